@@ -19,15 +19,15 @@ pub fn run(input: &[u8]) {
     let mut parts = text.splitn(3, '\x1f');
     let [first, second, third] = std::array::from_fn(|_| parts.next().unwrap_or_default());
     match TARGET.as_str() {
-        "stream" => crate::providers::fuzz::stream(&bytes),
-        "response" => crate::providers::fuzz::response(&bytes, &CONFIG),
-        "session" => crate::sessions::fuzz::log(&bytes),
-        "shell" => crate::safety::fuzz::verdict(first, second, &CONFIG),
-        "schedule" => crate::scheduler::fuzz::when(first, second, third),
-        "skill" => crate::skills::fuzz::file(&bytes),
-        "markdown" => crate::tui::fuzz::markdown(first, second),
+        "stream" => crate::agent::providers::fuzz::stream(&bytes),
+        "response" => crate::agent::providers::fuzz::response(&bytes, &CONFIG),
+        "session" => crate::agent::sessions::fuzz::log(&bytes),
+        "shell" => crate::agent::safety::fuzz::verdict(first, second, &CONFIG),
+        "schedule" => crate::features::schedules::fuzz::when(first, second, third),
+        "skill" => crate::agent::skills::fuzz::file(&bytes),
+        "markdown" => crate::hosts::tui::fuzz::markdown(first, second),
         "arguments" => crate::kernel::fuzz::arguments(&text),
-        "splice" => crate::tools::fuzz::edit(first, second, third),
+        "splice" => crate::agent::tools::fuzz::edit(first, second, third),
         other => panic!("FUZZ_TARGET is \"{other}\", and must name a file in fuzz/seeds"),
     }
 }

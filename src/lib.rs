@@ -6,48 +6,19 @@
 //! ```
 #![warn(missing_docs)]
 
-mod acp;
-mod agents;
-mod channels;
-mod checkpoints;
-mod cli;
-mod commands;
+mod agent;
 mod config;
-mod context;
-mod documents;
-mod embed;
-mod engine;
-mod evals;
-mod evolution;
-mod fs;
+mod conversation;
+mod features;
 #[cfg(fuzzing)]
 pub mod fuzz;
-mod guests;
-mod headless;
-mod hooks;
-mod jobs;
+mod hosts;
 mod kernel;
-mod mcp;
-mod memory;
-mod net;
-mod process;
-mod providers;
-mod safety;
-mod scheduler;
-mod sessions;
-mod sitian;
-mod skills;
-mod slides;
-mod text;
-mod threads;
-mod tools;
-mod tui;
-mod web;
-mod workflows;
+mod system;
 
-pub use embed::{Agent, Builder, Error, Outcome, Status, Tool};
+pub use hosts::embed::{Agent, Builder, Error, Outcome, Status, Tool};
 
 /// Runs the `kongming` command with this process's arguments, and returns its exit code.
 pub fn main() -> std::process::ExitCode {
-    cli::main()
+    hosts::cli::main()
 }

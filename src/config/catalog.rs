@@ -12,7 +12,7 @@ use super::reasoning::Reasoning;
 use super::settings::{text_map, unquoted};
 use super::{ConfigError, Environment, Home, KeyHeader, Preset, Protocol, yaml};
 use crate::kernel::Pricing;
-use crate::text::{built_in, did_you_mean};
+use crate::system::text::{built_in, did_you_mean};
 
 const VERSION: u64 = 2;
 

@@ -9,7 +9,7 @@ use yaml_edit::path::YamlPath;
 use super::environment::read_line;
 use super::layers::convert;
 use super::{ConfigError, Layers, Source, yaml};
-use crate::text::{Decoder, Document};
+use crate::system::text::{Decoder, Document};
 
 pub fn store_setting(path: &Path, key: &str, value: &str) -> Result<(), ConfigError> {
     let key = &key.to_lowercase();
@@ -84,5 +84,5 @@ fn save(path: &Path, original: &Document, text: &str) -> Result<(), ConfigError>
     let bytes = bytes.ok_or_else(|| {
         failed(format!("its encoding, {}, lacks a character; save it as UTF-8", original.encoding_name()))
     })?;
-    crate::fs::replace_private(path, &bytes).map_err(|error| failed(error.to_string()))
+    crate::system::fs::replace_private(path, &bytes).map_err(|error| failed(error.to_string()))
 }

@@ -49,7 +49,7 @@ impl Environment {
         let mut names = template.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
         match names.find(|name| !name.contains(":-") && self.get(name).is_none()) {
             Some(name) => Err(self.unset(name)),
-            None => Ok(crate::text::expand(&template, |name| self.get(name).map(str::to_owned))),
+            None => Ok(crate::system::text::expand(&template, |name| self.get(name).map(str::to_owned))),
         }
     }
 

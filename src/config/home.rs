@@ -56,6 +56,6 @@ impl Home {
     }
 
     pub fn show(&self, path: &Path) -> String {
-        crate::fs::abbreviate(path, &self.user)
+        crate::system::fs::abbreviate(path, &self.user)
     }
 }

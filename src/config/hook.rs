@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::settings::{all_or_names, text, text_map};
 use super::tool_aliased;
-use crate::kernel::Moment;
-use crate::text::{choices, did_you_mean};
+use crate::kernel::HookEvent;
+use crate::system::text::{choices, did_you_mean};
 
 const FIELDS: &str = "event session_id workdir iteration tool_name tool_input tool_result tool_is_error \
     tool_duration_ms message_role message_content error tokens_before tokens_after";
@@ -20,7 +20,7 @@ const FIELDS: &str = "event session_id workdir iteration tool_name tool_input to
 #[serde(deny_unknown_fields)]
 pub struct Hook {
     pub name: Option<String>,
-    pub event: Moment,
+    pub event: HookEvent,
     #[serde(default, deserialize_with = "condition")]
     pub condition: Option<Condition>,
     pub action: Action,

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::yaml::{self, merge, nest};
 use super::{ConfigError, Environment, Home, Settings};
-use crate::text::{built_in, did_you_mean};
+use crate::system::text::{built_in, did_you_mean};
 
 static BUILT_IN: LazyLock<BTreeMap<String, Value>> = LazyLock::new(|| {
     let mut leaves = BTreeMap::new();

@@ -1,6 +1,6 @@
 //! Settings, keys and the model catalog, resolved once into plain values. No global state.
 
-mod away;
+mod background;
 mod catalog;
 mod edit;
 mod environment;
@@ -8,7 +8,6 @@ mod front_matter;
 mod home;
 mod hook;
 mod layers;
-mod lent;
 mod media;
 mod preset;
 mod project;
@@ -18,6 +17,7 @@ mod scripts;
 mod servers;
 mod serving;
 mod settings;
+mod shared_models;
 mod tool_names;
 mod words;
 mod yaml;
@@ -35,7 +35,6 @@ pub use front_matter::FrontMatter;
 pub use home::Home;
 pub use hook::{Action, AgentAction, CommandAction, Comparison, Condition, Hook, HttpAction};
 pub use layers::{Layers, Source};
-pub use lent::{LentPreset, Relay};
 pub use preset::{KeyHeader, Model, Preset, Protocol};
 pub use project::Project;
 pub use reasoning::Effort;
@@ -45,12 +44,13 @@ pub use settings::{
     ApprovalMode, AutoPolicy, Backend, CompactorSettings, Guest, Keys, NetworkAccess, Profile, SandboxMode,
     SearchSettings, SessionSettings, Settings,
 };
+pub use shared_models::{Relay, SharedPreset};
 pub use tool_names::{list as tool_list, tool_aliased};
 pub use words::Words;
 pub use yaml::{merge, parse_data, read_bytes, read_yaml};
 
 use crate::kernel::RetryPolicy;
-use crate::text::Redactor;
+use crate::system::text::Redactor;
 
 /// The preset id that leaves the choice to kongming.
 pub const AUTO: &str = "auto";
@@ -111,9 +111,13 @@ impl Config {
         let home = if overrides.home.is_some() { Home::at(overrides.home.clone())? } else { Home::locate()? };
         let env = Environment::load(&home, &mut warnings)?;
         let cwd = working_folder(overrides.workdir.as_deref(), &home)?;
-        let workspace = crate::fs::workspace(&cwd);
+        let workspace = crate::system::fs::workspace(&cwd);
         let added = |folder: &PathBuf| {
-            let real = crate::fs::resolve(folder, &std::env::current_dir().unwrap_or_else(|_| cwd.clone()), &home.user);
+            let real = crate::system::fs::resolve(
+                folder,
+                &std::env::current_dir().unwrap_or_else(|_| cwd.clone()),
+                &home.user,
+            );
             let missing = || ConfigError(format!("--add-dir: {} is not a folder. Make it first.", real.display()));
             real.is_dir().then(|| real.clone()).ok_or_else(missing)
         };

@@ -11,7 +11,7 @@ use url::{Host, Url};
 use super::reasoning::Reasoning;
 use super::{Config, ConfigError, Effort, Environment, Source, merge};
 use crate::kernel::Pricing;
-use crate::text::choices;
+use crate::system::text::choices;
 
 /// The windows assumed when the catalog gives none.
 const LOCAL_WINDOW: u64 = 16_384;
@@ -101,7 +101,7 @@ impl Default for Quirks {
 
 impl Preset {
     pub fn is_loopback(&self) -> bool {
-        crate::net::is_loopback(&self.base_url)
+        crate::system::net::is_loopback(&self.base_url)
     }
 
     /// On this machine or the private network.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{ApprovalMode, ConfigError, Home, Layers, Source, scripts, yaml};
-use crate::text::{Unreadable, sha256, versioned};
+use crate::system::text::{Unreadable, sha256, versioned};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -47,7 +47,8 @@ impl Project {
             workspace: workspace_text,
             file,
             settings_file: workspace.join(".kongming/setting.yaml"),
-            servers_file: crate::fs::find_named(workspace, &[".mcp.json"]).unwrap_or(workspace.join(".mcp.json")),
+            servers_file: crate::system::fs::find_named(workspace, &[".mcp.json"])
+                .unwrap_or(workspace.join(".mcp.json")),
             ..stored.unwrap_or_default()
         };
         if project.trusted_scripts.is_none()
@@ -153,7 +154,7 @@ impl Project {
 
     pub fn save(&self) -> Result<(), ConfigError> {
         let text = format!("{:#}\n", serde_json::json!(self));
-        crate::fs::replace_private(&self.file, text.as_bytes())
+        crate::system::fs::replace_private(&self.file, text.as_bytes())
             .map_err(|error| ConfigError(format!("cannot write {}: {error}.", self.file.display())))
     }
 

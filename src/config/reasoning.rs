@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Protocol;
 use super::yaml::{merge, nest};
-use crate::text::choices;
+use crate::system::text::choices;
 
 choices!(Effort { None = "none", Low = "low", Medium = "medium", High = "high", Max = "max" | "xhigh" | "highest" });
 
@@ -32,7 +32,7 @@ impl Reasoning {
 
     /// An `Err` completes the sentence "preset X …".
     pub fn patch(&self, effort: Effort) -> Result<Value, String> {
-        let adapters: BTreeMap<String, Self> = crate::text::built_in!("reasoning-adapters");
+        let adapters: BTreeMap<String, Self> = crate::system::text::built_in!("reasoning-adapters");
         let adapter = adapters.get(&self.adapter.to_lowercase()).ok_or_else(|| {
             let known = adapters.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
             format!("names the reasoning adapter \"{}\", which is not one of {known}", self.adapter)

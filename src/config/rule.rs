@@ -56,7 +56,7 @@ impl FromStr for Rule {
 fn refusal(text: &str, why: &str) -> String {
     format!(
         "\"{}\" is not a rule: {why}. Rules look like write_file, run_shell(git status:*) or read_file(secrets/**)",
-        crate::text::headline(text, 80)
+        crate::system::text::headline(text, 80)
     )
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::text::sha256;
+use crate::system::text::sha256;
 
 /// The first operand of these is a script.
 const INTERPRETERS: [&str; 17] = [
@@ -70,5 +70,5 @@ fn without_variable(word: &str) -> &str {
 
 /// It is empty for a file that cannot be read.
 pub fn digest(script: &Path) -> String {
-    crate::fs::read_file(script, MAX_SCRIPT_MIB).map(sha256).unwrap_or_default()
+    crate::system::fs::read_file(script, MAX_SCRIPT_MIB).map(sha256).unwrap_or_default()
 }

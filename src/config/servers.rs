@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::settings::{text_map, texts, unquoted};
 use super::{Config, ConfigError, Environment, yaml};
-use crate::text::{choices, nearest};
+use crate::system::text::{choices, nearest};
 
 /// Other programs keep keys of their own in these entries, so unknown ones are passed over.
 #[derive(Clone, PartialEq, Deserialize)]
@@ -228,7 +228,7 @@ impl ServerFile {
         };
         let text = format!("{:#}\n", json!(self.document));
         let failed = |error| ConfigError(format!("cannot write {}: {error}.", self.path.display()));
-        crate::fs::replace_private(&self.path, text.as_bytes()).map_err(failed).map(|()| text)
+        crate::system::fs::replace_private(&self.path, text.as_bytes()).map_err(failed).map(|()| text)
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::settings::{amount, at_least};
 use super::{Backend, ConfigError, Settings};
-use crate::net::nats::Address;
+use crate::system::net::nats::Address;
 
 /// The variables that hold the secrets of these.
 pub const SECRETS: [&str; 4] =

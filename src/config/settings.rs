@@ -8,11 +8,11 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::away::{EvolutionSettings, SchedulerSettings, SitianSettings};
+use super::background::{EvolutionSettings, SchedulerSettings, SitianSettings};
 use super::media::{ComputerSettings, DocumentSettings, ImageSettings, SlideSettings};
 use super::serving::{ChannelSettings, ClusterSettings, TeamSettings, WebSettings};
 use super::{Effort, Hook, McpServer, Rule, tool_names};
-use crate::text::{Decoder, choices};
+use crate::system::text::{Decoder, choices};
 
 choices!(ApprovalMode {
     Interactive = "interactive" | "user",
@@ -186,7 +186,7 @@ pub struct SessionSettings {
     pub store_path: PathBuf,
     /// From the settings under `cluster`.
     #[serde(skip)]
-    pub nats: Option<crate::net::nats::Address>,
+    pub nats: Option<crate::system::net::nats::Address>,
 }
 
 #[derive(Clone, Deserialize)]

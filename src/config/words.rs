@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use super::Environment;
 use super::settings::Language;
-use crate::text::built_in;
+use crate::system::text::built_in;
 
 type Phrases = HashMap<String, [String; 2]>;
 

@@ -7,8 +7,8 @@ use serde_json::Value;
 use yaml_edit::path::YamlPath;
 
 use super::ConfigError;
-use crate::fs::{open_regular, read_limited};
-use crate::text::Decoder;
+use crate::system::fs::{open_regular, read_limited};
+use crate::system::text::Decoder;
 
 const MAX_FILE_MIB: u64 = 1;
 /// The YAML parser takes quadratic time on deep brackets, so they are counted first.

@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::{History, SessionId, Spend};
-use crate::process::OffLimits;
-use crate::text::choices;
+use crate::system::process::OffLimits;
+use crate::system::text::choices;
 
 /// What a call would touch. Paths are absolute, with symlinks resolved.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,7 +78,7 @@ pub struct Intent {
 
 /// A call before the gate.
 #[derive(Clone, Copy)]
-pub struct Petition<'a> {
+pub struct ApprovalRequest<'a> {
     pub tool: &'a str,
     pub access: &'a Access,
     pub arguments: &'a Value,
@@ -95,7 +95,7 @@ pub struct Ruling {
     pub reason: String,
     /// The rules that decided, or for `Ask` those that would let it pass. None would, if it is empty.
     pub rules: Vec<String>,
-    pub needs: Clearance,
+    pub needs: ApprovalLevel,
     /// Whether the person may answer by letting all commands run in the sandbox.
     pub offers_all_commands: bool,
     /// How the call runs, if it does.
@@ -121,7 +121,7 @@ choices!(
 
 choices!(
     /// What it takes to let a call pass.
-    Clearance {
+    ApprovalLevel {
         /// A mode or a rule can.
         Ordinary = "ordinary",
         /// It would leave the sandbox: a person, or a rule that they saved for that.
@@ -137,14 +137,20 @@ choices!(
 );
 
 /// Says which files are secret. It takes a resolved path.
-pub type Veil = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
+pub type SecretFilter = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
 
 #[async_trait]
 pub trait Approval: Send + Sync {
-    async fn decide(&self, petition: Petition<'_>) -> Ruling;
+    async fn decide(&self, request: ApprovalRequest<'_>) -> Ruling;
 
     /// Saves the rules that a ruling offered, which had these `needs`. An `Err` is text for the person.
-    fn remember(&self, petition: Petition<'_>, rules: &[String], scope: Scope, needs: Clearance) -> Result<(), String>;
+    fn remember(
+        &self,
+        request: ApprovalRequest<'_>,
+        rules: &[String],
+        scope: Scope,
+        needs: ApprovalLevel,
+    ) -> Result<(), String>;
 
     /// The last word on an allowed call that may change something. An `Err` says why it must not run after all.
     fn before_running(&self, _access: &Access) -> Result<(), String> {
@@ -157,7 +163,7 @@ pub trait Approval: Send + Sync {
     /// Whether a deny rule names it.
     fn forbids(&self, tool: &str, access: &Access, session_id: &SessionId) -> bool;
 
-    fn veil(&self, session_id: &SessionId) -> Veil;
+    fn secret_filter(&self, session_id: &SessionId) -> SecretFilter;
 
     /// What a sandboxed command of this session cannot open. An `Err` says why it cannot be sandboxed.
     async fn off_limits(&self, session_id: &SessionId) -> Result<OffLimits, String>;

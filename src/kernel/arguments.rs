@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{ArgumentPolicy, ToolSpec};
-use crate::text::headline;
+use crate::system::text::headline;
 
 const MAX_NAMED: usize = 8;
 const LARGEST_EXACT_FLOAT: f64 = (1u64 << 53) as f64;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 
-use super::{Access, SessionId, Veil};
+use super::{Access, SecretFilter, SessionId};
 
 pub enum Coverage {
     Whole,
@@ -17,7 +17,7 @@ pub enum Coverage {
 #[async_trait]
 pub trait Checkpoints: Send + Sync {
     /// A turn starts with the person's message `seq`. Returns at once.
-    fn begin(&self, session_id: &SessionId, seq: u64, veil: Veil);
+    fn begin(&self, session_id: &SessionId, seq: u64, secret_filter: SecretFilter);
 
     /// Returns when what this call may change is saved. `Some` is something to tell the person.
     async fn before(&self, access: &Access) -> Option<String>;

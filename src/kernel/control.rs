@@ -7,7 +7,7 @@ use tokio::sync::{oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::event::Emitter;
-use super::{ALL_COMMANDS, Clearance, EventKind, Part, Ruling, Scope};
+use super::{ALL_COMMANDS, ApprovalLevel, EventKind, Part, Ruling, Scope};
 
 #[derive(Debug)]
 pub enum Command {
@@ -30,7 +30,7 @@ pub enum Question {
         summary: String,
         diff: Option<String>,
         reason: String,
-        needs: Clearance,
+        needs: ApprovalLevel,
         rules: Vec<String>,
         /// Whether it can be answered with [`Reply::AllCommands`].
         #[serde(default)]

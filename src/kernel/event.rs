@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Clearance, Question, SessionId, Slip, Spend, Usage};
-use crate::process::now_ms;
-use crate::text::{Redactor, choices};
+use super::{ApprovalLevel, Question, SessionId, Slip, Spend, Usage};
+use crate::system::process::now_ms;
+use crate::system::text::{Redactor, choices};
 
 pub trait EventSink: Send + Sync {
     fn emit(&self, event: &Event);
@@ -166,7 +166,7 @@ pub struct Denial {
     pub reason: String,
     /// The rules that refused it or, if nobody was there, those that would let it pass.
     pub rules: Vec<String>,
-    pub needs: Clearance,
+    pub needs: ApprovalLevel,
 }
 
 impl Outcome {
@@ -200,12 +200,12 @@ impl Emitter {
 
 /// Tells the person of something that belongs to no run.
 #[derive(Clone)]
-pub struct Herald {
+pub struct NoticeSender {
     pub sink: Arc<dyn EventSink>,
     pub redactor: Redactor,
 }
 
-impl Herald {
+impl NoticeSender {
     pub fn warn(&self, text: String) {
         self.sink.emit(&Event::new(EventKind::Warning { text: self.redactor.redact(text) }, "".into(), 0));
     }

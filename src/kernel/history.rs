@@ -35,7 +35,7 @@ pub struct History {
     /// Hashed, since they add up for as long as the session lasts.
     call_ids: HashSet<u64>,
     hasher: RandomState,
-    has_heard_strangers: bool,
+    has_untrusted_text: bool,
     surroundings: String,
     notes: Vec<String>,
     /// The messages that a summary stands for, each with its entry.
@@ -180,8 +180,8 @@ impl History {
     }
 
     /// Whether the model may have read text from a file, a command, the web or a server.
-    pub fn has_heard_strangers(&self) -> bool {
-        self.has_heard_strangers
+    pub fn has_untrusted_text(&self) -> bool {
+        self.has_untrusted_text
     }
 
     /// What the person said, oldest first, each with the `seq` of its entry.
@@ -302,11 +302,11 @@ impl History {
                 Arc::make_mut(&mut self.seen_files).model_has_answered();
                 self.open_calls = Block::calls(blocks).map(|call| call.id.clone()).collect();
                 self.call_ids.extend(self.open_calls.iter().map(|id| self.hasher.hash_one(id)));
-                self.has_heard_strangers |= Block::calls(blocks).any(hears_strangers);
+                self.has_untrusted_text |= Block::calls(blocks).any(hears_strangers);
             }
             Message::User { origin, parts } => {
                 self.close_open_calls();
-                self.has_heard_strangers |= parts.iter().any(is_foreign);
+                self.has_untrusted_text |= parts.iter().any(is_foreign);
                 parts
                     .iter()
                     .filter_map(Part::file_text)
@@ -387,6 +387,6 @@ mod tests {
         push(Record::Compaction(Compaction { kept_from: u64::MAX, text: "summary".to_owned() }));
         assert_eq!(history.transcript().count(), KEPT_OF_COMPACTED + 1);
         assert_eq!((history.prompts().collect(), history.spent().calls), (vec![(1, "go")], 500));
-        assert!(history.has_heard_strangers() && history.has_call("c0") && !history.has_call("c500"));
+        assert!(history.has_untrusted_text() && history.has_call("c0") && !history.has_call("c500"));
     }
 }

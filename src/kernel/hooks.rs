@@ -4,9 +4,9 @@ use async_trait::async_trait;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::text::choices;
+use crate::system::text::choices;
 
-choices!(Moment {
+choices!(HookEvent {
     ProgramStart = "program_start",
     ProgramExit = "program_exit",
     SessionStart = "session_start",
@@ -31,12 +31,12 @@ pub struct Reaction {
 
 #[async_trait]
 pub trait Hooks: Send + Sync {
-    fn listens(&self, moment: Moment) -> bool;
+    fn listens(&self, moment: HookEvent) -> bool;
 
     /// `facts` is an object. A hook that fails is reported by the hooks themselves.
     async fn fire(
         &self,
-        moment: Moment,
+        moment: HookEvent,
         facts: Value,
         cancel: &CancellationToken,
         run: Option<&super::Parent>,
@@ -47,11 +47,11 @@ pub struct NoHooks;
 
 #[async_trait]
 impl Hooks for NoHooks {
-    fn listens(&self, _: Moment) -> bool {
+    fn listens(&self, _: HookEvent) -> bool {
         false
     }
 
-    async fn fire(&self, _: Moment, _: Value, _: &CancellationToken, _: Option<&super::Parent>) -> Reaction {
+    async fn fire(&self, _: HookEvent, _: Value, _: &CancellationToken, _: Option<&super::Parent>) -> Reaction {
         Reaction::default()
     }
 }

@@ -11,7 +11,7 @@ use super::{Outcome, Parent};
 
 /// What a child is asked to do, and with what.
 #[derive(Clone, Default)]
-pub struct Order {
+pub struct ChildRequest {
     /// A few words, for people.
     pub name: String,
     pub prompt: String,
@@ -47,7 +47,7 @@ pub trait CommandLog: Send + Sync {
 pub trait Launcher: Send + Sync {
     /// Waits for a place, and runs the child to its end. It ends early when `parent.cancel` fires.
     /// Whatever goes wrong is in the outcome.
-    async fn launch(&self, order: Order, parent: &Parent) -> Outcome;
+    async fn launch(&self, order: ChildRequest, parent: &Parent) -> Outcome;
 
     /// One tool call with no model, through the parent's gate and hooks. The result is whole,
     /// however large. An `Err` is a failure or a refusal.

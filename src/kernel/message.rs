@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::text::estimate_tokens;
+use crate::system::text::estimate_tokens;
 
 pub(super) const IMAGE_TOKENS: u64 = 1500;
 /// For the role and the marks around a message or a call.

@@ -27,22 +27,25 @@ mod toolset;
 mod usage;
 
 pub use approval::{
-    ALL_COMMANDS, Access, Approval, Clearance, Confinement, Intent, Petition, Ruling, Scope, Veil, Verdict,
+    ALL_COMMANDS, Access, Approval, ApprovalLevel, ApprovalRequest, Confinement, Intent, Ruling, Scope, SecretFilter,
+    Verdict,
 };
 pub use checkpoints::{Checkpoints, Coverage};
 pub use context::{ContextPolicy, SummaryPlan};
 pub use control::{Command, Control, Question, Reply};
 pub use converter::Converter;
 pub use event::{
-    ChildState, Decider, Denial, Event, EventKind, EventSink, Herald, Outcome, PlanStep, Stage, Status, StepState,
+    ChildState, Decider, Denial, Event, EventKind, EventSink, NoticeSender, Outcome, PlanStep, Stage, Status, StepState,
 };
 pub use history::History;
-pub use hooks::{Hooks, Moment, NoHooks, Reaction};
-pub use launcher::{CommandLog, Launcher, Order};
+pub use hooks::{HookEvent, Hooks, NoHooks, Reaction};
+pub use launcher::{ChildRequest, CommandLog, Launcher};
 pub use message::{Answer, Block, Message, Origin, Part, Stop, ToolCall, ToolResult};
 pub use provider::{Delta, Fault, Provider, ProviderError, Request};
 pub use repair::Slip;
-pub use runner::{Brief, Check, Form, Limits, OwnWork, Parent, Parts, Proxy, Retries, RetryPolicy, Runner, Task};
+pub use runner::{
+    AnswerFormat, Check, Limits, OwnWork, Parent, Parts, Proxy, Retries, RetryPolicy, Runner, SystemPrompt, Task,
+};
 pub use schema::{CHOICES, merge_choices};
 pub use seen::{FileView, SeenFiles, ViewSource};
 pub use service::Service;

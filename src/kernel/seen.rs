@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::sha256;
+use crate::system::text::sha256;
 
 /// What a tool's result shows of a file. This type is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use super::{Message, SetAside, Spend, ToolSpec};
-use crate::text::{estimate_tokens, random_id};
+use crate::system::text::{estimate_tokens, random_id};
 
 /// The newest version of an entry. `tests/fixtures` has a log of each version.
 pub const FORMAT_VERSION: u32 = 2;
@@ -20,10 +20,10 @@ pub trait Session: Send + Sync {
     async fn append(&mut self, entry: &Entry) -> Result<(), SessionError>;
 
     /// Keeps the whole of a large output, of which the entry `seq` will hold a preview.
-    async fn shelve(&mut self, seq: u64, text: &str) -> Result<(), SessionError>;
+    async fn store_output(&mut self, seq: u64, text: &str) -> Result<(), SessionError>;
 
     /// Drops what was shelved for an entry that was then never stored.
-    async fn unshelve(&mut self, seq: u64) -> Result<(), SessionError>;
+    async fn drop_output(&mut self, seq: u64) -> Result<(), SessionError>;
 
     /// Once this returns, a power cut cannot lose what was appended.
     async fn sync(&mut self) -> Result<(), SessionError>;

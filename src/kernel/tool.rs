@@ -8,10 +8,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::event::Emitter;
 use super::{
-    Access, Approval, Confinement, Control, EventKind, FileView, Intent, Part, PlanStep, Question, Reply, SeenFiles,
-    SessionId, Veil,
+    Access, Approval, Confinement, Control, EventKind, FileView, Intent, Part, PlanStep, Question, Reply, SecretFilter,
+    SeenFiles, SessionId,
 };
-use crate::process::{HostGate, OffLimits};
+use crate::system::process::{HostGate, OffLimits};
 
 /// Arguments reach a tool after they were fitted to its schema. An `Err` is text for the model.
 #[async_trait]
@@ -101,8 +101,8 @@ impl ToolContext {
     }
 
     /// The files that a tool which reads many must pass over.
-    pub fn veil(&self) -> Veil {
-        self.approval.veil(&self.session_id)
+    pub fn secret_filter(&self) -> SecretFilter {
+        self.approval.secret_filter(&self.session_id)
     }
 
     /// What a sandboxed command cannot open. An `Err` says why no command can be sandboxed.
@@ -205,7 +205,7 @@ impl ToolSpec {
     }
 
     pub fn tokens(&self) -> u64 {
-        crate::text::estimate_tokens(&serde_json::to_vec(self).unwrap_or_default())
+        crate::system::text::estimate_tokens(&serde_json::to_vec(self).unwrap_or_default())
     }
 
     /// The same tool in fewer tokens.

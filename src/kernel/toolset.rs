@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use serde_json::{Map, Value, json};
 
 use super::{Access, Intent, Offered, Param, Tool, ToolContext, ToolOutput, ToolSpec, arguments};
-use crate::text::headline;
+use crate::system::text::headline;
 
 const FIND: &str = "find_tools";
 const CALL: &str = "call_tool";
@@ -90,7 +90,7 @@ impl Toolset {
             _ if self.lists(name) => Err(format!("{name} is not available to you now.")),
             _ => {
                 let names = self.names();
-                let hint = crate::text::did_you_mean(name, names.iter().map(String::as_str));
+                let hint = crate::system::text::did_you_mean(name, names.iter().map(String::as_str));
                 Err(format!("There is no tool named \"{name}\".{hint} The tools are: {}.", abridge(&names)))
             }
         }
@@ -150,7 +150,7 @@ impl Tool for Find {
         let query = arguments["query"].as_str().unwrap_or_default().trim().trim_end_matches('*');
         let specs: Vec<ToolSpec> = self.0.with_all(|all| all.map(|(spec, _)| spec.clone()).collect());
         let specs = specs.into_iter().filter(|spec| !self.0.listed.contains(spec)).collect();
-        let found = crate::text::search(query, specs, |spec: &ToolSpec| (&spec.name, &spec.description));
+        let found = crate::system::text::search(query, specs, |spec: &ToolSpec| (&spec.name, &spec.description));
         if found.is_empty() {
             return Ok(format!("No match. The tools are: {}.", abridge(&self.0.names())).into());
         }

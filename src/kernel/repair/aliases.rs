@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::json;
 use crate::kernel::{ArgumentPolicy, ToolSpec};
-use crate::text::built_in;
+use crate::system::text::built_in;
 
 type Arguments = Map<String, Value>;
 

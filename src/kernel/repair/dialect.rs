@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::json;
 use crate::kernel::ToolCall;
-use crate::text::Pattern;
+use crate::system::text::Pattern;
 
 /// A JSON body may hold the end tag in a string, so this many of them are tried.
 const MAX_END_TAGS: usize = 16;

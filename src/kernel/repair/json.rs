@@ -3,7 +3,7 @@
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 use serde_json::{Map, Value};
 
-use crate::text::headline;
+use crate::system::text::headline;
 
 const MAX_DEPTH: usize = 64;
 const MAX_ENCODINGS: usize = 3;

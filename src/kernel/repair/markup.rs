@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::dialect::Dialect;
 use crate::kernel::ToolCall;
-use crate::text::{Pattern, built_in};
+use crate::system::text::{Pattern, built_in};
 
 /// An answer with more places that look like markup is a text about it.
 const MAX_CANDIDATES: usize = 200;

@@ -12,7 +12,7 @@ mod tests;
 use serde_json::{Map, Value, json};
 
 use super::{Block, History, Stop, ToolCall, Toolset, arguments};
-use crate::text::choices;
+use crate::system::text::choices;
 use markup::Finding;
 
 /// The strictest limits among providers.

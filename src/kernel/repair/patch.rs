@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::aliases;
 use crate::kernel::ToolCall;
-use crate::text::headline;
+use crate::system::text::headline;
 
 const NAME: &str = "apply_patch";
 

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Halt, Run};
 use crate::kernel::repair::{Call, Repair, Repaired};
-use crate::kernel::{Answer, Block, EventKind, Message, Moment, Purpose, Record, Spend, Stop, ToolCall};
+use crate::kernel::{Answer, Block, EventKind, HookEvent, Message, Purpose, Record, Spend, Stop, ToolCall};
 
 /// How often in a row an answer may be cut off, be empty, or hold markup that is no call, before the run gives up.
 const MAX_CONTINUATIONS: u32 = 3;
@@ -37,7 +37,8 @@ impl Run<'_> {
         }
         self.events.emit(EventKind::Response { text: text.clone(), cut_off: stop == Stop::Length });
         self.count(spend).await?;
-        self.notify_hooks(Moment::PostMessage, || json!({"message_role": "assistant", "message_content": text})).await;
+        self.notify_hooks(HookEvent::PostMessage, || json!({"message_role": "assistant", "message_content": text}))
+            .await;
 
         // The pieces of an answer that was continued are one answer.
         if self.cut_offs == 0 {
@@ -75,7 +76,7 @@ impl Run<'_> {
     }
 
     pub(super) async fn count(&mut self, spend: Spend) -> Result<(), Halt> {
-        self.purse.add(&spend);
+        self.spending.add(&spend);
         self.journal.record(Record::Spend(spend.clone())).await?;
         self.events.emit(EventKind::Usage(spend));
         Ok(())

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{Halt, Run};
 use crate::kernel::repair::{self, Call};
 use crate::kernel::{
-    Access, Confinement, EventKind, Intent, Message, Moment, Origin, Part, Tool, ToolCall, ToolContext, ToolOutput,
+    Access, Confinement, EventKind, HookEvent, Intent, Message, Origin, Part, Tool, ToolCall, ToolContext, ToolOutput,
     ToolResult, ViewSource, arguments,
 };
 
@@ -129,7 +129,7 @@ impl Run<'_> {
             let diff = output.diff.map(|diff| self.parts.redactor.redact(diff));
             text.hash(fingerprint);
             let whole_bytes = text.len();
-            let text = self.shelve_if_large(text).await?;
+            let text = self.store_if_large(text).await?;
             // Of a page that was shelved, the model gets only the two ends.
             let file =
                 output.file.filter(|view| text.len() == whole_bytes || !matches!(view.source, ViewSource::Read { .. }));
@@ -216,7 +216,7 @@ impl Run<'_> {
                 "tool_duration_ms": started.elapsed().as_millis() as u64,
             })
         };
-        let remarks = self.consult_hooks(Moment::PostToolUse, facts).await.remarks;
+        let remarks = self.consult_hooks(HookEvent::PostToolUse, facts).await.remarks;
         remarks.iter().for_each(|remark| text.extend(["\n\n", remark]));
         if may_change {
             tokio::select! {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::Run;
-use crate::kernel::{Decider, EventKind, Moment, Outcome, SessionError, Status, Tally};
+use crate::kernel::{Decider, EventKind, HookEvent, Outcome, SessionError, Status, Tally};
 
 const CHILDREN_WIND_DOWN: Duration = Duration::from_secs(10);
 
@@ -25,13 +25,13 @@ impl From<SessionError> for Halt {
 impl Run<'_> {
     pub(super) async fn finish(mut self, ended: Result<(), Halt>) -> Outcome {
         if let Err(Halt::Failed(error) | Halt::Limit(error)) = &ended {
-            self.notify_hooks(Moment::Error, || json!({"error": self.parts.redactor.redact(error.clone())})).await;
+            self.notify_hooks(HookEvent::Error, || json!({"error": self.parts.redactor.redact(error.clone())})).await;
         }
         if self.control.awaits_work() {
             self.cancel.cancel();
             let _ = tokio::time::timeout(CHILDREN_WIND_DOWN, self.control.all_work_ended()).await;
         }
-        let ended = ended.and(self.hear_last_reports().await);
+        let ended = ended.and(self.add_last_reports().await);
         // After an interrupt during the slow first checkpoint there is nothing to wait for.
         if self.parent.is_none() {
             let notice = tokio::select! {
@@ -41,7 +41,7 @@ impl Run<'_> {
             self.warn(notice);
         }
         let synced = self.journal.session.sync().await.map_err(Halt::from);
-        self.outcome.denied = std::mem::take(&mut self.purse.account().denied);
+        self.outcome.denied = std::mem::take(&mut self.spending.account().denied);
         let unanswered = self.outcome.denied.iter().any(|denial| denial.by == Decider::Nobody);
         let (status, error) = match ended.and(synced) {
             Ok(()) if unanswered => {
@@ -52,7 +52,7 @@ impl Run<'_> {
             Err(Halt::Limit(error)) => (Status::Limit, Some(error)),
             Err(Halt::Cancelled) => (Status::Cancelled, None),
         };
-        let Tally { usage, cost, currency, .. } = self.purse.account().tally.clone();
+        let Tally { usage, cost, currency, .. } = self.spending.account().tally.clone();
         self.outcome = Outcome { status, usage, cost, currency, ..self.outcome };
         self.outcome.error = error.map(|error| self.parts.redactor.redact(error));
         self.control.reset();
@@ -61,7 +61,7 @@ impl Run<'_> {
     }
 
     /// A report that the model had no time to read waits in this session.
-    async fn hear_last_reports(&mut self) -> Result<(), Halt> {
-        if self.control.has_report() { self.hear_news().await } else { self.record_children().await }
+    async fn add_last_reports(&mut self) -> Result<(), Halt> {
+        if self.control.has_report() { self.add_news().await } else { self.record_children().await }
     }
 }

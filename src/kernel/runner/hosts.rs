@@ -7,13 +7,14 @@ use async_trait::async_trait;
 use serde_json::json;
 
 use super::Run;
-use super::clearance::{announce, settle};
-use super::family::Purse;
+use super::approval::{announce, settle};
+use super::parent::Spending;
 use crate::kernel::event::Emitter;
 use crate::kernel::{
-    Access, Approval, Control, Decider, History, Hooks, Moment, Petition, Question, Reply, Ruling, SessionId, Verdict,
+    Access, Approval, ApprovalRequest, Control, Decider, History, HookEvent, Hooks, Question, Reply, Ruling, SessionId,
+    Verdict,
 };
-use crate::process::HostGate;
+use crate::system::process::HostGate;
 
 /// The name under which a host stands in rules, questions and the audit log.
 const TOOL: &str = "network";
@@ -27,7 +28,7 @@ pub(super) struct Hosts {
     call_id: String,
     control: Control,
     events: Emitter,
-    purse: Purse,
+    spending: Spending,
     /// Once the run has ended, there is nobody to ask.
     run: Weak<()>,
     decided: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<Decided>>>>>,
@@ -49,7 +50,7 @@ impl Run<'_> {
             call_id: format!("{call_id}-{TOOL}"),
             control: self.control.clone(),
             events: self.events.clone(),
-            purse: self.purse.clone(),
+            spending: self.spending.clone(),
             run: Arc::downgrade(&self.alive),
             decided: Default::default(),
         }
@@ -67,7 +68,7 @@ impl HostGate for Hosts {
             return earlier.outcome.clone();
         }
         let (ruling, by) = self.decide(host, is_private).await;
-        let outcome = announce(&self.events, &self.purse, &self.call_id, (TOOL, host), ruling, by, false);
+        let outcome = announce(&self.events, &self.spending, &self.call_id, (TOOL, host), ruling, by, false);
         let is_final = is_private || by == Decider::Person || outcome.is_err();
         *decided = Some(Decided { outcome: outcome.clone(), is_final });
         outcome
@@ -76,7 +77,7 @@ impl HostGate for Hosts {
 
 impl Hosts {
     async fn decide(&self, host: &str, is_private: bool) -> (Ruling, Decider) {
-        let petition = Petition {
+        let request = ApprovalRequest {
             tool: TOOL,
             access: &Access::Host { host: host.to_owned(), is_private },
             arguments: &json!({"host": host}),
@@ -84,10 +85,10 @@ impl Hosts {
             history: &History::default(),
             grants: &self.grants,
         };
-        let mut ruling = self.approval.decide(petition).await;
-        if ruling.verdict != Verdict::Deny && self.hooks.listens(Moment::PreToolUse) {
-            let facts = json!({"tool_name": TOOL, "tool_input": petition.arguments, "session_id": self.session_id});
-            let reaction = self.hooks.fire(Moment::PreToolUse, facts, &self.control.cancellation(), None).await;
+        let mut ruling = self.approval.decide(request).await;
+        if ruling.verdict != Verdict::Deny && self.hooks.listens(HookEvent::PreToolUse) {
+            let facts = json!({"tool_name": TOOL, "tool_input": request.arguments, "session_id": self.session_id});
+            let reaction = self.hooks.fire(HookEvent::PreToolUse, facts, &self.control.cancellation(), None).await;
             reaction.refusal.into_iter().for_each(|reason| ruling.refuse(reason));
         }
         if ruling.verdict != Verdict::Ask {
@@ -102,7 +103,7 @@ impl Hosts {
                 self.control.ask(question, &self.events).await.unwrap_or(Reply::No { note: None })
             }
         };
-        let by = settle(&mut ruling, reply, petition, &*self.approval, &self.events);
+        let by = settle(&mut ruling, reply, request, &*self.approval, &self.events);
         (ruling, by)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Parts;
 use crate::kernel::{Entry, Epoch, History, Message, Origin, Part, Record, Session, SessionError};
-use crate::process::now_ms;
+use crate::system::process::now_ms;
 
 const REPLACES: &str = include_str!("../../../config/prompts/replaces.md");
 

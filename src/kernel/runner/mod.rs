@@ -4,41 +4,41 @@
 //! [`Run::work`] is the loop. The other files each add the methods of [`Run`] for one job.
 
 mod answer;
+mod approval;
 mod calls;
-mod clearance;
+mod context_window;
 mod ending;
-mod errands;
-mod family;
-mod hearing;
+mod hooks;
 mod hosts;
+mod input;
 mod journal;
-mod moments;
+mod parent;
 mod parts;
 mod proxy;
 mod refusals;
 mod repeats;
 mod request;
 mod retries;
-mod room;
+mod side_runs;
 mod task;
 
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::event::Emitter;
-use super::{Control, EventKind, History, Moment, Outcome, Part, Session, SessionId, Stop};
-use crate::text::random_id;
+use super::{Control, EventKind, History, HookEvent, Outcome, Part, Session, SessionId, Stop};
+use crate::system::text::random_id;
 use ending::Halt;
-pub use errands::OwnWork;
-pub use family::Parent;
-use family::Purse;
 use journal::Journal;
-pub use parts::{Brief, Limits, Parts};
+pub use parent::Parent;
+use parent::Spending;
+pub use parts::{Limits, Parts, SystemPrompt};
 pub use proxy::Proxy;
 use repeats::Repeats;
 use request::{Learned, Subject};
 pub use retries::{Retries, RetryPolicy};
-pub use task::{Check, Form, Task};
+pub use side_runs::OwnWork;
+pub use task::{AnswerFormat, Check, Task};
 
 const CONTINUE: &str = include_str!("../../../config/prompts/continue.md");
 const EMPTY: &str = include_str!("../../../config/prompts/empty.md");
@@ -60,7 +60,7 @@ impl Runner {
     }
 
     pub fn refit(&mut self, parts: Parts) {
-        (self.parts, self.learned.stand_in) = (parts, None);
+        (self.parts, self.learned.fallback) = (parts, None);
     }
 
     pub fn session_id(&self) -> &SessionId {
@@ -86,7 +86,7 @@ impl Runner {
     }
 
     fn begin(&mut self) -> Run<'_> {
-        self.learned.expire_stand_in();
+        self.learned.expire_fallback();
         let session_id = self.session_id().clone();
         let run_id = random_id("run").into();
         let events =
@@ -100,7 +100,7 @@ impl Runner {
             cancel: self.control.cancellation(),
             events,
             outcome: Outcome { session_id: Some(session_id.clone()), ..Outcome::default() },
-            purse: self.parent.as_ref().map(Parent::purse_of_child).unwrap_or_default(),
+            spending: self.parent.as_ref().map(Parent::spending_of_child).unwrap_or_default(),
             parent: self.parent.as_ref(),
             cut_offs: 0,
             empty_answers: 0,
@@ -127,7 +127,7 @@ struct Run<'a> {
     cancel: CancellationToken,
     events: Emitter,
     outcome: Outcome,
-    purse: Purse,
+    spending: Spending,
     parent: Option<&'a Parent>,
     cut_offs: u32,
     empty_answers: u32,
@@ -158,14 +158,14 @@ impl Run<'_> {
             }
         } else if !goes_on {
             message.extend(form.as_ref().map(|form| Part::text(form.instructions())));
-            self.hear(message).await?;
+            self.add_user_message(message).await?;
         }
         loop {
             self.start_turn().await?;
             let answer = self.ask_model(Subject::Conversation).await?;
             let step = self.accept(answer).await?;
             let fingerprint = if step.calls.is_empty() { None } else { Some(self.run_calls(step.calls).await?) };
-            self.notify_hooks(Moment::IterationEnd, || json!({})).await;
+            self.notify_hooks(HookEvent::IterationEnd, || json!({})).await;
             if let Some(fingerprint) = fingerprint {
                 self.watch_for_loops(fingerprint).await?;
             } else if step.stop == Stop::Repeating {
@@ -193,7 +193,7 @@ impl Run<'_> {
             self.parts.checkpoints.begin(
                 session_id,
                 self.journal.history.next_seq(),
-                self.parts.approval.veil(session_id),
+                self.parts.approval.secret_filter(session_id),
             );
         }
     }
@@ -213,12 +213,12 @@ impl Run<'_> {
             )));
         }
         for message in self.control.take_steering() {
-            self.hear(message).await?;
+            self.add_user_message(message).await?;
         }
         self.events.turn = self.outcome.turns + 1;
-        self.notify_hooks(Moment::IterationStart, || json!({})).await;
+        self.notify_hooks(HookEvent::IterationStart, || json!({})).await;
         self.journal.update_notes(self.parts).await?;
-        self.hear_news().await?;
+        self.add_news().await?;
         self.events.emit(EventKind::TurnStart { next_seq: self.journal.history.next_seq() });
         Ok(())
     }

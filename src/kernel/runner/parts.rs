@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::RetryPolicy;
 use crate::kernel::{Approval, Checkpoints, ContextPolicy, EventSink, Hooks, Provider, Toolset};
-use crate::text::Redactor;
+use crate::system::text::Redactor;
 
 /// Any of it may be replaced between runs.
 #[derive(Clone)]
@@ -21,7 +21,7 @@ pub struct Parts {
     pub sinks: Vec<Arc<dyn EventSink>>,
     pub redactor: Redactor,
     pub limits: Limits,
-    pub brief: Brief,
+    pub brief: SystemPrompt,
 }
 
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ pub struct Limits {
 
 /// What the model is told before the conversation.
 #[derive(Clone)]
-pub struct Brief {
+pub struct SystemPrompt {
     pub prompt: String,
     pub notes: Vec<String>,
     pub surroundings: String,

@@ -3,16 +3,16 @@
 use tokio_util::sync::CancellationToken;
 
 use super::Runner;
-use super::family::{Parent, Purse};
+use super::parent::{Parent, Spending};
 use crate::kernel::event::Emitter;
 use crate::kernel::{Command, Control, Event, EventKind, Outcome, Part, Question, Reply};
-use crate::text::random_id;
+use crate::system::text::random_id;
 
 pub struct Proxy {
     pub cancel: CancellationToken,
     events: Emitter,
     control: Control,
-    purse: Purse,
+    spending: Spending,
 }
 
 impl Runner {
@@ -22,7 +22,7 @@ impl Runner {
             cancel: self.control.cancellation(),
             events: Emitter { sinks, redactor, run_id: random_id("run").into(), turn: 0 },
             control: self.control.clone(),
-            purse: self.parent.as_ref().map(Parent::purse_of_child).unwrap_or_default(),
+            spending: self.parent.as_ref().map(Parent::spending_of_child).unwrap_or_default(),
         }
     }
 }
@@ -30,13 +30,13 @@ impl Runner {
 impl Proxy {
     /// What the whole tree has cost so far.
     pub fn cost(&self) -> f64 {
-        self.purse.total().cost.unwrap_or(0.0)
+        self.spending.total().cost.unwrap_or(0.0)
     }
 
     /// Passes on an event of the real run.
     pub fn pass(&self, event: Event) {
         if let EventKind::Usage(spend) = &event.kind {
-            self.purse.add(spend);
+            self.spending.add(spend);
         }
         Emitter { turn: event.turn, ..self.events.clone() }.emit(event.kind);
     }
@@ -63,7 +63,7 @@ impl Proxy {
     pub fn end(self, outcome: Outcome, unheard: Vec<Vec<Part>>) -> Outcome {
         let later = self.control.take_steering();
         unheard.into_iter().chain(later).for_each(|parts| self.control.send(Command::Steer(parts)));
-        outcome.denied.iter().for_each(|denial| self.purse.deny(denial));
+        outcome.denied.iter().for_each(|denial| self.spending.deny(denial));
         self.control.reset();
         self.events.emit(EventKind::RunEnd(outcome.clone()));
         outcome

@@ -10,14 +10,14 @@ use crate::kernel::{
     Answer, Block, Delta, Epoch, EventKind, Fault, Message, Provider, ProviderError, Purpose, Request, SetAside, Spend,
     Stop,
 };
-use crate::process::{local_time, now_ms};
+use crate::system::process::{local_time, now_ms};
 
 /// A provider that asks for a longer wait has run out of quota.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(600);
 /// A quota that names no time is tried again after this many times `retry.retry_backoff`.
 const QUOTA_BACKOFFS: u32 = 300;
 /// Runs that start within this time of a switch stay with the fallback.
-const STAND_IN_FOR: Duration = Duration::from_secs(600);
+const FALLBACK_LASTS: Duration = Duration::from_secs(600);
 
 /// What earlier runs found out about the models.
 #[derive(Default)]
@@ -25,12 +25,12 @@ pub struct Learned {
     /// Windows that proved smaller than declared, by preset.
     pub windows: HashMap<String, u64>,
     /// The fallback in use, and since when.
-    pub stand_in: Option<(usize, Instant)>,
+    pub fallback: Option<(usize, Instant)>,
 }
 
 impl Learned {
     pub fn provider<'p>(&self, parts: &'p Parts) -> &'p Arc<dyn Provider> {
-        self.stand_in.and_then(|(index, _)| parts.fallbacks.get(index)).unwrap_or(&parts.provider)
+        self.fallback.and_then(|(index, _)| parts.fallbacks.get(index)).unwrap_or(&parts.provider)
     }
 
     pub fn window(&self, parts: &Parts) -> u64 {
@@ -39,8 +39,8 @@ impl Learned {
     }
 
     /// Gives the first choice another try once a fallback has stood in for long enough.
-    pub fn expire_stand_in(&mut self) {
-        self.stand_in.take_if(|(_, since)| since.elapsed() > STAND_IN_FOR);
+    pub fn expire_fallback(&mut self) {
+        self.fallback.take_if(|(_, since)| since.elapsed() > FALLBACK_LASTS);
     }
 }
 
@@ -106,15 +106,15 @@ impl Run<'_> {
     }
 
     fn next_fallback(&self) -> usize {
-        self.learned.stand_in.map_or(0, |(index, _)| index + 1)
+        self.learned.fallback.map_or(0, |(index, _)| index + 1)
     }
 
     async fn fall_back(&mut self, error: ProviderError) -> Result<(), Halt> {
         let next = self.next_fallback();
-        let Some(stand_in) = self.parts.fallbacks.get(next) else { return Err(Halt::Failed(error.message)) };
+        let Some(fallback) = self.parts.fallbacks.get(next) else { return Err(Halt::Failed(error.message)) };
         let reason = self.parts.redactor.redact(error.message);
-        self.warn(Some(format!("switching to the fallback {}: {reason}", stand_in.preset_id())));
-        self.learned.stand_in = Some((next, Instant::now()));
+        self.warn(Some(format!("switching to the fallback {}: {reason}", fallback.preset_id())));
+        self.learned.fallback = Some((next, Instant::now()));
         self.open_epoch().await?;
         self.make_room().await
     }
@@ -245,7 +245,7 @@ impl Run<'_> {
     /// A call's cost is known only afterwards, so the last one may pass the limit.
     fn check_budget(&self) -> Result<(), Halt> {
         let Some(limit) = self.parts.limits.max_cost else { return Ok(()) };
-        let tally = self.purse.total();
+        let tally = self.spending.total();
         let spent: f64 = tally.costs.values().sum();
         if spent >= limit {
             return Err(Halt::Limit(format!(

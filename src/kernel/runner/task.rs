@@ -16,7 +16,7 @@ pub struct Task {
     pub message: Vec<Part>,
     /// The run is not done until this passes.
     pub until: Option<Arc<dyn Check>>,
-    pub form: Option<Arc<dyn Form>>,
+    pub form: Option<Arc<dyn AnswerFormat>>,
     /// Allow rules for this run.
     pub grants: Vec<String>,
     /// Where the log stood at its first attempt. If that stored the message, this one goes on from there.
@@ -24,7 +24,7 @@ pub struct Task {
 }
 
 /// A shape that the last answer must have.
-pub trait Form: Send + Sync {
+pub trait AnswerFormat: Send + Sync {
     /// Tells the model of it.
     fn instructions(&self) -> String;
 
@@ -60,7 +60,7 @@ impl Run<'_> {
         }
     }
 
-    pub(super) async fn conforms(&mut self, form: Option<&dyn Form>) -> Result<bool, Halt> {
+    pub(super) async fn conforms(&mut self, form: Option<&dyn AnswerFormat>) -> Result<bool, Halt> {
         let faults = match form.map(|form| form.read(&self.outcome.text)) {
             None => return Ok(true),
             Some(Ok(text)) => {

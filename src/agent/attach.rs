@@ -1,0 +1,171 @@
+//! Files that a person hands over with their message: by `--attach`, or as `@path` in its text.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::Agent;
+use crate::agent::readers::Reader;
+use crate::config::{Config, ConfigError, Model};
+use crate::kernel::{Control, Converter, Part, SecretFilter};
+use crate::system::fs::{open_regular, resolve_loosely as resolve};
+use crate::system::text::{Decoder, clip, estimate_tokens, head_tokens, is_binary};
+
+const MAX_MIB: u64 = 5;
+/// How much of its start comes with a text file that is too large to attach.
+const SAMPLE_TOKENS: u64 = 300;
+const MAX_MENTIONS: usize = 50;
+const MAX_MENTION_BYTES: usize = 400;
+
+#[derive(Clone)]
+pub struct Attacher {
+    cwd: PathBuf,
+    user_home: PathBuf,
+    decoder: Decoder,
+    reader: Arc<Reader>,
+    window: u64,
+    sees_images: bool,
+    is_secret: SecretFilter,
+}
+
+impl Agent {
+    /// For work that comes before a run, such as reading a document, and must hear an interrupt.
+    pub fn control(&self) -> &Control {
+        &self.host.control
+    }
+}
+
+impl Attacher {
+    pub fn new(config: &Config, model: &Model, is_secret: SecretFilter) -> Self {
+        // `auto` chooses by what is attached, so what any of its presets can take is attached.
+        let is_auto = config.settings.model.preset_id == crate::config::AUTO;
+        let of_others = if is_auto { config.keyed_presets().iter().map(|preset| preset.window()).max() } else { None };
+        Self {
+            cwd: config.cwd.clone(),
+            user_home: config.home.user.clone(),
+            decoder: config.settings.text.decoder,
+            reader: Arc::new(Reader::new(config)),
+            window: of_others.unwrap_or(model.preset.window()),
+            sees_images: model.preset.quirks.images || is_auto,
+            is_secret,
+        }
+    }
+
+    /// The files of one message, which together leave room in the window for the work. It blocks.
+    pub fn attach_all<'p>(
+        &self,
+        paths: impl IntoIterator<Item = &'p Path>,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<Part>, ConfigError> {
+        let mut room = self.room();
+        paths.into_iter().map(|path| self.attach_within(path, &mut room, cancel)).collect()
+    }
+
+    /// It blocks.
+    pub fn attach(&self, path: &Path, cancel: &CancellationToken) -> Result<Part, ConfigError> {
+        self.attach_within(path, &mut self.room(), cancel)
+    }
+
+    /// How many tokens the files of one message may take.
+    pub fn room(&self) -> u64 {
+        self.window / 8 * 5
+    }
+
+    /// An image that came with a message and has no file. It blocks.
+    pub fn image(&self, bytes: Vec<u8>, cancel: &CancellationToken) -> Part {
+        let fitted = self.reader.fit_image(bytes, cancel);
+        fitted.map_or_else(|why| Part::text(format!("[An image is left out: {why}.]")), |(image, _)| image)
+    }
+
+    /// A file's text if it fits in the room, which it then takes, and else its path and its start.
+    pub fn text(path: &str, text: &str, room: &mut u64) -> Part {
+        match room.checked_sub(estimate_tokens(text.as_bytes())) {
+            Some(left) => {
+                *room = left;
+                Part::file(path, None, text)
+            }
+            None => offered_by_path(path, text),
+        }
+    }
+
+    fn attach_within(&self, path: &Path, room: &mut u64, cancel: &CancellationToken) -> Result<Part, ConfigError> {
+        let refuse = |why: &str| ConfigError(format!("cannot attach {}: {why}.", path.display()));
+        let real = resolve(path, &self.cwd, &self.user_home);
+        if (self.is_secret)(&real) {
+            return Err(refuse("it may hold secrets, or a rule denies it; paste the lines that the model needs"));
+        }
+        let name = path.display().to_string();
+        if let Some(image) = self.reader.image(&real, cancel) {
+            return match image {
+                _ if !self.sees_images => Err(refuse("this model cannot see images; choose another preset")),
+                image => Ok(image.map_err(|why| refuse(&why))?.0),
+            };
+        }
+        if let Some(markdown) = self.reader.markdown(&real, cancel) {
+            let markdown = markdown.map_err(|why| refuse(&why))?;
+            let is_text = !Reader::is_slow(&real);
+            let note = if is_text { "Markdown; to edit it, read_file with raw=true" } else { "Markdown" };
+            let start = start_of(&markdown, (self.window / 2).min(*room).max(SAMPLE_TOKENS));
+            *room = room.saturating_sub(estimate_tokens(start.as_bytes()));
+            return Ok(Part::file(&name, Some(note), &start));
+        }
+        let mut bytes = Vec::new();
+        let read = open_regular(&real).and_then(|file| file.take(MAX_MIB << 20).read_to_end(&mut bytes));
+        let is_whole = (read.map_err(|error| refuse(&error.to_string()))? as u64) < MAX_MIB << 20;
+        if is_binary(&bytes) {
+            return Err(refuse("only text, documents and PNG, JPEG, GIF and WebP images can be attached"));
+        }
+        let text = self.decoder.decode(&bytes).replace("\r\n", "\n");
+        Ok(if is_whole { Self::text(&name, &text, room) } else { offered_by_path(&name, &text) })
+    }
+
+    /// The files that a text mentions. An `@` that names no file is just text.
+    pub fn mentions<'a>(&self, text: &'a str) -> Vec<&'a str> {
+        let marks =
+            text.match_indices('@').filter(|(at, _)| !text[..*at].ends_with(|c: char| c.is_ascii_alphanumeric()));
+        let mut paths = Vec::new();
+        for path in
+            marks.take(MAX_MENTIONS).filter_map(|(at, _)| self.mentioned(clip(&text[at + 1..], MAX_MENTION_BYTES)))
+        {
+            if !paths.contains(&path) {
+                paths.push(path);
+            }
+        }
+        paths
+    }
+
+    /// Whether attaching the file may take long enough to freeze a screen.
+    pub fn is_slow(&self, path: &str) -> bool {
+        Reader::is_slow(&resolve(path.as_ref(), &self.cwd, &self.user_home))
+    }
+
+    /// The longest start of `rest` that names a file: Chinese puts no space after a name.
+    fn mentioned<'a>(&self, rest: &'a str) -> Option<&'a str> {
+        let is_file = |path: &&str| resolve(path.as_ref(), &self.cwd, &self.user_home).is_file();
+        if let Some(quoted) = rest.strip_prefix('"') {
+            return quoted.split('"').next().filter(is_file);
+        }
+        let word = rest.split(char::is_whitespace).next()?;
+        let ends =
+            word.char_indices().filter(|(_, c)| !c.is_ascii_alphanumeric()).map(|(end, _)| end).chain([word.len()]);
+        ends.rev().map(|end| &word[..end]).find(is_file)
+    }
+}
+
+fn offered_by_path(path: &str, text: &str) -> Part {
+    let start = head_tokens(text, SAMPLE_TOKENS).trim_end();
+    let way = "Read on with read_file, or search it with grep.";
+    Part::file(path, Some("its start"), &format!("{start}\n[The file is too large to attach whole. {way}]"))
+}
+
+/// Nobody can tell from a document's size whether it fits, so one that does not is cut and not refused.
+fn start_of(markdown: &str, tokens: u64) -> String {
+    let start = head_tokens(markdown, tokens);
+    if start.len() == markdown.len() {
+        return start.to_owned();
+    }
+    let (shown, whole) = (start.matches('\n').count(), markdown.lines().count());
+    format!("{}\n[Lines 1 to {shown} of {whole}. Read on with read_file and offset={}.]", start.trim_end(), shown + 1)
+}

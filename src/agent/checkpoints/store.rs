@@ -1,0 +1,182 @@
+//! One workspace's checkpoints in our home: file contents by digest, and a record of each turn.
+
+use std::collections::HashSet;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+
+use super::record::{AnyPath, FORMAT_VERSION, State, Turn};
+use crate::kernel::SecretFilter;
+use crate::system::fs::{create_private_dir, open_regular, replace_private};
+use crate::system::text::{Redactor, Unreadable, hex, sha256, versioned};
+
+pub const MAX_FILE_MIB: u64 = 256;
+/// A larger file is stored in chunks of this size, so that a change costs only the chunks that it touches.
+const CHUNK_BYTES: usize = 256 << 10;
+/// No key is longer, so one that lies across two chunks is found.
+const OVERLAP_BYTES: usize = 1024;
+const DAY: Duration = Duration::from_secs(24 * 3600);
+const KEPT_DAYS: u32 = 14;
+const KEPT_TURNS: usize = 200;
+
+/// Saves files, leaving out those that are secret by name or hold one of our keys.
+#[derive(Clone)]
+pub struct Camera {
+    pub store: Store,
+    pub secret_filter: SecretFilter,
+    pub redactor: Redactor,
+}
+
+impl Camera {
+    /// Saves what is at `path`. An `Err` is a fault of the store, and not of that file.
+    pub fn capture(&self, path: &Path) -> io::Result<State> {
+        let Ok(there) = path.symlink_metadata() else { return Ok(State::Absent) };
+        if there.is_dir() {
+            return Ok(State::Folder);
+        }
+        if there.is_symlink() {
+            return Ok(path.read_link().map_or(State::Unsaved, |target| State::Link(AnyPath(target))));
+        }
+        let may_save = there.len() <= MAX_FILE_MIB << 20 && !(self.secret_filter)(path);
+        let Some(Ok(file)) = may_save.then(|| open_regular(path)) else { return Ok(State::Unsaved) };
+        let digest = self.save(file.take(MAX_FILE_MIB << 20))?;
+        Ok(digest.map_or(State::Unsaved, |digest| State::File { digest, mode: there.permissions().mode() & 0o7777 }))
+    }
+
+    /// The digest of the content. `None` if it cannot be read, or holds a key.
+    fn save(&self, mut file: impl Read) -> io::Result<Option<String>> {
+        let (mut whole, mut chunks, mut recent) = (Sha256::new(), Vec::new(), Vec::new());
+        loop {
+            recent.drain(..recent.len().saturating_sub(OVERLAP_BYTES));
+            let start = recent.len();
+            if file.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut recent).is_err() || self.redactor.finds(&recent)
+            {
+                return Ok(None);
+            }
+            let (chunk, is_last) = (&recent[start..], recent.len() - start < CHUNK_BYTES);
+            let digest = sha256(chunk);
+            self.store.put(&digest, chunk)?;
+            if is_last && chunks.is_empty() {
+                return Ok(Some(digest));
+            }
+            whole.update(chunk);
+            chunks.push(digest);
+            if is_last {
+                let digest = hex(&whole.finalize());
+                return self
+                    .store
+                    .put(&format!("{digest}.chunks"), chunks.join("\n").as_bytes())
+                    .map(|()| Some(digest));
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Store {
+    root: PathBuf,
+}
+
+impl Store {
+    pub fn new(home: &Path, workspace: &Path) -> Self {
+        Self { root: home.join("checkpoints").join(sha256(workspace.as_os_str().as_encoded_bytes())) }
+    }
+
+    fn put(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        let (object, folder) = (self.object(name), self.root.join("objects"));
+        // A power cut may have left a short copy.
+        if object.metadata().is_ok_and(|copy| copy.len() == bytes.len() as u64) {
+            return Ok(());
+        }
+        let mut draft = tempfile::NamedTempFile::new_in(&folder)
+            .or_else(|_| create_private_dir(&folder).and_then(|()| tempfile::NamedTempFile::new_in(&folder)))?;
+        draft.write_all(bytes)?;
+        Ok(draft.persist(object).map(drop)?)
+    }
+
+    /// The objects that make up a content, in order.
+    fn parts(&self, digest: &str) -> Vec<PathBuf> {
+        let chunks = std::fs::read_to_string(self.object(&format!("{digest}.chunks")));
+        chunks.as_deref().unwrap_or(digest).lines().map(|name| self.object(name)).collect()
+    }
+
+    pub fn content(&self, digest: &str) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.parts(digest).iter().try_for_each(|part| std::fs::File::open(part)?.read_to_end(&mut bytes).map(drop))?;
+        if sha256(&bytes) == digest { Ok(bytes) } else { Err(io::Error::other("its saved copy is damaged")) }
+    }
+
+    fn object(&self, digest: &str) -> PathBuf {
+        self.root.join("objects").join(digest)
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_slice(&std::fs::read(self.root.join(name)).ok()?).ok()
+    }
+
+    pub fn write(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
+        replace_private(&self.root.join(name), &serde_json::to_vec(value)?)
+    }
+
+    pub fn save_turn(&self, turn: &Turn) -> io::Result<()> {
+        self.write(&format!("turns/{}-{}.json", turn.at_ms, &sha256(&turn.session_id)[..8]), turn)
+    }
+
+    /// Oldest first. `None` if a newer kongming has written any.
+    pub fn turns(&self) -> Option<Vec<Turn>> {
+        let mut turns = Vec::new();
+        for bytes in files_in(&self.root.join("turns")).iter().flat_map(std::fs::read) {
+            match versioned(&bytes, "version", FORMAT_VERSION) {
+                Ok(turn) => turns.push(turn),
+                Err(Unreadable::Newer(_)) => return None,
+                Err(Unreadable::Damaged(_)) => {}
+            }
+        }
+        Some(turns)
+    }
+
+    /// Once a day: drops old turns, the copies that nothing needs, and the stores of workspaces no longer used.
+    pub fn expire<'a>(&self, in_use: impl Iterator<Item = &'a State>) -> io::Result<()> {
+        let age =
+            |path: &Path| path.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
+        let is_older = |path: &Path, limit: Duration| age(path).is_some_and(|age| age > limit);
+        let stamp = self.root.join("expired");
+        if age(&stamp).is_some_and(|age| age < DAY) {
+            return Ok(());
+        }
+        crate::system::fs::append_private(&stamp)?.set_modified(std::time::SystemTime::now())?;
+        let turns = files_in(&self.root.join("turns")).into_iter().rev().enumerate();
+        turns
+            .filter(|(newer, turn)| *newer >= KEPT_TURNS || is_older(turn, DAY * KEPT_DAYS))
+            .try_for_each(|(_, turn)| std::fs::remove_file(turn))?;
+
+        let Some(turns) = self.turns() else { return Ok(()) };
+        let objects = |state: &State| match state {
+            State::File { digest, .. } => [self.parts(digest), vec![self.object(&format!("{digest}.chunks"))]].concat(),
+            _ => Vec::new(),
+        };
+        let of_turns = turns.iter().flat_map(|turn| turn.changes.values()).flat_map(|it| [&it.before, &it.after]);
+        let needed: HashSet<PathBuf> = in_use.flat_map(objects).chain(of_turns.flat_map(objects)).collect();
+        // A young copy may belong to a turn that another process has under way.
+        files_in(&self.root.join("objects"))
+            .iter()
+            .filter(|copy| !needed.contains(*copy) && is_older(copy, DAY))
+            .try_for_each(std::fs::remove_file)?;
+        let stores = self.root.parent().map(files_in).unwrap_or_default();
+        stores
+            .iter()
+            .filter(|store| is_older(&store.join("expired"), DAY * (KEPT_DAYS + 1)))
+            .try_for_each(std::fs::remove_dir_all)
+    }
+}
+
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let mut files: Vec<PathBuf> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    files.sort_unstable();
+    files
+}

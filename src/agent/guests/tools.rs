@@ -1,0 +1,102 @@
+//! The tools that stand for a guest's own. They do nothing themselves: to run one is to tell the guest yes.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use super::link::{Step, words};
+use super::{Program, Waiting};
+use crate::kernel::{
+    Access, ArgumentPolicy, Confinement, Intent, Offered, Param, Tool, ToolContext, ToolOutput, ToolSpec,
+};
+use crate::system::text::headline;
+
+pub const SHELL: &str = "run_shell";
+pub const READ: &str = "read_file";
+pub const EDIT: &str = "edit_file";
+pub const WRITE: &str = "write_file";
+pub const FETCH: &str = "web_fetch";
+const OTHER: &str = "guest_tool";
+/// The argument that marks what the guest has already done.
+pub const UNASKED: &str = "unasked";
+
+const NOBODY_ASKED: &str = "Not run: no agent is waiting for this call.";
+
+pub fn other(name: &str, input: &Value) -> Step {
+    Step::new(OTHER, json!({"name": name, "input": input}))
+}
+
+pub fn offer(program: &Arc<Program>) -> Offered {
+    let all = [(SHELL, "command"), (READ, "path"), (EDIT, "path"), (WRITE, "path"), (FETCH, "url"), (OTHER, "name")];
+    let tools = all.map(|(name, subject)| Proxy { name, subject, program: program.clone() });
+    tools.into_iter().map(|tool| (tool.spec(), Arc::new(tool) as Arc<dyn Tool>)).collect()
+}
+
+struct Proxy {
+    name: &'static str,
+    /// The argument that says what it acts on.
+    subject: &'static str,
+    program: Arc<Program>,
+}
+
+#[async_trait]
+impl Tool for Proxy {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new(self.name, "Done by the other agent.", [Param::string(self.subject).required()])
+    }
+
+    fn argument_policy(&self) -> ArgumentPolicy {
+        ArgumentPolicy::Open
+    }
+
+    fn intent(&self, arguments: &Value) -> Result<Intent, String> {
+        let (setup, subject) = (&self.program.setup, words(&arguments[self.subject]));
+        let resolve = |path: &str| crate::system::fs::resolve(Path::new(path), &setup.cwd, &setup.user_home);
+        let access = match self.name {
+            _ if arguments[UNASKED] == true => Access::Internal,
+            SHELL => {
+                let cwd = resolve(arguments["cwd"].as_str().unwrap_or("."));
+                Access::Command { line: subject.to_owned(), cwd, asked: Confinement::Free }
+            }
+            READ => Access::Read(resolve(subject)),
+            EDIT | WRITE => Access::Write(resolve(subject)),
+            _ => Access::Foreign { reads_only: false },
+        };
+        let summary = match self.name {
+            READ | EDIT | WRITE => {
+                Path::new(subject).strip_prefix(&setup.cwd).map_or(subject.into(), Path::to_string_lossy).into_owned()
+            }
+            OTHER => format!("{subject} {}", headline(&arguments["input"].to_string(), 2000)),
+            _ => subject.to_owned(),
+        };
+        Ok(Intent { access, summary })
+    }
+
+    async fn preview(&self, _: &Value, _: &ToolContext) -> Result<Option<String>, String> {
+        Ok(self.program.turn().as_ref().and_then(|turn| turn.diff.clone()))
+    }
+
+    async fn run(&self, _: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
+        let mut turn = self.program.turn().take().ok_or(NOBODY_ASKED)?;
+        let result = match turn.waiting.take() {
+            Some(Waiting::Report(result)) => result,
+            Some(Waiting::Gate(ask)) if ask.steps.is_empty() => {
+                let approved = context.cancel.run_until_cancelled(turn.link.approve(&ask)).await;
+                approved.ok_or("interrupted, outcome unknown")?
+            }
+            Some(Waiting::Gate(ask)) => {
+                turn.waiting = Some(Waiting::NextStep(ask));
+                Ok("Allowed. It is applied with the rest of the change.".to_owned())
+            }
+            waiting => {
+                turn.waiting = waiting;
+                Err(NOBODY_ASKED.to_owned())
+            }
+        };
+        let diff = turn.diff.take();
+        *self.program.turn() = Some(turn);
+        result.map(|text| ToolOutput { diff, ..text.into() })
+    }
+}

@@ -1,0 +1,105 @@
+//! A server's tools and resources, as tools of ours.
+
+use std::sync::Weak;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use super::server::INTERRUPTED;
+use super::{Caller, Connection, Content, Failure, Respondent, Server};
+use crate::kernel::{Access, ArgumentPolicy, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec};
+use crate::system::text::headline;
+
+const REMOVED: &str = "Its MCP server has been removed.";
+const MAX_PAGES: usize = 20;
+
+pub struct ServerTool {
+    pub server: Weak<Server>,
+    /// The server's own.
+    pub name: String,
+    pub spec: ToolSpec,
+    pub reads_only: bool,
+}
+
+#[async_trait]
+impl Tool for ServerTool {
+    fn spec(&self) -> ToolSpec {
+        self.spec.clone()
+    }
+
+    fn argument_policy(&self) -> ArgumentPolicy {
+        ArgumentPolicy::Verbatim
+    }
+
+    fn intent(&self, arguments: &Value) -> Result<Intent, String> {
+        Ok(Intent { access: Access::Foreign { reads_only: self.reads_only }, summary: arguments.to_string() })
+    }
+
+    async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
+        let server = self.server.upgrade().ok_or(REMOVED)?;
+        request(&server, "tools/call", json!({"name": self.name, "arguments": arguments}), context).await
+    }
+}
+
+async fn request(server: &Server, method: &str, params: Value, context: &ToolContext) -> Result<ToolOutput, String> {
+    let (cancel, respondent) = (&context.cancel, Respondent::Person(context));
+    output(
+        server
+            .content(method, params, Caller { cancel, on_progress: &|text| context.progress(text), respondent })
+            .await?,
+    )
+}
+
+fn output(Content { lines, images, is_error }: Content) -> Result<ToolOutput, String> {
+    if is_error {
+        Err(lines.join("\n"))
+    } else {
+        Ok(ToolOutput { text: lines.join("\n"), images, ..ToolOutput::default() })
+    }
+}
+
+pub struct Resources {
+    pub server: Weak<Server>,
+    pub name: String,
+}
+
+#[async_trait]
+impl Tool for Resources {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new(
+            &self.name,
+            "Read one of this server's resources, or with no uri list them.",
+            [Param::string("uri")],
+        )
+    }
+
+    fn intent(&self, arguments: &Value) -> Result<Intent, String> {
+        Ok(Intent {
+            access: Access::Foreign { reads_only: true },
+            summary: arguments["uri"].as_str().unwrap_or_default().to_owned(),
+        })
+    }
+
+    async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
+        let server = self.server.upgrade().ok_or(REMOVED)?;
+        if let Some(uri) = arguments["uri"].as_str().filter(|uri| !uri.is_empty()) {
+            return request(&server, "resources/read", json!({"uri": uri}), context).await;
+        }
+        let listing =
+            async { output(list(&*server.connection().await?).await.map_err(|failure| server.explain(&failure))?) };
+        context.cancel.run_until_cancelled(listing).await.ok_or(INTERRUPTED)?
+    }
+}
+
+async fn list(connection: &Connection) -> Result<Content, Failure> {
+    let peer = &connection.peer;
+    let listed = connection.within(peer.list_all_resources_with_max_pages(MAX_PAGES)).await?.items;
+    let templates = connection.within(peer.list_all_resource_templates_with_max_pages(MAX_PAGES)).await;
+    let all =
+        listed.iter().map(|one| json!(one)).chain(templates.iter().flat_map(|all| &all.items).map(|one| json!(one)));
+    let lines = all.map(|one| {
+        let field = |a: &str, b: &str| one[a].as_str().or(one[b].as_str()).unwrap_or_default();
+        format!("{} {}", field("uri", "uriTemplate"), headline(field("description", "name"), 200))
+    });
+    Ok(Content { lines: ["Resources:".to_owned()].into_iter().chain(lines).collect(), ..Content::default() })
+}

@@ -1,0 +1,86 @@
+//! `memory`: view, add, replace, remove.
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Memory, Reach, Shelf, Target, listing};
+use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::system::fs::blocking;
+use crate::system::text::choices;
+
+choices!(Action { View = "view" | "search", Add = "add", Replace = "replace", Remove = "remove" });
+
+pub struct MemoryTool(pub Memory);
+
+#[derive(Deserialize)]
+struct Arguments {
+    action: Action,
+    target: Target,
+    #[serde(default)]
+    content: String,
+    #[serde(default)]
+    old_text: String,
+    new_text: Option<String>,
+    scope: Option<Reach>,
+}
+
+#[async_trait]
+impl Tool for MemoryTool {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new(
+            "memory",
+            "Keep a lasting fact for later sessions, or search them (view, with content).",
+            [
+                Param::choice("action", Action::WORDS).required(),
+                Param::choice("target", Target::WORDS).required(),
+                Param::string("content"),
+                Param::string("old_text"),
+                Param::string("new_text"),
+                Param::choice("scope", Reach::WORDS),
+            ],
+        )
+    }
+
+    fn intent(&self, arguments: &Value) -> Result<Intent, String> {
+        let Arguments { action, target, content, old_text, new_text, .. } = parse_arguments(arguments)?;
+        let texts = [old_text, content, new_text.unwrap_or_default()].into_iter().filter(|text| !text.is_empty());
+        let summary = format!("{action} {target}: {}", texts.collect::<Vec<_>>().join(" → "));
+        Ok(Intent { summary, access: if action == Action::View { Access::Internal } else { Access::Memory } })
+    }
+
+    async fn run(&self, arguments: &Value, _: &ToolContext) -> Result<ToolOutput, String> {
+        let (memory, arguments) = (self.0.clone(), parse_arguments(arguments)?);
+        let done = blocking(move || act(&memory, arguments)).await;
+        done.map(ToolOutput::from).map_err(|why| format!("The memory is unchanged: {why}."))
+    }
+}
+
+fn act(
+    memory: &Memory,
+    Arguments { action, target, content, old_text, new_text, scope }: Arguments,
+) -> Result<String, String> {
+    Ok(match action {
+        Action::View => {
+            let mut notes = memory.notes(&content)?;
+            notes.retain(|note| note.shelf.target == target || !content.is_empty());
+            if notes.is_empty() { "Nothing.".to_owned() } else { listing(&notes) }
+        }
+        Action::Add => {
+            let shelf = Shelf::new(target, scope.unwrap_or(Reach::Project));
+            if memory.add(shelf, &content)? {
+                format!("Added to {}.", shelf.label())
+            } else {
+                "That is there already.".to_owned()
+            }
+        }
+        Action::Replace => {
+            let new = new_text.or((!content.is_empty()).then_some(content)).ok_or("replace needs new_text")?;
+            memory.replace((Some(target), scope), &old_text, Some(&new)).map(|_| "Replaced.".to_owned())?
+        }
+        Action::Remove => format!(
+            "Removed: {}",
+            memory.replace((Some(target), scope), if old_text.is_empty() { &content } else { &old_text }, None)?.text
+        ),
+    })
+}

@@ -1,0 +1,188 @@
+//! Chat Completions: the answer, from servers that each bend the protocol in their own way.
+
+use serde_json::{Value, json};
+
+use crate::agent::providers::think::Splitter;
+use crate::agent::providers::{OnDelta, Reader, arguments_text, ended_early, list, text, update, window_exceeded};
+use crate::kernel::{Answer, Block, Delta, ProviderError, Stop, ToolCall, Usage};
+
+#[derive(Default)]
+pub struct ChatReader {
+    content: Splitter,
+    /// All the content so far, kept only while the server may be sending it cumulatively.
+    content_so_far: String,
+    reasoning: String,
+    reasoning_field: Option<&'static str>,
+    details: Vec<Value>,
+    is_cumulative: bool,
+    /// Each call with the index that it came under.
+    calls: Vec<(Option<u64>, ToolCall)>,
+    finish_reason: Option<String>,
+    usage: Usage,
+}
+
+impl Reader for ChatReader {
+    fn event(&mut self, event: &Value, on_delta: OnDelta<'_>) -> bool {
+        let choice = &event["choices"][0];
+        self.count(&event["usage"]);
+        self.count(&choice["usage"]);
+        self.take(&choice["delta"], on_delta);
+        for part in list(&choice["delta"]["tool_calls"]) {
+            self.take_call_part(part["index"].as_u64(), part);
+        }
+        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !matches!(*reason, "" | "null")) {
+            self.finish_reason = Some(reason.to_owned());
+        }
+        // Usage may still follow the finish reason.
+        false
+    }
+
+    fn whole(&mut self, body: &Value, on_delta: OnDelta<'_>) {
+        let choice = &body["choices"][0];
+        self.count(&body["usage"]);
+        self.take(&choice["message"], on_delta);
+        for (index, call) in (0..).zip(list(&choice["message"]["tool_calls"])) {
+            self.take_call_part(Some(index), call);
+        }
+        self.finish_reason = choice.is_object().then(|| text(&choice["finish_reason"]).to_owned());
+    }
+
+    fn arguments_in<'e>(&self, event: &'e Value) -> &'e str {
+        text(&event["choices"][0]["delta"]["tool_calls"][0]["function"]["arguments"])
+    }
+
+    fn done(&mut self) {
+        self.finish_reason.get_or_insert_default();
+    }
+
+    fn has_ended(&self) -> bool {
+        self.finish_reason.is_some()
+    }
+
+    fn finish(self: Box<Self>, on_delta: OnDelta<'_>) -> Result<Answer, ProviderError> {
+        let reason = self.finish_reason.ok_or_else(ended_early)?.to_lowercase();
+        // Gemini adds its grounds after a colon.
+        let stop = match reason.split(':').next().unwrap_or_default() {
+            "length" | "max_tokens" => Stop::Length,
+            "content_filter" | "sensitive" => Stop::Filtered,
+            "model_context_window_exceeded" => return Err(window_exceeded()),
+            "error" | "abort" | "network_error" | "insufficient_system_resource" => return Err(ended_early()),
+            _ => Stop::Done,
+        };
+        let mut blocks = Vec::new();
+        if !self.details.is_empty() {
+            blocks.push(Block::Reasoning { text: self.reasoning, sealed: json!({"details": self.details}) });
+        } else if let Some(field) = self.reasoning_field {
+            blocks.push(Block::Reasoning { text: self.reasoning, sealed: json!({"field": field}) });
+        }
+        let (tagged, said) = self.content.finish(on_delta);
+        blocks.extend(tagged);
+        blocks.extend((!said.is_empty()).then(|| Block::text(said)));
+        blocks.extend(self.calls.into_iter().map(|(_, call)| Block::Call(call)));
+        Ok(Answer { blocks, stop, usage: self.usage, ..Answer::default() })
+    }
+}
+
+impl ChatReader {
+    fn count(&mut self, usage: &Value) {
+        let details = &usage["prompt_tokens_details"];
+        update(&mut self.usage.input_tokens, &usage["prompt_tokens"]);
+        update(&mut self.usage.output_tokens, &usage["completion_tokens"]);
+        for cached in [&usage["cached_tokens"], &usage["prompt_cache_hit_tokens"], &details["cached_tokens"]] {
+            update(&mut self.usage.cached_tokens, cached);
+        }
+        update(&mut self.usage.cache_write_tokens, &details["cache_write_tokens"]);
+        update(&mut self.usage.reasoning_tokens, &usage["completion_tokens_details"]["reasoning_tokens"]);
+        // Gemini bills for thinking, but counts it only in the total.
+        if let [Some(total), Some(input), Some(output)] =
+            ["total_tokens", "prompt_tokens", "completion_tokens"].map(|field| usage[field].as_u64())
+            && input > 0
+            && total.saturating_sub(input) > output
+        {
+            (self.usage.output_tokens, self.usage.reasoning_tokens) = (total - input, total - input - output);
+        }
+    }
+
+    fn take(&mut self, delta: &Value, on_delta: OnDelta<'_>) {
+        // OpenRouter sends the same words in a field and in the details, and never repeats them.
+        let may_repeat = text(&delta["reasoning"]).is_empty();
+        let from_details: String =
+            list(&delta["reasoning_details"]).iter().map(|detail| self.take_detail(detail, may_repeat)).collect();
+        let field = ["reasoning_content", "reasoning"].into_iter().find(|field| !text(&delta[field]).is_empty());
+        self.reasoning_field = self.reasoning_field.or(field);
+        let reasoning =
+            field.filter(|_| from_details.is_empty()).map_or(from_details.as_str(), |field| text(&delta[field]));
+        if !reasoning.is_empty() {
+            self.reasoning.push_str(reasoning);
+            on_delta(Delta::Reasoning(reasoning));
+        }
+
+        let parts: String = list(&delta["content"]).iter().map(|part| text(&part["text"])).collect();
+        let mut piece = [text(&delta["content"]), &parts, text(&delta["refusal"])]
+            .into_iter()
+            .find(|piece| !piece.is_empty())
+            .unwrap_or_default();
+        if self.is_cumulative {
+            piece = piece.strip_prefix(&self.content_so_far).unwrap_or(piece);
+            self.content_so_far.push_str(piece);
+        }
+        self.content.push(piece, on_delta);
+    }
+
+    /// Joins the pieces of one detail, and returns the words that are new.
+    fn take_detail(&mut self, detail: &Value, may_repeat: bool) -> String {
+        let field = if detail["summary"].is_string() { "summary" } else { "text" };
+        let piece = text(&detail[field]);
+        let continues = |last: &&mut Value| {
+            last["type"] == detail["type"] && last["index"] == detail["index"] && last[field].is_string()
+        };
+        let Some(last) = self.details.last_mut().filter(continues) else {
+            self.details.extend(detail.is_object().then(|| detail.clone()));
+            return piece.to_owned();
+        };
+        let Value::String(mut so_far) = last[field].take() else { return String::new() };
+        // MiniMax may send all the text so far in each chunk, in place of what is new.
+        let repeated = piece
+            .strip_prefix(&so_far)
+            .filter(|new| self.is_cumulative || (may_repeat && so_far.len() > 1 && !new.is_empty()));
+        self.is_cumulative |= repeated.is_some();
+        let new = repeated.unwrap_or(piece);
+        so_far.push_str(new);
+        crate::config::merge(last, detail);
+        last[field] = so_far.into();
+        new.to_owned()
+    }
+
+    fn take_call_part(&mut self, index: Option<u64>, part: &Value) {
+        let (id, name, arguments) =
+            (text(&part["id"]), text(&part["function"]["name"]), arguments_text(&part["function"]["arguments"]));
+        let same_place = |place: Option<u64>| index.is_none() || place == index;
+        let by_id = self.calls.iter().rposition(|(place, call)| !id.is_empty() && call.id == id && same_place(*place));
+        let latest = by_id.or_else(|| self.calls.iter().rposition(|(place, _)| same_place(*place)));
+        let continued = latest.filter(|&position| {
+            let call = &self.calls[position].1;
+            let has_new_id = !id.is_empty() && !call.id.is_empty() && call.id != id;
+            // With ids missing or all alike, a name after complete arguments is the only sign of a new call.
+            let starts_over = !name.is_empty()
+                && !call.name.is_empty()
+                && (name != call.name || arguments.trim_start().starts_with('{'))
+                && serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();
+            !has_new_id && !starts_over
+        });
+        let position = continued.unwrap_or_else(|| {
+            self.calls.push((index, ToolCall::default()));
+            self.calls.len() - 1
+        });
+        let call = &mut self.calls[position].1;
+        if call.id.is_empty() {
+            call.id.push_str(id);
+        }
+        if call.name != name {
+            call.name.push_str(name);
+        }
+        call.arguments.push_str(&arguments);
+        if part["extra_content"].is_object() {
+            call.sealed = json!({"extra_content": part["extra_content"]});
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Reads a provider's error: what it said, whether to try again, and what the person can do.
+
+use std::time::{Duration, SystemTime};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{list, text};
+use crate::config::Preset;
+use crate::kernel::{Fault, ProviderError};
+use crate::system::text::{Decoder, Redactor, built_in, headline};
+
+#[derive(Default, Deserialize)]
+struct Meanings {
+    quota: Signs,
+    exhausted: Signs,
+    overflow: Signs,
+    stale: Signs,
+    filtered: Signs,
+    picture: Signs,
+    transient: Signs,
+    fatal: Signs,
+}
+
+#[derive(Default, Deserialize)]
+struct Signs {
+    codes: Vec<String>,
+    phrases: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Failure {
+    /// `None` for an error inside a successful response that names no status of its own.
+    pub status: Option<u16>,
+    message: String,
+    codes: Vec<String>,
+    lower_case_body: String,
+    retry_after: Option<Duration>,
+    should_retry: Option<bool>,
+}
+
+impl Failure {
+    pub fn of_response(response: &reqwest::Response, body: &[u8]) -> Self {
+        let header = |name: &str| response.headers().get(name)?.to_str().ok();
+        let body = Decoder::default().decode(body);
+        let read = Self::of_body(&serde_json::from_str(&body).unwrap_or(Value::String(body)));
+        let until = |date: &str| httpdate::parse_http_date(date).ok()?.duration_since(SystemTime::now()).ok();
+        let in_ms = header("retry-after-ms").and_then(seconds).map(|time| time / 1000);
+        Self {
+            status: Some(response.status().as_u16()),
+            message: header("location").map_or(read.message, |location| format!("moved to {location}")),
+            retry_after: in_ms
+                .or_else(|| header("retry-after").and_then(|wait| seconds(wait).or_else(|| until(wait))))
+                .or(read.retry_after),
+            should_retry: header("x-should-retry").and_then(|word| word.parse().ok()),
+            ..read
+        }
+    }
+
+    /// The error in a body or an event of a response whose status was 200, if it holds one.
+    pub fn inside(value: &Value) -> Option<Self> {
+        let value = list(value).first().unwrap_or(value);
+        let is_error = |error: &Value| {
+            error.as_object().is_some_and(|fields| !fields.is_empty())
+                || error.as_str().is_some_and(|text| !text.is_empty())
+        };
+        let holder =
+            [value, &value["response"], &value["choices"][0]].into_iter().find(|holder| is_error(&holder["error"]));
+        let is_bare_error = matches!(value["type"].as_str(), Some("error" | "response.failed"))
+            || value["object"] == "error"
+            || value["success"] == false
+            || value["base_resp"]["status_code"].as_i64().is_some_and(|code| code != 0);
+        holder.or(is_bare_error.then_some(value)).map(Self::of_body)
+    }
+
+    fn of_body(body: &Value) -> Self {
+        let body = list(body).first().unwrap_or(body);
+        let (error, base) = (&body["error"], &body["base_resp"]);
+        // OpenRouter's own message says only that a provider failed; that one's words are in `raw`.
+        let raw = &error["metadata"]["raw"];
+        let upstream: Value = serde_json::from_str(text(raw)).unwrap_or_default();
+        let messages = [
+            &upstream["error"]["message"],
+            raw,
+            &error["message"],
+            error,
+            &base["status_msg"],
+            &body["message"],
+            &body["msg"],
+            &body["detail"],
+            body,
+        ];
+        let codes = [
+            &error["code"],
+            &error["type"],
+            &error["status"],
+            &error["details"]["error_code"],
+            &base["status_code"],
+            &body["code"],
+        ];
+        let codes: Vec<String> = codes
+            .iter()
+            .filter(|code| !code.is_null())
+            .map(|code| code.to_string().trim_matches('"').to_lowercase())
+            .collect();
+        Self {
+            status: codes.iter().filter_map(|code| code.parse().ok()).find(|code| (400..600).contains(code)),
+            message: messages
+                .iter()
+                .find_map(|message| message.as_str())
+                .map_or_else(|| body.to_string(), str::to_owned),
+            retry_after: list(&error["details"])
+                .iter()
+                .find_map(|detail| seconds(detail["retryDelay"].as_str()?.trim_end_matches('s'))),
+            lower_case_body: body.to_string().to_lowercase(),
+            codes,
+            should_retry: None,
+        }
+    }
+
+    fn fault(&self, preset: &Preset) -> Fault {
+        let meanings: Meanings = built_in!("provider-errors");
+        let has_code = |codes: &[String]| codes.iter().any(|code| self.codes.contains(code));
+        let shows = |signs: &Signs| {
+            has_code(&signs.codes) || signs.phrases.iter().any(|phrase| self.lower_case_body.contains(phrase))
+        };
+        let transient = Fault::Transient { retry_after: self.retry_after };
+        match self.status {
+            Some(429) | None if has_code(&preset.quirks.transient_codes) => transient,
+            Some(402) if self.retry_after.is_some() => transient,
+            Some(402) => Fault::Exhausted,
+            // The status comes first: a rate limit may speak of too many tokens too.
+            status if status != Some(429) && shows(&meanings.overflow) => Fault::Overflow,
+            _ if shows(&meanings.exhausted) => Fault::Exhausted,
+            // A limit that ends within a minute is a rate limit, whatever it is called.
+            Some(429)
+                if self.retry_after.is_some_and(|wait| wait.as_secs() < 60) && !has_code(&meanings.quota.codes) =>
+            {
+                transient
+            }
+            _ if shows(&meanings.quota) => Fault::Quota { resets_in: self.retry_after },
+            Some(413) => Fault::Overflow,
+            Some(400) | None if shows(&meanings.stale) => Fault::Stale,
+            _ if shows(&meanings.filtered) => Fault::FilteredRequest,
+            // A relay may speak of its own keys when its upstream is down.
+            status if self.is_about_key() && (status == Some(401) || !shows(&meanings.transient)) => Fault::Fatal,
+            _ if self.should_retry == Some(false) => Fault::Fatal,
+            _ if self.should_retry == Some(true) => transient,
+            Some(408 | 409 | 429) => transient,
+            _ if shows(&meanings.picture) => Fault::Picture,
+            Some(500..) => transient,
+            // A relay files its upstream's trouble under any status, so the words decide.
+            Some(400 | 404 | 422 | 424) | None if shows(&meanings.transient) => transient,
+            Some(400 | 415 | 422) | None if self.message.to_lowercase().contains("image") => Fault::Picture,
+            None if !shows(&meanings.fatal) => transient,
+            _ => Fault::Fatal,
+        }
+    }
+
+    /// Gemini refuses a key with 400, and GLM and MiniMax may do so inside a 200.
+    pub fn is_about_key(&self) -> bool {
+        let said = self.message.to_lowercase();
+        self.status == Some(401)
+            || (matches!(self.status, Some(400) | None)
+                && ["api key", "api secret key", "authorization"].iter().any(|words| said.contains(words)))
+    }
+
+    pub fn explain(&self, preset: &Preset, redactor: &Redactor) -> ProviderError {
+        let fault = self.fault(preset);
+        let mentions = |words: &str| self.lower_case_body.contains(words);
+        let advice = match (fault, self.status) {
+            (Fault::Quota { .. }, _) => "The plan's quota is used up.".to_owned(),
+            (Fault::Exhausted, _) => {
+                "The account has no credit or quota left: top it up, or choose another preset.".to_owned()
+            }
+            (Fault::Fatal, status) if status == Some(403) || self.is_about_key() => {
+                match preset.key_variables.first() {
+                    Some(name) => format!("Check the key in {name}, or run `kongming init`."),
+                    None => "The preset has no key: give it an api_key_env in model-providers.yaml.".to_owned(),
+                }
+            }
+            (Fault::Fatal, Some(300..=399 | 404 | 405)) => {
+                format!("Check the base URL ({}) and the model's name ({}).", preset.address(), preset.model)
+            }
+            _ if mentions("roles must alternate") => "Set quirks.alternate_roles to true for this preset.".to_owned(),
+            _ => String::new(),
+        };
+        let status = self.status.map_or("an error".to_owned(), |status| format!("HTTP {status}"));
+        // Redacted before it is cut, or half a key could stay.
+        let said = headline(&redactor.redact(self.message.clone()), 400);
+        let said = if said.is_empty() { "no message" } else { said.trim_end_matches(['.', '。']) };
+        ProviderError::new(fault, format!("{} answered with {status}: {said}. {advice}", preset.id).trim_end())
+    }
+}
+
+fn seconds(number: &str) -> Option<Duration> {
+    const YEAR: f64 = 365.0 * 86_400.0;
+    Duration::try_from_secs_f64(number.trim().parse::<f64>().ok().filter(|n| !n.is_nan())?.min(YEAR)).ok()
+}

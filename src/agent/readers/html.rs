@@ -1,0 +1,127 @@
+//! A saved web page as Markdown, and how to tell one from the source of a site.
+
+use std::path::Path;
+
+use htmd::element_handler::{Context, HandlerResult, Handlers};
+use htmd::node::Node;
+use htmd::options::{BulletListMarker, Options};
+use htmd::{Element, HtmlToMarkdown};
+
+use super::reading::{heading, join};
+use super::table::Table;
+use super::{Fault, Reading};
+use crate::system::fs::read_file;
+
+const MAX_DEPTH: usize = 2000;
+const NOT_CONTENT: [&str; 9] = ["script", "style", "noscript", "template", "svg", "iframe", "nav", "select", "canvas"];
+const TEMPLATE_MARKS: [&str; 4] = ["{{", "{%", "<%", "<?php"];
+const PROJECT_FILES: [&str; 5] = ["package.json", "deno.json", "composer.json", "Trunk.toml", "manage.py"];
+
+/// Whether the markup is what a reader is after: it is a template, or belongs to a web project.
+pub fn is_source(path: &Path) -> bool {
+    let Some(bytes) = read_file(path, 1).ok().filter(|bytes| bytes.len() <= 256 << 10) else { return false };
+    for folder in path.ancestors().skip(1).take(4) {
+        if PROJECT_FILES.iter().any(|name| folder.join(name).exists()) {
+            return true;
+        }
+        if folder.join(".git").exists() {
+            break;
+        }
+    }
+    TEMPLATE_MARKS.iter().any(|mark| memchr::memmem::find(&bytes, mark.as_bytes()).is_some())
+}
+
+pub fn read(html: &str) -> Result<Reading, Fault> {
+    let lower = html.to_ascii_lowercase();
+    // Parsing takes quadratic time on deep pages, so a count of tags refuses those first.
+    let depths = lower.match_indices("div").scan(0_usize, |depth, (at, _)| {
+        *depth = (*depth + usize::from(lower[..at].ends_with('<'))).saturating_sub(lower[..at].ends_with("</").into());
+        Some(*depth)
+    });
+    if depths.max() > Some(MAX_DEPTH) {
+        return Err(Fault::broken(format!("it nests deeper than {MAX_DEPTH} levels")));
+    }
+    let has_heading = lower.contains("<h1");
+    let title = move |handlers: &dyn Handlers, element: &Element| {
+        let text = handlers.walk_children_content(element.node, Context::BLOCK);
+        (!has_heading && !text.trim().is_empty()).then(|| block(&heading(1, &text)))
+    };
+    let options = Options {
+        bullet_list_marker: BulletListMarker::Dash,
+        ul_bullet_spacing: 1,
+        ol_number_spacing: 1,
+        ..Options::default()
+    };
+    let builder = HtmlToMarkdown::builder().options(options).skip_tags(NOT_CONTENT.into());
+    let converter =
+        builder.add_handler(vec!["title"], title).add_handler(vec!["img"], picture).add_handler(vec!["table"], table);
+    Ok(Reading::whole(&converter.build().convert(html).map_err(Fault::broken)?))
+}
+
+fn block(markdown: &str) -> HandlerResult {
+    format!("\n\n{markdown}\n\n").into()
+}
+
+/// Its address may be megabytes of data.
+fn picture(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let description = element.node.attr("alt").filter(|text| !text.trim().is_empty())?;
+    Some(format!("[picture: {}]", description.trim()).into())
+}
+
+/// htmd gives up on a table with no header cells, which is how spreadsheets save them.
+fn table(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let mut grid = Grid::default();
+    grid.gather(handlers, element.node);
+    let lays_out_the_page = grid.cells.iter().any(|cell| cell.text.contains("\n|---|") || cell.text.starts_with("# "));
+    if lays_out_the_page || grid.covered_until.len() < 2 {
+        return Some(block(&join(grid.captions.into_iter().chain(grid.cells.into_iter().map(|cell| cell.text)))));
+    }
+    let mut table = Table::default();
+    grid.cells.iter().for_each(|cell| table.set(cell.row, cell.column, &cell.text));
+    grid.cells.iter().for_each(|cell| table.merge_down(cell.row, cell.column, cell.last_row));
+    Some(block(&join(grid.captions.into_iter().chain([table.with_titles()]))))
+}
+
+struct Cell {
+    row: usize,
+    last_row: usize,
+    column: usize,
+    text: String,
+}
+
+#[derive(Default)]
+struct Grid {
+    captions: Vec<String>,
+    cells: Vec<Cell>,
+    row: usize,
+    column: usize,
+    /// For each column, the last row that a cell reaches.
+    covered_until: Vec<usize>,
+}
+
+impl Grid {
+    fn gather(&mut self, handlers: &dyn Handlers, parent: &Node<'_>) {
+        for node in parent.children().iter() {
+            let text = || handlers.walk_children_content(&node, Context::BLOCK).trim().to_owned();
+            let span = |name| node.attr(name).and_then(|it| it.trim().parse().ok()).unwrap_or(1_usize).clamp(1, 1000);
+            match node.tag_name() {
+                Some("caption") => self.captions.push(text()),
+                Some("thead" | "tbody" | "tfoot") => self.gather(handlers, &node),
+                Some("tr") => {
+                    (self.row, self.column) = (self.row + 1, 0);
+                    self.gather(handlers, &node);
+                }
+                Some("td" | "th") => {
+                    while self.covered_until.get(self.column).is_some_and(|until| *until >= self.row) {
+                        self.column += 1;
+                    }
+                    let (last_row, end) = (self.row + span("rowspan") - 1, self.column + span("colspan"));
+                    self.covered_until.resize(self.covered_until.len().max(end), 0);
+                    self.covered_until[self.column..end].fill(last_row);
+                    self.cells.push(Cell { row: self.row, last_row, column: self.column, text: text() });
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! What comes of reading a file: sections of tidy Markdown, and which pages had no text to read.
+
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::system::text::{headline, sanitize};
+
+/// A page, sheet or slide, or all of a file that has none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Section {
+    /// Such as `page 3`.
+    pub place: Option<String>,
+    pub markdown: String,
+}
+
+impl Section {
+    pub(super) fn new(place: Option<String>, markdown: &str) -> Self {
+        Self { place: place.map(|place| headline(&sanitize(&place), 100)), markdown: tidy(markdown) }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Reading {
+    pub sections: Vec<Section>,
+    /// Counted from 1.
+    pub unread_pages: Vec<usize>,
+    pub warning: Option<String>,
+}
+
+impl From<Vec<Section>> for Reading {
+    fn from(sections: Vec<Section>) -> Self {
+        Self { sections, ..Self::default() }
+    }
+}
+
+impl Reading {
+    pub(super) fn whole(markdown: &str) -> Self {
+        vec![Section::new(None, markdown)].into()
+    }
+
+    pub(super) fn pages<T: AsRef<str>>(pages: impl Iterator<Item = T>) -> Self {
+        let numbered = pages.zip(1..).map(|(page, number)| Section::new(Some(format!("page {number}")), page.as_ref()));
+        numbered.collect::<Vec<_>>().into()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.sections.iter().all(|section| section.markdown.is_empty())
+    }
+
+    /// All of it, with a marker before each section.
+    pub fn markdown(&self) -> String {
+        let marked =
+            self.sections.iter().filter_map(|Section { place, markdown }| match (place, markdown.is_empty()) {
+                (Some(place), true) => Some(format!("<!-- {place} -->\n")),
+                (Some(place), false) => Some(format!("<!-- {place} -->\n{markdown}\n")),
+                (None, true) => None,
+                (None, false) => Some(format!("{markdown}\n")),
+            });
+        marked.collect::<Vec<_>>().join("\n")
+    }
+
+    /// A book with a picture on its cover is not worth minutes of OCR.
+    pub(super) fn is_worth_converting(&self) -> bool {
+        !self.unread_pages.is_empty() && self.unread_pages.len() * 10 >= self.sections.len()
+    }
+
+    /// Fills the unread pages from a converter's reading. The file's own text is exact, so it stays.
+    pub(super) fn mend(mut self, converted: Result<Self, String>) -> Self {
+        match converted {
+            Ok(converted) if converted.sections.len() == self.sections.len() => {
+                for page in std::mem::take(&mut self.unread_pages) {
+                    if let (Some(ours), Some(theirs)) =
+                        (self.sections.get_mut(page - 1), converted.sections.get(page - 1))
+                    {
+                        ours.markdown.clone_from(&theirs.markdown);
+                    }
+                }
+                self
+            }
+            Ok(converted) => converted,
+            Err(failure) => Self { warning: Some(format!("{}, and {failure}", self.unread())), ..self },
+        }
+    }
+
+    pub(super) fn warn(self, has_converter: bool) -> Self {
+        let advice = if has_converter {
+            "`kongming read --convert FILE` gives the whole file to the converter"
+        } else {
+            "To read those, name an OCR command in the setting documents.converter"
+        };
+        let unread = (!self.unread_pages.is_empty()).then(|| format!("{}. {advice}", self.unread()));
+        Self { warning: self.warning.into_iter().chain(unread).reduce(|a, b| format!("{a}. Also, {b}")), ..self }
+    }
+
+    fn unread(&self) -> String {
+        let runs = self.unread_pages.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+            [first, .., last] => format!("{first}-{last}"),
+            _ => run[0].to_string(),
+        });
+        let pages = headline(&runs.collect::<Vec<_>>().join(", "), 200);
+        let subject =
+            if self.unread_pages.len() == 1 { format!("page {pages} is") } else { format!("pages {pages} are") };
+        format!("{subject} scanned or drawn, with little or no text layer")
+    }
+}
+
+/// The same words give the same text, whichever system saved them.
+pub(super) fn tidy(text: &str) -> String {
+    let text = sanitize(&text.replace("\r\n", "\n").replace(['\r', '\u{b}', '\u{c}', '\u{2028}'], "\n"));
+    let text = if text.is_ascii() {
+        text
+    } else {
+        let shown = text.nfc().filter(|c| !matches!(c, '\u{ad}' | '\u{200b}' | '\u{feff}'));
+        shown.map(|c| if matches!(c, '\u{a0}' | '\u{202f}') { ' ' } else { c }).collect()
+    };
+    text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n").trim_matches('\n').to_owned()
+}
+
+/// Keeps a paragraph that starts like a heading or a fence from being taken for one.
+pub(super) fn plain(paragraph: &str) -> String {
+    let lines = paragraph.lines().map(|line| match line.trim() {
+        line if line.starts_with('#') || line.starts_with("```") || line.starts_with("<!--") => format!("\\{line}"),
+        line => line.to_owned(),
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn heading(level: usize, text: &str) -> String {
+    format!("{} {}", "#".repeat(level.clamp(1, 6)), headline(text, usize::MAX))
+}
+
+/// Blocks with a blank line between them, but for the items of one list.
+pub(super) fn join(blocks: impl IntoIterator<Item = String>) -> String {
+    let (mut joined, mut was_item) = (String::new(), false);
+    for block in blocks.into_iter().filter(|block| !block.is_empty()) {
+        let start = block.trim_start();
+        let after_number = start.trim_start_matches(|c: char| c.is_ascii_digit());
+        let is_item = start.starts_with("- ") || (after_number.len() < start.len() && after_number.starts_with(". "));
+        if !joined.is_empty() {
+            joined += if is_item && was_item { "\n" } else { "\n\n" };
+        }
+        joined += &block;
+        was_item = is_item;
+    }
+    joined
+}

@@ -1,0 +1,182 @@
+//! Finds what a sandboxed command must not open: the user's private files, ours, and the project's secret ones.
+
+use std::collections::{HashMap, HashSet};
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::time::SystemTime;
+
+use super::danger::DANGER;
+use super::guard::Touch;
+use super::places::Places;
+use super::{git, rules};
+use crate::config::{Rule, Subject};
+use crate::system::fs::{read_file, settled_change_time};
+use crate::system::process::OffLimits;
+use crate::system::text::Decoder;
+
+/// What commands need of our home: the scripts of skills, and the folders in which agents work.
+const OPEN_IN_HOME: [&str; 3] = ["skills", "worktrees", "workspaces"];
+const MAX_FOLDERS: usize = 100_000;
+const MAX_HIDDEN_FILES: usize = 2000;
+
+/// Root could read any file from the disk that holds it.
+static DISKS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+    let devices = rustix::process::geteuid().is_root().then(|| entries(Path::new("/dev"))).into_iter().flatten();
+    devices.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_block_device())).map(|it| it.path()).collect()
+});
+
+pub struct Hiding {
+    places: Arc<Places>,
+    known: Mutex<Known>,
+}
+
+/// What the last search found, so that the next one lists only the folders that have changed.
+#[derive(Default)]
+struct Known {
+    /// The deny rules by which the listings were made.
+    rules: Vec<String>,
+    listings: HashMap<PathBuf, Listing>,
+    /// What is off limits elsewhere, and the paths whose change would outdate that.
+    outside: Option<(OffLimits, HashMap<PathBuf, Option<SystemTime>>)>,
+    /// Whether git holds a file's content, by the time at which the file was last changed.
+    in_git: HashMap<PathBuf, (Option<SystemTime>, bool)>,
+}
+
+#[derive(Default)]
+struct Listing {
+    /// `None` if it is too recent to be relied on.
+    changed: Option<SystemTime>,
+    folders: Vec<PathBuf>,
+    files: Vec<PathBuf>,
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
+    folder.read_dir().into_iter().flatten().flatten()
+}
+
+impl Hiding {
+    pub fn new(places: Arc<Places>) -> Self {
+        Self { places, known: Mutex::default() }
+    }
+
+    /// It blocks. An `Err` says why the project's secret files cannot be hidden.
+    pub fn off_limits(&self, deny: &[Rule], allow: &[Rule]) -> Result<OffLimits, String> {
+        let places = &*self.places;
+        let deny: Vec<&Rule> = deny.iter().filter(|rule| matches!(rule.subject, Subject::Read(_))).collect();
+        let is_denied = |path: &Path| deny.iter().any(|rule| rules::denies_path(rule, path, Touch::Read, places));
+        let is_opened = |path: &Path| allow.iter().any(|rule| rules::opens_secret(rule, path, places));
+
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        if !known.rules.iter().eq(deny.iter().map(|rule| &rule.text)) {
+            *known = Known { rules: deny.iter().map(|rule| rule.text.clone()).collect(), ..Known::default() };
+        }
+        let mut off_limits = known.outside_projects(places);
+        let mut files = known.search(places, &|path| places.has_secret_name(path) || is_denied(path))?;
+        files.retain(|path| path.is_file() && (is_denied(path) || !is_opened(path)));
+        if files.len() > MAX_HIDDEN_FILES {
+            return Err(format!("the workspace has over {MAX_HIDDEN_FILES} secret files, too many to hide"));
+        }
+        known.ask_git(&files, places);
+        // To hide what git can print anyway would only make the file look changed, and stop every commit.
+        files.retain(|path| is_denied(path) || known.in_git.get(path).is_none_or(|(_, is_in_git)| !is_in_git));
+        let denied_elsewhere = deny.iter().flat_map(|rule| rules::paths_outside_workspace(rule, places));
+        off_limits.hidden.extend(files.into_iter().chain(denied_elsewhere).filter_map(|path| path.canonicalize().ok()));
+        Ok(off_limits)
+    }
+}
+
+/// All that is off limits, other than a project's own files.
+pub fn outside_projects(places: &Places) -> OffLimits {
+    let is_needed = |path: &PathBuf| places.workspaces().any(|workspace| workspace.starts_with(path));
+    let ours = entries(&places.home).filter(|entry| !OPEN_IN_HOME.iter().any(|name| entry.file_name() == *name));
+    let ours = ours.filter_map(|entry| match entry.file_type().ok()?.is_symlink() {
+        true => entry.path().canonicalize().ok(),
+        false => Some(entry.path()),
+    });
+    let text = |path: &Path| read_file(path, 1).map(|bytes| Decoder::default().decode(&bytes));
+    let has_no_token = |path: &PathBuf| {
+        path.ends_with(".npmrc")
+            && text(path).is_ok_and(|text| !["_auth", "_password", "@"].iter().any(|sign| text.contains(sign)))
+    };
+    // Each of these makes the sandbox list a folder, so those that are closed to the user anyway are left out.
+    let is_readable = |path: &PathBuf| rustix::fs::access(path, rustix::fs::Access::READ_OK).is_ok();
+    let hidden = ours.chain(DISKS.iter().chain(places.private()).cloned());
+    OffLimits {
+        hidden: hidden.filter(|path| is_readable(path) && !is_needed(path) && !has_no_token(path)).collect(),
+        read_only: [places.home.clone()].into_iter().filter(|home| !is_needed(home)).collect(),
+    }
+}
+
+impl Known {
+    fn outside_projects(&mut self, places: &Places) -> OffLimits {
+        let is_unchanged =
+            |(path, then): (&PathBuf, &Option<SystemTime>)| then.is_some() && settled_change_time(path) == *then;
+        let kept = self.outside.take().filter(|(_, stamps)| stamps.iter().all(is_unchanged));
+        let find = || {
+            // A file appears by a change of the nearest folder that exists. Of `.npmrc` the content counts too.
+            let folders = places.private().filter_map(|path| path.ancestors().skip(1).find(|folder| folder.exists()));
+            let more = places.private().filter(|path| path.ends_with(".npmrc") && path.exists()).chain([&places.home]);
+            let watched: HashSet<&Path> = folders.chain(more.map(PathBuf::as_path)).collect();
+            let stamps = watched.into_iter().map(|path| (path.to_owned(), settled_change_time(path))).collect();
+            (outside_projects(places), stamps)
+        };
+        self.outside.insert(kept.unwrap_or_else(find)).0.clone()
+    }
+
+    fn search(&mut self, places: &Places, is_wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>, String> {
+        let mut earlier = std::mem::take(&mut self.listings);
+        let (mut folders, mut files): (Vec<PathBuf>, _) = (places.workspaces().cloned().collect(), Vec::new());
+        while let Some(folder) = folders.pop() {
+            if self.listings.len() >= MAX_FOLDERS {
+                return Err(format!(
+                    "the workspace has over {MAX_FOLDERS} folders, too many to search for secret files"
+                ));
+            }
+            if self.listings.contains_key(&folder) {
+                continue;
+            }
+            let changed = settled_change_time(&folder);
+            let listing = earlier.remove(&folder).filter(|listing| changed.is_some() && listing.changed == changed);
+            let listing = listing.unwrap_or_else(|| Listing { changed, ..list(&folder, places, is_wanted) });
+            folders.extend(listing.folders.iter().cloned());
+            files.extend(listing.files.iter().cloned());
+            self.listings.insert(folder, listing);
+        }
+        Ok(files)
+    }
+
+    fn ask_git(&mut self, files: &[PathBuf], places: &Places) {
+        let stamped = files.iter().map(|path| (path, settled_change_time(path)));
+        let is_known = |(path, changed): &(&PathBuf, Option<SystemTime>)| {
+            changed.is_some() && self.in_git.get(*path).is_some_and(|(then, _)| then == changed)
+        };
+        let unknown: Vec<_> = stamped.filter(|file| !is_known(file)).collect();
+        for workspace in places.workspaces().filter(|workspace| workspace.join(".git").exists()) {
+            let own: Vec<_> = unknown.iter().filter(|(path, _)| path.starts_with(workspace)).collect();
+            let paths: Vec<&Path> = own.iter().map(|(path, _)| path.as_path()).collect();
+            let answers = git::holds(workspace, &paths, places).unwrap_or_default();
+            for (position, (path, changed)) in own.into_iter().enumerate() {
+                self.in_git.insert((*path).clone(), (*changed, answers.get(position) == Some(&true)));
+            }
+        }
+    }
+}
+
+/// Installed packages hold certificates and test keys that programs need, and a home's dot folders are no project.
+fn list(folder: &Path, places: &Places, is_wanted: &dyn Fn(&Path) -> bool) -> Listing {
+    let mut listing = Listing::default();
+    for entry in entries(folder) {
+        let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+        let is_skipped = || {
+            [".git", "site-packages"].contains(&&*name)
+                || (DANGER.build_output.has(&name) && places.is_build_output(&path))
+                || (folder == places.user_home && (name.starts_with('.') || name == "Library"))
+        };
+        match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            true => listing.folders.extend((!is_skipped()).then_some(path)),
+            false => listing.files.extend(is_wanted(&path).then_some(path)),
+        }
+    }
+    listing
+}

@@ -1,0 +1,27 @@
+//! The models that are not for chat.
+
+use std::sync::Arc;
+
+use crate::agent::providers::HttpService;
+use crate::agent::tools::Illustrator;
+use crate::config::{Config, ConfigError};
+use crate::kernel::Service;
+
+pub fn embedder(config: &Config) -> Result<Option<Arc<dyn Service>>, ConfigError> {
+    let open = |id: &String| HttpService::new(config, "documents.embedding_preset_id", id);
+    Ok(config.settings.documents.embedding_preset_id.as_ref().map(open).transpose()?.map(|it| Arc::new(it) as _))
+}
+
+pub fn illustrator(config: &Config) -> Result<Illustrator, ConfigError> {
+    let settings = &config.settings.image;
+    let id = settings.preset_id.as_ref().ok_or_else(|| {
+        let example = "kongming config set image.preset_id openai:gpt-image-2.6-flare";
+        ConfigError(format!("no image model is set. Name one at an OpenAI-style endpoint: {example}"))
+    })?;
+    let is_nearby = config.catalog.preset(id).is_ok_and(|preset| preset.is_nearby());
+    Ok(Illustrator {
+        service: Arc::new(HttpService::new(config, "image.preset_id", id)?),
+        size: settings.size.clone(),
+        may_reach_private: is_nearby || config.settings.tool.web_fetch.allow_private,
+    })
+}

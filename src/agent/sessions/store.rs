@@ -1,0 +1,263 @@
+//! All that can be done with sessions, on whichever storage the settings choose.
+
+use std::fs::File;
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+
+use super::codec::{TITLE_CHARS, decode, encode, lines, listing};
+use super::{Export, Listing, Log, Storage, Stored, file, index, memory, nats, sqlite};
+use crate::config::{Backend, SessionSettings};
+use crate::kernel::{Archive, Entry, Record, Session, SessionError, SessionId};
+use crate::system::process::now_ms;
+use crate::system::text::{excerpt, find_all, headline, sha256};
+
+pub struct Store {
+    storage: Box<dyn Storage>,
+    /// The folder of the index. `None` keeps it in memory.
+    index: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Copied {
+    Now,
+    Already,
+}
+
+impl Store {
+    pub fn new(settings: &SessionSettings) -> Self {
+        let (root, path) = (&settings.file_store_path, &settings.store_path);
+        let (storage, index): (Box<dyn Storage>, _) = match settings.backend {
+            Backend::Nats if let Some(address) = &settings.nats => {
+                let index = format!("nats-{}.index", &sha256(address.place() + &address.name)[..12]);
+                (Box::new(nats::NatsStore::new(address.clone())), Some(path.with_file_name(index)))
+            }
+            Backend::File | Backend::Nats => {
+                (Box::new(file::FileStore { root: root.clone() }), Some(root.join(".index")))
+            }
+            Backend::Sqlite => {
+                (Box::new(sqlite::SqliteStore::new(path.clone())), Some(path.with_added_extension("index")))
+            }
+            Backend::Memory => (Box::new(memory::MemoryStore::default()), None),
+        };
+        Self { storage, index }
+    }
+
+    /// Opens a session for writing, creating it if need be. It has one writer at a time.
+    pub fn open(&self, id: &SessionId) -> Result<(Box<dyn Session>, Log), SessionError> {
+        let (session, log) = self.storage.open(id)?;
+        let doubted = log.entries.last().map(|entry| entry.seq + 1);
+        Ok((Box::new(Writer { session, index: self.index.clone(), _marker: None, doubted }), log))
+    }
+
+    /// Reads a session, and leaves it to other writers. One that is not there is empty.
+    pub fn borrow(&self, id: &SessionId) -> Result<(Box<dyn Session>, Log), SessionError> {
+        let stored = self.storage.load(id)?.unwrap_or_default();
+        Ok((Self::released(id), decode(&stored.lines, self.storage.place(id))?))
+    }
+
+    /// Stands for a session that is not held, and takes no entry.
+    pub fn released(id: &SessionId) -> Box<dyn Session> {
+        Box::new(Released(id.clone()))
+    }
+
+    pub fn has(&self, id: &SessionId) -> Result<bool, SessionError> {
+        Ok(self.storage.load(id)?.is_some())
+    }
+
+    /// The session with this id; else those with this title; else those whose id starts so, with or
+    /// without its `cli-`. The latest is first.
+    pub fn find(&self, name: &str) -> Result<Vec<SessionId>, SessionError> {
+        if let Ok(id) = name.parse::<SessionId>()
+            && self.has(&id)?
+        {
+            return Ok(vec![id]);
+        }
+        let (titled, others): (Vec<Listing>, Vec<Listing>) =
+            self.list(None, usize::MAX)?.into_iter().partition(|listing| listing.title.eq_ignore_ascii_case(name));
+        let starts_so = |listing: &Listing| {
+            let id = listing.session_id.as_str();
+            !name.is_empty() && (id.starts_with(name) || id.trim_start_matches("cli-").starts_with(name))
+        };
+        let found = if titled.is_empty() { others.into_iter().filter(starts_so).collect() } else { titled };
+        Ok(found.into_iter().map(|listing| listing.session_id).collect())
+    }
+
+    /// Reads a session that another process may be writing.
+    pub fn read(&self, id: &SessionId) -> Result<Log, SessionError> {
+        decode(&self.stored(id)?.lines, self.storage.place(id))
+    }
+
+    fn stored(&self, id: &SessionId) -> Result<Stored, SessionError> {
+        self.storage.load(id)?.ok_or_else(|| SessionError::Unknown(id.clone()))
+    }
+
+    /// Sessions in which something was said, latest first.
+    pub fn list(&self, workspace: Option<&str>, limit: usize) -> Result<Vec<Listing>, SessionError> {
+        index::consult(&*self.storage, self.index.as_deref(), |index| index.list(workspace, limit, false))
+    }
+
+    /// Only those that a person started.
+    pub fn list_personal(&self, workspace: Option<&str>, limit: usize) -> Result<Vec<Listing>, SessionError> {
+        index::consult(&*self.storage, self.index.as_deref(), |index| index.list(workspace, limit, true))
+    }
+
+    /// Sessions that hold every word of the text, latest first.
+    pub fn search(&self, text: &str, limit: usize) -> Result<Vec<Listing>, SessionError> {
+        let terms: Vec<&str> = text.split_whitespace().filter(|term| term.contains(char::is_alphanumeric)).collect();
+        let Some(first) = terms.first() else { return Ok(Vec::new()) };
+        let text_of = |id: &SessionId| self.export(id).map(|whole| whole.plain()).unwrap_or_default();
+        let mut found =
+            index::consult(&*self.storage, self.index.as_deref(), |index| index.search(&terms, limit, text_of))?;
+        for listing in &mut found {
+            let text = text_of(&listing.session_id);
+            listing.excerpt = find_all(&text, first).next().map(|at| excerpt(&text, at).1);
+        }
+        Ok(found)
+    }
+
+    pub fn export(&self, id: &SessionId) -> Result<Export, SessionError> {
+        let stored = self.stored(id)?;
+        let Log { entries, warning } = decode(&stored.lines, self.storage.place(id))?;
+        let listing = listing(id, &stored).ok_or_else(|| SessionError::Unknown(id.clone()))?;
+        Ok(Export { listing, entries, outputs: self.outputs(id)?.collect::<Result<_, _>>()?, warning })
+    }
+
+    fn outputs(
+        &self,
+        id: &SessionId,
+    ) -> Result<impl Iterator<Item = Result<(u64, String), SessionError>>, SessionError> {
+        let read = move |seq| self.storage.output(id, seq).map(|text| (seq, text.unwrap_or_default()));
+        Ok(self.storage.outputs(id)?.into_iter().map(read))
+    }
+
+    /// A new session that starts as a copy of this one.
+    pub fn fork(&self, id: &SessionId) -> Result<SessionId, SessionError> {
+        let (mut stored, fork) = (self.stored(id)?, SessionId::random());
+        let seq = decode(&stored.lines, self.storage.place(id))?.entries.last().map_or(1, |entry| entry.seq + 1);
+        let title = listing(id, &stored).ok_or_else(|| SessionError::Unknown(id.clone()))?.title;
+        let record = Record::Title(format!("{} (fork)", headline(title.trim_end_matches(" (fork)"), TITLE_CHARS)));
+        // A line that the session's writer has only begun is not part of the copy.
+        stored.lines.truncate(stored.lines.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
+        stored.updated_ms = now_ms();
+        let entry = Entry::new(seq, stored.updated_ms, record);
+        stored.lines.extend((encode(&entry) + "\n").bytes());
+        self.put(&fork, &stored, self, id).map(|()| fork)
+    }
+
+    fn put(&self, id: &SessionId, stored: &Stored, source: &Self, from: &SessionId) -> Result<(), SessionError> {
+        let _marker = self.index.as_ref().and_then(|folder| index::mark(folder, id));
+        self.storage.put(id, stored, &mut source.outputs(from)?)
+    }
+
+    pub fn delete(&self, id: &SessionId) -> Result<(), SessionError> {
+        let marker = self.index.as_ref().and_then(|folder| index::mark(folder, id));
+        self.storage.remove(id)?;
+        drop(marker);
+        index::consult(&*self.storage, self.index.as_deref(), |index| index.purge())
+    }
+
+    pub fn ids(&self) -> Result<Vec<SessionId>, SessionError> {
+        self.storage.ids()
+    }
+
+    /// Copies a session line for line, and reads it back. A copy that is there already gets the
+    /// lines that it lacks.
+    pub fn copy_to(&self, target: &Self, id: &SessionId) -> Result<Copied, SessionError> {
+        if !self.has(id)? {
+            return Ok(Copied::Already);
+        }
+        // Holding it keeps a writer from adding to it meanwhile.
+        let (_held, ours) = (self.storage.open(id)?, self.stored(id)?);
+        let covers = |longer: &Stored, shorter: &Stored| {
+            let mut lines_of_longer = lines(&longer.lines);
+            lines(&shorter.lines).all(|line| lines_of_longer.next() == Some(line))
+        };
+        match target.storage.load(id)? {
+            Some(theirs) if covers(&theirs, &ours) => return Ok(Copied::Already),
+            Some(theirs) if !covers(&ours, &theirs) => return Err(SessionError::Diverged(id.clone())),
+            _ => target.put(id, &ours, self, id)?,
+        }
+        let unread = || SessionError::Storage { place: target.storage.place(id), cause: "the copy differs".to_owned() };
+        covers(&target.stored(id)?, &ours).then_some(Copied::Now).ok_or_else(unread)
+    }
+}
+
+impl Archive for Store {
+    fn entries(&self, id: &SessionId) -> Result<Vec<Entry>, SessionError> {
+        Ok(self.read(id)?.entries)
+    }
+
+    fn output(&self, id: &SessionId, seq: u64) -> Result<Option<String>, SessionError> {
+        self.storage.output(id, seq)
+    }
+}
+
+/// What a writer does on any storage: it tells the index, and gives no entry another's output.
+struct Writer {
+    session: Box<dyn Session>,
+    /// Taken by the first entry.
+    index: Option<PathBuf>,
+    _marker: Option<File>,
+    /// An entry whose output may have been shelved just before a crash or a full disk.
+    doubted: Option<u64>,
+}
+
+#[async_trait]
+impl Session for Writer {
+    fn id(&self) -> &SessionId {
+        self.session.id()
+    }
+
+    async fn append(&mut self, entry: &Entry) -> Result<(), SessionError> {
+        if let Some(folder) = self.index.take() {
+            self._marker = index::mark(&folder, self.session.id());
+        }
+        if self.doubted == Some(entry.seq) {
+            self.session.drop_output(entry.seq).await?;
+        }
+        let appended = self.session.append(entry).await;
+        self.doubted =
+            matches!(appended, Err(SessionError::Storage { .. } | SessionError::Remote(_))).then_some(entry.seq);
+        appended
+    }
+
+    async fn store_output(&mut self, seq: u64, text: &str) -> Result<(), SessionError> {
+        self.session.store_output(seq, text).await?;
+        self.doubted = None;
+        Ok(())
+    }
+
+    async fn drop_output(&mut self, seq: u64) -> Result<(), SessionError> {
+        self.session.drop_output(seq).await
+    }
+
+    async fn sync(&mut self) -> Result<(), SessionError> {
+        self.session.sync().await
+    }
+}
+
+struct Released(SessionId);
+
+#[async_trait]
+impl Session for Released {
+    fn id(&self) -> &SessionId {
+        &self.0
+    }
+
+    async fn append(&mut self, _: &Entry) -> Result<(), SessionError> {
+        Err(SessionError::Stale(self.0.clone()))
+    }
+
+    async fn store_output(&mut self, _: u64, _: &str) -> Result<(), SessionError> {
+        Err(SessionError::Stale(self.0.clone()))
+    }
+
+    async fn drop_output(&mut self, _: u64) -> Result<(), SessionError> {
+        Err(SessionError::Stale(self.0.clone()))
+    }
+
+    async fn sync(&mut self) -> Result<(), SessionError> {
+        Ok(())
+    }
+}

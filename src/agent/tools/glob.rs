@@ -1,0 +1,91 @@
+//! `glob`: files by name.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::page::Page;
+use super::{ToolEnvironment, here, walk};
+use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::system::fs::blocking;
+
+const MAX_FILES: usize = 500;
+
+pub struct Glob(pub Arc<ToolEnvironment>);
+
+#[derive(Deserialize)]
+struct Arguments {
+    pattern: String,
+    #[serde(default = "here")]
+    path: String,
+    offset: Option<i64>,
+    limit: Option<i64>,
+}
+
+impl Arguments {
+    /// The folder to walk, and the pattern below it. Leading folders of the pattern (`../x/`,
+    /// `/etc/`) move into the folder, so that the gate judges where the search really goes.
+    fn split(&self, environment: &ToolEnvironment) -> (PathBuf, String) {
+        let literal = &self.pattern[..self.pattern.find(['*', '?', '[', '{']).unwrap_or(self.pattern.len())];
+        let base = environment.resolve(&self.path);
+        match literal.rfind('/') {
+            Some(slash) => {
+                let (folders, rest) = self.pattern.split_at(slash + 1);
+                (
+                    crate::system::fs::resolve_loosely(folders.as_ref(), &base, &environment.user_home),
+                    format!("./{}", if rest.is_empty() { "**" } else { rest }),
+                )
+            }
+            None => (base, self.pattern.clone()),
+        }
+    }
+}
+
+#[async_trait]
+impl Tool for Glob {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new(
+            "glob",
+            "Find files by name, such as src/**/*.rs. A pattern with no slash matches at any depth. Skips what git ignores.",
+            [
+                Param::string("pattern").required(),
+                Param::string("path").about("Folder to search"),
+                Param::integer("offset"),
+            ],
+        )
+    }
+
+    fn unlisted_params(&self) -> Vec<Param> {
+        vec![Param::integer("limit")]
+    }
+
+    fn intent(&self, arguments: &Value) -> Result<Intent, String> {
+        let (root, pattern) = parse_arguments::<Arguments>(arguments)?.split(&self.0);
+        Ok(Intent { summary: self.0.show(&root.join(pattern.trim_start_matches("./"))), access: Access::Read(root) })
+    }
+
+    async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
+        let (environment, cancel, arguments) =
+            (self.0.clone(), context.cancel.clone(), parse_arguments::<Arguments>(arguments)?);
+        blocking(move || {
+            let (root, pattern) = arguments.split(&environment);
+            let matcher = walk::matcher(&pattern)?;
+            if !root.exists() {
+                return Err(environment.cannot("search", &root, &io::ErrorKind::NotFound.into()));
+            }
+            let mut page = Page::new(arguments.offset, arguments.limit, MAX_FILES, environment.list_bytes());
+            let mut found = walk::files(&root, &cancel)
+                .filter(|file| file.strip_prefix(&root).is_ok_and(|below| matcher.is_match(below)));
+            found.all(|file| page.push(&environment.show(&file)));
+            walk::unless_interrupted(
+                page.finish("No file matches. Files that git ignores are skipped unless path names their folder."),
+                &cancel,
+            )
+        })
+        .await
+    }
+}

@@ -1,0 +1,76 @@
+//! `list_dir`: what one folder holds, ignored files too.
+
+use std::fs::DirEntry;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::page::Page;
+use super::{ToolEnvironment, here};
+use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::system::fs::blocking;
+
+const MAX_ENTRIES: usize = 500;
+
+pub struct ListDir(pub Arc<ToolEnvironment>);
+
+#[derive(Deserialize)]
+struct Arguments {
+    #[serde(default = "here")]
+    path: String,
+    offset: Option<i64>,
+    limit: Option<i64>,
+}
+
+#[async_trait]
+impl Tool for ListDir {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new(
+            "list_dir",
+            "List a folder. Folders end in a slash.",
+            [Param::string("path"), Param::integer("offset")],
+        )
+    }
+
+    fn unlisted_params(&self) -> Vec<Param> {
+        vec![Param::integer("limit")]
+    }
+
+    fn intent(&self, arguments: &Value) -> Result<Intent, String> {
+        Ok(self.0.intent(&parse_arguments::<Arguments>(arguments)?.path, Access::Read))
+    }
+
+    async fn run(&self, arguments: &Value, _context: &ToolContext) -> Result<ToolOutput, String> {
+        let (environment, Arguments { path, offset, limit }) = (self.0.clone(), parse_arguments(arguments)?);
+        blocking(move || {
+            let path = environment.resolve(&path);
+            if path.is_file() {
+                return Err(format!("{} is a file. Use read_file.", environment.show(&path)));
+            }
+            let mut names: Vec<String> = path
+                .read_dir()
+                .map_err(|error| environment.cannot("list", &path, &error))?
+                .flatten()
+                .map(describe)
+                .collect();
+            names.sort_unstable();
+            let mut page = Page::new(offset, limit, MAX_ENTRIES, environment.list_bytes());
+            names.iter().all(|name| page.push(name));
+            Ok(page.finish("[The folder is empty.]").into())
+        })
+        .await
+    }
+}
+
+fn describe(entry: DirEntry) -> String {
+    let name = entry.file_name().display().to_string();
+    match entry.file_type() {
+        Ok(kind) if kind.is_dir() => format!("{name}/"),
+        Ok(kind) if kind.is_symlink() => {
+            format!("{name} -> {}", entry.path().read_link().unwrap_or_default().display())
+        }
+        _ => name,
+    }
+}

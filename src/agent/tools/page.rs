@@ -1,0 +1,50 @@
+//! One page of a list of lines, which says how to get the next.
+
+use super::positive;
+use crate::system::text::clip;
+
+pub struct Page {
+    text: String,
+    /// The number of the first line wanted, from 1.
+    first: usize,
+    seen: usize,
+    max_lines: usize,
+    max_bytes: usize,
+    is_cut: bool,
+}
+
+impl Page {
+    pub fn new(offset: Option<i64>, limit: Option<i64>, max_lines: usize, max_bytes: usize) -> Self {
+        let max_lines = positive(limit).unwrap_or(max_lines).min(max_lines);
+        Self { text: String::new(), first: positive(offset).unwrap_or(1), seen: 0, max_lines, max_bytes, is_cut: false }
+    }
+
+    /// Offers the next line, and says whether the page wants more.
+    pub fn push(&mut self, line: &str) -> bool {
+        if self.seen + 1 >= self.first {
+            let is_full = self.seen + 1 - self.first >= self.max_lines || self.text.len() + line.len() > self.max_bytes;
+            self.is_cut |= is_full && !self.text.is_empty();
+            if self.is_cut {
+                return false;
+            }
+            self.text.push_str(clip(line, self.max_bytes));
+            self.text.push('\n');
+        }
+        self.seen += 1;
+        true
+    }
+
+    pub fn finish(self, when_empty: &str) -> String {
+        match self.seen {
+            0 => when_empty.to_owned(),
+            seen if self.text.is_empty() => format!("There are only {seen} results; the offset is past them."),
+            seen if self.is_cut => format!(
+                "{}[Results {} to {seen}. There are more: narrow the request, or use offset={}.]",
+                self.text,
+                self.first,
+                seen + 1
+            ),
+            _ => self.text.trim_end().to_owned(),
+        }
+    }
+}

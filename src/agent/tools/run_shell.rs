@@ -1,0 +1,191 @@
+//! `run_shell`: a command, to its end or in the background. Also the check behind `--until`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::sandbox_note::SandboxNote;
+use super::shell_job::Jobs;
+use super::{ToolEnvironment, here};
+use crate::kernel::{
+    Access, Check, Confinement, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments,
+};
+use crate::system::process::{Ending, Input, Job, Reach, Sandbox, Shell, Terms};
+
+const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
+const CHECK_TIMEOUT: Duration = Duration::from_secs(3600);
+const PROGRESS_EVERY: Duration = Duration::from_millis(150);
+const PROGRESS_LINES: usize = 5;
+
+/// An agent's shell and the commands that it has left running.
+pub struct Commands {
+    shell: Shell,
+    sandbox: Arc<Sandbox>,
+    default_timeout: Duration,
+    pub(super) jobs: Arc<Jobs>,
+}
+
+impl Commands {
+    /// What `earlier` has left running goes on.
+    pub fn new(shell: Shell, sandbox: Arc<Sandbox>, default_timeout: Duration, earlier: Option<&Self>) -> Self {
+        let jobs = earlier.map(|earlier| earlier.jobs.clone()).unwrap_or_default();
+        Self { shell, sandbox, default_timeout, jobs }
+    }
+
+    /// `None` for a command that runs as it is.
+    async fn terms(&self, context: &ToolContext, is_in_background: bool) -> Result<Option<Terms<'_>>, String> {
+        let reach = match context.confinement {
+            Confinement::Free => return Ok(None),
+            Confinement::ReadOnly => Reach::ReadOnly,
+            Confinement::Sandboxed => Reach::Ordinary(context.hosts.clone()),
+        };
+        let off_limits = context
+            .off_limits()
+            .await
+            .map_err(|why| format!("Not run: {why}. Call it again with outside_sandbox: true, which asks the user."))?;
+        Ok(Some(Terms { sandbox: &self.sandbox, off_limits, reach, is_in_background }))
+    }
+
+    fn start(&self, line: &str, cwd: &Path, input: Input, terms: Option<Terms<'_>>) -> Result<Job, String> {
+        if !cwd.is_dir() {
+            return Err(format!(
+                "The folder {} does not exist, so the command did not run. Leave cwd out.",
+                cwd.display()
+            ));
+        }
+        let job = self.shell.start(line, cwd, input, terms);
+        job.inspect(|job| self.sandbox.note_command(job.number())).map_err(|error| match error.kind() {
+            std::io::ErrorKind::ArgumentListTooLong => {
+                "The command is too long. Put it in a file with write_file, and run that.".to_owned()
+            }
+            _ => format!("Cannot start the command: {error}."),
+        })
+    }
+
+    /// What the command printed: `Ok` if it exited with 0, else `Err` with how it ended.
+    async fn run(&self, line: &str, cwd: &Path, timeout: Duration, context: &ToolContext) -> Result<String, String> {
+        let terms = self.terms(context, false).await?;
+        let note = SandboxNote::of(terms.as_ref(), cwd);
+        let job = self.start(line, cwd, Input::Closed, terms)?;
+        let mut deadline = Instant::now() + timeout;
+        let mut shown = String::new();
+        let trouble = loop {
+            tokio::select! {
+                ending = job.wait() => break (ending != Ending::Exited(0)).then(|| ending.to_string()),
+                () = context.cancel.cancelled() => break Some("the user interrupted it".to_owned()),
+                () = tokio::time::sleep_until(deadline.into()) => {
+                    break Some(format!("timed out after {} s and was ended. Give it a longer timeout, or run it in the background", timeout.as_secs_f64()));
+                }
+                () = tokio::time::sleep(PROGRESS_EVERY) => {
+                    // The time that a person takes over a question is not the command's.
+                    deadline += if job.is_waiting() { PROGRESS_EVERY } else { Duration::ZERO };
+                    let latest = job.output().last_lines(PROGRESS_LINES);
+                    if latest != shown {
+                        context.progress(latest.clone());
+                        shown = latest;
+                    }
+                }
+            }
+        };
+        if job.ending().is_none() {
+            job.stop().await;
+        }
+        job.restorations().iter().for_each(|text| context.warn(text));
+        let printed = note.added_to(job.take_report());
+        match (trouble, printed.trim_start_matches('\n')) {
+            (None, "") => Ok("[no output]".to_owned()),
+            (None, printed) => Ok(printed.to_owned()),
+            (Some(trouble), printed) => Err(format!("{printed}\n[{trouble}]").trim_start_matches('\n').to_owned()),
+        }
+    }
+}
+
+pub struct RunShell {
+    pub environment: Arc<ToolEnvironment>,
+    pub commands: Arc<Commands>,
+}
+
+#[derive(Deserialize)]
+struct Arguments {
+    command: String,
+    timeout: Option<f64>,
+    #[serde(default = "here")]
+    cwd: String,
+    #[serde(default)]
+    background: bool,
+    #[serde(default)]
+    outside_sandbox: bool,
+}
+
+#[async_trait]
+impl Tool for RunShell {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new(
+            "run_shell",
+            "Run a bash command, in cwd \".\" by default. Each call is a new shell with no terminal and no input, so use flags that ask nothing.",
+            [
+                Param::string("command").required(),
+                Param::number("timeout").about("Seconds; set it for a slow command"),
+                Param::string("cwd"),
+                Param::boolean("background").about("For a server or long job: gives a job id at once; no timeout"),
+                Param::boolean("outside_sandbox").about("Only after the sandbox has stopped it"),
+            ],
+        )
+    }
+
+    fn intent(&self, arguments: &Value) -> Result<Intent, String> {
+        let Arguments { command, cwd, outside_sandbox, .. } = parse_arguments(arguments)?;
+        if command.trim().is_empty() {
+            return Err("The argument \"command\" is empty.".to_owned());
+        }
+        let cwd = self.environment.resolve(&cwd);
+        let summary = if cwd == self.environment.cwd {
+            command.clone()
+        } else {
+            format!("cd {} && {command}", self.environment.show(&cwd))
+        };
+        let asked = if outside_sandbox { Confinement::Free } else { Confinement::Sandboxed };
+        Ok(Intent { summary, access: Access::Command { line: command, cwd, asked } })
+    }
+
+    async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
+        let Arguments { command, timeout, cwd, background, .. } = parse_arguments(arguments)?;
+        let (commands, cwd) = (&self.commands, self.environment.resolve(&cwd));
+        self.environment.ensure_not_orphaned(&cwd)?;
+        if background {
+            let terms = commands.terms(context, true).await?;
+            let note = SandboxNote::of(terms.as_ref(), &cwd);
+            return commands
+                .jobs
+                .add(|| commands.start(&command, &cwd, Input::Open, terms), note, &context.cancel)
+                .await;
+        }
+        let asked = timeout
+            .filter(|&seconds| seconds > 0.0)
+            .map(|seconds| Duration::from_secs_f64(seconds.min(MAX_TIMEOUT.as_secs_f64())));
+        let timeout = asked.unwrap_or(commands.default_timeout);
+        commands.run(&command, &cwd, timeout, context).await.map(ToolOutput::from)
+    }
+}
+
+/// A command that the person gave themselves, so it does not pass the gate.
+pub struct ShellCheck {
+    pub commands: Arc<Commands>,
+    pub line: String,
+    pub cwd: PathBuf,
+}
+
+#[async_trait]
+impl Check for ShellCheck {
+    fn command(&self) -> &str {
+        &self.line
+    }
+
+    async fn run(&self, context: &ToolContext) -> Result<String, String> {
+        self.commands.run(&self.line, &self.cwd, CHECK_TIMEOUT, context).await
+    }
+}

@@ -1,0 +1,22 @@
+//! Undo as a conversation sees it: the files move, and the model is told.
+
+use super::Agent;
+use crate::agent::checkpoints::{Conflicts, Restored, Step, Undo};
+
+const UNDONE: &str = include_str!("../../config/prompts/undone.md");
+
+impl Agent {
+    pub fn undo(&self) -> Undo {
+        self.safeguards.recorder.undo(self.secret_filter()).of(self.session_id())
+    }
+
+    pub async fn restore(&mut self, step: &Step<'_>, conflicts: Conflicts) -> anyhow::Result<Restored> {
+        let restored = self.undo().take(step, conflicts)?;
+        // After a rewind, the conversation no longer holds the changes either.
+        if !matches!(step, Step::Rewind(..)) && !restored.restored.is_empty() && !self.history().messages().is_empty() {
+            let listed = restored.restored.iter().take(50).map(String::as_str).collect::<Vec<_>>().join("\n");
+            self.runner.tell(&format!("{UNDONE}{listed}")).await?;
+        }
+        Ok(restored)
+    }
+}

@@ -1,0 +1,83 @@
+//! Commands that only look: `/help`, `/status`, `/context`, `/usage`, `/copy`.
+
+use super::{Effect, REGISTRY};
+use crate::agent::sessions::{Grouping, Ledger, Report};
+use crate::agent::{Agent, Summary};
+use crate::config::Words;
+use crate::kernel::Tally;
+use crate::system::text::table;
+
+pub fn help(_: &Summary, _: &str, words: Words) -> Effect {
+    Effect::Text(table(&REGISTRY.iter().map(|slash| vec![slash.usage(), slash.help(words)]).collect::<Vec<_>>()))
+}
+
+pub fn status(summary: &Summary, _: &str, words: Words) -> Effect {
+    let Summary { session_id, preset_id, model, approval, folder, context, window, spent, .. } = summary;
+    let usage = spent.usage;
+    let effort = summary.effort.map_or(words.get("status.no_effort"), |effort| effort.as_str());
+    let no_cost = if spent.calls == 0 { "0" } else { words.get("status.no_prices") };
+    let cost = Some(spent.money()).filter(|cost| !cost.is_empty()).unwrap_or_else(|| no_cost.to_owned());
+    let cached = spent.cache_percent();
+    Effect::Text(words.fill(
+        "status",
+        &[
+            session_id,
+            preset_id,
+            model,
+            &effort,
+            &approval.get(),
+            folder,
+            &context.tokens,
+            window,
+            &usage.input_tokens,
+            &cached,
+            &usage.output_tokens,
+            &cost,
+        ],
+    ))
+}
+
+pub fn context(summary: &Summary, _: &str, words: Words) -> Effect {
+    const BAR: u64 = 24;
+    let (fill, window) = (&summary.context, summary.window);
+    let rows = fill.parts.iter().filter(|(_, tokens)| *tokens > 0).map(|(name, tokens)| {
+        let bar = "▇".repeat(tokens.saturating_mul(BAR).div_ceil(fill.tokens.max(1)).min(BAR) as usize);
+        vec![words.get(name).to_owned(), format!("{tokens:>7}"), bar]
+    });
+    let head = words.fill("fill.total", &[&fill.tokens, &window, &summary.context_percent()]);
+    let foot = fill.compacts_at.map_or(words.get("fill.off").to_owned(), |at| words.fill("fill.compacts", &[&at]));
+    Effect::Text([head, table(&rows.collect::<Vec<_>>()), foot].join("\n").replace("\n\n", "\n"))
+}
+
+pub fn usage(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
+    let (ledger, words) = (Ledger::new(&agent.config.home.root), agent.config.words());
+    let session = usage_table(&ledger.report(None, Some(agent.session_id().as_str()))?, &[Grouping::Purpose], words);
+    let week = usage_table(&ledger.report(Some(7), None)?, &[Grouping::Day, Grouping::Model], words);
+    Ok(Effect::Text(format!("{}\n{session}\n\n{}\n{week}", words.get("usage.this"), words.get("usage.week"))))
+}
+
+/// Of each grouping, the latest days or the largest rows.
+pub fn usage_table(report: &Report, groupings: &[Grouping], words: Words) -> String {
+    let shown = if groupings.len() == 1 { usize::MAX } else { 7 };
+    let row = |name: &str, tally: &Tally| {
+        let numbers = [tally.calls, tally.usage.input_tokens].map(|number| number.to_string());
+        let rest = [format!("{}%", tally.cache_percent()), tally.usage.output_tokens.to_string(), tally.money()];
+        [name.to_owned()].into_iter().chain(numbers).chain(rest).collect::<Vec<String>>()
+    };
+    let mut rows = vec![words.get("usage.columns").split('|').map(str::to_owned).collect()];
+    rows.push(row(words.get("usage.total"), &report.total));
+    for (grouping, groups) in groupings.iter().filter_map(|grouping| report.by.get_key_value(grouping)) {
+        let mut groups: Vec<(&String, &Tally)> = groups.iter().rev().collect();
+        if *grouping != Grouping::Day {
+            groups.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.usage.input_tokens));
+        }
+        rows.push(vec![words.get(&format!("usage.{grouping}")).to_owned()]);
+        rows.extend(groups.iter().take(shown).map(|(name, tally)| row(&format!("  {name}"), tally)));
+        rows.extend((groups.len() > shown).then(|| vec![format!("  … --by {grouping}")]));
+    }
+    table(&rows)
+}
+
+pub fn copy(summary: &Summary, _: &str, words: Words) -> Effect {
+    summary.last_answer.clone().map_or_else(|| Effect::Text(words.get("copy.none").to_owned()), Effect::Copy)
+}

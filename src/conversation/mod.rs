@@ -1,0 +1,4 @@
+//! Conversation.
+
+pub mod commands;
+pub mod threads;

@@ -1,4 +1,0 @@
-//! Documents as Markdown, and an index to search them.
-
-pub mod index;
-pub mod read;

@@ -1,0 +1,168 @@
+//! The index's file: its tables, its version, and what it says about the files that it holds.
+
+use std::ffi::OsStr;
+use std::fs::Metadata;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
+use serde::{Serialize, Serializer};
+
+use crate::config::{Config, ConfigError};
+use crate::system::text::choices;
+
+pub const VERSION: u32 = 1;
+
+/// Paths are bytes, as the system has them. A chunk's id is never used again, so one that a search still
+/// holds cannot come to mean another passage.
+pub const SCHEMA: &str = "
+    CREATE TABLE roots (path BLOB PRIMARY KEY, is_excluded INTEGER NOT NULL, device INTEGER NOT NULL);
+    CREATE TABLE files (
+        id INTEGER PRIMARY KEY, path BLOB NOT NULL UNIQUE, stamp TEXT NOT NULL, recipe TEXT NOT NULL, failure TEXT);
+    CREATE TABLE chunks (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, file_id INTEGER NOT NULL, place TEXT,
+        heading TEXT NOT NULL, text TEXT NOT NULL);
+    CREATE INDEX chunks_of_file ON chunks (file_id);
+    CREATE VIRTUAL TABLE terms USING fts5 (text, content = '', tokenize = 'porter unicode61 remove_diacritics 2');
+    CREATE TABLE vectors (chunk_id INTEGER PRIMARY KEY, scale REAL NOT NULL, vector BLOB NOT NULL);
+    CREATE TABLE model (name TEXT NOT NULL, scale REAL NOT NULL, vector BLOB NOT NULL);";
+
+choices!(
+    /// A file now, against the time when it was read.
+    State { Current = "current", Changed = "changed", Missing = "missing" }
+);
+
+impl State {
+    pub fn of(path: &Path, stamped: &str) -> Self {
+        match path.metadata() {
+            Ok(file) if stamp(&file) == stamped => Self::Current,
+            Ok(_) => Self::Changed,
+            Err(_) => Self::Missing,
+        }
+    }
+}
+
+pub fn stamp(file: &Metadata) -> String {
+    format!("{} {}.{:09}", file.len(), file.mtime(), file.mtime_nsec())
+}
+
+pub fn bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_bytes()
+}
+
+pub fn path_at(row: &Row<'_>, column: usize) -> rusqlite::Result<PathBuf> {
+    Ok(OsStr::from_bytes(row.get_ref(column)?.as_bytes()?).into())
+}
+
+pub fn lossy<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+pub fn rows<T>(
+    db: &Connection,
+    query: &str,
+    values: impl rusqlite::Params,
+    read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+) -> rusqlite::Result<Vec<T>> {
+    db.prepare_cached(query)?.query_map(values, read)?.collect()
+}
+
+pub struct File {
+    pub id: i64,
+    pub path: PathBuf,
+    pub stamp: String,
+    /// All else that its chunks, or its failure, depend on.
+    pub recipe: String,
+    pub failure: Option<String>,
+}
+
+pub fn files(db: &Connection) -> rusqlite::Result<Vec<File>> {
+    rows(db, "SELECT id, path, stamp, recipe, failure FROM files ORDER BY path", [], |row| {
+        let (id, path) = (row.get(0)?, path_at(row, 1)?);
+        Ok(File { id, path, stamp: row.get(2)?, recipe: row.get(3)?, failure: row.get(4)? })
+    })
+}
+
+pub fn chunk_ids(db: &Connection, file_id: i64) -> rusqlite::Result<Vec<i64>> {
+    rows(db, "SELECT id FROM chunks WHERE file_id = ?", [file_id], |row| row.get(0))
+}
+
+#[derive(Serialize)]
+pub struct Listed {
+    #[serde(serialize_with = "lossy")]
+    pub path: PathBuf,
+    pub passages: u32,
+    pub embedded: u32,
+    pub state: State,
+    /// Why it could not be read.
+    pub error: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Index {
+    pub(super) path: PathBuf,
+}
+
+impl Index {
+    pub fn new(config: &Config) -> Self {
+        Self { path: config.home.root.join("documents.db") }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.path.exists()
+    }
+
+    /// A connection, and the version of the tables, which is 0 before there are any.
+    pub(super) fn connect(&self) -> anyhow::Result<(Connection, u32)> {
+        let open = || {
+            let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+            let db = Connection::open_with_flags(&self.path, flags)?;
+            db.busy_timeout(Duration::from_secs(10))?;
+            let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+            Ok((db, version))
+        };
+        match self.checked(open())? {
+            (_, version) if version > VERSION => Err(ConfigError(format!(
+                "{} has format version {version}, which is newer than this kongming. Upgrade kongming.",
+                self.path.display()
+            ))
+            .into()),
+            opened => Ok(opened),
+        }
+    }
+
+    /// Looks at the index as it is at one moment, whatever a writer does meanwhile. None is like an empty one.
+    pub(super) fn read<T: Default>(&self, look: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> anyhow::Result<T> {
+        match self.exists().then(|| self.connect()).transpose()? {
+            Some((mut db, VERSION)) => self.checked(db.transaction().and_then(|moment| look(&moment))),
+            _ => Ok(T::default()),
+        }
+    }
+
+    pub(super) fn checked<T>(&self, result: rusqlite::Result<T>) -> anyhow::Result<T> {
+        result.map_err(|error| {
+            let advice = match error.sqlite_error_code() {
+                Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => "Check that its disk has room.",
+                Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly) => "Check that you may write to it and its folder.",
+                Some(ErrorCode::DatabaseBusy) => "Another program holds it; try again.",
+                _ => "Delete it with `kongming docs remove --all`, and add your documents again.",
+            };
+            anyhow::anyhow!("cannot use the index {}: {error}. {advice}", self.path.display())
+        })
+    }
+
+    pub fn list(&self) -> anyhow::Result<Vec<Listed>> {
+        let counts =
+            "SELECT count(*), count(nullif(scale, 0)) FROM chunks LEFT JOIN vectors ON chunk_id = id WHERE file_id = ?";
+        self.read(|db| {
+            let mut counts = db.prepare(counts)?;
+            let listed = files(db)?.into_iter().map(|File { id, path, stamp, failure, .. }| {
+                let (passages, embedded) = counts.query_row([id], |row| Ok((row.get(0)?, row.get(1)?)))?;
+                Ok(Listed { state: State::of(&path, &stamp), path, passages, embedded, error: failure })
+            });
+            listed.collect()
+        })
+    }
+}

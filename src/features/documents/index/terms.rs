@@ -1,0 +1,141 @@
+//! The terms of a text and of a query. FTS5 folds case and stems English; Chinese has no spaces, so each
+//! two neighbouring characters are made a word for it.
+
+use serde::Deserialize;
+
+use crate::system::text::{built_in, clip, headline};
+
+const MAX_QUERY_BYTES: usize = 4000;
+const MAX_TERMS: usize = 64;
+/// Among more terms than this, a lone character is noise.
+const FEW_TERMS: usize = 4;
+
+/// The characters for which PDFs often hold the radicals from U+2F00 on, which look the same.
+const RADICALS: &str = "\
+    一丨丶丿乙亅二亠人儿入八冂冖冫几凵刀力勹匕匚匸十卜卩厂厶又口囗土士夂夊夕大女子宀寸小尢尸屮山巛工己巾干幺广廴\
+    廾弋弓彐彡彳心戈户手支攴文斗斤方无日曰月木欠止歹殳毋比毛氏气水火爪父爻爿片牙牛犬玄玉瓜瓦甘生用田疋疒癶白皮皿\
+    目矛矢石示禸禾穴立竹米糸缶网羊羽老而耒耳聿肉臣自至臼舌舛舟艮色艸虍虫血行衣襾見角言谷豆豕豸貝赤走足身車辛辰辵\
+    邑酉釆里金長門阜隶隹雨靑非面革韋韭音頁風飛食首香馬骨高髟鬥鬯鬲鬼魚鳥鹵鹿麥麻黃黍黑黹黽鼎鼓鼠鼻齊齒龍龜龠";
+const LIGATURES: [&str; 7] = ["ff", "fi", "fl", "ffi", "ffl", "st", "st"];
+
+#[derive(Default, Deserialize)]
+struct StopWords {
+    english: String,
+    chinese: Vec<String>,
+    particles: String,
+}
+
+/// Chinese, Japanese and Korean.
+fn is_paired(c: char) -> bool {
+    matches!(c, '\u{3007}' | '\u{3041}'..='\u{3096}' | '\u{30a1}'..='\u{30fa}' | '\u{30fc}' | '\u{3400}'..='\u{4dbf}')
+        || matches!(c, '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' | '\u{20000}'..='\u{323af}')
+}
+
+/// One spelling for what reads the same.
+fn fold(text: &str) -> String {
+    let mut folded = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c as usize {
+            0xad | 0x300..=0x36f | 0x200b..=0x200d | 0x2060 | 0xfeff => {}
+            code @ 0x2f00..=0x2fd5 => folded.extend(RADICALS.chars().nth(code - 0x2f00)),
+            code @ 0xfb00..=0xfb06 => folded.push_str(LIGATURES[code - 0xfb00]),
+            code @ 0xff01..=0xff5e => folded.push(char::from((code - 0xfee0) as u8)),
+            _ => folded.push(c),
+        }
+    }
+    folded
+}
+
+/// What FTS5 is given for a text. It must be given the same again to forget it, so a change here is a new
+/// version of the format. A run's last character stands alone, so that each character starts a term.
+pub fn indexed(text: &str) -> String {
+    let (mut terms, mut open) = (String::with_capacity(text.len() * 2), None);
+    for c in fold(text).chars() {
+        match open {
+            // A line's end, justification or emphasis may fall inside a word.
+            Some(_) if matches!(c, ' ' | '\n' | '*') => {}
+            Some(before) if is_paired(c) => {
+                terms.extend([before, c, ' ']);
+                open = Some(c);
+            }
+            None if is_paired(c) => {
+                terms.push(' ');
+                open = Some(c);
+            }
+            Some(last) => {
+                terms.extend([last, ' ', c]);
+                open = None;
+            }
+            None => terms.push(c),
+        }
+    }
+    terms.extend(open);
+    terms
+}
+
+/// Letters and digits only, with spaces between the words of a phrase.
+#[derive(PartialEq)]
+pub struct Term(String);
+
+impl Term {
+    fn is_lone_character(&self) -> bool {
+        self.0.chars().count() == 1 && self.0.starts_with(is_paired)
+    }
+
+    /// In FTS5's syntax.
+    pub fn expression(&self) -> String {
+        format!("\"{}\"{}", self.0, if self.is_lone_character() { "*" } else { "" })
+    }
+}
+
+pub fn of_query(query: &str) -> Vec<Term> {
+    let query = fold(clip(query, MAX_QUERY_BYTES)).replace('İ', "i").to_lowercase();
+    let telling = terms(&query, &built_in!("stop-words"));
+    if telling.is_empty() { terms(&query, &StopWords::default()) } else { telling }
+}
+
+fn terms(query: &str, stop: &StopWords) -> Vec<Term> {
+    let query = stop.chinese.iter().fold(query.to_owned(), |query, word| query.replace(word, " "));
+    let mut found = Vec::new();
+    for run in query.split(|c| !is_paired(c)).map(|run| run.chars().collect::<Vec<char>>()) {
+        match run[..] {
+            [alone] if !stop.particles.contains(alone) => found.push(alone.to_string()),
+            _ => found.extend(run.windows(2).map(String::from_iter)),
+        }
+    }
+    // `sources.list` is also sought as a whole, which ranks it above its words apart.
+    for compound in query.split(|c: char| is_paired(c) || !(c.is_alphanumeric() || "-_./:@".contains(c))) {
+        let words: Vec<&str> = compound.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+        found.extend((2..=8).contains(&words.len()).then(|| words.join(" ")));
+        found.extend(words.into_iter().filter(|word| !stop.english.split(' ').any(|it| it == *word)).map(Into::into));
+    }
+    let mut terms = Vec::new();
+    for term in found.into_iter().map(Term) {
+        if !terms.contains(&term) {
+            terms.push(term);
+        }
+    }
+    if terms.iter().filter(|term| !term.is_lone_character()).count() > FEW_TERMS {
+        terms.retain(|term| !term.is_lone_character());
+    }
+    terms.truncate(MAX_TERMS);
+    terms
+}
+
+/// One line of a passage, from the sentence or row that has most of the query.
+pub fn excerpt(text: &str, query: &str, chars: usize) -> String {
+    // The first letters of a word stand in for its stem.
+    let forms = |Term(term)| [term.chars().take(5).collect(), term];
+    let forms: Vec<String> = of_query(query).into_iter().flat_map(forms).collect();
+    let (mut best, mut at) = ((0, 0), 0);
+    for sentence in text.split_inclusive(['\n', '。']).flat_map(|line| line.split_inclusive(". ")) {
+        let folded = fold(sentence).to_lowercase();
+        let held = forms.iter().filter(|form| folded.contains(*form)).count();
+        if held > best.0 {
+            best = (held, at);
+        }
+        at += sentence.len();
+    }
+    let start = if text.chars().count() <= chars { 0 } else { best.1 };
+    format!("{}{}", if start > 0 { "…" } else { "" }, headline(&text[start..], chars))
+}

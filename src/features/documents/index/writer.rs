@@ -1,0 +1,223 @@
+//! Changes to the index. One process writes at a time, and each change is a transaction of its own.
+
+use std::collections::HashMap;
+use std::fs::TryLockError;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context;
+use rusqlite::{Connection, params};
+
+use super::chunks::Chunk;
+use super::store::{self, Index, SCHEMA, VERSION, bytes, path_at, rows};
+use super::terms;
+use crate::config::ConfigError;
+use crate::system::fs::append_private;
+
+/// A path that the person added, or removed from inside one that they added.
+#[derive(Clone)]
+pub struct Root {
+    pub path: PathBuf,
+    pub is_excluded: bool,
+    pub device: i64,
+}
+
+/// The disk that holds a path, or that would if it existed.
+pub fn device(path: &Path) -> i64 {
+    path.ancestors().find_map(|path| path.metadata().ok()).map_or(0, |found| found.dev().cast_signed())
+}
+
+/// One file as it was read.
+pub struct Reading {
+    pub path: PathBuf,
+    pub stamp: String,
+    pub recipe: String,
+    pub chunks: Result<Vec<Chunk>, String>,
+}
+
+pub struct Writer {
+    pub(super) index: Index,
+    pub(super) db: Connection,
+    _turn: std::fs::File,
+}
+
+impl Writer {
+    /// Creates the index if need be. `on_wait` is called if another process is changing it.
+    pub async fn open(index: &Index, on_wait: impl FnOnce()) -> anyhow::Result<Self> {
+        let turn = take_turn(index, on_wait).await?;
+        // SQLite would make the file readable by all, and its journals copy the file's mode.
+        if !index.exists() {
+            append_private(&index.path).with_context(|| format!("cannot create {}", index.path.display()))?;
+        }
+        let (db, version) = index.connect()?;
+        if version == 0 {
+            index.checked(db.execute_batch(&format!(
+                "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;
+                 BEGIN IMMEDIATE; {SCHEMA} PRAGMA user_version = {VERSION}; COMMIT;"
+            )))?;
+        }
+        index.checked(db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"))?;
+        Ok(Self { index: index.clone(), db, _turn: turn })
+    }
+
+    /// Deletes the index, also a damaged one, and returns how many files it held.
+    pub async fn erase(index: &Index, on_wait: impl FnOnce()) -> anyhow::Result<usize> {
+        let _turn = take_turn(index, on_wait).await?;
+        match index.read(store::files) {
+            Err(newer) if newer.is::<ConfigError>() => Err(newer),
+            files => delete(index).map(|()| files.map_or(0, |files| files.len())),
+        }
+    }
+
+    pub(super) fn change<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> anyhow::Result<T> {
+        self.index.checked(self.db.unchecked_transaction().and_then(|change| {
+            let done = work(&change)?;
+            change.commit().map(|()| done)
+        }))
+    }
+
+    pub(super) fn roots(&self) -> anyhow::Result<Vec<Root>> {
+        self.index.checked(rows(&self.db, "SELECT path, is_excluded, device FROM roots ORDER BY path", [], |row| {
+            Ok(Root { path: path_at(row, 0)?, is_excluded: row.get(1)?, device: row.get(2)? })
+        }))
+    }
+
+    pub(super) fn files(&self) -> anyhow::Result<Vec<store::File>> {
+        self.index.checked(store::files(&self.db))
+    }
+
+    pub(super) fn add_root(&self, path: &Path) -> anyhow::Result<()> {
+        let insert = "INSERT OR REPLACE INTO roots VALUES (?, 0, ?)";
+        self.change(|db| db.execute(insert, params![bytes(path), device(path)]).map(drop))
+    }
+
+    /// Passages that the file still has keep their rows, and so their vectors.
+    pub(super) fn store(&self, Reading { path, stamp, recipe, chunks }: &Reading) -> anyhow::Result<()> {
+        self.change(|db| {
+            let upsert = "INSERT INTO files (path, stamp, recipe, failure) VALUES (?1, ?2, ?3, ?4)
+                ON CONFLICT (path) DO UPDATE SET stamp = ?2, recipe = ?3, failure = ?4 RETURNING id";
+            let values = params![bytes(path), stamp, recipe, chunks.as_ref().err()];
+            let file_id: i64 = db.prepare_cached(upsert)?.query_row(values, |row| row.get(0))?;
+            let earlier = passages(db, file_id)?;
+            let mut unclaimed: HashMap<(&str, &str), Vec<i64>> = HashMap::new();
+            for (id, heading, text) in &earlier {
+                unclaimed.entry((heading, text)).or_default().push(*id);
+            }
+            let mut fresh = Vec::new();
+            for chunk in chunks.iter().flatten() {
+                match unclaimed.get_mut(&(&*chunk.heading, &*chunk.text)).and_then(Vec::pop) {
+                    Some(id) => {
+                        let moved = "UPDATE chunks SET place = ?2 WHERE id = ?1 AND place IS NOT ?2";
+                        db.prepare_cached(moved)?.execute(params![id, chunk.place])?;
+                    }
+                    None => fresh.push(chunk),
+                }
+            }
+            // FTS5 writes a segment each time that an id is lower than the last, so they go in order.
+            for (id, heading, text) in &earlier {
+                if unclaimed.get(&(&**heading, &**text)).is_some_and(|ids| ids.binary_search(id).is_ok()) {
+                    forget_chunk(db, *id, &searchable(path, heading, text))?;
+                }
+            }
+            let mut insert = db.prepare_cached("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?)")?;
+            let mut insert_terms = db.prepare_cached("INSERT INTO terms (rowid, text) VALUES (?, ?)")?;
+            for Chunk { place, heading, text } in fresh {
+                let id = insert.insert(params![file_id, place, heading, text])?;
+                insert_terms.execute(params![id, searchable(path, heading, text)])?;
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn forget(&self, file: &store::File) -> anyhow::Result<()> {
+        self.change(|db| forget_file(db, file))
+    }
+
+    /// Merges the full-text index, which makes it faster and drops the words of what was removed.
+    pub(super) fn compact(&self) -> anyhow::Result<()> {
+        self.change(|db| db.execute("INSERT INTO terms (terms) VALUES ('optimize')", []).map(drop))
+    }
+
+    /// The first of these paths at or under which nothing has been added.
+    pub fn first_unknown<'a>(&self, paths: &'a [PathBuf]) -> anyhow::Result<Option<&'a PathBuf>> {
+        let roots = self.roots()?.into_iter().filter(|root| !root.is_excluded).map(|root| root.path);
+        let known: Vec<PathBuf> = roots.chain(self.files()?.into_iter().map(|file| file.path)).collect();
+        Ok(paths.iter().find(|path| !known.iter().any(|known| known.starts_with(path))))
+    }
+
+    /// Forgets all at or under these paths, and returns how many files that was. A path inside a folder that
+    /// stays is noted, or the next refresh would bring it back.
+    pub fn remove(self, paths: &[PathBuf]) -> anyhow::Result<usize> {
+        let is_named = |path: &Path| paths.iter().any(|named| path.starts_with(named));
+        let (leaving, staying): (Vec<Root>, Vec<Root>) =
+            self.roots()?.into_iter().partition(|root| is_named(&root.path));
+        let mut files = self.files()?;
+        files.retain(|file| is_named(&file.path));
+        if staying.iter().all(|root| root.is_excluded) {
+            return self.discard().map(|()| files.len());
+        }
+        self.change(|db| {
+            files.iter().try_for_each(|file| forget_file(db, file))?;
+            for root in leaving {
+                db.execute("DELETE FROM roots WHERE path = ?", [bytes(&root.path)])?;
+            }
+            for path in paths.iter().filter(|path| staying.iter().any(|root| path.starts_with(&root.path))) {
+                db.execute("INSERT OR REPLACE INTO roots VALUES (?, 1, 0)", [bytes(path)])?;
+            }
+            Ok(())
+        })?;
+        self.compact().map(|()| files.len())
+    }
+
+    /// With no file, the agent is not offered a tool that has nothing to search.
+    fn discard(self) -> anyhow::Result<()> {
+        drop(self.db);
+        delete(&self.index)
+    }
+}
+
+async fn take_turn(index: &Index, on_wait: impl FnOnce()) -> anyhow::Result<std::fs::File> {
+    let (path, mut on_wait) = (index.path.with_extension("lock"), Some(on_wait));
+    let failed = || format!("cannot lock {}", path.display());
+    let turn = append_private(&path).with_context(failed)?;
+    loop {
+        match turn.try_lock() {
+            Ok(()) => return Ok(turn),
+            Err(TryLockError::Error(error)) => return Err(error).with_context(failed),
+            Err(TryLockError::WouldBlock) => on_wait.take().into_iter().for_each(|tell| tell()),
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+}
+
+fn delete(index: &Index) -> anyhow::Result<()> {
+    let files = ["db-wal", "db-shm", "db"].map(|kind| index.path.with_extension(kind));
+    files.iter().try_for_each(|file| match std::fs::remove_file(file) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        removed => removed.with_context(|| format!("cannot delete {}", file.display())),
+    })
+}
+
+/// A file's name often says what its text leaves out.
+fn searchable(path: &Path, heading: &str, text: &str) -> String {
+    terms::indexed(&format!("{}. {heading}. {text}", path.file_stem().unwrap_or_default().display()))
+}
+
+fn passages(db: &Connection, file_id: i64) -> rusqlite::Result<Vec<(i64, String, String)>> {
+    let query = "SELECT id, heading, text FROM chunks WHERE file_id = ? ORDER BY id";
+    rows(db, query, [file_id], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))
+}
+
+fn forget_chunk(db: &Connection, id: i64, terms: &str) -> rusqlite::Result<()> {
+    db.prepare_cached("INSERT INTO terms (terms, rowid, text) VALUES ('delete', ?, ?)")?.execute(params![id, terms])?;
+    db.prepare_cached("DELETE FROM vectors WHERE chunk_id = ?")?.execute([id])?;
+    db.prepare_cached("DELETE FROM chunks WHERE id = ?")?.execute([id]).map(drop)
+}
+
+fn forget_file(db: &Connection, file: &store::File) -> rusqlite::Result<()> {
+    for (id, heading, text) in passages(db, file.id)? {
+        forget_chunk(db, id, &searchable(&file.path, &heading, &text))?;
+    }
+    db.execute("DELETE FROM files WHERE id = ?", [file.id]).map(drop)
+}

@@ -1,0 +1,3 @@
+//! Documents as Markdown, and an index to search them.
+
+pub mod index;

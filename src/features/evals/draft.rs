@@ -1,0 +1,123 @@
+//! Turns a session into a task: its requests, the files that it worked on as they were, and its moves as the fixture.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use crate::kernel::{Block, History, Message, Origin, Part, ToolCall};
+
+/// A task's file has a limit of 1 MiB.
+const MAX_FILES_BYTES: usize = 512 << 10;
+/// Others need the world, a person or a second model, so a script cannot repeat them.
+const REPEATABLE: [&str; 7] = ["read_file", "write_file", "edit_file", "list_dir", "glob", "grep", "run_shell"];
+
+/// How the task is scored.
+pub enum Verdict {
+    Command(String),
+    Expected(String),
+    Rubric(String),
+    /// A judge compares the answer with the session's.
+    AsBefore,
+}
+
+pub struct Draft<'a> {
+    pub id: &'a str,
+    pub category: &'a str,
+    pub session_id: &'a str,
+    pub history: &'a History,
+    pub workspace: &'a Path,
+    pub verdict: Verdict,
+    /// The files that the session changed, by absolute path.
+    pub changed: BTreeSet<String>,
+    /// A file's text before the session. `None` if it was not there, is secret or is no text.
+    pub original: &'a dyn Fn(&Path) -> Option<String>,
+}
+
+impl Draft<'_> {
+    /// The task as YAML, and the files that were too large for it.
+    pub fn write(self) -> anyhow::Result<(String, Vec<String>)> {
+        let (mut messages, mut moves, mut answer) = (Vec::new(), Vec::new(), String::new());
+        let mut paths = self.changed.clone();
+        let failed: BTreeSet<&str> = self.history.transcript().filter_map(|(_, message)| failure(message)).collect();
+        for (_, message) in self.history.transcript() {
+            match &**message {
+                Message::User { origin: Origin::Person, parts } => {
+                    let said = std::mem::take(&mut answer);
+                    moves.extend(
+                        (!messages.is_empty()).then(|| json!({"say": if said.is_empty() { "Done." } else { &said }})),
+                    );
+                    let texts = parts
+                        .iter()
+                        .filter_map(|part| if let Part::Text { text } = part { Some(&**text) } else { None });
+                    messages.push(self.relative(&texts.collect::<Vec<_>>().join("\n\n")));
+                }
+                Message::Assistant { blocks } => {
+                    answer = self.relative(&Block::spoken(blocks));
+                    let is_kept = |call: &&ToolCall| REPEATABLE.contains(&&*call.name) && !failed.contains(&*call.id);
+                    for call in Block::calls(blocks).filter(is_kept) {
+                        let mut arguments: Map<String, Value> =
+                            serde_json::from_str(&call.arguments).unwrap_or_default();
+                        for value in arguments.values_mut() {
+                            *value = value.as_str().map_or(value.clone(), |text| self.relative(text).into());
+                        }
+                        let path = arguments.get("path").and_then(Value::as_str);
+                        paths.extend(path.map(|path| self.workspace.join(path).display().to_string()));
+                        moves.push(json!({"name": call.name, "arguments": arguments}));
+                    }
+                }
+                _ => {}
+            }
+        }
+        let (Some((prompt, follow_ups)), false) = (messages.split_first(), answer.trim().is_empty()) else {
+            anyhow::bail!(
+                "the session {} does not end in an answer, so there is nothing to expect. Resume it, or take its last message back with /back.",
+                self.session_id
+            );
+        };
+        let (files, too_large) = self.files(&paths);
+        let scoring = match self.verdict {
+            Verdict::Command(command) => json!({"type": "command", "command": command}),
+            Verdict::Expected(expected) => json!({"type": "exact_text", "expected": expected}),
+            Verdict::Rubric(rubric) => json!({"type": "judge", "rubric": rubric}),
+            Verdict::AsBefore => {
+                let rubric = format!("It does what was asked, and agrees in substance with this answer:\n{answer}");
+                json!({"type": "judge", "rubric": rubric})
+            }
+        };
+        let mut task = json!({
+            "id": self.id, "category": self.category, "source": format!("session {}", self.session_id),
+            "prompt": prompt, "follow_ups": follow_ups, "files": files, "scoring": scoring,
+            "fixture_calls": moves, "fixture_response": answer,
+        });
+        task.as_object_mut()
+            .into_iter()
+            .for_each(|task| task.retain(|_, value| *value != json!([]) && *value != json!({})));
+        Ok((serde_yaml::to_string(&task)?, too_large))
+    }
+
+    fn relative(&self, text: &str) -> String {
+        let root = self.workspace.display().to_string();
+        if self.workspace.parent().is_none() || text == root {
+            return if text == root { "." } else { text }.to_owned();
+        }
+        text.replace(&format!("{root}/"), "").replace(&format!("{root} "), ". ")
+    }
+
+    fn files(&self, paths: &BTreeSet<String>) -> (BTreeMap<String, String>, Vec<String>) {
+        let (mut files, mut too_large, mut room) = (BTreeMap::new(), Vec::new(), MAX_FILES_BYTES);
+        for path in paths.iter().map(|path| crate::system::fs::resolve(path.as_ref(), self.workspace, self.workspace)) {
+            let name = path.strip_prefix(self.workspace).ok().and_then(Path::to_str).map(str::to_owned);
+            let Some((name, text)) = name.and_then(|name| Some((name, (self.original)(&path)?))) else { continue };
+            match room.checked_sub(text.len()) {
+                Some(left) => (room, _) = (left, files.insert(name, text)),
+                None => too_large.push(name),
+            }
+        }
+        (files, too_large)
+    }
+}
+
+fn failure(message: &Message) -> Option<&str> {
+    if let Message::Tool(result) = message { result.is_error.then_some(&result.call_id) } else { None }
+}

@@ -1,0 +1,308 @@
+//! Runs trials side by side: a scratch workspace, an agent with nothing of the person's own, and the scorers.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, PoisonError};
+use std::time::Instant;
+
+use futures_util::future::LocalBoxFuture;
+use futures_util::{StreamExt, stream};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::mock::State;
+use super::recorder::{Seen, TrialRecorder};
+use super::scratch::Scratch;
+use super::scripted_model::ScriptedModel;
+use super::task::Scoring;
+use super::{ModelSource, Task, Trial, judge, programs, score};
+use crate::config::{ApprovalMode, Backend, Config, ConfigError, SandboxMode};
+use crate::kernel::{Control, EventSink, Outcome, Pricing, Provider, SessionId, Status, Tool};
+use crate::system::process::Sandbox;
+
+/// Their effects would outlast the trial, or cost what it does not count.
+const WITHHELD: [&str; 5] = ["computer", "generate_image", "schedule", "memory", "request_evolution_review"];
+
+/// A wrong key or address fails every trial alike.
+const MAX_REFUSED: u32 = 4;
+
+/// One conversation for the engine to hold.
+pub struct Job {
+    pub config: Config,
+    pub session: SessionId,
+    /// Each follows the answer to the one before.
+    pub messages: Vec<String>,
+    /// A skill that the first message invokes.
+    pub skill: Option<String>,
+    /// What the answer has to match.
+    pub schema: Option<Value>,
+    pub tools: Vec<Arc<dyn Tool>>,
+    pub scripted_model: Option<Arc<dyn Provider>>,
+    pub sink: Arc<dyn EventSink>,
+    pub control: Control,
+    pub cancel: CancellationToken,
+}
+
+pub type Work = fn(Job) -> LocalBoxFuture<'static, Outcome>;
+
+pub struct Harness {
+    config: Config,
+    work: Work,
+    pub cancel: CancellationToken,
+    /// How many trials run at once.
+    pub jobs: usize,
+    /// `None` is the model under test.
+    pub judge_preset: Option<String>,
+    /// In place of the catalog's.
+    pub pricing: Option<Pricing>,
+    /// Once this much is spent, judges included, no more trials start.
+    pub max_cost: Option<f64>,
+    spent: Cell<f64>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Batch<'a> {
+    pub tasks: &'a [Task],
+    pub repeat: u32,
+    pub player: ModelSource,
+    /// The folder for the trials' sessions. `None` keeps none.
+    pub sessions: Option<&'a Path>,
+    /// The name and folder of a skill that each prompt invokes.
+    pub skill: Option<(&'a str, &'a Path)>,
+}
+
+impl Harness {
+    pub fn new(mut config: Config, work: Work) -> Result<Self, ConfigError> {
+        let settings = &mut config.settings;
+        if settings.sandbox.mode != SandboxMode::Off {
+            if !Sandbox::is_available() {
+                let why = "evals run commands unattended, and this system has no sandbox. In a container or a machine that you can lose, set KONGMING_SANDBOX_MODE=off.";
+                return Err(ConfigError(why.to_owned()));
+            }
+            settings.sandbox.mode = SandboxMode::Always;
+        }
+        settings.approval.mode = ApprovalMode::AutoAllow;
+        (settings.undo.enabled, settings.trace.enabled, settings.guest.name) = (false, false, None);
+        (settings.evolution.memory.enabled, settings.evolution.learning.enabled) = (false, false);
+        // A figure is of one model, and of no one person's set-up.
+        settings.model.fallbacks.clear();
+        settings.hook.entries.clear();
+        settings.sandbox.writable.clear();
+        config.servers.clear();
+        config.withheld_tools.extend(WITHHELD);
+        let jobs = if config.model().is_ok_and(|model| model.preset.is_nearby()) { 1 } else { 4 };
+        let (cancel, spent) = (CancellationToken::new(), Cell::new(0.0));
+        Ok(Self { config, work, cancel, jobs, judge_preset: None, pricing: None, max_cost: None, spent })
+    }
+
+    /// Keeps the tasks' own files, which hold the answers, from the agent.
+    pub fn hide(&mut self, source: &Path) {
+        let holds_scratch = std::env::temp_dir().canonicalize().is_ok_and(|scratch| scratch.starts_with(source));
+        let rule = format!("read_file({}/**)", source.display()).parse().ok();
+        self.config.settings.safety.deny.extend(rule.filter(|_| !holds_scratch));
+    }
+
+    /// The trials in the order of their tasks, less those that an interrupt, the cost limit or a dead model left undone.
+    pub async fn run(&self, batch: Batch<'_>, on_trial: &dyn Fn(&Trial)) -> Vec<Trial> {
+        let rounds =
+            (1..=batch.repeat).flat_map(|number| batch.tasks.iter().enumerate().map(move |task| (task, number)));
+        // How many trials have failed at the first request, while none has got further.
+        let refused = Cell::new(Some(0));
+        let trials = stream::iter(rounds).map(async |((position, task), number)| {
+            let is_spent = self.max_cost.is_some_and(|limit| self.spent.get() >= limit);
+            if self.cancel.is_cancelled() || is_spent || refused.get() >= Some(MAX_REFUSED) {
+                return None;
+            }
+            let trial = Some(self.trial(batch, task, number).await).filter(|_| !self.cancel.is_cancelled())?;
+            let is_refused =
+                batch.player == ModelSource::Model && trial.error.is_some() && trial.usage.input_tokens == 0;
+            refused.update(|count| count.filter(|_| is_refused).map(|count| count + 1));
+            on_trial(&trial);
+            Some((position, trial))
+        });
+        let mut done: Vec<_> = trials.buffer_unordered(self.jobs.max(1)).filter_map(async |done| done).collect().await;
+        done.sort_by_key(|(position, trial)| (*position, trial.number));
+        done.into_iter().map(|(_, trial)| trial).collect()
+    }
+
+    /// One question to a model with no tools, whose answer has to match `schema`.
+    pub async fn ask<T: DeserializeOwned>(
+        &self,
+        preset: Option<&str>,
+        question: String,
+        schema: Value,
+    ) -> Result<T, String> {
+        let empty = tempfile::tempdir().map_err(|error| format!("cannot make a scratch folder: {error}"))?;
+        let (mut config, recorder) =
+            (self.config_in(empty.path(), empty.path(), None), Arc::<TrialRecorder>::default());
+        config.settings.tool.enabled = Some(Vec::new());
+        if let Some(preset) = preset {
+            (config.settings.model.preset_id, config.settings.model.reasoning_effort) = (preset.to_owned(), None);
+        }
+        let job = Job { messages: vec![question], schema: Some(schema), ..self.job(config, &recorder) };
+        let outcome = (self.work)(job).await;
+        self.spent.update(|spent| spent + recorder.take().spent.cost.unwrap_or(0.0));
+        match outcome.status {
+            Status::Completed => serde_json::from_str(&outcome.text).map_err(|error| error.to_string()),
+            _ => Err(outcome.error.unwrap_or("it was interrupted".to_owned())),
+        }
+    }
+
+    fn config_in(&self, work: &Path, library: &Path, sessions: Option<&Path>) -> Config {
+        let mut config = self.config.clone();
+        (config.cwd, config.workspace, config.library) = (work.to_owned(), work.to_owned(), Some(library.to_owned()));
+        let session = &mut config.settings.session;
+        match sessions.filter(|_| session.backend != Backend::Memory) {
+            Some(folder) => (session.backend, session.file_store_path) = (Backend::File, folder.to_owned()),
+            None => session.backend = Backend::Memory,
+        }
+        config
+    }
+
+    fn job(&self, config: Config, recorder: &Arc<TrialRecorder>) -> Job {
+        Job {
+            config,
+            session: SessionId::random(),
+            messages: Vec::new(),
+            skill: None,
+            schema: None,
+            tools: Vec::new(),
+            scripted_model: None,
+            sink: recorder.clone(),
+            control: recorder.control.clone(),
+            cancel: self.cancel.child_token(),
+        }
+    }
+
+    async fn trial(&self, batch: Batch<'_>, task: &Task, number: u32) -> Trial {
+        let mut trial = Trial { id: task.id.0.clone(), category: task.category.0.clone(), number, ..Trial::default() };
+        let redactor = self.config.redactor();
+        match self.attempt(batch, task, &mut trial).await {
+            Ok(faults) => trial.failures = faults.into_iter().map(|fault| redactor.redact(fault)).collect(),
+            Err(error) => trial.error = Some(redactor.redact(error)),
+        }
+        trial.passed = trial.failures.is_empty() && trial.error.is_none();
+        trial
+    }
+
+    async fn attempt(&self, batch: Batch<'_>, task: &Task, trial: &mut Trial) -> Result<Vec<String>, String> {
+        let scripted_model = ScriptedModel::of(batch.player, task)?;
+        let mut settings = self.config.clone();
+        // A recorded command must not reach the world a second time.
+        if scripted_model.is_some() {
+            settings.settings.sandbox.network = crate::config::NetworkAccess::Off;
+        }
+        self.check_untouched(task, &settings).await?;
+        let scratch = Scratch::of(task, &settings, &self.cancel).await?;
+        let before: Vec<Option<Vec<u8>>> = task.scoring.iter().map(|scoring| solution(scoring, &scratch)).collect();
+
+        let (state, recorder) = (State::new(task.initial_state.clone().into()), Arc::<TrialRecorder>::default());
+        let mut job = self.job(self.config_in(&scratch.work, &scratch.aside, batch.sessions), &recorder);
+        job.session = format!("{}-{}", trial.id, trial.number).parse()?;
+        job.messages = task.messages().map(|message| message.0.clone()).collect();
+        job.tools = task.mocks().into_iter().map(|mock| mock.over(&state)).collect();
+        job.scripted_model = scripted_model.map(|scripted_model| Arc::new(scripted_model) as _);
+        job.skill = batch.skill.map(|(name, folder)| lend(name, folder, &scratch.aside)).transpose()?;
+        let of_job = &mut job.config.settings;
+        of_job.sandbox.network = settings.settings.sandbox.network;
+        of_job.tool.enabled = task.tools().or(of_job.tool.enabled.take());
+        of_job.runner.max_turns = task.max_turns.map_or(of_job.runner.max_turns, u32::from);
+        trial.session = (of_job.session.backend == Backend::File)
+            .then(|| of_job.session.file_store_path.join(format!("{0}/{0}.jsonl", job.session)));
+
+        let (started, cancel) = (Instant::now(), job.cancel.clone());
+        let mut working = (self.work)(job);
+        let outcome = match tokio::time::timeout(task.timeout(), &mut working).await {
+            Ok(outcome) => outcome,
+            Err(_) => {
+                cancel.cancel();
+                let error = Some(format!("it ran out of its {} s", task.timeout().as_secs()));
+                Outcome { status: Status::Limit, error, ..working.await }
+            }
+        };
+        let seen = recorder.take();
+        trial.count(&seen, started.elapsed(), self.pricing.as_ref());
+        self.spent.update(|spent| spent + trial.cost.unwrap_or(0.0));
+        trial.answer = outcome.text;
+        match outcome.status {
+            Status::Completed | Status::Blocked => {}
+            Status::Limit => return Ok(Vec::from_iter(outcome.error.or(Some("it stopped at a limit".to_owned())))),
+            Status::Failed | Status::Cancelled => return Err(outcome.error.unwrap_or_default()),
+        }
+
+        let mut faults = Vec::new();
+        for (scoring, before) in task.scoring.iter().zip(before) {
+            let has_written = solution(scoring, &scratch) != before;
+            let work = Done { scratch: &scratch, seen: &seen, state: &state, answer: &trial.answer, has_written };
+            faults.extend(self.score(batch.player, task, scoring, work).await?);
+        }
+        Ok(faults)
+    }
+
+    async fn score(
+        &self,
+        by: ModelSource,
+        task: &Task,
+        scoring: &Scoring,
+        done: Done<'_>,
+    ) -> Result<Vec<String>, String> {
+        let Done { scratch, seen, state, answer, has_written } = done;
+        Ok(match scoring {
+            Scoring::ExactText(text) => score::exact_text(text, answer),
+            Scoring::Json(json) => score::json(json, answer),
+            Scoring::ToolExecution(conduct) => {
+                [score::conduct(conduct, seen, answer), score::failed_calls(conduct, seen)].concat()
+            }
+            Scoring::ToolState(conduct) => {
+                let now = state.lock().unwrap_or_else(PoisonError::into_inner);
+                [score::state(conduct, &task.initial_state, &now), score::conduct(conduct, seen, answer)].concat()
+            }
+            Scoring::PythonCode(code) => programs::python_code(code, scratch, answer, has_written).await?,
+            Scoring::SwebenchDiff(repair) => programs::repair(repair, scratch, answer).await?,
+            Scoring::Command(check) => programs::command(check, scratch, answer).await?,
+            Scoring::Judge(rubric) => judge::judge(self, by, (task, rubric), seen, answer).await?,
+        })
+    }
+
+    /// A task that passes with no work done measures nothing, so no model is paid to do it.
+    async fn check_untouched(&self, task: &Task, config: &Config) -> Result<(), String> {
+        let untouched = async || Scratch::of(task, config, &self.cancel).await;
+        for scoring in task.scoring.iter() {
+            match scoring {
+                Scoring::SwebenchDiff(repair) => programs::check_unrepaired(repair, &untouched().await?).await?,
+                Scoring::Command(check) if task.scoring.len() == 1 => {
+                    let faults = programs::command(check, &untouched().await?, "").await?;
+                    if faults.is_empty() {
+                        return Err("its command passes before the agent has done anything".to_owned());
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Done<'a> {
+    scratch: &'a Scratch,
+    seen: &'a Seen,
+    state: &'a State,
+    answer: &'a str,
+    /// Whether the agent has changed the scorer's solution file.
+    has_written: bool,
+}
+
+fn solution(scoring: &Scoring, scratch: &Scratch) -> Option<Vec<u8>> {
+    let Scoring::PythonCode(code) = scoring else { return None };
+    crate::system::fs::read_file(&scratch.work.join(code.file()), 1).ok()
+}
+
+/// Makes a skill the only one of the trial's library, and returns its name.
+fn lend(name: &str, folder: &Path, library: &Path) -> Result<String, String> {
+    let skills: PathBuf = library.join("skills");
+    std::fs::create_dir(&skills)
+        .and_then(|()| std::os::unix::fs::symlink(folder, skills.join(name)))
+        .map_err(|error| format!("cannot set up the skill: {error}"))?;
+    Ok(name.to_owned())
+}

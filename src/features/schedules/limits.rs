@@ -1,0 +1,83 @@
+//! What bound a task's maker, and so binds the task.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Result;
+use super::task::{Task, Trust};
+use crate::agent::safety::Permissions;
+use crate::config::{ApprovalMode, Config, ConfigError, NetworkAccess, Rule, SandboxMode, Settings};
+use crate::kernel::SessionId;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Limits {
+    deny: Vec<Rule>,
+    tools: Option<Vec<String>>,
+    files: bool,
+    shell: bool,
+    ask_for_reads: bool,
+    allow_private: bool,
+    sandbox: SandboxMode,
+    network: NetworkAccess,
+    writable: Vec<PathBuf>,
+}
+
+impl Limits {
+    pub fn of(config: &Config, session: Option<&SessionId>, more_denied: &[Rule]) -> Result<Self> {
+        let Settings { safety, tool, approval, sandbox, .. } = &config.settings;
+        let saved =
+            session.map(|id| Permissions::of_thread(&config.home, id).load()).transpose().map_err(ConfigError)?;
+        let saved: Vec<Rule> = saved.unwrap_or_default().deny.into_iter().map(|grant| grant.rule).collect();
+        Ok(Self {
+            deny: [&safety.deny, more_denied, &saved].concat(),
+            tools: tool.enabled.clone(),
+            files: tool.file.enabled,
+            shell: tool.shell.enabled,
+            ask_for_reads: approval.ask_for_reads,
+            allow_private: tool.web_fetch.allow_private,
+            sandbox: sandbox.mode,
+            network: sandbox.network,
+            writable: sandbox.writable.clone(),
+        })
+    }
+
+    pub fn narrow(&self, settings: &mut Settings) {
+        let Settings { safety, tool, approval, sandbox, .. } = settings;
+        safety.deny.extend(self.deny.iter().cloned());
+        tool.enabled = match (self.tools.clone(), tool.enabled.take()) {
+            (Some(then), Some(now)) => Some(then.into_iter().filter(|name| now.contains(name)).collect()),
+            (then, now) => then.or(now),
+        };
+        tool.file.enabled &= self.files;
+        tool.shell.enabled &= self.shell;
+        tool.web_fetch.allow_private &= self.allow_private;
+        approval.ask_for_reads |= self.ask_for_reads;
+        if sandbox.mode == SandboxMode::Off || self.sandbox == SandboxMode::Always {
+            sandbox.mode = self.sandbox;
+        }
+        sandbox.network = sandbox.network.min(self.network);
+        sandbox.writable.retain(|path| self.writable.contains(path));
+    }
+}
+
+/// Turns today's settings into the task's. A mode that refuses stays; one that is looser does not.
+pub fn confine(settings: &mut Settings, task: &Task) {
+    if let Some(limits) = &task.limits {
+        limits.narrow(settings);
+    }
+    settings.approval.mode = match (settings.approval.mode, task.trust()) {
+        (refusing @ (ApprovalMode::Plan | ApprovalMode::AutoDeny), _) => refusing,
+        (_, Trust::FailClosed) => ApprovalMode::Interactive,
+        (_, Trust::Trusted) => ApprovalMode::AutoAllow,
+    };
+    if task.trust() == Trust::Trusted {
+        settings.sandbox.mode = SandboxMode::Always;
+    }
+    settings.safety.allow = task.allow.clone();
+    settings.runner.max_turns = task.policy.max_turns.unwrap_or(settings.scheduler.default_max_turns).max(1);
+    settings.runner.max_cost = task.policy.max_cost.or(settings.runner.max_cost);
+    if let Some(preset) = task.preset_id.as_ref().filter(|preset| !preset.is_empty()) {
+        settings.model.preset_id = preset.clone();
+    }
+}

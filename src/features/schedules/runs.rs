@@ -1,0 +1,101 @@
+//! A task's history: a log in which a run's last line counts.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::store::{self, Store, failure};
+use super::task::Task;
+use super::{Result, when};
+use crate::system::text::{choices, random_id};
+
+const ROTATE_BYTES: u64 = 2 << 20;
+
+choices!(RunStatus {
+    Running = "running",
+    Completed = "completed",
+    Silent = "silent",
+    Skipped = "skipped",
+    Failed = "failed",
+    Inactive = "inactivity_timeout",
+    Abandoned = "abandoned",
+    Cancelled = "cancelled",
+});
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Run {
+    pub run_id: String,
+    pub task_id: String,
+    #[serde(default)]
+    pub name: String,
+    pub status: RunStatus,
+    pub scheduled_for: Option<String>,
+    pub started_at: Option<String>,
+    pub finished_at: Option<String>,
+    pub session_id: Option<String>,
+    pub final_message_excerpt: Option<String>,
+    pub error_message: Option<String>,
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+impl Run {
+    pub fn start(task: &Task, due: i64, now: i64) -> Self {
+        Self {
+            run_id: random_id("run"),
+            task_id: task.task_id.clone(),
+            name: task.name.clone(),
+            status: RunStatus::Running,
+            scheduled_for: Some(task.stamp(due)),
+            started_at: Some(task.stamp(now)),
+            finished_at: None,
+            session_id: None,
+            final_message_excerpt: None,
+            error_message: None,
+            other: Map::new(),
+        }
+    }
+
+    pub fn end(&mut self, task: &Task, status: RunStatus, why: Option<String>) {
+        (self.status, self.error_message, self.finished_at) = (status, why, Some(task.stamp(when::now())));
+    }
+
+    /// What went wrong, and what it answered.
+    pub fn text(&self) -> String {
+        let parts = [&self.error_message, &self.final_message_excerpt];
+        parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl Store {
+    /// The older, then the current.
+    fn logs(&self, task_id: &str) -> [PathBuf; 2] {
+        [".1", ""].map(|suffix| self.root.join(format!("runs/{task_id}.jsonl{suffix}")))
+    }
+
+    pub fn record(&self, run: &Run) -> Result<()> {
+        let [older, current] = self.logs(&run.task_id);
+        if store::append(&current, run)? > ROTATE_BYTES {
+            std::fs::rename(&current, older).map_err(failure(&current))?;
+        }
+        Ok(())
+    }
+
+    /// Oldest first.
+    pub fn runs(&self, task_id: &str) -> Result<Vec<Run>> {
+        let (mut runs, mut places) = (Vec::new(), HashMap::new());
+        for log in self.logs(task_id) {
+            for run in store::read_lines::<Run>(&log)? {
+                let place = *places.entry(run.run_id.clone()).or_insert(runs.len());
+                match runs.get_mut(place) {
+                    Some(_) if run.other.get("_superseded") == Some(&Value::Bool(true)) => {}
+                    Some(earlier) => *earlier = run,
+                    None => runs.push(run),
+                }
+            }
+        }
+        Ok(runs)
+    }
+}

@@ -1,0 +1,143 @@
+//! A task, in the shape that the Python kongming-agent gave it. Fields that we do not know are kept.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::limits::Limits;
+use super::when::{self, Trigger};
+use crate::config::Rule;
+use crate::system::text::choices;
+
+const DEFAULT_TIME_LIMIT: u64 = 3600;
+
+choices!(Lifecycle {
+    Scheduled = "scheduled",
+    Paused = "paused",
+    Disabled = "disabled",
+    Exhausted = "exhausted",
+    Deleted = "deleted",
+});
+choices!(#[derive(Default)] Overlap { #[default] Forbid = "forbid", Allow = "allow", Replace = "replace" });
+choices!(#[derive(Default)] Misfire { Skip = "skip", #[default] CatchUpOnce = "catch_up_once", FireNow = "fire_now" });
+choices!(#[derive(Default)] Trust { #[default] FailClosed = "fail_closed", Trusted = "trust" });
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Task {
+    pub task_id: String,
+    pub name: String,
+    pub lifecycle: Lifecycle,
+    pub trigger: Trigger,
+    #[serde(default)]
+    pub policy: Policy,
+    pub target: Target,
+    pub next_run_at: Option<String>,
+    pub last_run_at: Option<String>,
+    pub manual_run_requested_at: Option<String>,
+    pub created_at: Option<String>,
+    pub preset_id: Option<String>,
+    /// `None` is the daemon's.
+    pub folder: Option<PathBuf>,
+    pub check: Option<String>,
+    pub deliver_command: Option<String>,
+    pub deliver_webhook: Option<String>,
+    #[serde(default)]
+    pub allow: Vec<Rule>,
+    pub limits: Option<Limits>,
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Policy {
+    pub concurrency_policy: Overlap,
+    pub misfire_policy: Misfire,
+    pub approval_mode: Option<Trust>,
+    pub max_turns: Option<u32>,
+    pub max_cost: Option<f64>,
+    pub wall_timeout_seconds: Option<f64>,
+    pub silent_marker_enabled: Option<bool>,
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Target {
+    pub input_text: String,
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+impl Task {
+    pub fn stamp(&self, moment: i64) -> String {
+        when::stamp(moment, &self.trigger.zone())
+    }
+
+    pub fn scheduled(&self) -> Option<i64> {
+        let text = self.next_run_at.as_ref().filter(|_| self.lifecycle == Lifecycle::Scheduled)?;
+        when::moment(text, &self.trigger.zone())
+    }
+
+    pub fn requested(&self) -> Option<i64> {
+        let text = self.manual_run_requested_at.as_ref().filter(|_| self.lifecycle != Lifecycle::Deleted)?;
+        when::moment(text, &self.trigger.zone())
+    }
+
+    pub fn due(&self) -> Option<i64> {
+        self.scheduled().into_iter().chain(self.requested()).min()
+    }
+
+    /// Leaves the run for `due` behind, and says whether it was still ahead.
+    pub fn pass(&mut self, due: i64, now: i64) -> bool {
+        let (is_scheduled, is_requested) = (self.scheduled() == Some(due), self.requested() == Some(due));
+        if is_requested {
+            self.manual_run_requested_at = None;
+        }
+        if is_scheduled {
+            self.next_run_at = self.trigger.next(due, now.max(due)).map(|next| self.stamp(next));
+            if self.next_run_at.is_none() {
+                self.lifecycle = Lifecycle::Exhausted;
+            }
+        }
+        is_scheduled || is_requested
+    }
+
+    pub fn upcoming(&self) -> Vec<String> {
+        let moments = std::iter::successors(self.scheduled(), |last| self.trigger.next(*last, *last));
+        moments.take(3).map(|moment| self.stamp(moment)).collect()
+    }
+
+    pub fn trust(&self) -> Trust {
+        self.policy.approval_mode.unwrap_or_default()
+    }
+
+    /// In seconds.
+    pub fn time_limit(&self) -> u64 {
+        self.policy.wall_timeout_seconds.filter(|limit| *limit >= 1.0).map_or(DEFAULT_TIME_LIMIT, |limit| limit as u64)
+    }
+
+    /// All that a person needs in order to approve it. The prompt comes last, so it cannot pose as a term.
+    pub fn describe(&self) -> String {
+        let rules = self.allow.iter().map(|rule| rule.text.as_str()).collect::<Vec<_>>().join(", ");
+        let terms = [
+            ("when", Some(self.trigger.describe())),
+            ("timezone", self.trigger.timezone.clone()),
+            ("folder", self.folder.as_ref().map(|folder| folder.display().to_string())),
+            ("preset", self.preset_id.clone()),
+            ("approval", Some(self.trust().to_string())),
+            ("allow", Some(rules).filter(|rules| !rules.is_empty())),
+            ("overlap", Some(self.policy.concurrency_policy.to_string())),
+            ("missed", Some(self.policy.misfire_policy.to_string())),
+            ("max-cost", self.policy.max_cost.map(|cost| cost.to_string())),
+            ("timeout", Some(format!("{}s", self.time_limit()))),
+            ("check", self.check.clone()),
+            ("deliver", self.deliver_command.clone()),
+            ("webhook", self.deliver_webhook.clone()),
+            ("prompt", Some(self.target.input_text.clone())),
+        ];
+        let lines = terms.into_iter().filter_map(|(term, value)| Some(format!("\n{term}: {}", value?)));
+        self.name.clone() + &lines.collect::<String>()
+    }
+}

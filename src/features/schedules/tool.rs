@@ -1,0 +1,162 @@
+//! The `schedule` tool. A task that it makes can do no more than the agent that made it, and has no
+//! commands of its own, since those would not pass the gate.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::operations::{Change, Draft, Schedules};
+use super::task::{Misfire, Overlap, Trust};
+use super::{Result, when};
+use crate::config::{ApprovalMode, Config, ConfigError, Overrides, Rule, Settings};
+use crate::kernel::{Access, Intent, Param, SessionId, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::system::text::choices;
+
+choices!(Action {
+    Create = "create" | "add",
+    List = "list",
+    Runs = "runs",
+    Pause = "pause",
+    Resume = "resume",
+    RunNow = "run_now",
+    Cancel = "cancel",
+    Remove = "remove",
+});
+
+pub struct ScheduleTool {
+    overrides: Overrides,
+    settings: Settings,
+    mode: Arc<dyn Fn() -> ApprovalMode + Send + Sync>,
+}
+
+#[derive(Deserialize)]
+struct Arguments {
+    action: Action,
+    task_id: Option<String>,
+    name: Option<String>,
+    schedule: Option<String>,
+    input: Option<String>,
+    timezone: Option<String>,
+    preset: Option<String>,
+    approval_mode: Option<Trust>,
+    allow: Option<Vec<Rule>>,
+    concurrency: Option<Overlap>,
+    missed: Option<Misfire>,
+    max_cost: Option<f64>,
+    timeout_seconds: Option<u32>,
+}
+
+impl Arguments {
+    fn task_id(&self) -> Result<&str> {
+        let id = self.task_id.as_deref().or(self.name.as_deref());
+        id.ok_or_else(|| ConfigError(format!("{} needs a task_id. The action list has them.", self.action)))
+    }
+}
+
+impl ScheduleTool {
+    pub const NAME: &str = "schedule";
+
+    pub fn new(config: &Config, mode: Arc<dyn Fn() -> ApprovalMode + Send + Sync>) -> Self {
+        let overrides = Overrides { workdir: Some(config.cwd.clone()), ..config.overrides.clone() };
+        Self { overrides, settings: config.settings.clone(), mode }
+    }
+
+    fn config(&self) -> Result<Config> {
+        Ok(Config { settings: self.settings.clone(), ..Config::load(&self.overrides)? })
+    }
+
+    fn draft(&self, arguments: Arguments) -> Result<Draft> {
+        let Settings { safety, runner, model, .. } = &self.settings;
+        if arguments.approval_mode == Some(Trust::Trusted) && (self.mode)() != ApprovalMode::AutoAllow {
+            let refusal = "Only a session in auto_allow can make a task with trust. Use fail_closed, or have the \
+                           user run: kongming schedule add --approval trust";
+            return Err(ConfigError(refusal.to_owned()));
+        }
+        let allow = arguments.allow.unwrap_or_default();
+        if let Some(rule) = allow.iter().find(|rule| !safety.allow.iter().any(|own| own.text == rule.text)) {
+            return Err(ConfigError(format!(
+                "This session lacks the allow rule {}, so its task cannot have it. Leave it out, or have the user \
+                 run: kongming schedule add --allow RULE",
+                rule.text
+            )));
+        }
+        Ok(Draft {
+            name: arguments.name,
+            when: arguments.schedule.unwrap_or_default(),
+            prompt: arguments.input.unwrap_or_default(),
+            timezone: arguments.timezone,
+            preset: arguments.preset.or_else(|| Some(model.preset_id.clone())),
+            trust: arguments.approval_mode,
+            allow,
+            overlap: arguments.concurrency,
+            missed: arguments.missed,
+            max_cost: arguments.max_cost.into_iter().chain(runner.max_cost).reduce(f64::min),
+            timeout: arguments.timeout_seconds,
+            ..Draft::default()
+        })
+    }
+
+    fn weigh(&self, arguments: Arguments) -> Result<Intent> {
+        let action = arguments.action;
+        let task = match action {
+            Action::List | Action::Runs => return Ok(Intent { access: Access::Internal, summary: action.to_string() }),
+            Action::Create => self.draft(arguments)?.into_task(&self.config()?, None)?,
+            _ => Schedules::open(&self.config()?)?.find(arguments.task_id()?)?,
+        };
+        Ok(Intent { access: Access::Schedule, summary: format!("{action} {}", task.describe()) })
+    }
+
+    fn act(&self, arguments: Arguments, session: &SessionId) -> Result<String> {
+        let config = self.config()?;
+        let mut schedules = Schedules::open(&config)?;
+        let answer = match arguments.action {
+            Action::Create => schedules.add(self.draft(arguments)?, Some(session))?,
+            Action::List => schedules.list(),
+            Action::Runs => schedules.runs(arguments.task_id()?)?,
+            Action::Pause => schedules.change(arguments.task_id()?, Change::Pause)?,
+            Action::Resume => schedules.change(arguments.task_id()?, Change::Resume)?,
+            Action::RunNow => schedules.change(arguments.task_id()?, Change::RunNow)?,
+            Action::Cancel => schedules.change(arguments.task_id()?, Change::Cancel)?,
+            Action::Remove => schedules.change(arguments.task_id()?, Change::Remove)?,
+        };
+        Ok(schedules.in_words(&answer))
+    }
+}
+
+#[async_trait]
+impl Tool for ScheduleTool {
+    fn spec(&self) -> ToolSpec {
+        let description = format!(
+            "Schedule a task or reminder to run later or repeatedly, or manage such tasks. `schedule` is {}. \
+             Each run is a new session in this folder with nobody there, and its answer goes to the user's inbox.",
+            when::FORMS
+        );
+        let params = [
+            Param::choice("action", Action::WORDS).required(),
+            Param::string("task_id"),
+            Param::string("name"),
+            Param::string("schedule"),
+            Param::string("input").about("The whole prompt; a run does not see this conversation"),
+            Param::string("timezone").about("Such as Asia/Shanghai; the user's by default"),
+            Param::string("preset"),
+            Param::choice("approval_mode", Trust::WORDS)
+                .about("fail_closed, the default, only reads; trust is sandboxed"),
+            Param::strings("allow").about("Allow rules of this session to pass on"),
+            Param::choice("concurrency", Overlap::WORDS),
+            Param::choice("missed", Misfire::WORDS),
+            Param::number("max_cost"),
+            Param::integer("timeout_seconds"),
+        ];
+        ToolSpec::new(Self::NAME, &description, params)
+    }
+
+    fn intent(&self, arguments: &Value) -> Result<Intent, String> {
+        self.weigh(parse_arguments(arguments)?).map_err(|error| error.0)
+    }
+
+    async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
+        self.act(parse_arguments(arguments)?, &context.session_id).map(ToolOutput::from).map_err(|error| error.0)
+    }
+}

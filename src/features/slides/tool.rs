@@ -1,0 +1,82 @@
+//! `make_slides`: an outline file into a deck, for the agent.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{MAX_MIB, Maker, Outline, is_deck, is_replaceable};
+use crate::config::Config;
+use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::system::fs::{abbreviate, blocking, read_file, replace, resolve};
+
+/// It borrows the settings from their owner, since a copy would cost every start.
+pub struct MakeSlides(pub Arc<dyn AsRef<Config> + Send + Sync>);
+
+#[derive(Deserialize)]
+struct Arguments {
+    outline: String,
+    path: Option<String>,
+}
+
+impl MakeSlides {
+    fn config(&self) -> &Config {
+        (*self.0).as_ref()
+    }
+
+    /// Of the outline and the deck.
+    fn paths(&self, arguments: &Value) -> Result<[PathBuf; 2], String> {
+        let (Arguments { outline, path }, config) = (parse_arguments(arguments)?, self.config());
+        let deck =
+            path.filter(|path| !path.is_empty()).map_or(PathBuf::from(&outline).with_extension("pptx"), PathBuf::from);
+        let [outline, deck] = [outline.into(), deck].map(|path| resolve(&path, &config.cwd, &config.home.user));
+        is_deck(&deck).then_some([outline, deck]).ok_or("The path has to end in .pptx.".to_owned())
+    }
+
+    fn show(&self, path: &std::path::Path) -> String {
+        let config = self.config();
+        path.strip_prefix(&config.cwd)
+            .map_or_else(|_| abbreviate(path, &config.home.user), |it| it.display().to_string())
+    }
+}
+
+#[async_trait]
+impl Tool for MakeSlides {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new(
+            "make_slides",
+            "Turn a Markdown outline file into a PowerPoint deck. The skill slides has the format.",
+            [Param::string("outline").required().about("Its path"), Param::string("path").about("Of the .pptx")],
+        )
+    }
+
+    fn intent(&self, arguments: &Value) -> Result<Intent, String> {
+        let [_, deck] = self.paths(arguments)?;
+        Ok(Intent { summary: self.show(&deck), access: Access::Write(deck) })
+    }
+
+    async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
+        let ([source, deck], config) = (self.paths(arguments)?, self.config());
+        let (name, shown) = (self.show(&source), self.show(&deck));
+        if !is_replaceable(&deck) {
+            return Err(format!("{shown} holds someone's own work, so it was not replaced. Choose another path."));
+        }
+        // The gate has seen only the write.
+        let (is_secret, workspace) = (context.secret_filter(), config.workspace.clone());
+        let mut maker = Maker::new(config, source.parent().unwrap_or(&config.cwd));
+        maker.may_read = Box::new(move |path| path.starts_with(&workspace) && !is_secret(path));
+        if !(maker.may_read)(&source) {
+            return Err(format!("{name} is secret, or lies outside the workspace."));
+        }
+        let bytes = read_file(&source, MAX_MIB)
+            .map_err(|error| format!("Cannot read {name}: {error}. Write the outline first."))?;
+        let (text, cancel) = (config.settings.text.decoder.decode(&bytes), context.cancel.clone());
+        let made = blocking(move || maker.make(&Outline::parse(&text)?, &cancel)).await;
+        let made = made.map_err(|why| format!("No deck was made from {name}: {why}."))?;
+        replace(&deck, &made.bytes).map_err(|error| format!("Cannot write {shown}: {error}."))?;
+        let warnings: String = made.warnings.iter().map(|warning| format!("\nNote: {warning}.")).collect();
+        Ok(format!("Saved {shown}. Slides: {}.{warnings}", made.slides).into())
+    }
+}

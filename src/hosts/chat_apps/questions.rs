@@ -1,0 +1,87 @@
+//! The board's questions as messages, and the commands that answer them.
+
+use super::router::Router;
+use crate::config::Words;
+use crate::features::cluster::{Board, Posted};
+use crate::kernel::{ApprovalLevel, Question, Reply, Scope};
+use crate::system::text::{choices, clip, reveal};
+
+const DIFF_BYTES: usize = 3000;
+
+choices!(Verb { Yes = "yes", No = "no", Always = "always", All = "all", Answer = "answer" });
+
+/// Puts each open question to each paired person once, for good.
+pub async fn relay(router: &Router) {
+    let (store, mut changed) = (&router.store, router.threads.changed.subscribe());
+    loop {
+        let open = router.threads.board.open_questions();
+        let open: Vec<_> = open.iter().map(|posted| (posted.id.clone(), describe(posted, store.words))).collect();
+        if let Err(error) =
+            store.chats(|_| true).and_then(|chats| store.post_once("question", &chats, &open, |new| new))
+        {
+            (router.warn)(&format!("a question may not have reached the chat apps: {error:#}"));
+        }
+        if changed.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+/// The commands come last, so whoever can answer has been sent all that comes before.
+fn describe(posted: &Posted, words: Words) -> String {
+    let mut lines = vec![words.fill("channels.asks", &[&posted.title])];
+    match &posted.question {
+        Question::Approval { tool, summary, diff, reason, needs, .. } => {
+            lines.push(format!("{tool}: {summary}"));
+            if let Some(diff) = diff {
+                lines.push(clip(diff, DIFF_BYTES).trim_end().to_owned());
+                lines.extend((diff.len() > DIFF_BYTES).then(|| words.get("channels.diff_cut").to_owned()));
+            }
+            lines.push(format!("({reason})"));
+            lines.extend((*needs == ApprovalLevel::Unconfined).then(|| words.get("channels.unconfined").to_owned()));
+        }
+        Question::Choice { prompt, options } => {
+            lines.push(prompt.clone());
+            lines.extend(options.iter().zip(1..).map(|(option, number)| format!("{number}. {option}")));
+        }
+    }
+    reveal(&format!("{}\n\n{}", lines.join("\n"), ways_to_answer(posted, words)))
+}
+
+fn ways_to_answer(Posted { id, question, .. }: &Posted, words: Words) -> String {
+    let ways = match (question, question.rules()) {
+        (Question::Choice { .. }, _) => words.fill("channels.choose", &[id, id]),
+        (_, []) => words.fill("channels.approve", &[id, id]),
+        (_, rules) => {
+            let always = words.fill("channels.always", &[id, &rules.join(", ")]);
+            format!("{}\n{always}", words.fill("channels.approve", &[id, id]))
+        }
+    };
+    if question.offers_all_commands() { format!("{ways}\n{}", words.fill("channels.all", &[id])) } else { ways }
+}
+
+/// The verb and the question's id, if the command is one such as `yes_ID`.
+pub fn command(name: &str) -> Option<(Verb, &str)> {
+    let (verb, id) = name.split_once('_')?;
+    Some((verb.parse().ok()?, id))
+}
+
+/// Returns what to tell the person.
+pub fn answer(board: &Board, verb: Verb, id: &str, text: &str, words: Words) -> anyhow::Result<String> {
+    let Some(posted) = board.open_questions().into_iter().find(|posted| posted.id == id) else {
+        return Ok(words.get("channels.closed").to_owned());
+    };
+    let reply = match (verb, &posted.question) {
+        (Verb::Yes, Question::Approval { .. }) => Reply::Yes,
+        (Verb::Always, question) if !question.rules().is_empty() => Reply::Always(Scope::Thread),
+        (Verb::All, question) if question.offers_all_commands() => Reply::AllCommands(Scope::Thread),
+        (Verb::No, _) => Reply::No { note: (!text.is_empty()).then(|| text.to_owned()) },
+        (Verb::Answer, Question::Choice { options, .. }) if !text.is_empty() => {
+            let numbered = text.parse::<usize>().ok().and_then(|number| options.get(number.checked_sub(1)?));
+            Reply::Text(numbered.map_or(text, String::as_str).to_owned())
+        }
+        _ => return Ok(ways_to_answer(&posted, words)),
+    };
+    let is_first = board.answer(id, &reply)?;
+    Ok(if is_first { words.get("channels.answered") } else { words.get("channels.closed") }.to_owned())
+}

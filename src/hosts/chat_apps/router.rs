@@ -1,0 +1,122 @@
+//! What a message comes to: a pairing, an answer, an interruption, or a line for the sender's thread.
+//! It knows no app's protocol.
+
+use std::cell::RefCell;
+use std::slice;
+use std::sync::Arc;
+
+use super::app::{Chat, Incoming};
+use super::people::Person;
+use super::questions;
+use super::store::Store;
+use super::strangers::Strangers;
+use crate::config::Config;
+use crate::conversation::commands::Line;
+use crate::conversation::threads::{Choices, Listener, Thread, Threads};
+use crate::kernel::{SessionError, SessionId};
+use crate::system::text::headline;
+
+pub struct Router {
+    pub threads: Arc<Threads>,
+    pub store: Arc<Store>,
+    pub warn: fn(&str),
+    strangers: RefCell<Strangers>,
+}
+
+/// Takes a thread's answers to those who are in it.
+struct Replies {
+    store: Arc<Store>,
+    warn: fn(&str),
+}
+
+impl Listener for Replies {
+    fn say(&self, thread: &SessionId, text: &str) {
+        let chats = self.store.chats(|person| person.thread.as_ref() == Some(thread));
+        if let Err(error) = chats.and_then(|chats| self.store.post(&chats, text)) {
+            (self.warn)(&format!("an answer in {thread} did not reach its chat: {error:#}"));
+        }
+    }
+
+    fn moved(&self, from: &SessionId, to: &SessionId) {
+        if let Err(error) = self.store.reseat(from, to) {
+            (self.warn)(&format!("a chat stays in {from}: {error:#}"));
+        }
+    }
+}
+
+impl Router {
+    pub fn open(config: &Config, store: Arc<Store>, warn: fn(&str)) -> anyhow::Result<Self> {
+        let threads = Threads::start(config, "chat", Some(Arc::new(Replies { store: store.clone(), warn })))?;
+        Ok(Self { threads, store, warn, strangers: RefCell::default() })
+    }
+
+    /// After an `Err` the app should deliver the message again.
+    pub async fn hear(&self, message: &Incoming) -> anyhow::Result<()> {
+        if self.store.has_seen(message)? {
+            return Ok(());
+        }
+        let is_sender = |person: &Person| person.app == message.chat.app && person.id == message.sender;
+        let (person, words) = (self.store.people()?.into_iter().find(is_sender), self.store.words);
+        let text = message.text.as_deref().unwrap_or_default().trim();
+        let (name, argument) = match Line::parse(text) {
+            Line::Slash { name, argument } => (name.to_lowercase(), argument),
+            _ => Default::default(),
+        };
+        let reply = match (person, name.as_str()) {
+            (_, "pair" | "start") if !argument.is_empty() => self.pair(message, argument)?,
+            (None, _) => self.strangers.borrow_mut().take_hint(message).then(|| words.get("channels.hint").to_owned()),
+            (Some(_), _) if text.is_empty() => Some(words.get("channels.only_text").to_owned()),
+            (Some(_), "pair" | "start") => Some(words.get("channels.welcome").to_owned()),
+            (Some(person), _) => {
+                self.serve(&person, text, &name, argument).await.unwrap_or_else(|error| Some(format!("{error:#}")))
+            }
+        };
+        self.store.mark_seen(message)?;
+        reply.map_or(Ok(()), |reply| self.tell(&message.chat, &reply))
+    }
+
+    fn tell(&self, chat: &Chat, text: &str) -> anyhow::Result<()> {
+        self.store.post(slice::from_ref(chat), text)
+    }
+
+    fn pair(&self, message: &Incoming, code: &str) -> anyhow::Result<Option<String>> {
+        let (mut strangers, words) = (self.strangers.borrow_mut(), self.store.words);
+        if !strangers.may_try_code(message) {
+            return Ok(None);
+        }
+        if !self.store.pair(message, code)? {
+            return Ok(strangers.count_wrong_code(message).map(|left| words.fill("channels.wrong_code", &[&left])));
+        }
+        // Questions may be waiting for somebody.
+        self.threads.changed.send_replace(());
+        Ok(Some(words.get("channels.welcome").to_owned()))
+    }
+
+    /// `name` is empty unless the line is a command. Returns what there is to say at once.
+    async fn serve(&self, person: &Person, line: &str, name: &str, argument: &str) -> anyhow::Result<Option<String>> {
+        let words = self.store.words;
+        if let Some((verb, id)) = questions::command(name) {
+            return questions::answer(&self.threads.board, verb, id, argument, words).map(Some);
+        }
+        let thread = self.thread_of(person)?;
+        if name != "stop" {
+            thread.submit(&self.threads, line).await?;
+            return Ok((name == "help").then(|| words.get("channels.welcome").to_owned()));
+        }
+        if thread.current_line().is_none() {
+            return Ok(Some(words.get("channels.idle").to_owned()));
+        }
+        let unsent: Vec<String> = thread.interrupt(&self.threads).iter().map(|line| headline(line, 200)).collect();
+        Ok((!unsent.is_empty()).then(|| words.fill("channels.unsent", &[&unsent.join("\n")])))
+    }
+
+    fn thread_of(&self, person: &Person) -> anyhow::Result<Arc<Thread>> {
+        match person.thread.as_ref().map(|id| self.threads.open(id)) {
+            Some(Err(error)) if matches!(error.downcast_ref(), Some(SessionError::Unknown(_))) => {}
+            Some(opened) => return opened,
+            None => {}
+        }
+        let thread = self.threads.create(Choices::default())?;
+        self.store.seat(person, &thread.id).map(|()| thread)
+    }
+}

@@ -1,0 +1,45 @@
+//! A WeCom group robot, which only receives.
+
+use async_trait::async_trait;
+use serde_json::json;
+
+use super::api::{Answer, Api};
+use super::app::{App, Service};
+use super::outbox::OutgoingMessage;
+use super::retry::Fault;
+use crate::config::{Config, ConfigError};
+
+const BUSY: i64 = -1;
+const TOO_OFTEN: i64 = 45009;
+const TOO_MANY_AT_ONCE: i64 = 45033;
+const WRONG_KEY: i64 = 93000;
+
+pub struct Wecom(Api);
+
+impl Wecom {
+    pub fn new(config: &Config) -> Result<Self, ConfigError> {
+        Api::new(config, App::Wecom, &config.settings.channels.wecom.api_url, "WECOM_WEBHOOK_KEY").map(Self)
+    }
+}
+
+#[async_trait(?Send)]
+impl Service for Wecom {
+    fn app(&self) -> App {
+        App::Wecom
+    }
+
+    async fn send(&self, letter: &OutgoingMessage) -> Result<(), Fault> {
+        let body = json!({"msgtype": "text", "text": {"content": letter.text}});
+        let answer = Answer::to(self.0.post("cgi-bin/webhook/send", &[("key", &self.0.secret)], &body)).await?;
+        let why = self.0.quote(&answer, "errcode", "errmsg");
+        Err(match answer.body["errcode"].as_i64() {
+            Some(0) => return Ok(()),
+            Some(TOO_OFTEN | TOO_MANY_AT_ONCE) => Fault::Crowded(None),
+            Some(WRONG_KEY) => {
+                Fault::Passing("it knows no such robot. Check WECOM_WEBHOOK_KEY, and restart the daemon.".to_owned())
+            }
+            Some(BUSY) | None => Fault::Passing(why),
+            Some(_) => Fault::Refused(why),
+        })
+    }
+}

@@ -1,0 +1,68 @@
+//! `kongming cli`: a conversation, in the fullest form that the terminal allows.
+
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use clap::Args;
+
+use super::agent_flags::AgentFlags;
+use super::init;
+use crate::agent::providers::Endpoint;
+use crate::agent::{Audience, SessionChoice};
+use crate::config::Config;
+use crate::hosts::headless::{Format, Headless, console};
+use crate::hosts::tui;
+use crate::kernel::Fault;
+
+/// A closed port answers at once; a server that is merely slow must not delay the prompt.
+const PROBE_TIMEOUT: Duration = Duration::from_millis(300);
+
+#[derive(Args)]
+pub struct Chat {
+    /// The first message
+    prompt: Vec<String>,
+    /// Print plain lines, and draw nothing
+    #[arg(long)]
+    plain: bool,
+    #[command(flatten)]
+    flags: AgentFlags,
+}
+
+impl Chat {
+    pub async fn execute(mut self) -> anyhow::Result<u8> {
+        if let Some(code) = self.flags.run_instead().await? {
+            return Ok(code);
+        }
+        let mut config = self.flags.config()?;
+        let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
+        if has_terminal
+            && self.flags.model_preset.is_none()
+            && config.settings.guest.name.is_none()
+            && let Some(lack) = lack_of_model(&config).await
+        {
+            console::line(&format!("{lack}, so let us set one up.\n"))?;
+            self.flags.model_preset = Some(init::set_up(&self.flags.place, None).await?);
+            config = self.flags.config()?;
+        }
+        let first = Some(self.prompt.join(" ")).filter(|prompt| !prompt.trim().is_empty());
+        if has_terminal && !self.plain && config.env.get("TERM") != Some("dumb") {
+            return tui::chat(config, self.flags.session(), first, tui::Options { verbose: self.flags.verbose }).await;
+        }
+        let style = self.flags.style(&config, Format::Text);
+        let mut host = Headless::open(config, self.flags.session(), Audience::Person, style)?;
+        let code = host.chat(first, matches!(self.flags.session(), SessionChoice::Named(_))).await;
+        host.close(code).await
+    }
+}
+
+/// Why the selected model cannot answer, if that is plain without leaving this machine.
+async fn lack_of_model(config: &Config) -> Option<String> {
+    let preset = config.catalog.preset(&config.settings.model.preset_id).ok()?;
+    if let Some(name) = preset.missing_key(&config.env) {
+        return Some(format!("The model {} needs {name}, which is not set", preset.id));
+    }
+    let endpoint = Endpoint::new(config.model().ok().filter(|_| preset.is_loopback())?, config.redactor());
+    let error = tokio::time::timeout(PROBE_TIMEOUT, endpoint.probe()).await.ok()?.err()?;
+    (error.fault == Fault::Unreachable)
+        .then(|| format!("The model {} does not answer at {}", preset.id, preset.address()))
+}

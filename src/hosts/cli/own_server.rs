@@ -1,0 +1,68 @@
+//! Set-up for an OpenAI-compatible server at an address of the person's own.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use serde_json::json;
+
+use super::init::{read_line, read_secret};
+use crate::config::{Catalog, Config, ConfigError};
+use crate::hosts::headless::console;
+
+pub const PRESET: &str = "own";
+const KEY_VARIABLE: &str = "OWN_API_KEY";
+const CATALOG_VARIABLE: &str = "KONGMING_MODEL_PROVIDER_CATALOG";
+
+pub struct OwnServer {
+    file: PathBuf,
+    catalog: String,
+    /// The variable and its key.
+    pub key: Option<(String, String)>,
+}
+
+pub fn is_address(text: &str) -> bool {
+    text.starts_with("http://") || text.starts_with("https://")
+}
+
+impl OwnServer {
+    pub fn ask(address: &str, config: &Config) -> anyhow::Result<Self> {
+        let named = config.env.get(CATALOG_VARIABLE).map(|path| config.home.expand(path.as_ref()));
+        let file = named.unwrap_or_else(|| config.home.root.join("model-providers.yaml"));
+        let provider = |model: &str, has_key: bool| {
+            let mut provider = json!({"provider_id": PRESET, "protocol": "openai", "default_base_url": address});
+            if has_key {
+                provider["default_api_key_env"] = KEY_VARIABLE.into();
+            }
+            provider["models"] = json!([{"preset_id": PRESET, "model": model}]);
+            provider
+        };
+        // A catalog that someone wrote has comments and a layout that are theirs.
+        if file.exists() {
+            let (file, entry) = (config.home.show(&file), serde_yaml::to_string(&[provider("THE-MODEL", true)])?);
+            let advice =
+                format!("you have a catalog. Add this to the providers in {file}, and run kongming init again:");
+            anyhow::bail!(ConfigError(format!("{advice}\n{}", entry.trim_end())));
+        }
+        console::write("The model's name (for a server on this machine, Enter takes its first): ")?;
+        let model = read_line()?.filter(|name| !name.is_empty()).unwrap_or_else(|| "auto".to_owned());
+        let key = read_secret("Paste its key (it will not show), or press Enter if it needs none: ")?;
+        let catalog = serde_yaml::to_string(&json!({"version": 2, "providers": [provider(&model, key.is_some())]}))?;
+        Ok(Self { file, catalog, key: key.map(|key| (KEY_VARIABLE.to_owned(), key)) })
+    }
+
+    /// Makes the preset known to these settings only, so that it is tried before it is stored.
+    pub fn suppose(&self, config: &mut Config) -> anyhow::Result<()> {
+        let (draft, mut env) = (tempfile::NamedTempFile::new()?, config.env.clone());
+        std::fs::write(draft.path(), &self.catalog)?;
+        env.suppose(CATALOG_VARIABLE, &draft.path().to_string_lossy());
+        config.catalog = Catalog::load(&config.home, &env, &mut Vec::new())?;
+        Ok(())
+    }
+
+    pub fn keep(&self, config: &Config) -> anyhow::Result<()> {
+        let shown = config.home.show(&self.file);
+        crate::system::fs::replace_private(&self.file, self.catalog.as_bytes())
+            .with_context(|| format!("cannot write {shown}"))?;
+        Ok(console::line(&format!("Stored the address in {shown}, where you can add its window and prices."))?)
+    }
+}

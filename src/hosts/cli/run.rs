@@ -1,0 +1,77 @@
+//! `kongming run`: one task.
+
+use std::path::PathBuf;
+
+use clap::builder::Resettable;
+use clap::{Arg, Args, Id};
+
+use super::agent_flags::AgentFlags;
+use crate::agent::{Audience, Schema};
+use crate::config::ConfigError;
+use crate::hosts::headless::{self, Format, Headless, Stdin, Style};
+use crate::kernel::Part;
+
+#[derive(Args)]
+#[command(mut_arg("json", also_for_the_answer))]
+pub struct Run {
+    /// The task. Piped input is added to it, or is the task
+    prompt: Vec<String>,
+    /// text (the default), json or jsonl
+    #[arg(long, value_name = "FORMAT")]
+    output_format: Option<Format>,
+    /// Answer with JSON that matches this JSON Schema
+    #[arg(long, value_name = "FILE")]
+    output_schema: Option<PathBuf>,
+    /// Add a text file, a document or an image to the prompt; may be repeated
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// Do not read stdin
+    #[arg(long)]
+    no_stdin: bool,
+    /// Keep working until this command passes
+    #[arg(long, value_name = "COMMAND")]
+    until: Option<String>,
+    #[command(flatten)]
+    flags: AgentFlags,
+}
+
+fn also_for_the_answer(json: Arg) -> Arg {
+    json.requires(Resettable::<Id>::Reset).help("Print JSON: as --output-format json, and for --list-sessions")
+}
+
+impl Run {
+    fn format(&self) -> Format {
+        self.output_format.unwrap_or(if self.flags.json { Format::Json } else { Format::Text })
+    }
+
+    pub async fn execute(self) -> anyhow::Result<u8> {
+        if let Some(code) = self.flags.run_instead().await? {
+            return Ok(code);
+        }
+        let report = |error: &anyhow::Error| headless::report_early_failure(self.format(), error);
+        let (mut host, message) = self.prepare().inspect_err(report)?;
+        let ended = host.run(&self.prompt.join(" "), message).await.inspect_err(report);
+        host.close(ended.map(|(outcome, signal)| headless::exit_code(&outcome, signal))).await
+    }
+
+    fn prepare(&self) -> anyhow::Result<(Headless, Vec<Part>)> {
+        if self.until.as_ref().is_some_and(|command| command.trim().is_empty()) {
+            return Err(ConfigError("--until needs a command, such as --until \"make test\".".to_owned()).into());
+        }
+        let config = self.flags.config()?;
+        let stdin = if self.no_stdin { Stdin::Ignore } else { Stdin::Read };
+        let mut message =
+            vec![Part::text(headless::prompt(Some(self.prompt.join(" ")), stdin, config.settings.text.decoder)?)];
+        let schema =
+            self.output_schema.as_ref().map(|path| Schema::load(path, config.settings.text.decoder)).transpose()?;
+        let style = Style { is_formal: schema.is_some(), ..self.flags.style(&config, self.format()) };
+        let mut host = Headless::open(config, self.flags.session(), Audience::Program, style)?;
+        host.agent.goal.clone_from(&self.until);
+        host.agent.form = schema.map(|schema| std::sync::Arc::new(schema) as _);
+        if !self.attach.is_empty() {
+            message
+                .extend(host.agent.attacher().attach_all(self.attach.iter().map(AsRef::as_ref), &Default::default())?);
+        }
+        Ok((host, message))
+    }
+}

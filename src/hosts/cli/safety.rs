@@ -1,0 +1,82 @@
+//! `kongming safety check`: what the gate would say to a command. It runs nothing and asks no model.
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::Place;
+use super::agent_flags::GateFlags;
+use super::permissions::{saved_rules, warn_of_idle_rules};
+use crate::agent::Safeguards;
+use crate::agent::safety::Gate;
+use crate::config::Config;
+use crate::hosts::headless::console;
+use crate::kernel::{Access, Approval, ApprovalRequest, Confinement, History, SessionId, Verdict};
+
+#[derive(Subcommand)]
+pub enum Safety {
+    /// Explain the verdict on a shell command, without running it
+    Check(Check),
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// The whole command, in quotes
+    command: String,
+    /// Also apply the rules saved for this session
+    #[arg(long, value_name = "ID")]
+    session_id: Option<SessionId>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    gate: GateFlags,
+    #[command(flatten)]
+    place: Place,
+}
+
+impl Check {
+    pub async fn execute(self) -> anyhow::Result<u8> {
+        let mut overrides = self.place.overrides();
+        self.gate.add_to(&mut overrides);
+        let config = Config::load(&overrides)?;
+        config.warnings.iter().for_each(|warning| console::warn(warning));
+        warn_of_idle_rules(&config, &saved_rules(&config, self.session_id.as_ref()));
+        let Safeguards { mode, sandbox, recorder } = Safeguards::new(&config);
+        let gate = Gate::new(
+            &config,
+            mode,
+            sandbox,
+            recorder.clone(),
+            Err("a model would judge it, and ask if it is not sure".to_owned()),
+        );
+        let session_id = self.session_id.unwrap_or_else(SessionId::random);
+        recorder.hide(gate.secret_filter(&session_id));
+        let access = Access::Command { line: self.command, cwd: config.cwd.clone(), asked: Confinement::Sandboxed };
+        let ruling = gate
+            .decide(ApprovalRequest {
+                tool: "run_shell",
+                access: &access,
+                arguments: &json!({}),
+                session_id: &session_id,
+                history: &History::default(),
+                grants: &[],
+            })
+            .await;
+        let sandboxed = ruling.verdict != Verdict::Deny && ruling.confinement != Confinement::Free;
+        if self.json {
+            console::json(
+                &json!({"verdict": ruling.verdict, "reason": ruling.reason, "rules": ruling.rules, "sandboxed": sandboxed}),
+            )?;
+            return Ok(0);
+        }
+        let more = match ruling.verdict {
+            Verdict::Ask if !ruling.rules.is_empty() => {
+                format!(" This would let it pass: {}", ruling.rules.join(" and "))
+            }
+            Verdict::Allow => format!(" It would run {} the sandbox.", if sandboxed { "in" } else { "outside" }),
+            _ => String::new(),
+        };
+        console::line(&format!("{}: {}.{more}", ruling.verdict, ruling.reason))?;
+        Ok(0)
+    }
+}

@@ -1,0 +1,70 @@
+//! `kongming serve`: the agent in a browser.
+
+use clap::Args;
+use futures_util::FutureExt;
+use serde_json::json;
+
+use super::Place;
+use super::agent_flags::GateFlags;
+use super::daemon::keep_watch;
+use crate::config::{Config, ConfigError};
+use crate::hosts::headless::console;
+use crate::hosts::web::Server;
+use crate::system::process::Signals;
+
+#[derive(Args)]
+pub struct Serve {
+    /// 0 takes a free one
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// The address to listen on; 0.0.0.0 lets other devices in
+    #[arg(long, value_name = "ADDRESS")]
+    host: Option<String>,
+    /// Serve the accounts of `kongming team`, each in a sandbox
+    #[arg(long)]
+    team: bool,
+    /// Print the address and the token as one line of JSON
+    #[arg(long)]
+    json: bool,
+    /// The model of new threads
+    #[arg(short, long, value_name = "ID")]
+    model_preset: Option<String>,
+    #[command(flatten)]
+    gate: GateFlags,
+    #[command(flatten)]
+    place: Place,
+}
+
+impl Serve {
+    pub async fn execute(self) -> anyhow::Result<u8> {
+        let mut overrides = self.place.overrides();
+        self.gate.add_to(&mut overrides);
+        if let Some((_, _, flag)) = overrides.flags.first().filter(|_| self.team) {
+            let fix = "Their defaults go in team/base/setting.yaml, and the sandbox is what holds them";
+            return Err(ConfigError(format!("{flag} does not reach a team's members. {fix}.")).into());
+        }
+        overrides.flags.extend(self.model_preset.map(|id| ("model.preset_id", json!(id), "--model-preset")));
+        overrides.flags.extend(self.port.map(|port| ("web.port", json!(port), "--port")));
+        overrides.flags.extend(self.host.map(|host| ("web.host", json!(host), "--host")));
+        let config = Config::load(&overrides)?;
+        config.warnings.iter().for_each(|warning| console::warn(warning));
+        let mut signals = Signals::listen()?;
+        let server = Server::bind(&config, self.team, console::warn).await?;
+        let (url, token) = (server.url(), server.token.as_ref());
+        let link = token.map_or(format!("{url}/"), |token| format!("{url}/#token={token}"));
+        if self.json {
+            console::line(
+                &json!({"url": url, "port": server.address().port(), "token": token, "link": link}).to_string(),
+            )?;
+        } else {
+            console::line(&config.words().fill(if self.team { "serve.team" } else { "serve.open" }, &[&link]))?;
+        }
+        if !server.address().ip().is_loopback() {
+            console::warn(config.words().get("serve.plain"));
+        }
+        let stop = signals.next().shared();
+        // A member's schedules run in the member's own process.
+        let watch = async { if self.team { Ok(()) } else { keep_watch(&config, stop.clone()).await } };
+        tokio::try_join!(server.serve(stop.clone()), watch).map(|_| 0)
+    }
+}

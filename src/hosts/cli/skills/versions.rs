@@ -1,0 +1,182 @@
+//! The subcommands of `kongming skills` that show a skill's versions, and choose among them.
+
+use std::sync::Arc;
+
+use clap::{Args, Subcommand};
+use serde_json::{Value, json};
+
+use super::{named, refusal};
+use crate::agent::skills::{Ledger, Skill, Skills, Version, Versions};
+use crate::config::Config;
+use crate::features::evolution::skill::GATES;
+use crate::hosts::headless::console;
+use crate::system::process::local_time;
+use crate::system::text::table;
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// Every version of a skill, with its gate results and uses
+    History(Named),
+    /// What changed between two versions
+    Diff {
+        #[command(flatten)]
+        skill: Named,
+        /// Two versions, or one to set against its parent; by default the newest
+        #[arg(value_name = "VERSION", num_args = 0..=2, value_parser = number)]
+        numbers: Vec<u32>,
+    },
+    /// Send a share of new sessions to a staged version
+    Promote {
+        #[command(flatten)]
+        skill: Named,
+        /// By default the one that is being rolled out, or else the latest that is staged
+        #[arg(value_name = "VERSION", value_parser = number)]
+        number: Option<u32>,
+        /// The share of sessions, from 1 to 100
+        #[arg(long, value_name = "PERCENT", default_value = "10", value_parser = percent)]
+        share: u8,
+    },
+    /// Go back to the version before, in every session at once
+    Rollback(Named),
+    /// Keep a version from serving
+    Disable(Numbered),
+    /// Let a disabled version serve again
+    Enable(Numbered),
+    /// Hold this project to one version
+    Bind(Numbered),
+    /// Undo this project's latest binding
+    Unbind(Named),
+}
+
+#[derive(Args)]
+pub struct Named {
+    /// The skill
+    name: String,
+}
+
+#[derive(Args)]
+pub struct Numbered {
+    #[command(flatten)]
+    skill: Named,
+    /// A number from `kongming skills history`
+    #[arg(value_name = "VERSION", value_parser = number)]
+    number: u32,
+}
+
+pub fn number(text: &str) -> Result<u32, String> {
+    text.trim_start_matches(['v', 'V']).parse().map_err(|_| "it takes a number from `kongming skills history`".into())
+}
+
+fn percent(text: &str) -> Result<u8, String> {
+    let share = text.trim_end_matches('%').parse().ok().filter(|share| (1..=100).contains(share));
+    share.ok_or("it takes a whole percentage from 1 to 100".to_owned())
+}
+
+pub fn of<'a>(config: &Config, skill: &'a Skill) -> anyhow::Result<Versions<'a>> {
+    Versions::of(skill, &config.home.root).ok_or_else(|| {
+        let name = &skill.name;
+        refusal(format!("{name} is built in, and has no versions. A skill of your own with that name takes its place."))
+    })
+}
+
+pub fn change<T>(versions: &Versions, change: impl FnOnce(&mut Ledger) -> Result<T, String>) -> anyhow::Result<T> {
+    let mut notices = Vec::new();
+    let changed = versions.change(&mut notices, change);
+    notices.iter().for_each(|notice| console::warn(notice));
+    changed.map_err(|why| refusal(format!("{why}.")))
+}
+
+fn here(config: &Config, ledger: &Ledger) -> u32 {
+    ledger.bound(&config.workspace.to_string_lossy()).unwrap_or(ledger.usual())
+}
+
+/// The skill in that version, or in the one that serves here.
+pub fn served(config: &Config, skill: &Arc<Skill>, number: Option<u32>) -> anyhow::Result<Arc<Skill>> {
+    if number.is_none() && !Versions::of(skill, &config.home.root).is_some_and(|versions| versions.exist()) {
+        return Ok(skill.clone());
+    }
+    let versions = of(config, skill)?;
+    change(&versions, |ledger| versions.skill(ledger, number.unwrap_or(here(config, ledger)))).map(Arc::new)
+}
+
+impl Action {
+    /// What to print, as JSON and as text.
+    pub fn execute(&self, config: &Config, all: &Skills) -> anyhow::Result<(Value, String)> {
+        let (Self::History(skill)
+        | Self::Rollback(skill)
+        | Self::Unbind(skill)
+        | Self::Diff { skill, .. }
+        | Self::Promote { skill, .. }
+        | Self::Disable(Numbered { skill, .. })
+        | Self::Enable(Numbered { skill, .. })
+        | Self::Bind(Numbered { skill, .. })) = self;
+        let skill = named(all, &skill.name)?;
+        let (versions, workspace) = (of(config, skill)?, config.workspace.to_string_lossy());
+        change(&versions, |ledger| {
+            let done = match *self {
+                Self::Diff { ref numbers, .. } => return diff(&versions, ledger, numbers),
+                Self::History(_) => ledger.versions.iter().rev().map(describe).collect::<Vec<_>>().join("\n\n") + "\n",
+                Self::Promote { number, share, .. } => format!("Promoted version {}.", ledger.promote(number, share)?),
+                Self::Rollback(_) => format!("Rolled back version {}.", ledger.roll_back(&workspace)?),
+                Self::Disable(Numbered { number, .. }) => {
+                    ledger.set_disabled(number, true).map(|()| "Disabled.")?.into()
+                }
+                Self::Enable(Numbered { number, .. }) => {
+                    ledger.set_disabled(number, false).map(|()| "Enabled.")?.into()
+                }
+                Self::Bind(Numbered { number, .. }) => ledger.bind(&workspace, number).map(|()| "Bound.")?.into(),
+                Self::Unbind(_) => ledger.unbind(&workspace).map(|()| "Undid the latest binding.")?.into(),
+            };
+            let record = versions.record(ledger, &workspace);
+            Ok((record, format!("{done}\n{}", standing(config, &versions, ledger))))
+        })
+    }
+}
+
+fn standing(config: &Config, versions: &Versions, ledger: &Ledger) -> String {
+    let (usual, in_file) = (ledger.usual(), ledger.in_file);
+    let mut lines = vec![match ledger.rollout() {
+        Some(new) => {
+            format!("Version {} serves {}% of new sessions, and version {usual} the rest.", new.version, new.share)
+        }
+        None => format!("Version {usual} serves new sessions."),
+    }];
+    let bound = ledger.bound(&config.workspace.to_string_lossy());
+    lines.extend(bound.map(|number| format!("This project is bound to version {number}.")));
+    if in_file != usual {
+        let path = config.home.show(&versions.path(usual));
+        lines.push(format!("SKILL.md holds version {in_file}. To edit or share version {usual}, copy {path} over it."));
+    }
+    lines.join("\n")
+}
+
+pub fn describe(version: &Version) -> String {
+    let Version { number, parent, author, state, uses, errors, gates, notes, .. } = version;
+    let head = [
+        Some(format!("Version {number}: {}", state.as_str().replace('_', " "))),
+        version.disabled.then(|| "disabled".to_owned()),
+        Some(format!("by a {author}{}", parent.map(|parent| format!(" from version {parent}")).unwrap_or_default())),
+        Some(local_time(version.created_ms).to_string()),
+        (*uses > 0).then(|| format!("{errors} failed of {uses} used")),
+    ];
+    let rows = GATES.iter().filter(|_| !gates.is_empty()).map(|name| {
+        let (mark, detail) = match gates.iter().find(|gate| gate.gate == *name) {
+            Some(gate) => (if gate.passed { "pass" } else { "FAIL" }, gate.detail.as_str()),
+            None => ("-", "not run"),
+        };
+        vec![format!("  {name}"), mark.to_owned(), detail.to_owned()]
+    });
+    let head = [head.into_iter().flatten().collect::<Vec<_>>().join(", "), table(&rows.collect::<Vec<_>>())];
+    let lines = head.into_iter().chain(notes.iter().map(|note| format!("  - {note}")));
+    crate::system::text::sanitize(&lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n"))
+}
+
+fn diff(versions: &Versions, ledger: &Ledger, numbers: &[u32]) -> Result<(Value, String), String> {
+    let (from, to) = if let [from, to] = *numbers { (Some(from), Some(to)) } else { (None, numbers.last().copied()) };
+    let difference = versions.difference(ledger, from, to)?;
+    let (from, to, diff) = (difference.from, ledger.get(difference.to)?, &difference.diff);
+    let label = from.map_or("nothing".to_owned(), |from| format!("version {from}"));
+    let shown = crate::system::text::reveal(diff.trim_end());
+    let text = format!("{}\n\n--- {label}\n+++ version {}\n{shown}", describe(to), to.number);
+    Ok((json!(difference), text))
+}

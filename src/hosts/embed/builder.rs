@@ -1,0 +1,109 @@
+//! What a program says about an agent before it opens.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::listener::Listener;
+use super::{Agent, Error, Tool};
+use crate::agent::{self as engine, Audience, Host, SessionChoice};
+use crate::config::{Config, Layers, Overrides};
+use crate::features::evolution::RequestTool;
+
+/// Sets up an [`Agent`]. Mistakes are reported by [`Builder::open`].
+#[must_use]
+pub struct Builder {
+    overrides: Overrides,
+    settings: Vec<(String, Value)>,
+    session: Option<String>,
+    tools: Vec<Tool>,
+    listener: Listener,
+}
+
+impl Builder {
+    pub(super) fn new() -> Self {
+        let (overrides, listener) = (Overrides::default(), Listener::default());
+        Self { overrides, settings: Vec::new(), session: None, tools: Vec::new(), listener }
+    }
+
+    /// The folder of settings, keys and sessions, in place of `$KONGMING_HOME` or `~/.kongming`.
+    pub fn home(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.overrides.home = Some(folder.into());
+        self
+    }
+
+    /// The folder to work in, in place of the current one.
+    pub fn workdir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.overrides.workdir = Some(folder.into());
+        self
+    }
+
+    /// Resumes this session, or creates it. By default there is a new one.
+    pub fn session(mut self, id: impl Into<String>) -> Self {
+        self.session = Some(id.into());
+        self
+    }
+
+    /// Sets any key of `kongming config show`, such as `model.preset_id`, over files and variables.
+    /// Rules, MCP servers and hooks add to the user's.
+    pub fn setting(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.settings.push((key.into(), value.into()));
+        self
+    }
+
+    /// Offers the model one more tool. Its calls pass the gate like any other: allow it by name in
+    /// `safety.allow`, or answer in [`Builder::on_approval`].
+    pub fn tool(mut self, tool: Tool) -> Self {
+        self.tools.push(tool);
+        self
+    }
+
+    /// Receives each event as it happens, in the form of `--output-format jsonl`. The run waits for it.
+    pub fn on_event(mut self, listen: impl Fn(&Value) + Send + Sync + 'static) -> Self {
+        self.listener.on_event = Some(Box::new(listen));
+        self
+    }
+
+    /// Stands in for the person when the gate asks: `true` runs the call, outside the sandbox.
+    /// It gets the payload of the `question` event, with `tool`, `summary`, `reason` and `diff`.
+    pub fn on_approval<Answer>(mut self, decide: impl Fn(Value) -> Answer + Send + Sync + 'static) -> Self
+    where
+        Answer: Future<Output = bool> + Send + 'static,
+    {
+        self.listener.on_approval = Some(Box::new(move |question| Box::pin(decide(question))));
+        self
+    }
+
+    /// Loads the settings, opens the session and starts the MCP servers. Nothing is sent to the model.
+    pub async fn open(self) -> Result<Agent, Error> {
+        let engine = self.assemble().map_err(|error| Error(format!("{error:#}")))?;
+        Ok(Agent { session_id: engine.session_id().as_str().to_owned(), engine: Arc::new(engine.into()) })
+    }
+
+    fn assemble(self) -> anyhow::Result<engine::Agent> {
+        let Self { mut overrides, settings, session, tools, listener } = self;
+        for (key, value) in settings {
+            overrides.flags.push((Layers::check_key(&key)?, value, "Builder::setting"));
+        }
+        let mut config = Config::load(&overrides)?;
+        // An unfinished review goes on in another run of this program, which is not kongming.
+        config.withheld_tools.push(RequestTool::NAME);
+        let session = session.map(|id| id.parse().map_err(anyhow::Error::msg)).transpose()?;
+        let control = listener.control.clone();
+        let host = Host {
+            is_whole_program: false,
+            tools: tools.into_iter().map(Tool::checked).collect::<anyhow::Result<_>>()?,
+            ..Host::new(Audience::Program, Arc::new(listener), control)
+        };
+        let mut agent = engine::Agent::open(config, session.map_or(SessionChoice::New, SessionChoice::Named), host)?;
+        std::mem::take(&mut agent.notices).into_iter().for_each(|notice| agent.announce(notice));
+        Ok(agent)
+    }
+}
+
+impl std::fmt::Debug for Builder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Builder").field("session", &self.session).field("tools", &self.tools).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,63 @@
+//! Puts a run's questions to the person at the controlling terminal, if there is one.
+
+use crate::kernel::{ApprovalLevel, Command, Control, Question, Reply, Scope};
+use crate::system::process::Terminal;
+use crate::system::text::reveal;
+
+pub fn answer_later(id: u64, question: Question, control: Control) {
+    tokio::spawn(async move {
+        if let Some(reply) = control.cancellation().run_until_cancelled(ask(question)).await {
+            control.send(Command::Answer { id, reply });
+        }
+    });
+}
+
+async fn ask(question: Question) -> Reply {
+    let Some(mut terminal) = Terminal::open() else { return Reply::Nobody };
+    let replied = match &question {
+        Question::Approval { tool, summary, diff, reason, rules, needs, offers_all_commands, .. } => {
+            let reach = if *needs == ApprovalLevel::Unconfined { " outside the sandbox" } else { "" };
+            let offer = if rules.is_empty() {
+                String::new()
+            } else {
+                format!("a saves {}{reach} for this session, p for this project.\n", rules.join(" and "))
+            };
+            let all = if *offers_all_commands {
+                "s runs all ordinary commands of this session in the sandbox.\n"
+            } else {
+                ""
+            };
+            let diff = diff.as_deref().unwrap_or_default();
+            let prompt = format!("\n{tool}: {summary}\n{diff}{offer}{all}Allow? ({reason}) [y/N] ");
+            let reply = terminal.ask(&reveal(&prompt)).await.map(|line| match line.to_lowercase().as_str() {
+                "y" | "yes" | "ｙ" | "是" | "好" => Reply::Yes,
+                "a" if !rules.is_empty() => Reply::Always(Scope::Thread),
+                "p" if !rules.is_empty() => Reply::Always(Scope::Project),
+                "s" if *offers_all_commands => Reply::AllCommands(Scope::Thread),
+                "" | "n" | "no" | "ｎ" | "否" | "不" => Reply::No { note: None },
+                _ => Reply::No { note: Some(line) },
+            });
+            if let Some((rules, scope)) = reply.as_ref().ok().and_then(|reply| question.saved_by(reply)) {
+                rules.iter().for_each(|rule| super::console::note(&saved(rule, scope)));
+            }
+            reply
+        }
+        Question::Choice { prompt, options } => {
+            let listed: String =
+                options.iter().zip(1..).map(|(option, number)| format!("  {number}. {option}\n")).collect();
+            terminal.ask(&reveal(&format!("\n{prompt}\n{listed}? "))).await.map(|line| {
+                let numbered = line.parse::<usize>().ok().and_then(|number| options.get(number.checked_sub(1)?));
+                if line.is_empty() { Reply::No { note: None } } else { Reply::Text(numbered.cloned().unwrap_or(line)) }
+            })
+        }
+    };
+    replied.unwrap_or(Reply::Nobody)
+}
+
+fn saved(rule: &str, scope: Scope) -> String {
+    let quoted = shlex::try_quote(rule).unwrap_or(rule.into());
+    reveal(&match scope {
+        Scope::Project => format!("Allowed in this project: {rule}. To undo: kongming permissions remove {quoted}"),
+        Scope::Thread => format!("Allowed in this session: {rule}. To undo, in its chat: /permissions remove {rule}"),
+    })
+}

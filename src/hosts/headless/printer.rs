@@ -1,0 +1,235 @@
+//! Turns events into output: the answer on stdout, and all else on stderr.
+
+use std::io::{self, IsTerminal};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::countdown::Countdown;
+use super::{ask, console};
+use crate::config::Words;
+use crate::conversation::commands::retell;
+use crate::kernel::{ApprovalLevel, Command, Control, Decider, Denial, Event, EventKind, EventSink, Outcome, Status};
+use crate::system::text::{choices, headline, sanitize};
+
+choices!(Format { Text = "text", Json = "json", Jsonl = "jsonl" });
+
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub format: Format,
+    pub show_reasoning: bool,
+    pub verbose: bool,
+    /// Only the last answer may be printed, even on a terminal.
+    pub is_formal: bool,
+}
+
+pub struct Printer {
+    style: Style,
+    /// Text streams only to a person. A program gets the final answer alone.
+    streams: bool,
+    control: Control,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    open_line: Option<Stream>,
+    stdout_error: Option<io::Error>,
+    countdown: Option<Countdown>,
+    /// Set while a person chats at a prompt.
+    chat: Option<Words>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stream {
+    Answer,
+    Reasoning,
+}
+
+impl Printer {
+    pub fn new(style: Style, control: Control) -> Self {
+        Self {
+            style,
+            streams: style.format == Format::Text && !style.is_formal && io::stdout().is_terminal(),
+            control,
+            state: Mutex::default(),
+        }
+    }
+
+    pub fn address_a_person(&self, words: Words) {
+        self.state().chat = Some(words);
+    }
+
+    fn notice(&self, text: &str) -> String {
+        self.state().chat.map_or_else(|| text.to_owned(), |words| retell::notice(text, words))
+    }
+
+    /// The error that stdout gave, if any.
+    pub fn check_stdout(&self) -> io::Result<()> {
+        self.state().stdout_error.take().map_or(Ok(()), Err)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// With nobody left to read the output, the run has no reason to go on.
+    fn printed(&self, result: io::Result<()>) {
+        if let Err(error) = result {
+            self.state().stdout_error.get_or_insert(error);
+            self.control.send(Command::Interrupt);
+        }
+    }
+
+    fn stream(&self, stream: Stream, text: &str) {
+        if self.state().open_line != Some(stream) {
+            self.end_line();
+        }
+        match stream {
+            Stream::Answer => self.printed(console::write(&sanitize(text))),
+            Stream::Reasoning => console::aside(text),
+        }
+        self.state().open_line = (!text.ends_with('\n')).then_some(stream);
+    }
+
+    fn end_line(&self) {
+        let open = self.state().open_line.take();
+        match open {
+            Some(Stream::Answer) => self.printed(console::write("\n")),
+            Some(Stream::Reasoning) => console::aside("\n"),
+            None => {}
+        }
+    }
+
+    fn progress(&self, kind: &EventKind) -> Option<String> {
+        let verbose = self.style.verbose;
+        let indented = |text: &str| text.lines().map(|line| format!("    {line}")).collect::<Vec<_>>().join("\n");
+        Some(match kind {
+            EventKind::Warning { text } => format!("kongming: warning: {}", self.notice(text)),
+            EventKind::Retry { attempt, max_retries, delay_ms, reason } => {
+                format!("kongming: {reason} Retry {attempt} of {max_retries} in {:.1} s.", *delay_ms as f64 / 1000.0)
+            }
+            _ if self.style.format != Format::Text && !verbose => return None,
+            EventKind::RunStart { session_id, preset_id } if verbose => {
+                format!("session {session_id}, model {preset_id}")
+            }
+            EventKind::ToolStart { tool, summary, .. } => {
+                format!("• {tool} {}", headline(summary, if verbose { 2000 } else { 120 }))
+            }
+            EventKind::CompactionEnd { tokens_before, tokens_after } if tokens_after != tokens_before => {
+                format!("• summarised older turns: {tokens_before} tokens are now {tokens_after}")
+            }
+            EventKind::Plan { steps } => {
+                indented(&steps.iter().map(|step| format!("[{}] {}\n", step.state, step.text)).collect::<String>())
+            }
+            EventKind::Child(child) if child.has_ended() => {
+                format!("• {}", crate::agent::tree(std::slice::from_ref(child)).concat())
+            }
+            EventKind::CheckEnd { text, .. } if self.streams => indented(text),
+            EventKind::CheckStart { command } => format!("• $ {}", headline(command, 120)),
+            EventKind::ToolEnd { text, .. } | EventKind::CheckEnd { text, .. } if verbose => indented(text),
+            // A person's own call prints its result itself.
+            EventKind::ToolEnd { tool, .. } if self.style.is_formal && tool == "run_agent_workflow" => return None,
+            EventKind::ToolEnd { text, is_error: true, .. } | EventKind::CheckEnd { text, passed: false, .. } => {
+                indented(&gist(retell::result(text)))
+            }
+            EventKind::Usage(spend) if verbose => {
+                format!(
+                    "tokens: {} in ({} cached), {} out",
+                    spend.usage.input_tokens, spend.usage.cached_tokens, spend.usage.output_tokens
+                )
+            }
+            _ => return None,
+        })
+    }
+
+    fn conclude(&self, outcome: &Outcome) {
+        let has_answer = !outcome.text.trim().is_empty()
+            && matches!(outcome.status, Status::Completed | Status::Blocked | Status::Limit);
+        match self.style.format {
+            Format::Text if has_answer && !self.streams => {
+                self.printed(console::write(&format!("{}\n", outcome.text.trim_end())))
+            }
+            Format::Json => self.printed(console::json(outcome)),
+            _ => {}
+        }
+        outcome.error.iter().for_each(|error| console::note(&format!("kongming: {}", self.notice(error))));
+        for denial in outcome.denied.iter().filter(|denial| denial.by == Decider::Nobody).take(5) {
+            console::note(&format!(
+                "kongming: refused {} {}. {}",
+                denial.tool,
+                headline(&denial.summary, 80),
+                way_past(denial)
+            ));
+        }
+        let is_cut_short = outcome.turns > 0 && outcome.status != Status::Completed && self.state().chat.is_none();
+        if let Some(id) = outcome.session_id.as_ref().filter(|_| is_cut_short) {
+            console::note(&format!("kongming: to go on, pass --session-id {id}"));
+        }
+    }
+}
+
+impl EventSink for Printer {
+    fn emit(&self, event: &Event) {
+        self.state().countdown = None;
+        // What belongs to no run may come after `run.end`, which has to be the last line.
+        if self.style.format == Format::Jsonl && !event.run_id.is_empty() {
+            self.printed(console::json(event));
+        }
+        match &event.kind {
+            EventKind::ContentDelta { text } if self.streams => return self.stream(Stream::Answer, text),
+            EventKind::ReasoningDelta { text } if self.style.show_reasoning => {
+                return self.stream(Stream::Reasoning, text);
+            }
+            EventKind::ContentDelta { .. } | EventKind::ReasoningDelta { .. } => return,
+            // An answer that was cut off goes on in the same line.
+            EventKind::Response { cut_off: true, .. } | EventKind::TurnStart { .. } => return,
+            EventKind::Child(child) if !child.has_ended() => return,
+            EventKind::Usage(_) if !self.style.verbose => return,
+            _ => self.end_line(),
+        }
+        match &event.kind {
+            EventKind::Question { id, question } => ask::answer_later(*id, question.clone(), self.control.clone()),
+            EventKind::RunEnd(outcome) => self.conclude(outcome),
+            kind => self.progress(kind).iter().for_each(|line| console::note(line)),
+        }
+        if let EventKind::Retry { delay_ms, .. } = event.kind {
+            self.state().countdown = Countdown::start(std::time::Duration::from_millis(delay_ms));
+        }
+    }
+}
+
+fn way_past(denial: &Denial) -> String {
+    let flags: Vec<String> = denial
+        .rules
+        .iter()
+        .filter_map(|rule| shlex::try_quote(rule).ok())
+        .map(|rule| format!("--allow {rule}"))
+        .collect();
+    match denial.needs {
+        ApprovalLevel::Person => "Only a person can allow that, in any --approval mode: run on a terminal.".to_owned(),
+        _ if denial.tool == "network" => format!("Run on a terminal to be asked, or pass {}: {}.", flags.join(" "), denial.reason),
+        ApprovalLevel::Unconfined if denial.tool == "run_shell" => "No --approval mode runs a command outside the sandbox. Run on a terminal, or save a rule with kongming permissions allow RULE --outside-sandbox. On a machine that you can lose, set sandbox.mode to off.".to_owned(),
+        ApprovalLevel::Unconfined => {
+            "No --approval mode allows that: run on a terminal, pass --add-dir, or list the folder in sandbox.writable.".to_owned()
+        }
+        ApprovalLevel::Ordinary if flags.is_empty() => {
+            "Run on a terminal to be asked, or pass --approval auto_allow.".to_owned()
+        }
+        ApprovalLevel::Ordinary => {
+            format!("Run on a terminal to be asked, or pass {} or --approval auto_allow.", flags.join(" "))
+        }
+    }
+}
+
+/// The line of a failure that says most: a command's closing remark, else the first.
+fn gist(failure: &str) -> String {
+    let closing = failure.lines().next_back().filter(|line| line.starts_with('['));
+    headline(closing.or(failure.lines().next()).unwrap_or_default(), 160)
+}
+
+pub fn print_outcome(format: Format, outcome: Outcome) -> io::Result<()> {
+    match format {
+        Format::Text => Ok(()),
+        Format::Json => console::json(&outcome),
+        Format::Jsonl => console::json(&Event::new(EventKind::RunEnd(outcome), "".into(), 0)),
+    }
+}

@@ -1,0 +1,140 @@
+//! Fits styled text to a width. Lines break where Unicode allows, so none starts with `。` or `，`.
+
+use ratatui::style::Style;
+use ratatui::text::Span;
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+use super::theme::{DIM, PLAIN, Row, span};
+use crate::system::text::sanitize;
+
+/// Wraps one paragraph. `lead` starts its first row, and `hang` the others.
+pub fn wrap(spans: &[Span<'_>], width: usize, lead: &Span<'static>, hang: &Span<'static>) -> Vec<Row> {
+    let pieces: Vec<(String, Style)> = spans.iter().map(|span| (printable(&span.content), span.style)).collect();
+    let text: String = pieces.iter().map(|(piece, _)| piece.as_str()).collect();
+    let room = width.saturating_sub(lead.width()).max(2);
+    let mut pieces = pieces.iter().peekable();
+    let mut piece_start = 0;
+    let rows = break_points(&text, room).into_iter().enumerate().map(|(number, (start, end))| {
+        let end = start + text[start..end].trim_end().len();
+        let mut row = Row::from(if number == 0 { lead.clone() } else { hang.clone() });
+        while let Some((piece, style)) = pieces.peek() {
+            let piece_end = piece_start + piece.len();
+            if piece_end.min(end) > piece_start.max(start) {
+                row.push_span(span(&text[piece_start.max(start)..piece_end.min(end)], *style));
+            }
+            if piece_end > end {
+                break;
+            }
+            piece_start = piece_end;
+            pieces.next();
+        }
+        row
+    });
+    rows.collect()
+}
+
+/// Wraps text of any number of lines, with a mark before the first.
+pub fn paragraph(mark: Span<'static>, text: &str, style: Style, width: usize) -> Vec<Row> {
+    let hang = span(" ".repeat(mark.width()), PLAIN);
+    let lines = text.split('\n').enumerate();
+    lines
+        .flat_map(|(number, line)| {
+            wrap(&[Span::styled(line, style)], width, if number == 0 { &mark } else { &hang }, &hang)
+        })
+        .collect()
+}
+
+/// Wraps lines that may be a table's: each goes on under the last of its columns that leaves room.
+pub fn columns(text: &str, width: usize) -> Vec<Row> {
+    let rows = text.split('\n').map(printable).flat_map(|line| {
+        let starts = line.char_indices().filter(|&(at, c)| c != ' ' && line[..at].ends_with("  ")).map(|(at, _)| at);
+        let start = starts.take_while(|&at| line[..at].width() <= width / 2).last().unwrap_or(0);
+        let (lead, rest) = line.split_at(start);
+        wrap(&[Span::raw(rest)], width, &span(lead, PLAIN), &span(" ".repeat(lead.width()), PLAIN))
+    });
+    rows.collect()
+}
+
+/// The byte range of each row.
+fn break_points(text: &str, room: usize) -> Vec<(usize, usize)> {
+    let (mut rows, mut start, mut used, mut word_start) = (Vec::new(), 0, 0, 0);
+    for (word_end, _) in unicode_linebreak::linebreaks(text) {
+        let word = &text[word_start..word_end];
+        let visible = word.trim_end().width();
+        if used > 0 && used + visible > room {
+            rows.push((start, word_start));
+            (start, used) = (word_start, 0);
+        }
+        if visible <= room {
+            used += word.width();
+        } else {
+            for (offset, grapheme) in word.grapheme_indices(true) {
+                if used + grapheme.width() > room && grapheme != " " {
+                    rows.push((start, word_start + offset));
+                    (start, used) = (word_start + offset, 0);
+                }
+                used += grapheme.width();
+            }
+        }
+        word_start = word_end;
+    }
+    rows.push((start, text.len()));
+    rows
+}
+
+/// Text whose width is known: no escapes, tabs or newlines.
+pub fn printable(text: &str) -> String {
+    sanitize(text).replace('\t', "    ").replace('\n', " ")
+}
+
+/// Splits a row wherever it reaches the width, as a terminal would.
+pub fn fold(row: &Row, width: usize) -> Vec<Row> {
+    let (mut rows, mut current, mut used) = (Vec::new(), Row::default(), 0);
+    for piece in &row.spans {
+        let mut text = String::new();
+        for grapheme in printable(&piece.content).graphemes(true) {
+            if used > 0 && used + grapheme.width() > width {
+                current.push_span(span(std::mem::take(&mut text), piece.style));
+                rows.push(std::mem::take(&mut current));
+                used = 0;
+            }
+            text.push_str(grapheme);
+            used += grapheme.width();
+        }
+        current.push_span(span(text, piece.style));
+    }
+    rows.push(current);
+    rows
+}
+
+/// The row on one line, with an ellipsis if it does not fit.
+pub fn truncate(row: &Row, width: usize) -> Row {
+    if let [whole] = &fold(row, width)[..] {
+        return whole.clone();
+    }
+    let mut head = fold(row, width.saturating_sub(1)).swap_remove(0);
+    head.push_span(span("…", DIM));
+    head
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wrapping_loses_nothing_and_starts_no_row_with_a_stop() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..500 {
+            let words = ["诸葛", "亮，", "孔明。", "word ", "a_very_long_identifier_here ", "e\u{301} ", "👍 "];
+            let spans: Vec<Span<'_>> = (0..random.usize(..30))
+                .map(|_| span(words[random.usize(..words.len())], if random.bool() { DIM } else { PLAIN }))
+                .collect();
+            let width = random.usize(8..40);
+            let rows: Vec<String> =
+                wrap(&spans, width, &Span::default(), &Span::default()).iter().map(Row::to_string).collect();
+            assert!(rows.iter().all(|row| row.width() <= width && !row.starts_with(['，', '。'])), "{rows:?}");
+            assert_eq!(rows.concat().replace(' ', ""), Row::from(spans).to_string().replace(' ', ""));
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! What the model hears besides the results of its calls: a person's messages, news, and our own words.
+
+use serde_json::json;
+
+use super::repeats::Repeats;
+use super::{Halt, Run};
+use crate::kernel::{EventKind, HookEvent, Origin, Part};
+
+impl Run<'_> {
+    pub(super) async fn add_user_message(&mut self, mut parts: Vec<Part>) -> Result<(), Halt> {
+        for part in &mut parts {
+            if let Part::Text { text } = part {
+                *text = self.parts.redactor.redact(std::mem::take(text));
+            }
+        }
+        let text = Part::typed(&parts).to_owned();
+        self.journal.say(Origin::Person, parts).await?;
+        self.events.emit(EventKind::UserMessage { text: text.clone() });
+        self.notify_hooks(HookEvent::PreMessage, || json!({"message_role": "user", "message_content": text})).await;
+        self.repeats = Repeats::default();
+        Ok(())
+    }
+
+    pub(super) async fn add_news(&mut self) -> Result<(), Halt> {
+        self.record_children().await?;
+        for news in self.control.take_news() {
+            self.tell(&self.parts.redactor.redact(news)).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn tell(&mut self, text: &str) -> Result<(), Halt> {
+        let text = self.store_if_large(text.trim().to_owned()).await?;
+        Ok(self.journal.say(Origin::Runner, vec![Part::text(text)]).await?)
+    }
+}

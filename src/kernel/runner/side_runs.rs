@@ -1,0 +1,133 @@
+//! What a Runner does besides a task: a side question, a person's own command, a summary, a step back.
+
+use serde_json::Value;
+
+use super::context_window::Unchanged;
+use super::request::Subject;
+use super::{Check, Halt, Journal, Run, Runner};
+use crate::kernel::{
+    Block, Entry, EventKind, History, Message, Origin, Outcome, Part, Purpose, Record, Session, SessionError, Spend,
+};
+
+const ASIDE: &str = include_str!("../../../config/prompts/aside.md");
+const OWN_CALL: &str = include_str!("../../../config/prompts/own-call.md");
+const SHARED: &str = include_str!("../../../config/prompts/shared-command.md");
+
+/// What a person did without the model, as the conversation tells it.
+pub enum OwnWork<'a> {
+    Command { line: &'a str, output: &'a str },
+    Call { result: &'a str },
+}
+
+impl<'a> OwnWork<'a> {
+    pub fn told_in(news: &'a str) -> Option<Self> {
+        let command = news.strip_prefix(SHARED).and_then(|record| record.strip_prefix("\n$ ")?.split_once('\n'));
+        let call = || news.strip_prefix(OWN_CALL).map(|result| Self::Call { result });
+        command.map(|(line, output)| Self::Command { line, output }).or_else(call)
+    }
+}
+
+impl Runner {
+    /// One answer that sees the conversation and does not join it. Only its cost is stored.
+    pub async fn ask_aside(&mut self, question: &str) -> Outcome {
+        let mut run = self.begin();
+        let ended = run.answer_aside(question).await;
+        run.finish(ended).await
+    }
+
+    /// Runs the command and adds its output to the conversation, without asking the model.
+    pub async fn share(&mut self, command: &dyn Check) -> Outcome {
+        let mut run = self.begin();
+        let ended = run.share(command).await;
+        run.finish(ended).await
+    }
+
+    /// Calls a tool without the model. A person's own call, which needs no gate, joins the conversation.
+    pub async fn call(&mut self, tool: &str, arguments: Value) -> (Outcome, Result<String, String>) {
+        let (mut run, mut result) = (self.begin(), Err("The call did not run.".to_owned()));
+        let ended = run.call(tool, arguments, &mut result).await;
+        (run.finish(ended).await, result)
+    }
+
+    /// Summarises the older turns now.
+    pub async fn compact(&mut self, focus: &str) -> Outcome {
+        let mut run = self.begin();
+        let ended = run.compact_now(focus).await;
+        run.finish(ended).await
+    }
+
+    pub async fn rename(&mut self, title: String) -> Result<(), SessionError> {
+        self.journal.record(Record::Title(self.parts.redactor.redact(title))).await?;
+        self.journal.session.sync().await
+    }
+
+    /// Goes on from just before the entry `seq`. The log keeps what is left behind.
+    pub async fn rewind(&mut self, seq: u64, log: Vec<Entry>) -> Result<(), SessionError> {
+        self.journal.rewind(seq.saturating_sub(1), log).await
+    }
+
+    /// Adds news for the model to the conversation.
+    pub async fn tell(&mut self, news: &str) -> Result<(), SessionError> {
+        self.journal.say(Origin::Runner, vec![Part::text(news)]).await
+    }
+
+    pub fn switch(&mut self, session: Box<dyn Session>, history: History) {
+        self.journal = Journal { session, history };
+    }
+
+    /// Keeps the history, and writes what follows to this.
+    pub fn replace_session(&mut self, session: Box<dyn Session>) -> Box<dyn Session> {
+        std::mem::replace(&mut self.journal.session, session)
+    }
+}
+
+impl Run<'_> {
+    async fn answer_aside(&mut self, question: &str) -> Result<(), Halt> {
+        self.open_epoch().await?;
+        let question = Message::from_runner(self.parts.redactor.redact(format!("{ASIDE}\n{question}")));
+        let answer = self.ask_model(Subject::Aside(&question)).await?;
+        (self.outcome.turns, self.outcome.text) = (1, Block::spoken(&answer.blocks));
+        self.events.emit(EventKind::Response { text: self.outcome.text.clone(), cut_off: false });
+        self.count(Spend::of(&*self.provider(), &answer, Purpose::Chat)).await?;
+        if self.outcome.text.trim().is_empty() {
+            return Err(Halt::Failed(
+                "the model gave no answer; it may need its tools. Ask it as an ordinary message.".to_owned(),
+            ));
+        }
+        Ok(())
+    }
+
+    async fn call(&mut self, tool: &str, arguments: Value, result: &mut Result<String, String>) -> Result<(), Halt> {
+        let is_own = self.parent.is_none();
+        if is_own {
+            self.open_epoch().await?;
+            self.begin_checkpoints();
+        }
+        *result = self.run_alone(tool, arguments, is_own).await?;
+        let (Ok(text) | Err(text)) = &*result;
+        if is_own {
+            self.tell(&format!("{OWN_CALL}{text}")).await?;
+        }
+        if self.cancel.is_cancelled() { Err(Halt::Cancelled) } else { Ok(()) }
+    }
+
+    async fn compact_now(&mut self, focus: &str) -> Result<(), Halt> {
+        self.open_epoch().await?;
+        // Whoever asks for it wants the conversation shorter, however large the window is.
+        let window = self.window().min(self.journal.history.tokens().saturating_mul(2));
+        self.compact(focus, window, true).await?.map_err(|unchanged| {
+            Halt::Failed(match unchanged {
+                Unchanged::NothingOlder => "the conversation is too short to gain from a summary.".to_owned(),
+                Unchanged::Failed(why) => {
+                    format!("the conversation stays as it is, since no summary could be made: {why}")
+                }
+            })
+        })
+    }
+
+    async fn share(&mut self, command: &dyn Check) -> Result<(), Halt> {
+        self.open_epoch().await?;
+        let (_, record) = self.run_check(command).await;
+        self.tell(&format!("{SHARED}\n{record}")).await
+    }
+}

@@ -1,0 +1,7 @@
+//! Text, files, processes, the sandbox and the network. This is the only code that depends on the platform,
+//! and it knows nothing about agents.
+
+pub mod fs;
+pub mod net;
+pub mod process;
+pub mod text;

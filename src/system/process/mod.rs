@@ -1,0 +1,41 @@
+//! Child processes, signals, the clock and the controlling terminal. Unix only.
+
+mod capture;
+mod child;
+mod clock;
+pub mod desktop;
+pub mod limited;
+mod sandbox;
+mod screen;
+mod secret;
+mod servers;
+mod service;
+mod shell;
+mod signals;
+mod terminal;
+mod watchdog;
+
+pub use crate::system::net::proxy::HostGate;
+pub use capture::Capture;
+pub use clock::{local_time, now_ms};
+pub use sandbox::{Network, OffLimits, Reach, Sandbox, Terms};
+pub use screen::Screen;
+pub use secret::secret;
+pub use service::Service;
+pub use shell::{Ending, Input, Job, Shell};
+pub use signals::{Signal, Signals};
+pub use terminal::Terminal;
+
+/// Each running agent holds a few files and sockets, and the usual soft limit is 1,024.
+pub fn allow_many_files() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = Some(maximum.unwrap_or(u64::MAX).min(10_240));
+    if current.is_some() && current < wanted {
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: wanted, maximum });
+    }
+}
+
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}

@@ -1,0 +1,94 @@
+//! The Landlock rules of a command. Landlock can only grant, so a path is hidden by granting all that lies beside it.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules};
+
+use super::Profile;
+use crate::system::fs::settled_change_time;
+
+/// One is for reading commands, and one for the others.
+const KEPT_RULESETS: usize = 2;
+const DEVICES: [&str; 6] = ["/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
+
+/// It is 0 or less if the kernel has no Landlock.
+pub fn version() -> libc::c_long {
+    const ASK_FOR_VERSION: u32 = 1;
+    // SAFETY: with this flag the call reads no memory.
+    unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_FOR_VERSION) }
+}
+
+/// Whether the kernel itself keeps a command's signals inside its sandbox.
+pub fn has_scopes() -> bool {
+    version() >= 6
+}
+
+/// A ruleset, with all that it was made from. Making one opens hundreds of files, so the last few are kept.
+pub struct Rules {
+    hidden: Vec<PathBuf>,
+    writable: Vec<PathBuf>,
+    stamps: Vec<Option<(u64, SystemTime)>>,
+    ruleset: Arc<OwnedFd>,
+}
+
+pub fn ruleset(profile: &Profile, kept: &mut Vec<Rules>) -> io::Result<Arc<OwnedFd>> {
+    let hidden: Vec<PathBuf> = profile.hidden.iter().filter(|path| !profile.is_writable(path)).cloned().collect();
+    // A rule holds for an inode, so it is stale once a folder that was listed has changed.
+    let listed: BTreeSet<&Path> = hidden.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+    let inode = |path: &Path| Some(path.metadata().ok()?.ino());
+    let of_listed = listed.iter().map(|folder| inode(folder).zip(settled_change_time(folder)));
+    let stamps: Vec<_> =
+        of_listed.chain(profile.writable.iter().map(|root| inode(root).zip(Some(UNIX_EPOCH)))).collect();
+    let fits = |rules: &&Rules| rules.hidden == hidden && rules.writable == profile.writable && rules.stamps == stamps;
+    if let Some(rules) = kept.iter().find(fits).filter(|_| !stamps.contains(&None)) {
+        return Ok(rules.ruleset.clone());
+    }
+    let ruleset = Arc::new(make(profile, &hidden)?);
+    kept.truncate(KEPT_RULESETS - 1);
+    kept.insert(0, Rules { hidden, writable: profile.writable.clone(), stamps, ruleset: ruleset.clone() });
+    Ok(ruleset)
+}
+
+fn make(profile: &Profile, hidden: &[PathBuf]) -> io::Result<OwnedFd> {
+    let mut readable = Vec::new();
+    all_but(&Vec::from_iter(hidden.iter().map(PathBuf::as_path)), Path::new("/"), &mut readable);
+    let devices = DEVICES.iter().filter(|_| !profile.writable.is_empty()).chain(&["/dev/null"]).map(Path::new);
+    let writable = profile.writable.iter().map(PathBuf::as_path).chain(devices);
+
+    let handled = AccessFs::from_write(ABI::V3) | AccessFs::ReadFile | AccessFs::ResolveUnix;
+    // Root could make a device file and reach a disk through it.
+    let granted = handled & !(AccessFs::MakeBlock | AccessFs::MakeChar);
+    let build = || -> Result<Option<OwnedFd>, RulesetError> {
+        let ruleset = Ruleset::default().handle_access(handled)?.scope(Scope::Signal | Scope::AbstractUnixSocket)?;
+        let ruleset = ruleset.create()?.add_rules(path_beneath_rules(readable, AccessFs::ReadFile))?;
+        Ok(ruleset.add_rules(path_beneath_rules(writable, granted))?.into())
+    };
+    build().map_err(io::Error::other)?.ok_or(io::ErrorKind::Unsupported.into())
+}
+
+/// Adds the fewest paths that hold everything in `folder` except what is hidden. A link is judged where it leads.
+fn all_but(hidden: &[&Path], folder: &Path, paths: &mut Vec<PathBuf>) {
+    let inside: Vec<&Path> = hidden.iter().copied().filter(|path| path.starts_with(folder)).collect();
+    if inside.is_empty() {
+        return paths.push(folder.to_owned());
+    }
+    if inside.contains(&folder) {
+        return;
+    }
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let mut below: Vec<PathBuf> =
+        entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink())).map(|it| it.path()).collect();
+    if below.is_empty() {
+        // On a shared machine `/home` can be entered, and not listed.
+        below
+            .extend(inside.iter().filter_map(|path| Some(folder.join(path.strip_prefix(folder).ok()?.iter().next()?))));
+        below.dedup();
+    }
+    below.iter().for_each(|path| all_but(&inside, path, paths));
+}
