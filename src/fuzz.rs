@@ -23,7 +23,7 @@ pub fn run(input: &[u8]) {
         "response" => crate::agent::providers::fuzz::response(&bytes, &CONFIG),
         "session" => crate::agent::sessions::fuzz::log(&bytes),
         "shell" => crate::agent::safety::fuzz::verdict(first, second, &CONFIG),
-        "schedule" => crate::features::schedules::fuzz::when(first, second, third),
+        "schedule" => crate::features::fuzz::when(first, second, third),
         "skill" => crate::agent::skills::fuzz::file(&bytes),
         "markdown" => crate::hosts::tui::fuzz::markdown(first, second),
         "arguments" => crate::kernel::fuzz::arguments(&text),

@@ -6,9 +6,6 @@ import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 import { t } from "./words.js";
 
-/** These words of a refusal are for the model. */
-const REFUSAL = /^Refused: (.*)\. (?:Do not try to get the same effect another way|Follow that note)\.$/s;
-
 export class Call {
   #mark = h("span.mark", {}, h("span.spinner"));
   #time = h("small");
@@ -36,9 +33,9 @@ export class Call {
   }
 
   /** @param {CallEnd} end */
-  end({ text, is_error, diff, duration_ms = 0 }) {
-    const refusal = is_error ? text.match(REFUSAL)?.[1] : undefined;
-    this.#show(diff ? diffView(diff) : h("pre.output", { tabindex: 0 }, refusal ?? (text || t("No output."))));
+  end({ text, is_error, diff, refusal, report, duration_ms = 0 }) {
+    const shown = refusal?.reason ?? report?.markdown ?? (text || t("No output."));
+    this.#show(diff ? diffView(diff) : h("pre.output", { tabindex: 0 }, shown));
     const took = duration_ms < 1000 ? "" : `${(duration_ms / 1000).toFixed(1)} s`;
     this.#time.textContent = refusal ? t("refused") : took;
     fill(this.#mark, icon(is_error ? "close" : "check"));

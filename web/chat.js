@@ -154,7 +154,10 @@ class Chat {
     const old = this.#transcript.node;
     this.#transcript = this.#newTranscript();
     for (const event of events) this.#transcript.show(event);
-    if (state.error && !state.busy) this.#transcript.note(state.error, "bad");
+    // The error of a run is among the stored events. That of a line which never ran is not.
+    const last = events.at(-1);
+    const isShown = last?.kind === "effect" && last.payload.type === "error" && last.payload.text === state.error;
+    if (state.error && !state.busy && !isShown) this.#transcript.note(state.error, "bad");
     this.#scroller.holding(() => {
       old.replaceWith(this.#transcript.node);
       this.#earlier.hidden = !earlier;

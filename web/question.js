@@ -32,11 +32,12 @@ function inWords(input, label, action) {
 }
 
 /** @param {Approval} approval @param {Answer} answer */
-function approval({ tool, summary, diff, reason: why, needs, rules, offers_all_commands }, answer) {
+function approval({ tool, summary, diff, reason: why, needs, rules, offers_all_commands, child }, answer) {
+  const explanation = (child ? `#${child.id} ${child.name}: ` : "") + reason(why);
   const note = h("input", { placeholder: t("Why not (optional)") });
   const always = needs === "unconfined" ? "“Always” allows, outside the sandbox: " : "“Always” allows: ";
   return [
-    h("div", {}, h("h3", {}, t("Allow {}?", tool)), h(needs === "ordinary" ? "p.muted" : "p.alarm", {}, reason(why))),
+    h("div", {}, h("h3", {}, t("Allow {}?", tool)), h(needs === "ordinary" ? "p.muted" : "p.alarm", {}, explanation)),
     h("pre.output", { tabindex: 0 }, summary),
     diff && diffView(diff),
     h(

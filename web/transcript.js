@@ -54,7 +54,7 @@ export class Transcript {
     this.#add(h(`p.note.${tone}`, { role: tone === "bad" ? "alert" : null }, text));
   }
 
-  /** Shows a command, of which the server sends no event unless it turns into a message. @param {string} line */
+  /** Shows a command at once, until the server reaches it. @param {string} line */
   echo(line) {
     const node = this.#add(h("div.said.command", {}, line));
     this.#slots.set(`echo ${line}`, node);
@@ -68,6 +68,9 @@ export class Transcript {
         this.#drop(`echo ${payload.text}`);
         this.#endTurn();
         return this.#add(h("div.said", {}, payload.text));
+      case "command":
+        this.#drop(`echo ${payload.text}`);
+        return this.#add(h("div.said.command", {}, payload.text));
       case "reasoning.delta":
         return this.#think(payload.text);
       case "content.delta":
@@ -172,7 +175,7 @@ export class Transcript {
   #effect(effect) {
     switch (effect.type) {
       case "error":
-        return this.note(effect.text, "bad");
+        return effect.text && this.note(effect.text, "bad");
       case "draft":
         return this.note(effect.text, "aside");
       case "text":

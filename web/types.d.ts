@@ -43,9 +43,10 @@ type Effect =
 
 type PlanStep = { text: string; state: string };
 type ChildState = { id: number; parent_id: number | null; name: string; state: string; tokens: number; doing: string };
-type CallEnd = { text: string; is_error: boolean; diff?: string | null; duration_ms?: number };
+type CallEnd = { text: string; is_error: boolean; diff?: string | null; duration_ms?: number; refusal?: { reason: string }; report?: { markdown: string } };
 
 type Payloads = {
+  command: { text: string };
   "run.start": object;
   "user.message": { text: string };
   "content.delta": { text: string };
@@ -79,6 +80,7 @@ type Approval = {
   needs: string;
   rules: string[];
   offers_all_commands: boolean;
+  child?: { id: number; name: string };
 };
 type Question = { id: string; thread: string; title: string; at_ms: number } & (
   | ({ type: "approval" } & Approval)

@@ -21,9 +21,7 @@ export function term(word) {
   return Object.hasOwn(TERMS, word) ? TERMS[word][language === "zh" ? 1 : 0] : word;
 }
 
-/** Why the gate asks. A child's name may stand in front. @param {string} text */
+/** Why the gate asks. @param {string} text */
 export function reason(text) {
-  const known = Object.entries(CHINESE).find(([english]) => english.startsWith("it ") && text.endsWith(english));
-  if (language === "zh" && known) return text.replace(...known);
-  return text.replace(/^it /, "It ");
+  return t(text).replace(/^it /, "It ");
 }

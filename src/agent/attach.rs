@@ -6,10 +6,9 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::Agent;
 use crate::agent::readers::Reader;
 use crate::config::{Config, ConfigError, Model};
-use crate::kernel::{Control, Converter, Part, SecretFilter};
+use crate::kernel::{Converter, Part, SecretFilter};
 use crate::system::fs::{open_regular, resolve_loosely as resolve};
 use crate::system::text::{Decoder, clip, estimate_tokens, head_tokens, is_binary};
 
@@ -28,13 +27,6 @@ pub struct Attacher {
     window: u64,
     sees_images: bool,
     is_secret: SecretFilter,
-}
-
-impl Agent {
-    /// For work that comes before a run, such as reading a document, and must hear an interrupt.
-    pub fn control(&self) -> &Control {
-        &self.host.control
-    }
 }
 
 impl Attacher {
@@ -109,7 +101,12 @@ impl Attacher {
             let note = if is_text { "Markdown; to edit it, read_file with raw=true" } else { "Markdown" };
             let start = start_of(&markdown, (self.window / 2).min(*room).max(SAMPLE_TOKENS));
             *room = room.saturating_sub(estimate_tokens(start.as_bytes()));
-            return Ok(Part::file(&name, Some(note), &start));
+            let is_whole = start == *markdown;
+            return Ok(if is_whole {
+                Part::file(&name, Some(note), &start)
+            } else {
+                Part::file_start(&name, note, &start)
+            });
         }
         let mut bytes = Vec::new();
         let read = open_regular(&real).and_then(|file| file.take(MAX_MIB << 20).read_to_end(&mut bytes));
@@ -157,7 +154,7 @@ impl Attacher {
 fn offered_by_path(path: &str, text: &str) -> Part {
     let start = head_tokens(text, SAMPLE_TOKENS).trim_end();
     let way = "Read on with read_file, or search it with grep.";
-    Part::file(path, Some("its start"), &format!("{start}\n[The file is too large to attach whole. {way}]"))
+    Part::file_start(path, "its start", &format!("{start}\n[The file is too large to attach whole. {way}]"))
 }
 
 /// Nobody can tell from a document's size whether it fits, so one that does not is cut and not refused.

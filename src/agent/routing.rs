@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Agent;
 use crate::agent::providers::Endpoint;
 use crate::agent::sessions::Ledger;
-use crate::config::{AUTO, AutoPolicy, ConfigError, Preset};
+use crate::config::{AUTO, AutoPolicy, Config, ConfigError, Preset};
 use crate::kernel::{Message, Origin, Part};
 
 const LATENCY_DAYS: u32 = 30;
@@ -14,30 +14,33 @@ const ROOM_TOKENS: u64 = 4000;
 
 impl Agent {
     pub(super) async fn settle_model(&mut self, message: &[Part]) {
-        if self.config.settings.guest.name.is_some() {
+        if self.config().settings.guest.name.is_some() {
             return;
         }
-        let chosen = match self.config.settings.model.preset_id.eq_ignore_ascii_case(AUTO) {
+        let chosen = match self.config().settings.model.preset_id.eq_ignore_ascii_case(AUTO) {
             true => self.choose_model(message),
             false => Ok(()),
         };
         if let Err(error) = chosen.and(self.measure_window().await) {
-            self.announce(error.0);
+            self.warn(error.0);
         }
     }
 
     /// A session stays with the model that has answered in it.
     fn choose_model(&mut self, message: &[Part]) -> Result<(), ConfigError> {
-        let keyed = self.config.keyed_presets();
+        let keyed = self.config().keyed_presets();
         let earlier = self.history().first_preset().and_then(|id| keyed.iter().find(|preset| preset.id == id));
         let (id, is_news) = match earlier {
             Some(preset) => (preset.id.clone(), false),
             None => (self.best_for(message, keyed)?, true),
         };
         if is_news {
-            self.announce(format!("auto chose {id}, for the lowest {}", self.config.settings.model.auto_policy));
+            self.warn(format!("auto chose {id}, for the lowest {}", self.config().settings.model.auto_policy));
         }
-        if self.config.auto_choice.replace(id.clone()) == Some(id) { Ok(()) } else { self.reassemble() }
+        if self.config().auto_choice.as_ref() == Some(&id) {
+            return Ok(());
+        }
+        self.reconfigure(Config { auto_choice: Some(id), ..self.config().clone() })
     }
 
     fn best_for(&self, message: &[Part], mut presets: Vec<&Preset>) -> Result<String, ConfigError> {
@@ -45,9 +48,9 @@ impl Agent {
         let message = Message::User { origin: Origin::Person, parts: message.to_vec() };
         let tokens = self.history().tokens() + message.tokens() + ROOM_TOKENS;
         presets.retain(|preset| preset.window() >= tokens && (preset.quirks.images || !has_image));
-        if self.config.settings.model.auto_policy == AutoPolicy::Latency {
+        if self.config().settings.model.auto_policy == AutoPolicy::Latency {
             let mut times: HashMap<String, Vec<u64>> = HashMap::new();
-            let read = Ledger::new(&self.config.home.root).read(Some(LATENCY_DAYS), |_, line| {
+            let read = Ledger::new(&self.config().home.root).read(Some(LATENCY_DAYS), |_, line| {
                 times.entry(line.spend.preset_id).or_default().extend(line.spend.latency_ms)
             });
             read.map_err(|error| ConfigError(error.to_string()))?;
@@ -67,10 +70,11 @@ impl Agent {
         if preset.declared_window.is_some() || !preset.is_nearby() {
             return Ok(());
         }
-        let Some(window) = Endpoint::new(self.model.clone(), self.config.redactor()).window().await else {
+        let Some(window) = Endpoint::new(self.model.clone(), self.config().redactor()).window().await else {
             return Ok(());
         };
-        self.config.catalog.windows.insert(preset.id.clone(), window);
-        self.reassemble()
+        let mut config = self.config().clone();
+        config.catalog.windows.insert(preset.id.clone(), window);
+        self.reconfigure(config)
     }
 }

@@ -7,7 +7,7 @@ const UNDONE: &str = include_str!("../../config/prompts/undone.md");
 
 impl Agent {
     pub fn undo(&self) -> Undo {
-        self.safeguards.recorder.undo(self.secret_filter()).of(self.session_id())
+        self.setup.safeguards.recorder.undo(self.secret_filter()).of(self.session_id())
     }
 
     pub async fn restore(&mut self, step: &Step<'_>, conflicts: Conflicts) -> anyhow::Result<Restored> {

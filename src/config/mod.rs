@@ -2,8 +2,10 @@
 
 mod background;
 mod catalog;
+mod choices;
 mod edit;
 mod environment;
+pub mod flags;
 mod front_matter;
 mod home;
 mod hook;
@@ -29,6 +31,7 @@ use std::time::SystemTime;
 use serde_json::Value;
 
 pub use catalog::Catalog;
+pub use choices::Choices;
 pub use edit::{store_key, store_setting};
 pub use environment::Environment;
 pub use front_matter::FrontMatter;
@@ -63,6 +66,15 @@ pub const TAVILY_KEY: &str = "TAVILY_API_KEY";
 #[error("{0}")]
 pub struct ConfigError(pub String);
 
+/// The error for something that needs a Cargo feature which this build lacks. `what` starts the sentence.
+#[cfg(not(all(feature = "web", feature = "cluster", feature = "chat-apps", feature = "desktop")))]
+pub fn left_out(feature: &str, what: &str) -> ConfigError {
+    ConfigError(format!(
+        "{what} needs the Cargo feature \"{feature}\", which this build of kongming leaves out. \
+        In kongming's source folder, run `make install` to get every feature, or add `--features {feature}` to your cargo command."
+    ))
+}
+
 /// What the command line, or the embedding program, says about settings.
 #[derive(Clone, Default)]
 pub struct Overrides {
@@ -84,8 +96,6 @@ pub struct Config {
     pub servers: Vec<McpServer>,
     /// A file of servers could not be read.
     pub has_broken_servers: bool,
-    /// Tools that this agent never gets, whatever the settings say.
-    pub withheld_tools: Vec<&'static str>,
     pub home: Home,
     /// A folder that takes the place of the person's own instructions, skills and roles.
     pub library: Option<PathBuf>,
@@ -146,7 +156,6 @@ impl Config {
             overrides: overrides.clone(),
             servers: Vec::new(),
             has_broken_servers: false,
-            withheld_tools: Vec::new(),
             home,
             library: None,
             base,

@@ -31,9 +31,20 @@ impl Words {
         Self { is_chinese: locale.starts_with("zh") }
     }
 
+    pub fn has(key: &str) -> bool {
+        PHRASES.contains_key(key)
+    }
+
     /// A test checks that every key in the source has a phrase.
     pub fn get(self, key: &str) -> &str {
         PHRASES.get(key).map_or(key, |phrase| &phrase[usize::from(self.is_chinese)])
+    }
+
+    /// The translation of one of the gate's reasons, which are written in English for the model and the logs.
+    pub fn reason(self, english: &str) -> &str {
+        let mut reasons = PHRASES.iter().filter(|(key, _)| key.starts_with("reason."));
+        let known = reasons.find(|(_, phrase)| phrase[0] == english);
+        known.map_or(english, |(_, phrase)| &phrase[usize::from(self.is_chinese)])
     }
 
     /// The phrase, with each `{}` replaced by the next value.

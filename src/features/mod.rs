@@ -1,11 +1,20 @@
-//! Features.
+//! The features. Each is one folder that registers its own tools, slash commands, subcommands, routes and background
+//! work in its `register.rs`. Nothing else names it, so removing its line below removes it from kongming.
 
-pub mod cluster;
-pub mod documents;
-pub mod evals;
-pub mod evolution;
-pub mod schedules;
-pub mod sitian;
-pub mod slides;
-pub mod subagents;
-pub mod workflows;
+#[cfg(feature = "cluster")]
+mod cluster;
+#[cfg(feature = "desktop")]
+mod desktop;
+mod documents;
+mod evals;
+mod evolution;
+mod images;
+mod schedules;
+mod sitian;
+mod slides;
+mod subagents;
+pub mod support;
+mod workflows;
+
+#[cfg(fuzzing)]
+pub use schedules::fuzz;

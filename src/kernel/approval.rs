@@ -76,7 +76,7 @@ pub struct Intent {
     pub summary: String,
 }
 
-/// A call before the gate.
+/// A tool call that waits for approval.
 #[derive(Clone, Copy)]
 pub struct ApprovalRequest<'a> {
     pub tool: &'a str,
@@ -109,6 +109,9 @@ impl Ruling {
         (self.verdict, self.reason, self.rules) = (Verdict::Deny, reason, Vec::new());
     }
 }
+
+/// The name under which a host stands in rules, questions and the audit log.
+pub const NETWORK: &str = "network";
 
 /// The rule that lets every ordinary command run in the sandbox.
 pub const ALL_COMMANDS: &str = "run_shell";

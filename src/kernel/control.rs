@@ -2,85 +2,24 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use serde::{Deserialize, Serialize};
 use tokio::sync::{oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::event::Emitter;
-use super::{ALL_COMMANDS, ApprovalLevel, EventKind, Part, Ruling, Scope};
+use super::{EventKind, Part, Question, Reply};
 
 #[derive(Debug)]
 pub enum Command {
     /// A message that joins the conversation at the next step.
     Steer(Vec<Part>),
     Interrupt,
+    /// An interrupt because the host is closing. A question that is open stays open in the log, so that it is asked
+    /// again when the session is resumed.
+    Suspend,
     Answer {
         id: u64,
         reply: Reply,
     },
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Question {
-    /// `rules` is what answering "always" would save; it cannot be answered so if there are none.
-    Approval {
-        call_id: String,
-        tool: String,
-        summary: String,
-        diff: Option<String>,
-        reason: String,
-        needs: ApprovalLevel,
-        rules: Vec<String>,
-        /// Whether it can be answered with [`Reply::AllCommands`].
-        #[serde(default)]
-        offers_all_commands: bool,
-    },
-    Choice {
-        prompt: String,
-        options: Vec<String>,
-    },
-}
-
-impl Question {
-    pub(super) fn approval(call_id: &str, tool: &str, summary: &str, diff: Option<String>, ruling: &Ruling) -> Self {
-        let (call_id, tool, summary) = (call_id.to_owned(), tool.to_owned(), summary.to_owned());
-        let Ruling { reason, rules, needs, offers_all_commands, .. } = ruling.clone();
-        Self::Approval { call_id, tool, summary, diff, reason, needs, rules, offers_all_commands }
-    }
-
-    pub fn offers_all_commands(&self) -> bool {
-        matches!(self, Self::Approval { offers_all_commands: true, .. })
-    }
-
-    /// The rules that this reply saves, and for how long.
-    pub fn saved_by(&self, reply: &Reply) -> Option<(Vec<String>, Scope)> {
-        match reply {
-            Reply::Always(scope) if !self.rules().is_empty() => Some((self.rules().to_vec(), *scope)),
-            Reply::AllCommands(scope) if self.offers_all_commands() => Some((vec![ALL_COMMANDS.to_owned()], *scope)),
-            _ => None,
-        }
-    }
-
-    pub fn rules(&self) -> &[String] {
-        if let Self::Approval { rules, .. } = self { rules } else { &[] }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reply {
-    Yes,
-    Always(Scope),
-    /// This command and every later ordinary one run in the sandbox, unasked.
-    AllCommands(Scope),
-    No {
-        note: Option<String>,
-    },
-    /// An option of a choice, or the person's own words.
-    Text(String),
-    /// There is no person to ask.
-    Nobody,
 }
 
 /// A handle on a Runner that any task may hold.
@@ -94,6 +33,7 @@ pub struct Control {
 #[derive(Default)]
 struct Inbox {
     cancel: CancellationToken,
+    is_suspended: bool,
     steering: Vec<Vec<Part>>,
     news: Vec<String>,
     /// The model has to hear the news before the run may end.
@@ -136,6 +76,10 @@ impl Control {
         match command {
             Command::Steer(parts) => self.inbox.send_modify(|inbox| inbox.steering.push(parts)),
             Command::Interrupt => self.cancellation().cancel(),
+            Command::Suspend => {
+                self.inbox.send_modify(|inbox| inbox.is_suspended = true);
+                self.cancellation().cancel();
+            }
             Command::Answer { id, reply } => {
                 let waiting = self.open_question().take_if(|(open, _)| *open == id);
                 let _ = waiting.map(|(_, waiting)| waiting.send(reply));
@@ -194,6 +138,10 @@ impl Control {
             .wait_for(|inbox| has_more(inbox) || inbox.awaited == 0)
             .await
             .is_ok_and(|inbox| has_more(&inbox))
+    }
+
+    pub(super) fn is_suspended(&self) -> bool {
+        self.inbox.borrow().is_suspended
     }
 
     pub(super) fn has_report(&self) -> bool {

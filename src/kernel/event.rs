@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ApprovalLevel, Question, SessionId, Slip, Spend, Usage};
+use super::{Decider, Details, Exit, Outcome, PlanStep, Question, SessionId, Slip, Spend, ToolKind};
 use crate::system::process::now_ms;
 use crate::system::text::{Redactor, choices};
 
@@ -69,15 +69,30 @@ pub enum EventKind {
     ToolRepaired { call_id: String, tool: String, slips: Vec<Slip> },
     /// Sent for every call, also one that will be refused, and always followed by its end.
     #[serde(rename = "tool.call.start")]
-    ToolStart { call_id: String, tool: String, summary: String, arguments: Value },
+    ToolStart {
+        call_id: String,
+        tool: String,
+        summary: String,
+        arguments: Value,
+        #[serde(default)]
+        kind: ToolKind,
+        path: Option<String>,
+    },
     #[serde(rename = "tool.call.progress")]
     ToolProgress { call_id: String, text: String },
     #[serde(rename = "tool.call.end")]
-    ToolEnd { call_id: String, tool: String, text: String, is_error: bool, diff: Option<String>, duration_ms: u64 },
+    ToolEnd {
+        call_id: String,
+        tool: String,
+        text: String,
+        is_error: bool,
+        #[serde(flatten)]
+        details: Box<Details>,
+    },
     #[serde(rename = "check.start")]
     CheckStart { command: String },
     #[serde(rename = "check.end")]
-    CheckEnd { command: String, passed: bool, text: String },
+    CheckEnd { command: String, passed: bool, text: String, exit: Option<Exit> },
     #[serde(rename = "compaction.start")]
     CompactionStart {},
     /// The two are equal if it failed.
@@ -116,66 +131,6 @@ impl ChildState {
     }
 }
 
-choices!(StepState { Pending = "pending" | "todo", Active = "active" | "in_progress", Done = "done" | "completed" });
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PlanStep {
-    pub text: String,
-    pub state: StepState,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Decider {
-    Gate,
-    Person,
-    /// The gate wanted a person, and there was none.
-    Nobody,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    #[default]
-    Completed,
-    Failed,
-    Blocked,
-    Limit,
-    Cancelled,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Outcome {
-    pub status: Status,
-    /// The last answer.
-    pub text: String,
-    pub session_id: Option<SessionId>,
-    pub turns: u32,
-    pub usage: Usage,
-    pub cost: Option<f64>,
-    pub currency: Option<String>,
-    pub denied: Vec<Denial>,
-    pub error: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Denial {
-    pub tool: String,
-    pub summary: String,
-    pub by: Decider,
-    pub reason: String,
-    /// The rules that refused it or, if nobody was there, those that would let it pass.
-    pub rules: Vec<String>,
-    pub needs: ApprovalLevel,
-}
-
-impl Outcome {
-    /// Of a run that could not start.
-    pub fn failed(error: impl std::fmt::Display) -> Self {
-        Self { status: Status::Failed, error: Some(format!("{error:#}")), ..Self::default() }
-    }
-}
-
 impl Event {
     pub fn new(kind: EventKind, run_id: Arc<str>, turn: u32) -> Self {
         Self { kind, run_id, turn, timestamp_ms: now_ms() }
@@ -198,7 +153,7 @@ impl Emitter {
     }
 }
 
-/// Tells the person of something that belongs to no run.
+/// Shows the user a notice while no run is active.
 #[derive(Clone)]
 pub struct NoticeSender {
     pub sink: Arc<dyn EventSink>,
@@ -209,4 +164,11 @@ impl NoticeSender {
     pub fn warn(&self, text: String) {
         self.sink.emit(&Event::new(EventKind::Warning { text: self.redactor.redact(text) }, "".into(), 0));
     }
+}
+
+/// A sink for an agent whose events nobody needs.
+pub struct NoEvents;
+
+impl EventSink for NoEvents {
+    fn emit(&self, _: &Event) {}
 }

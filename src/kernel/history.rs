@@ -9,11 +9,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{
-    Block, Compaction, Entry, Epoch, Message, Origin, Part, Portion, Purpose, Record, SeenFiles, SetAside, Spend,
-    Tally, ToolCall, ToolResult,
+    Attached, Block, Compaction, Entry, Epoch, Message, Origin, Part, Portion, Purpose, Record, SeenFiles, SetAside,
+    Spend, Tally, ToolCall, ToolResult,
 };
 
 const OUTCOME_UNKNOWN: &str = "interrupted, outcome unknown. Check what happened before you repeat this call.";
+const NOT_ANSWERED: &str = "Not run: the session ended while it waited for the user's answer.";
 /// How many of the messages that were summarised a running session keeps, besides the person's own.
 const KEPT_OF_COMPACTED: usize = 100;
 
@@ -32,6 +33,12 @@ pub struct History {
     /// For each message, the entry that it came from.
     sources: Vec<u64>,
     open_calls: Vec<String>,
+    /// The open call that waits for the user. None of the open calls has had an effect while there is one.
+    open_question: Option<String>,
+    /// The calls that were open behind such a question when the log ended. Their stand-in results end `messages`.
+    unanswered_calls: Vec<String>,
+    /// The one among them that the question was about.
+    unanswered_call: Option<String>,
     /// Hashed, since they add up for as long as the session lasts.
     call_ids: HashSet<u64>,
     hasher: RandomState,
@@ -55,17 +62,9 @@ pub struct History {
 }
 
 impl History {
-    pub fn new(entries: Vec<Entry>) -> Self {
-        let mut path = Vec::new();
-        let mut newest_wanted = u64::MAX;
-        for entry in entries.iter().rev() {
-            if entry.seq <= newest_wanted {
-                newest_wanted = entry.parent.unwrap_or(entry.seq);
-                path.push(entry);
-            }
-        }
+    pub fn new(entries: &[Entry]) -> Self {
         let mut history = Self::default();
-        path.into_iter().rev().for_each(|entry| history.apply(entry));
+        Entry::current_path(entries).into_iter().for_each(|entry| history.apply(entry));
         history.close_open_calls();
         entries.iter().for_each(|entry| history.count(entry));
         history
@@ -244,7 +243,9 @@ impl History {
                 self.measured = Some((usage.input_tokens.saturating_add(usage.output_tokens), self.estimated_tokens()));
             }
             Record::SetAside(parts) => self.set_aside(parts),
-            Record::Start { .. } | Record::Spend(_) | Record::Rewind {} | Record::Title(_) => {}
+            Record::Question { call_id } => self.open_question = Some(call_id.clone()),
+            Record::Answered {} => self.open_question = None,
+            Record::Start { .. } | Record::Spend(_) | Record::Rewind {} | Record::Title(_) | Record::Activity(_) => {}
         }
     }
 
@@ -256,6 +257,7 @@ impl History {
         let cut = self.sources.iter().zip(&self.messages).position(is_kept).unwrap_or(self.messages.len());
         let summary = Arc::new(Message::User { origin: Origin::Summary, parts: vec![Part::text(text)] });
         let older = self.sources.splice(..cut, [0]).zip(self.messages.splice(..cut, [summary]));
+        self.unanswered_calls.clear();
         self.compacted.extend(older.filter(|(_, message)| !is_summary(message)));
         self.messages.iter_mut().for_each(unseal);
         self.estimate_anew();
@@ -282,6 +284,7 @@ impl History {
     }
 
     fn add(&mut self, message: Arc<Message>, seq: u64) {
+        self.unanswered_calls.clear();
         self.estimate += message.tokens();
         self.messages.push(message);
         self.sources.push(seq);
@@ -292,6 +295,8 @@ impl History {
             Message::Tool(result) => match self.open_calls.iter().position(|id| *id == result.call_id) {
                 Some(open) => {
                     self.open_calls.remove(open);
+                    self.open_question.take_if(|call_id| *call_id == result.call_id);
+                    self.has_untrusted_text |= !result.is_trusted;
                     result.file.iter().for_each(|view| Arc::make_mut(&mut self.seen_files).add(view));
                 }
                 None => return,
@@ -302,15 +307,15 @@ impl History {
                 Arc::make_mut(&mut self.seen_files).model_has_answered();
                 self.open_calls = Block::calls(blocks).map(|call| call.id.clone()).collect();
                 self.call_ids.extend(self.open_calls.iter().map(|id| self.hasher.hash_one(id)));
-                self.has_untrusted_text |= Block::calls(blocks).any(hears_strangers);
             }
             Message::User { origin, parts } => {
                 self.close_open_calls();
-                self.has_untrusted_text |= parts.iter().any(is_foreign);
-                parts
-                    .iter()
-                    .filter_map(Part::file_text)
-                    .for_each(|text| Arc::make_mut(&mut self.seen_files).attach(text));
+                for part in parts {
+                    self.has_untrusted_text |= !matches!(part, Part::Text { attached: None, .. });
+                    if let Part::Text { attached: Some(Attached::File { sha256: Some(digest) }), .. } = part {
+                        Arc::make_mut(&mut self.seen_files).attach(digest);
+                    }
+                }
                 if *origin == Origin::Surroundings {
                     Part::typed(parts).clone_into(&mut self.surroundings);
                 } else if *origin == Origin::Note {
@@ -323,28 +328,41 @@ impl History {
         self.add(message.clone(), seq);
     }
 
-    /// A call with no result may or may not have run, so it is never run again.
+    /// Gives every open call a result, as providers demand. A call that was not waiting for the user may or may not
+    /// have run, so it is never run again.
     fn close_open_calls(&mut self) {
-        for call_id in std::mem::take(&mut self.open_calls) {
-            let result = ToolResult { call_id, text: OUTCOME_UNKNOWN.to_owned(), is_error: true, file: None };
+        let open_calls = std::mem::take(&mut self.open_calls);
+        let asked = self.open_question.take();
+        let was_asking = asked.is_some();
+        for call_id in &open_calls {
+            let text = if was_asking { NOT_ANSWERED } else { OUTCOME_UNKNOWN }.to_owned();
+            let result = ToolResult { call_id: call_id.clone(), text, is_error: true, ..ToolResult::default() };
             self.add(Arc::new(Message::Tool(result)), 0);
         }
+        if was_asking {
+            self.unanswered_calls = open_calls;
+            self.unanswered_call = asked;
+        }
     }
-}
 
-/// Only the tools that touch nothing but the agent's own state bring in no one else's words.
-fn hears_strangers(call: &ToolCall) -> bool {
-    let is_own =
-        |name: &str| ["memory", "update_plan", "ask_user", "find_tools", "request_evolution_review"].contains(&name);
-    let inner =
-        || serde_json::from_str::<Value>(&call.arguments).ok()?["name"].as_str().map(|name| is_own(name.trim()));
-    !is_own(&call.name) && (call.name != "call_tool" || inner() != Some(true))
-}
+    /// The id of the call that was waiting for the user, if the log ends with a question that they never answered.
+    pub fn unanswered_call(&self) -> Option<&str> {
+        self.unanswered_call.as_deref().filter(|_| !self.unanswered_calls.is_empty())
+    }
 
-/// An attachment, piped input, or the output of the person's own command.
-fn is_foreign(part: &Part) -> bool {
-    let Part::Text { text } = part else { return true };
-    part.file_text().is_some() || text.contains("\n<stdin>\n") || super::OwnWork::told_in(text).is_some()
+    /// Takes back the results that stand in for the calls behind an open question, and returns those calls.
+    pub(super) fn reopen_calls(&mut self) -> Vec<ToolCall> {
+        self.open_calls = std::mem::take(&mut self.unanswered_calls);
+        let kept = self.messages.len() - self.open_calls.len();
+        self.estimate -= self.messages.drain(kept..).map(|result| result.tokens()).sum::<u64>();
+        self.sources.truncate(kept);
+        let last_answer = self.messages.iter().rev().find_map(|message| match &**message {
+            Message::Assistant { blocks } => Some(&blocks[..]),
+            _ => None,
+        });
+        let calls = Block::calls(last_answer.unwrap_or_default());
+        calls.filter(|call| self.open_calls.contains(&call.id)).cloned().collect()
+    }
 }
 
 fn is_summary(message: &Message) -> bool {
@@ -379,9 +397,11 @@ mod tests {
             |record| history.push(&Entry { version: 1, seq: history.next_seq(), at_ms: 0, parent: None, record });
         push(Record::Message(Message::User { origin: Origin::Person, parts: vec![Part::text("go")] }.into()));
         for step in 0..500 {
-            let name = if step == 0 { "web_fetch" } else { "grep" }.to_owned();
-            let call = Block::Call(ToolCall { id: format!("c{step}"), name, ..ToolCall::default() });
+            let call_id = format!("c{step}");
+            let call = Block::Call(ToolCall { id: call_id.clone(), ..ToolCall::default() });
             push(Record::Message(Message::Assistant { blocks: vec![call] }.into()));
+            let result = ToolResult { call_id, is_trusted: step > 0, ..ToolResult::default() };
+            push(Record::Message(Message::Tool(result).into()));
             push(Record::Spend(Spend::default()));
         }
         push(Record::Compaction(Compaction { kept_from: u64::MAX, text: "summary".to_owned() }));

@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::{Outcome, Parent};
+use super::{Outcome, Parent, ToolOutput};
 
 /// What a child is asked to do, and with what.
 #[derive(Clone, Default)]
@@ -50,8 +50,8 @@ pub trait Launcher: Send + Sync {
     async fn launch(&self, order: ChildRequest, parent: &Parent) -> Outcome;
 
     /// One tool call with no model, through the parent's gate and hooks. The result is whole,
-    /// however large. An `Err` is a failure or a refusal.
-    async fn call(&self, tool: &str, arguments: Value, parent: &Parent) -> Result<String, String>;
+    /// however large.
+    async fn call(&self, tool: &str, arguments: Value, parent: &Parent) -> ToolOutput;
 
     /// Whether there is such a role. An `Err` names those that there are.
     fn check_role(&self, role: &str) -> Result<(), String>;

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::system::text::estimate_tokens;
+use super::seen::text_digest;
+use super::{Details, FileView};
+use crate::system::text::{Redactor, estimate_tokens};
 
 pub(super) const IMAGE_TOKENS: u64 = 1500;
 /// For the role and the marks around a message or a call.
@@ -32,7 +34,7 @@ impl Message {
             Block::Reasoning { .. } => 0,
             Block::Call(call) => FRAME_TOKENS + text(&call.name) + text(&call.arguments),
         };
-        let part = |part: &Part| if let Part::Text { text: said } = part { text(said) } else { IMAGE_TOKENS };
+        let part = |part: &Part| if let Part::Text { text: said, .. } = part { text(said) } else { IMAGE_TOKENS };
         FRAME_TOKENS
             + match self {
                 Self::User { parts, .. } => parts.iter().map(part).sum(),
@@ -46,7 +48,7 @@ impl Message {
         let pieces: Vec<String> = match self {
             Self::User { parts, .. } => parts
                 .iter()
-                .map(|part| if let Part::Text { text } = part { text.clone() } else { "[image]".to_owned() })
+                .map(|part| if let Part::Text { text, .. } = part { text.clone() } else { "[image]".to_owned() })
                 .collect(),
             Self::Assistant { blocks } => Some(Block::spoken(blocks))
                 .filter(|said| !said.is_empty())
@@ -88,12 +90,21 @@ pub enum Origin {
 pub enum Part {
     Text {
         text: String,
+        /// Set if the text, or some of it, was not written by the user or by kongming.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        attached: Option<Attached>,
     },
     /// `data` is base64.
-    Image {
-        media_type: String,
-        data: String,
-    },
+    Image { media_type: String, data: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Attached {
+    /// `sha256` is the digest of the text, as [`text_digest`] makes it. It is absent if the text is not all there.
+    File { sha256: Option<String> },
+    /// Piped input, or what a command printed.
+    Output,
 }
 
 impl Part {
@@ -102,29 +113,49 @@ impl Part {
     pub const MAX_IMAGE_BYTES: usize = 3840 << 10;
 
     pub fn text(text: impl Into<String>) -> Self {
-        Self::Text { text: text.into() }
+        Self::Text { text: text.into(), attached: None }
     }
 
-    /// A file that comes with a message. `note` says how the text differs from the file, if it does.
+    pub fn output(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into(), attached: Some(Attached::Output) }
+    }
+
+    /// A whole file that comes with a message. `note` says how the text differs from the file, if it does.
     pub fn file(path: &str, note: Option<&str>, text: &str) -> Self {
-        let note = note.map(|note| format!(" as={note:?}")).unwrap_or_default();
-        Self::text(format!("<file path={path:?}{note}>\n{}\n</file>", text.trim_end()))
+        let attached = Some(Attached::File { sha256: Some(text_digest(text)) });
+        Self::Text { text: in_file_tags(path, note, text), attached }
     }
 
-    /// The text that [`Self::file`] was given.
-    pub fn file_text(&self) -> Option<&str> {
-        let Self::Text { text } = self else { return None };
-        Some(text.strip_prefix("<file path=")?.strip_suffix("\n</file>")?.split_once('\n')?.1)
+    /// The start of a file that is too large to attach.
+    pub fn file_start(path: &str, note: &str, text: &str) -> Self {
+        Self::Text { text: in_file_tags(path, Some(note), text), attached: Some(Attached::File { sha256: None }) }
+    }
+
+    /// Hides keys. The model has then not seen all of an attached file.
+    pub fn redact(&mut self, redactor: &Redactor) {
+        let Self::Text { text, attached } = self else { return };
+        let redacted = redactor.redact(text.clone());
+        if let Some(Attached::File { sha256 }) = attached
+            && redacted != *text
+        {
+            *sha256 = None;
+        }
+        *text = redacted;
     }
 
     /// What the person typed: the first text of a message. Attachments follow it.
     pub fn typed(parts: &[Self]) -> &str {
         let texts = parts.iter().find_map(|part| match part {
-            Self::Text { text } => Some(text.as_str()),
+            Self::Text { text, .. } => Some(text.as_str()),
             Self::Image { .. } => None,
         });
         texts.unwrap_or_default()
     }
+}
+
+fn in_file_tags(path: &str, note: Option<&str>, text: &str) -> String {
+    let note = note.map(|note| format!(" as={note:?}")).unwrap_or_default();
+    format!("<file path={path:?}{note}>\n{}\n</file>", text.trim_end())
 }
 
 /// `sealed` is whatever the provider needs back as it came: a signature, an encrypted item.
@@ -193,14 +224,19 @@ impl ToolCall {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ToolResult {
     pub call_id: String,
     pub text: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_error: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub file: Option<super::FileView>,
+    pub file: Option<FileView>,
+    /// Whether the tool declares that its results hold nobody else's words.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_trusted: bool,
+    #[serde(default)]
+    pub details: Box<Details>,
 }
 
 /// One whole answer of a model.

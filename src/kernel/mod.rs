@@ -3,10 +3,12 @@
 
 mod approval;
 mod arguments;
+mod capabilities;
 mod checkpoints;
 mod context;
 mod control;
 mod converter;
+mod details;
 mod event;
 #[cfg(fuzzing)]
 pub mod fuzz;
@@ -14,43 +16,51 @@ mod history;
 mod hooks;
 mod launcher;
 mod message;
+mod outcome;
 mod provider;
+mod question;
 mod repair;
 mod runner;
 mod schema;
 mod seen;
 mod service;
 mod session;
+mod session_id;
 mod set_aside;
 mod tool;
+mod tool_spec;
 mod toolset;
 mod usage;
 
 pub use approval::{
-    ALL_COMMANDS, Access, Approval, ApprovalLevel, ApprovalRequest, Confinement, Intent, Ruling, Scope, SecretFilter,
-    Verdict,
+    ALL_COMMANDS, Access, Approval, ApprovalLevel, ApprovalRequest, Confinement, Intent, NETWORK, Ruling, Scope,
+    SecretFilter, Verdict,
 };
+pub use capabilities::{Capabilities, Listing, ToolKind, ToolTraits};
 pub use checkpoints::{Checkpoints, Coverage};
 pub use context::{ContextPolicy, SummaryPlan};
-pub use control::{Command, Control, Question, Reply};
+pub use control::{Command, Control};
 pub use converter::Converter;
-pub use event::{
-    ChildState, Decider, Denial, Event, EventKind, EventSink, NoticeSender, Outcome, PlanStep, Stage, Status, StepState,
-};
+pub use details::{Decider, Details, Exit, PlanStep, Refusal, Report, StepState};
+pub use event::{ChildState, Event, EventKind, EventSink, NoEvents, NoticeSender, Stage};
 pub use history::History;
 pub use hooks::{HookEvent, Hooks, NoHooks, Reaction};
 pub use launcher::{ChildRequest, CommandLog, Launcher};
-pub use message::{Answer, Block, Message, Origin, Part, Stop, ToolCall, ToolResult};
+pub use message::{Answer, Attached, Block, Message, Origin, Part, Stop, ToolCall, ToolResult};
+pub use outcome::{Denial, Outcome, Status};
 pub use provider::{Delta, Fault, Provider, ProviderError, Request};
+pub use question::{ChildName, Question, Reply};
 pub use repair::Slip;
 pub use runner::{
-    AnswerFormat, Check, Limits, OwnWork, Parent, Parts, Proxy, Retries, RetryPolicy, Runner, SystemPrompt, Task,
+    AnswerFormat, Audience, Check, Limits, Parent, Parts, Proxy, Retries, RetryPolicy, Runner, SystemPrompt, Task,
 };
 pub use schema::{CHOICES, merge_choices};
-pub use seen::{FileView, SeenFiles, ViewSource};
+pub use seen::{FileView, SeenFiles, ViewSource, text_digest};
 pub use service::Service;
-pub use session::{Archive, Compaction, Entry, Epoch, FORMAT_VERSION, Record, Session, SessionError, SessionId};
+pub use session::{Activity, Archive, Compaction, Entry, Epoch, FORMAT_VERSION, Record, Session, SessionError};
+pub use session_id::SessionId;
 pub use set_aside::{Portion, SetAside};
-pub use tool::{ArgumentPolicy, Offered, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+pub use tool::{ArgumentPolicy, Offered, Tool, ToolContext, ToolOutput, parse_arguments};
+pub use tool_spec::{Param, ToolSpec};
 pub use toolset::{ToolSource, Toolset};
 pub use usage::{Pricing, Purpose, Spend, Tally, Usage};

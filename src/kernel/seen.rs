@@ -77,8 +77,8 @@ impl SeenFiles {
         !self.attached.is_empty() && self.attached.contains(&text_digest(text))
     }
 
-    pub(super) fn attach(&mut self, text: &str) {
-        self.attached.insert(text_digest(text));
+    pub(super) fn attach(&mut self, digest: &str) {
+        self.attached.insert(digest.to_owned());
     }
 
     /// A model knows at once what it writes. What it reads, it knows only when it answers next.
@@ -118,6 +118,6 @@ impl SeenFiles {
 }
 
 /// An attachment is sent without carriage returns and without the white space at its end.
-fn text_digest(text: &str) -> String {
+pub fn text_digest(text: &str) -> String {
     sha256(text.trim_end().replace("\r\n", "\n"))
 }

@@ -1,13 +1,12 @@
 //! The contract of a session: an append-only log. These types are a stored format.
 
-use std::str::FromStr;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use super::{Message, SetAside, Spend, ToolSpec};
-use crate::system::text::{estimate_tokens, random_id};
+use super::{Exit, Message, SessionId, SetAside, Spend, Status, ToolResult, ToolSpec};
+use crate::system::text::estimate_tokens;
 
 /// The newest version of an entry. `tests/fixtures` has a log of each version.
 pub const FORMAT_VERSION: u32 = 2;
@@ -61,14 +60,69 @@ pub enum Record {
     Title(String),
     /// These parts of earlier messages are no longer sent.
     SetAside(Vec<SetAside>),
+    Activity(Activity),
+    /// This call waits for the user's answer, and has had no effect yet. If nothing follows, the question is asked again.
+    Question {
+        call_id: String,
+    },
+    /// The question is closed, so the open calls may have run from here on.
+    Answered {},
 }
 
 impl Entry {
-    /// An entry has the oldest version whose readers cannot misread it.
     pub fn new(seq: u64, at_ms: u64, record: Record) -> Self {
-        let version = if matches!(record, Record::SetAside(_)) { 2 } else { 1 };
-        Self { version, seq, at_ms, parent: None, record }
+        Self { version: FORMAT_VERSION, seq, at_ms, parent: None, record }
     }
+
+    /// The entries that lead to the last one. Those that a rewind has left behind are not among them.
+    pub fn current_path(entries: &[Self]) -> Vec<&Self> {
+        let mut path = Vec::new();
+        let mut newest_wanted = u64::MAX;
+        for entry in entries.iter().rev() {
+            if entry.seq <= newest_wanted {
+                newest_wanted = entry.parent.unwrap_or(entry.seq);
+                path.push(entry);
+            }
+        }
+        path.reverse();
+        path
+    }
+}
+
+/// Something that the user saw, and that no message records. It is kept so that a resumed conversation looks as it
+/// did live, and the model never gets it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Activity {
+    /// A slash command that changed the conversation or the files.
+    Command {
+        line: String,
+    },
+    /// What that command answered.
+    Reply {
+        text: String,
+        is_markdown: bool,
+    },
+    /// A shell command of the user's own, or the check.
+    Check {
+        command: String,
+        text: String,
+        exit: Option<Exit>,
+    },
+    /// A tool that the user called without the model.
+    Call {
+        tool: String,
+        result: ToolResult,
+    },
+    Compaction {
+        tokens_before: u64,
+        tokens_after: u64,
+    },
+    /// A run that was interrupted, failed or reached a limit.
+    Stopped {
+        status: Status,
+        error: Option<String>,
+    },
 }
 
 /// `text` takes the place of the messages before the entry `kept_from`.
@@ -138,62 +192,4 @@ pub enum SessionError {
         "cannot use {place}: {cause}. Check its permissions and the free space, or set KONGMING_HOME to another folder."
     )]
     Storage { place: String, cause: String },
-}
-
-/// Safe to use as a file name.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct SessionId(String);
-
-impl SessionId {
-    /// Leaves room for a suffix within the 255 bytes of a file name.
-    const MAX_BYTES: usize = 200;
-
-    pub fn random() -> Self {
-        Self(random_id("cli"))
-    }
-
-    /// The start of the ids of scheduled runs.
-    pub const SCHEDULED: &str = "cron-";
-
-    pub fn scheduled() -> Self {
-        Self(random_id(Self::SCHEDULED.trim_end_matches('-')))
-    }
-
-    pub fn of_child() -> Self {
-        Self(random_id("sub"))
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl FromStr for SessionId {
-    type Err = String;
-
-    fn from_str(id: &str) -> Result<Self, String> {
-        let plain = id.chars().all(|c| c.is_alphanumeric() || matches!(c, '.' | '_' | '-'));
-        if plain && !id.is_empty() && !id.starts_with('.') && id.len() <= Self::MAX_BYTES {
-            return Ok(Self(id.to_owned()));
-        }
-        Err(format!(
-            "a session id is letters, digits, \".\", \"_\" and \"-\", does not start with a dot, and is at most {} bytes",
-            Self::MAX_BYTES
-        ))
-    }
-}
-
-impl TryFrom<String> for SessionId {
-    type Error = String;
-
-    fn try_from(id: String) -> Result<Self, String> {
-        id.parse()
-    }
-}
-
-impl std::fmt::Display for SessionId {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(&self.0)
-    }
 }

@@ -2,14 +2,13 @@
 
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::event::Emitter;
 use super::{
-    Access, Approval, Confinement, Control, EventKind, FileView, Intent, Part, PlanStep, Question, Reply, SecretFilter,
-    SeenFiles, SessionId,
+    Access, Approval, Confinement, Control, Details, EventKind, FileView, Intent, Param, Part, Question, Reply,
+    SecretFilter, SeenFiles, SessionId, ToolSpec, ToolTraits,
 };
 use crate::system::process::{HostGate, OffLimits};
 
@@ -17,6 +16,8 @@ use crate::system::process::{HostGate, OffLimits};
 #[async_trait]
 pub trait Tool: Send + Sync {
     fn spec(&self) -> ToolSpec;
+
+    fn traits(&self) -> ToolTraits;
 
     /// Arguments that it takes besides those of its spec. They are rare, so no request pays for them.
     fn unlisted_params(&self) -> Vec<Param> {
@@ -58,15 +59,28 @@ pub fn parse_arguments<T: DeserializeOwned>(arguments: &Value) -> Result<T, Stri
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ToolOutput {
+    /// What the model gets.
     pub text: String,
-    /// A unified diff for people. The model does not get it.
-    pub diff: Option<String>,
+    /// Set by a tool that has failed and has details to give. Any other failure is simply an `Err`.
+    pub is_error: bool,
+    pub details: Details,
     /// They follow the step's results as a message, since not every protocol has images in a result.
     pub images: Vec<Part>,
     /// Allow rules for the rest of the run.
     pub grants: Vec<String>,
     /// What the model knows of a file once it has this result.
     pub file: Option<FileView>,
+}
+
+impl ToolOutput {
+    pub fn failed(text: impl Into<String>) -> Self {
+        Self { text: text.into(), is_error: true, ..Self::default() }
+    }
+
+    /// The text, as an `Err` if the call failed.
+    pub fn into_text(self) -> Result<String, String> {
+        if self.is_error { Err(self.text) } else { Ok(self.text) }
+    }
 }
 
 impl From<String> for ToolOutput {
@@ -119,109 +133,9 @@ impl ToolContext {
         self.events.emit(EventKind::Warning { text: text.to_owned() });
     }
 
-    pub fn show_plan(&self, steps: Vec<PlanStep>) {
-        self.events.emit(EventKind::Plan { steps });
-    }
-
     /// Shows the latest output of a call that is still running.
     pub fn progress(&self, text: String) {
         let text = self.events.redactor.redact(text);
         self.events.emit(EventKind::ToolProgress { call_id: self.call_id.clone(), text });
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ToolSpec {
-    pub name: String,
-    /// The first sentence has to do alone in the lean profile.
-    pub description: String,
-    /// A JSON Schema.
-    pub parameters: Value,
-}
-
-pub struct Param {
-    name: String,
-    schema: Value,
-    required: bool,
-}
-
-impl Param {
-    pub fn new(name: &str, schema: Value) -> Self {
-        Self { name: name.to_owned(), schema, required: false }
-    }
-
-    pub fn string(name: &'static str) -> Self {
-        Self::new(name, json!({"type": "string"}))
-    }
-
-    pub fn integer(name: &'static str) -> Self {
-        Self::new(name, json!({"type": "integer"}))
-    }
-
-    pub fn number(name: &'static str) -> Self {
-        Self::new(name, json!({"type": "number"}))
-    }
-
-    pub fn boolean(name: &'static str) -> Self {
-        Self::new(name, json!({"type": "boolean"}))
-    }
-
-    /// One of these words.
-    pub fn choice(name: &'static str, words: &[&str]) -> Self {
-        Self::new(name, json!({"type": "string", "enum": words}))
-    }
-
-    pub fn strings(name: &'static str) -> Self {
-        Self::new(name, json!({"type": "array", "items": {"type": "string"}}))
-    }
-
-    pub fn required(self) -> Self {
-        Self { required: true, ..self }
-    }
-
-    pub fn about(mut self, description: &str) -> Self {
-        self.schema["description"] = description.into();
-        self
-    }
-}
-
-impl ToolSpec {
-    pub fn new(name: &str, description: &str, params: impl IntoIterator<Item = Param>) -> Self {
-        let (mut properties, mut required) = (Map::new(), Vec::new());
-        for param in params {
-            required.extend(param.required.then(|| param.name.clone()));
-            properties.insert(param.name, param.schema);
-        }
-        let mut parameters = json!({"type": "object", "properties": properties});
-        if !required.is_empty() {
-            parameters["required"] = required.into();
-        }
-        Self { name: name.to_owned(), description: description.to_owned(), parameters }
-    }
-
-    pub(super) fn with_params(mut self, params: Vec<Param>) -> Self {
-        params.into_iter().for_each(|param| self.parameters["properties"][param.name] = param.schema);
-        self
-    }
-
-    pub fn tokens(&self) -> u64 {
-        crate::system::text::estimate_tokens(&serde_json::to_vec(self).unwrap_or_default())
-    }
-
-    /// The same tool in fewer tokens.
-    pub fn lean(mut self) -> Self {
-        if let Some(end) = self.description.find(". ") {
-            self.description.truncate(end + 1);
-        }
-        // A small model does better without a second, nested way to make the same call.
-        let required = self.parameters.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
-        if let Some(properties) = self.parameters["properties"].as_object_mut() {
-            properties.retain(|name, schema| schema["items"]["type"] != "object" || required.contains(&json!(name)));
-        }
-        let properties = self.parameters["properties"].as_object_mut().into_iter().flat_map(Map::values_mut);
-        for property in properties.filter_map(Value::as_object_mut) {
-            property.shift_remove("description");
-        }
-        self
     }
 }

@@ -7,7 +7,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::{Map, Value, json};
 
-use super::{Access, Intent, Offered, Param, Tool, ToolContext, ToolOutput, ToolSpec, arguments};
+use super::{
+    Access, Capabilities, Intent, Offered, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
+    arguments,
+};
 use crate::system::text::headline;
 
 const FIND: &str = "find_tools";
@@ -48,9 +51,12 @@ impl Toolset {
         look(&mut self.fixed.iter().chain(late.iter()))
     }
 
-    /// Only the tools that `keeps` names. What is listed stays as it is if `is_fork`.
-    pub fn narrowed(&self, keeps: impl Fn(&str) -> bool, is_fork: bool) -> Self {
-        let kept: Offered = self.with_all(|all| all.filter(|(spec, _)| keeps(&spec.name)).cloned().collect());
+    /// Only the tools that `keeps` names, and whose needs the capabilities meet. A fork keeps its parent's list, so
+    /// that the provider's cache holds.
+    pub fn narrowed(&self, capabilities: Capabilities, keeps: impl Fn(&str) -> bool, is_fork: bool) -> Self {
+        let mut kept: Offered = self.with_all(|all| all.cloned().collect());
+        kept.retain(|(spec, tool)| capabilities.contains(tool.traits().needs) && keeps(&spec.name));
+        let keeps = |name: &str| kept.iter().any(|(spec, _)| spec.name == name);
         let has_unlisted = kept.iter().any(|(spec, _)| !self.lists(&spec.name));
         let stays = |name: &str| is_fork || if name == FIND || name == CALL { has_unlisted } else { keeps(name) };
         Self {
@@ -58,6 +64,10 @@ impl Toolset {
             fixed: kept.into(),
             source: None,
         }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.with_all(|all| all.any(|(spec, _)| spec.name == name))
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -72,7 +82,7 @@ impl Toolset {
         names
     }
 
-    fn lists(&self, name: &str) -> bool {
+    pub fn lists(&self, name: &str) -> bool {
         self.listed.iter().any(|spec| spec.name == name)
     }
 
@@ -140,6 +150,10 @@ impl Tool for Find {
     fn spec(&self) -> ToolSpec {
         let [find, _] = Toolset::pair();
         find
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Search, Capabilities::empty()).trusted()
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {

@@ -37,6 +37,8 @@ pub enum Conflicts {
 pub struct Restored {
     /// When the turn began.
     pub turn_ms: Option<u64>,
+    /// The session that the turn belongs to.
+    pub session_id: Option<String>,
     pub restored: Vec<String>,
     /// Those of them that are now gone.
     #[serde(skip)]
@@ -200,6 +202,7 @@ impl Undo {
             self.save(&turns)?;
         }
         report.restored.sort_unstable();
+        report.session_id = turns.first().map(|turn| turn.session_id.clone());
         report.turn_ms = turns.first().map(|turn| turn.at_ms);
         Ok(report)
     }

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::kernel::{
-    Access, Archive, Block, History, Intent, Message, Param, Record, SessionError, SessionId, Tool, ToolContext,
-    ToolOutput, ToolSpec, parse_arguments,
+    Access, Archive, Block, Capabilities, History, Intent, Message, Param, Record, SessionError, SessionId, Tool,
+    ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
 };
 use crate::system::text::{excerpt, find_all, head_tokens};
 
@@ -40,6 +40,10 @@ impl Tool for Recall {
         )
     }
 
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Read, Capabilities::empty())
+    }
+
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {
         let summary = match parse_arguments(arguments)? {
             Arguments { query, .. } if !query.trim().is_empty() => query,
@@ -65,7 +69,7 @@ impl Recall {
             Some(Record::Start { child_of: Some(parent), .. }) => parent.parse::<SessionId>().ok(),
             _ => None,
         };
-        let history = History::new(entries);
+        let history = History::new(&entries);
         // A fork holds previews of what its parent has stored.
         if let (Some(parent), &Some(entry @ 1..), "") = (parent, entry, query.trim())
             && self.archive.output(id, entry as u64)?.is_none()

@@ -124,7 +124,7 @@ impl Claude {
 
 fn user(parts: &[Part]) -> Value {
     let blocks = parts.iter().map(|part| match part {
-        Part::Text { text } => json!({"type": "text", "text": text}),
+        Part::Text { text, .. } => json!({"type": "text", "text": text}),
         Part::Image { media_type, data } => {
             json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}})
         }

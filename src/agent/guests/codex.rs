@@ -142,7 +142,7 @@ impl Codex {
 
 fn input(parts: &[Part]) -> Value {
     let each = |part: &Part| match part {
-        Part::Text { text } => json!({"type": "text", "text": text}),
+        Part::Text { text, .. } => json!({"type": "text", "text": text}),
         Part::Image { media_type, data } => json!({"type": "image", "url": format!("data:{media_type};base64,{data}")}),
     };
     parts.iter().map(each).collect()

@@ -8,6 +8,7 @@ mod tools;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+pub use tools::{EDIT as EDIT_TOOL, OTHER as OTHER_TOOL};
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
@@ -177,7 +178,7 @@ impl Program {
             Some(Waiting::Report(_)) | None => {}
         }
         for part in addressed(news) {
-            if let Part::Text { text } = part {
+            if let Part::Text { text, .. } = part {
                 link.remark(text);
             }
         }
@@ -239,7 +240,7 @@ impl Program {
 
     fn failure(&self, cause: &str) -> ProviderError {
         let (name, cause) = (self.preset_id(), headline(cause, 600));
-        let advice = format!("Check that `{}` works by itself, then resume the session.", self.setup.command);
+        let advice = format!("Check that `{}` works by itself, then try again.", self.setup.command);
         ProviderError::new(Fault::Fatal, format!("{name} failed: {}. {advice}", cause.trim_end_matches('.')))
     }
 }

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use super::link::{Step, words};
 use super::{Program, Waiting};
 use crate::kernel::{
-    Access, ArgumentPolicy, Confinement, Intent, Offered, Param, Tool, ToolContext, ToolOutput, ToolSpec,
+    Access, ArgumentPolicy, Capabilities, Confinement, Details, Intent, Offered, Param, Tool, ToolContext, ToolKind,
+    ToolOutput, ToolSpec, ToolTraits,
 };
 use crate::system::text::headline;
 
@@ -18,7 +19,7 @@ pub const READ: &str = "read_file";
 pub const EDIT: &str = "edit_file";
 pub const WRITE: &str = "write_file";
 pub const FETCH: &str = "web_fetch";
-const OTHER: &str = "guest_tool";
+pub const OTHER: &str = "guest_tool";
 /// The argument that marks what the guest has already done.
 pub const UNASKED: &str = "unasked";
 
@@ -45,6 +46,16 @@ struct Proxy {
 impl Tool for Proxy {
     fn spec(&self) -> ToolSpec {
         ToolSpec::new(self.name, "Done by the other agent.", [Param::string(self.subject).required()])
+    }
+
+    fn traits(&self) -> ToolTraits {
+        match self.name {
+            SHELL => ToolTraits::new(ToolKind::Execute, Capabilities::RUN_COMMANDS),
+            READ => ToolTraits::new(ToolKind::Read, Capabilities::READ_FILES),
+            EDIT | WRITE => ToolTraits::new(ToolKind::Edit, Capabilities::WRITE_FILES),
+            FETCH => ToolTraits::new(ToolKind::Fetch, Capabilities::NETWORK),
+            _ => ToolTraits::new(ToolKind::Other, Capabilities::empty()),
+        }
     }
 
     fn argument_policy(&self) -> ArgumentPolicy {
@@ -97,6 +108,6 @@ impl Tool for Proxy {
         };
         let diff = turn.diff.take();
         *self.program.turn() = Some(turn);
-        result.map(|text| ToolOutput { diff, ..text.into() })
+        result.map(|text| ToolOutput { details: Details { diff, ..Details::default() }, ..text.into() })
     }
 }

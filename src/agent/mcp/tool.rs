@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use super::server::INTERRUPTED;
 use super::{Caller, Connection, Content, Failure, Respondent, Server};
-use crate::kernel::{Access, ArgumentPolicy, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec};
+use crate::kernel::{
+    Access, ArgumentPolicy, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
+};
 use crate::system::text::headline;
 
 const REMOVED: &str = "Its MCP server has been removed.";
@@ -25,6 +27,10 @@ pub struct ServerTool {
 impl Tool for ServerTool {
     fn spec(&self) -> ToolSpec {
         self.spec.clone()
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Other, Capabilities::MCP_SERVERS)
     }
 
     fn argument_policy(&self) -> ArgumentPolicy {
@@ -71,6 +77,10 @@ impl Tool for Resources {
             "Read one of this server's resources, or with no uri list them.",
             [Param::string("uri")],
         )
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Read, Capabilities::MCP_SERVERS)
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {

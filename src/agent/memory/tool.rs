@@ -5,7 +5,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Memory, Reach, Shelf, Target, listing};
-use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::kernel::{
+    Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
+};
 use crate::system::fs::blocking;
 use crate::system::text::choices;
 
@@ -40,6 +42,10 @@ impl Tool for MemoryTool {
                 Param::choice("scope", Reach::WORDS),
             ],
         )
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Other, Capabilities::READ_MEMORY | Capabilities::PERSIST).trusted()
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {

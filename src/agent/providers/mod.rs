@@ -299,7 +299,7 @@ enum Sent<'a> {
 impl<'a> Sent<'a> {
     fn of(part: &'a Part, model: &Model) -> Self {
         match part {
-            Part::Text { text } => Self::Text(filled(text)),
+            Part::Text { text, .. } => Self::Text(filled(text)),
             Part::Image { media_type, data } if model.preset.quirks.images => Self::Image { media_type, data },
             Part::Image { .. } => Self::Text("[An image is left out here: this model cannot see images.]"),
         }

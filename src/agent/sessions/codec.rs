@@ -47,7 +47,8 @@ impl LogReader {
         Ok(())
     }
 
-    fn finish(self) -> Log {
+    fn finish(mut self) -> Log {
+        super::upgrade::upgrade(&mut self.entries);
         let warning = self.damaged.first().map(|first| match self.damaged.len() {
             1 => format!("{}: skipped line {first}, which is damaged", self.place),
             count => format!("{}: skipped {count} damaged lines, the first at line {first}", self.place),

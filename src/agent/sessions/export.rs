@@ -46,7 +46,7 @@ const FORMAT_VERSION: u32 = 1;
 
 impl Export {
     pub fn render(&self, format: ExportFormat) -> String {
-        let history = History::new(self.entries.clone());
+        let history = History::new(&self.entries.clone());
         match format {
             ExportFormat::Markdown => self.markdown(self.pieces(&history)),
             ExportFormat::Html => self.html(self.pieces(&history)),
@@ -77,8 +77,8 @@ impl Export {
                     pieces.push(Piece::Speaker("User"));
                     is_persons_turn = true;
                     pieces.extend(parts.iter().enumerate().map(|(index, part)| match part {
-                        Part::Text { text } if index == 0 => Piece::Typed(text),
-                        Part::Text { text } => Piece::Folded("Attached".to_owned(), text),
+                        Part::Text { text, .. } if index == 0 => Piece::Typed(text),
+                        Part::Text { text, .. } => Piece::Folded("Attached".to_owned(), text),
                         Part::Image { media_type, data } => Piece::Image { media_type, data },
                     }));
                 }

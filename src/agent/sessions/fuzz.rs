@@ -10,7 +10,7 @@ pub fn log(bytes: &[u8]) {
     assert_eq!((again.entries.len(), again.warning), (log.entries.len(), None));
 
     // Every call has one result, before anything else is said.
-    let (history, mut open) = (History::new(log.entries.clone()), Vec::<&String>::new());
+    let (history, mut open) = (History::new(&log.entries.clone()), Vec::<&String>::new());
     for message in history.messages() {
         match &**message {
             Message::Tool(result) => drop(open.remove(open.iter().position(|id| **id == result.call_id).unwrap())),

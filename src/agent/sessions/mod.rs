@@ -15,6 +15,7 @@ mod store;
 #[cfg(test)]
 mod suite;
 mod trace;
+mod upgrade;
 
 use std::path::Path;
 

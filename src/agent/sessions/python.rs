@@ -37,15 +37,15 @@ impl Importer {
                 }
             }
             "tool" => Message::Tool(ToolResult {
-                file: None,
                 call_id: self.call_ids.remove(stored["tool_call_id"].as_str()?)?,
                 text,
-                is_error: false,
+                ..ToolResult::default()
             }),
             _ => return None,
         };
         let at_ms = (record["created_at"].as_f64().unwrap_or(0.0) * 1000.0) as u64;
-        Some(Entry::new(seq, at_ms, Record::Message(Arc::new(message))))
+        // Like an entry of version 1, it has only the text that the model got.
+        Some(Entry { version: 1, ..Entry::new(seq, at_ms, Record::Message(Arc::new(message))) })
     }
 
     fn call(&mut self, call: &Value, id: String) -> Block {

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::system::text::{choices, sha256};
 
+/// The checks that a proposed version has to pass, in order.
+pub const GATES: [&str; 5] = ["static", "security", "dynamic", "regression", "gain"];
+
 pub(super) const FORMAT_VERSION: u32 = 1;
 const MAX_PINS: usize = 2000;
 const MIN_USES: u64 = 30;

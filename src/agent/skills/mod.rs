@@ -6,6 +6,7 @@ pub mod fuzz;
 pub mod install;
 mod ledger;
 pub mod scan;
+pub mod selection;
 mod serving;
 mod skill;
 mod tool;
@@ -17,7 +18,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::config::{Config, Profile, Project};
 use crate::system::text::{Decoder, choices, headline};
-pub use ledger::{Ledger, State, Verdict, Version};
+pub use ledger::{GATES, Ledger, State, Verdict, Version};
 pub use serving::Serving;
 pub use skill::{FILE, Place, Skill, is_name};
 pub use tool::SkillTool;

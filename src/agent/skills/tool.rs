@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Serving, Skill, Skills};
-use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::kernel::{
+    Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
+};
 use crate::system::text::{did_you_mean, headline, page_of, search};
 
 const PAGE_CHARS: usize = 12_000;
@@ -39,6 +41,10 @@ impl Tool for SkillTool {
             "Load a skill. With path, it gives one of the skill's files.",
             [Param::string("skill").required(), Param::string("args"), Param::string("path"), Param::integer("offset")],
         )
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Read, Capabilities::empty()).always_listed()
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {

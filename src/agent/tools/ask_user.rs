@@ -4,7 +4,10 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::kernel::{Access, Intent, Param, Question, Reply, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::kernel::{
+    Access, Capabilities, Intent, Param, Question, Reply, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec,
+    ToolTraits, parse_arguments,
+};
 
 /// Each option gets a digit key.
 const MAX_OPTIONS: usize = 9;
@@ -26,6 +29,10 @@ impl Tool for AskUser {
             "Ask the user to choose, when the decision is theirs and a wrong guess would waste work.",
             [Param::string("question").required(), Param::strings("options").about("Best first")],
         )
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Ask, Capabilities::TALK_TO_USER).trusted()
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {

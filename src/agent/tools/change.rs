@@ -6,7 +6,7 @@ use std::path::Path;
 use tokio_util::sync::CancellationToken;
 
 use super::{ToolEnvironment, syntax};
-use crate::kernel::{FileView, ToolOutput, ViewSource};
+use crate::kernel::{Details, FileView, ToolOutput, ViewSource};
 use crate::system::fs::{append, lock_for_change, read_file, replace_if_unchanged};
 use crate::system::text::{Document, REDACTED, is_binary, sha256, unified_diff};
 
@@ -162,7 +162,7 @@ impl Change {
             broken.map(|fault| format!("\nThe change is saved, but it broke the file's syntax. Fix that: {fault}"));
         ToolOutput {
             text: self.report + &warning.unwrap_or_default(),
-            diff: Some(unified_diff(old_text, &self.text)),
+            details: Details { diff: Some(unified_diff(old_text, &self.text)), ..Details::default() },
             file: Some(FileView { cells: self.cells, ..environment.recent.view(path, &self.bytes, source) }),
             ..ToolOutput::default()
         }

@@ -14,7 +14,9 @@ use super::notebook::{CellAction, CellType, Notebook};
 use super::seen::Knowledge;
 use super::splice::{Scope, splice, splice_lines};
 use super::{ToolEnvironment, elision};
-use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::kernel::{
+    Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
+};
 use crate::system::fs::blocking;
 
 const MAX_EDITS: usize = 100;
@@ -105,6 +107,10 @@ impl Tool for EditFile {
                 edits_param(),
             ],
         )
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Edit, Capabilities::WRITE_FILES).always_listed()
     }
 
     /// The lean profile does not list `edits`.

@@ -10,7 +10,9 @@ use serde_json::Value;
 
 use super::page::Page;
 use super::{ToolEnvironment, here, walk};
-use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::kernel::{
+    Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
+};
 use crate::system::fs::blocking;
 
 const MAX_FILES: usize = 500;
@@ -57,6 +59,10 @@ impl Tool for Glob {
                 Param::integer("offset"),
             ],
         )
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Search, Capabilities::READ_FILES)
     }
 
     fn unlisted_params(&self) -> Vec<Param> {

@@ -12,7 +12,9 @@ use serde_json::Value;
 
 use super::page::Page;
 use super::{ToolEnvironment, here, positive, walk};
-use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::kernel::{
+    Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
+};
 use crate::system::fs::{blocking, open_regular, walk_with_errors};
 use crate::system::text::{choices, clip, is_binary};
 
@@ -59,6 +61,10 @@ impl Tool for Grep {
                 Param::integer("offset"),
             ],
         )
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Search, Capabilities::READ_FILES).always_listed()
     }
 
     fn unlisted_params(&self) -> Vec<Param> {

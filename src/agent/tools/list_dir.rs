@@ -9,7 +9,9 @@ use serde_json::Value;
 
 use super::page::Page;
 use super::{ToolEnvironment, here};
-use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::kernel::{
+    Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
+};
 use crate::system::fs::blocking;
 
 const MAX_ENTRIES: usize = 500;
@@ -32,6 +34,10 @@ impl Tool for ListDir {
             "List a folder. Folders end in a slash.",
             [Param::string("path"), Param::integer("offset")],
         )
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Read, Capabilities::READ_FILES).always_listed()
     }
 
     fn unlisted_params(&self) -> Vec<Param> {

@@ -2,12 +2,11 @@
 
 mod ask_user;
 mod change;
-mod computer;
 mod edit_file;
 mod elision;
+mod environment;
 #[cfg(fuzzing)]
 pub mod fuzz;
-mod generate_image;
 mod glob;
 mod grep;
 mod illustrator;
@@ -29,136 +28,19 @@ mod web_fetch;
 mod web_search;
 mod write_file;
 
-use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-
-use crate::kernel::{Access, Converter, Intent, Tool};
-use crate::system::process::Sandbox;
-use crate::system::text::{Decoder, Redactor, nearest};
-pub use computer::Computer;
-pub use generate_image::GenerateImage;
+pub use ask_user::AskUser;
+pub use edit_file::EditFile;
+pub use environment::ToolEnvironment;
+use environment::{here, positive};
+pub use glob::Glob;
+pub use grep::Grep;
 pub use illustrator::Illustrator;
-pub use run_shell::{Commands, ShellCheck};
-pub use seen::RecentContents;
+pub use list_dir::ListDir;
+pub use read_file::ReadFile;
+pub use run_shell::{Commands, RunShell, ShellCheck};
+pub use seen::{Knowledge, RecentContents};
+pub use shell_job::ShellJob;
+pub use update_plan::UpdatePlan;
 pub use web_fetch::WebFetch;
 pub use web_search::{SearchService, WebSearch};
-
-pub fn file_tools(environment: &Arc<ToolEnvironment>) -> Vec<Arc<dyn Tool>> {
-    vec![
-        Arc::new(read_file::ReadFile(environment.clone())),
-        Arc::new(write_file::WriteFile(environment.clone())),
-        Arc::new(edit_file::EditFile(environment.clone())),
-        Arc::new(list_dir::ListDir(environment.clone())),
-        Arc::new(glob::Glob(environment.clone())),
-        Arc::new(grep::Grep(environment.clone())),
-    ]
-}
-
-pub fn shell_tools(environment: &Arc<ToolEnvironment>, commands: &Arc<Commands>) -> Vec<Arc<dyn Tool>> {
-    vec![
-        Arc::new(run_shell::RunShell { environment: environment.clone(), commands: commands.clone() }),
-        Arc::new(shell_job::ShellJob(commands.clone())),
-    ]
-}
-
-/// Tools that make sense only with a person watching.
-pub fn chat_tools() -> Vec<Arc<dyn Tool>> {
-    vec![Arc::new(ask_user::AskUser), Arc::new(update_plan::UpdatePlan)]
-}
-
-/// Where the tools work, and how much they may say.
-pub struct ToolEnvironment {
-    pub cwd: PathBuf,
-    pub user_home: PathBuf,
-    pub decoder: Decoder,
-    pub converter: Arc<dyn Converter>,
-    pub redactor: Redactor,
-    pub sandbox: Arc<Sandbox>,
-    pub recent: RecentContents,
-    /// Whether a script makes the calls, whose author has seen the files that it replaces.
-    pub is_scripted: bool,
-    /// The most text that one result holds.
-    pub page_bytes: usize,
-    pub page_tokens: u64,
-}
-
-impl ToolEnvironment {
-    /// For a list, which may be all Chinese: three bytes to a token.
-    fn list_bytes(&self) -> usize {
-        self.page_bytes.min(self.page_tokens as usize * 3)
-    }
-
-    pub fn resolve(&self, path: &str) -> PathBuf {
-        crate::system::fs::resolve_loosely(path.as_ref(), &self.cwd, &self.user_home)
-    }
-
-    /// The shortest way to write a path that [`Self::resolve`] reads back.
-    pub fn show(&self, path: &Path) -> String {
-        match path.strip_prefix(&self.cwd) {
-            Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
-            Ok(inside) if inside.starts_with("~") => format!("./{}", inside.display()),
-            Ok(inside) => inside.display().to_string(),
-            Err(_) => crate::system::fs::abbreviate(path, &self.user_home),
-        }
-    }
-
-    /// The summary is where the path really leads, since that is what a person approves.
-    fn intent(&self, path: &str, access: fn(PathBuf) -> Access) -> Intent {
-        let path = self.resolve(path);
-        Intent { summary: self.show(&path), access: access(path) }
-    }
-
-    /// Refuses a path whose folders would bring back a working folder that was moved or deleted.
-    fn ensure_not_orphaned(&self, path: &Path) -> Result<(), String> {
-        match self.cwd.ancestors().take_while(|folder| !folder.exists()).last() {
-            Some(gone) if path.starts_with(gone) => Err(format!(
-                "The working folder {} has been moved or deleted, so nothing was done. Do not make it again; tell the user, who can resume this session in its new place.",
-                self.cwd.display()
-            )),
-            _ => Ok(()),
-        }
-    }
-
-    /// Small models make up a folder for a file that is right here.
-    fn namesake(&self, path: &Path) -> Option<PathBuf> {
-        Some(self.cwd.join(path.file_name()?)).filter(|here| here.exists())
-    }
-
-    fn cannot(&self, verb: &str, path: &Path, error: &io::Error) -> String {
-        let shown = self.show(path);
-        match error.kind() {
-            _ if let Err(gone) = self.ensure_not_orphaned(path) => gone,
-            io::ErrorKind::NotFound => match similar_sibling(path).or_else(|| self.namesake(path)) {
-                Some(near) => format!("{shown} does not exist. Did you mean {}?", self.show(&near)),
-                None if !path.starts_with(&self.cwd) => {
-                    format!("{shown} does not exist. Give a path relative to the working folder, which is \".\".")
-                }
-                None => format!("{shown} does not exist. Look for it with glob or list_dir."),
-            },
-            io::ErrorKind::IsADirectory => format!("{shown} is a folder. Use list_dir."),
-            _ => format!("Cannot {verb} {shown}: {error}."),
-        }
-    }
-}
-
-fn similar_sibling(path: &Path) -> Option<PathBuf> {
-    let siblings: Vec<String> = path
-        .parent()?
-        .read_dir()
-        .ok()?
-        .flatten()
-        .take(2000)
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .collect();
-    Some(path.with_file_name(nearest(path.file_name()?.to_str()?, siblings.iter().map(String::as_str))?))
-}
-
-/// Models write 0 or -1 for "from the start" and "no limit".
-fn positive(number: Option<i64>) -> Option<usize> {
-    number.filter(|&n| n > 0).map(|n| n as usize)
-}
-
-fn here() -> String {
-    ".".to_owned()
-}
+pub use write_file::WriteFile;

@@ -15,7 +15,8 @@ use super::notebook::{HOW_TO_EDIT, Notebook};
 use super::seen::MAX_SEEN_MIB;
 use super::{ToolEnvironment, positive};
 use crate::kernel::{
-    Access, FileView, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, ViewSource, parse_arguments,
+    Access, Capabilities, FileView, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
+    ViewSource, parse_arguments,
 };
 use crate::system::fs::{blocking, open_regular, read_file};
 use crate::system::text::{Decoder, estimate_tokens, is_binary};
@@ -50,6 +51,10 @@ impl Tool for ReadFile {
                 Param::boolean("raw"),
             ],
         )
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Read, Capabilities::READ_FILES).always_listed()
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {

@@ -12,7 +12,8 @@ use super::sandbox_note::SandboxNote;
 use super::shell_job::Jobs;
 use super::{ToolEnvironment, here};
 use crate::kernel::{
-    Access, Check, Confinement, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments,
+    Access, Capabilities, Check, Confinement, Details, Exit, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput,
+    ToolSpec, ToolTraits, parse_arguments,
 };
 use crate::system::process::{Ending, Input, Job, Reach, Sandbox, Shell, Terms};
 
@@ -26,7 +27,7 @@ pub struct Commands {
     shell: Shell,
     sandbox: Arc<Sandbox>,
     default_timeout: Duration,
-    pub(super) jobs: Arc<Jobs>,
+    pub jobs: Arc<Jobs>,
 }
 
 impl Commands {
@@ -66,19 +67,25 @@ impl Commands {
         })
     }
 
-    /// What the command printed: `Ok` if it exited with 0, else `Err` with how it ended.
-    async fn run(&self, line: &str, cwd: &Path, timeout: Duration, context: &ToolContext) -> Result<String, String> {
+    /// What the command printed, and how it ended. An `Err` says why it could not be started.
+    async fn run(
+        &self,
+        line: &str,
+        cwd: &Path,
+        timeout: Duration,
+        context: &ToolContext,
+    ) -> Result<ToolOutput, String> {
         let terms = self.terms(context, false).await?;
         let note = SandboxNote::of(terms.as_ref(), cwd);
         let job = self.start(line, cwd, Input::Closed, terms)?;
         let mut deadline = Instant::now() + timeout;
         let mut shown = String::new();
-        let trouble = loop {
+        let (exit, remark) = loop {
             tokio::select! {
-                ending = job.wait() => break (ending != Ending::Exited(0)).then(|| ending.to_string()),
-                () = context.cancel.cancelled() => break Some("the user interrupted it".to_owned()),
+                ending = job.wait() => break (exit_of(ending), ending.to_string()),
+                () = context.cancel.cancelled() => break (Exit::Stopped, "the user interrupted it".to_owned()),
                 () = tokio::time::sleep_until(deadline.into()) => {
-                    break Some(format!("timed out after {} s and was ended. Give it a longer timeout, or run it in the background", timeout.as_secs_f64()));
+                    break (Exit::TimedOut, format!("timed out after {} s and was ended. Give it a longer timeout, or run it in the background", timeout.as_secs_f64()));
                 }
                 () = tokio::time::sleep(PROGRESS_EVERY) => {
                     // The time that a person takes over a question is not the command's.
@@ -96,11 +103,24 @@ impl Commands {
         }
         job.restorations().iter().for_each(|text| context.warn(text));
         let printed = note.added_to(job.take_report());
-        match (trouble, printed.trim_start_matches('\n')) {
-            (None, "") => Ok("[no output]".to_owned()),
-            (None, printed) => Ok(printed.to_owned()),
-            (Some(trouble), printed) => Err(format!("{printed}\n[{trouble}]").trim_start_matches('\n').to_owned()),
-        }
+        let printed = printed.trim_start_matches('\n');
+        let is_error = exit != Exit::Code(0);
+        let text = match (is_error, printed.is_empty()) {
+            (false, true) => "[no output]".to_owned(),
+            (false, false) => printed.to_owned(),
+            (true, true) => format!("[{remark}]"),
+            (true, false) => format!("{printed}\n[{remark}]"),
+        };
+        let details = Details { exit: Some(exit), printed_nothing: printed.is_empty(), ..Details::default() };
+        Ok(ToolOutput { text, is_error, details, ..ToolOutput::default() })
+    }
+}
+
+fn exit_of(ending: Ending) -> Exit {
+    match ending {
+        Ending::Exited(code) => Exit::Code(code),
+        Ending::Signalled(signal) => Exit::Signal(signal),
+        Ending::Stopped => Exit::Stopped,
     }
 }
 
@@ -137,6 +157,10 @@ impl Tool for RunShell {
         )
     }
 
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Execute, Capabilities::RUN_COMMANDS).always_listed()
+    }
+
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {
         let Arguments { command, cwd, outside_sandbox, .. } = parse_arguments(arguments)?;
         if command.trim().is_empty() {
@@ -168,7 +192,7 @@ impl Tool for RunShell {
             .filter(|&seconds| seconds > 0.0)
             .map(|seconds| Duration::from_secs_f64(seconds.min(MAX_TIMEOUT.as_secs_f64())));
         let timeout = asked.unwrap_or(commands.default_timeout);
-        commands.run(&command, &cwd, timeout, context).await.map(ToolOutput::from)
+        commands.run(&command, &cwd, timeout, context).await
     }
 }
 
@@ -185,7 +209,7 @@ impl Check for ShellCheck {
         &self.line
     }
 
-    async fn run(&self, context: &ToolContext) -> Result<String, String> {
-        self.commands.run(&self.line, &self.cwd, CHECK_TIMEOUT, context).await
+    async fn run(&self, context: &ToolContext) -> ToolOutput {
+        self.commands.run(&self.line, &self.cwd, CHECK_TIMEOUT, context).await.unwrap_or_else(ToolOutput::failed)
     }
 }

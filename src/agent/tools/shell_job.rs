@@ -9,9 +9,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::Commands;
 use super::sandbox_note::SandboxNote;
-use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::kernel::{
+    Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
+};
 use crate::system::process::Job;
 use crate::system::text::choices;
 
@@ -95,7 +96,7 @@ impl Background {
     }
 }
 
-pub struct ShellJob(pub Arc<Commands>);
+pub struct ShellJob(pub Arc<Jobs>);
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -126,6 +127,10 @@ impl Tool for ShellJob {
         )
     }
 
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Execute, Capabilities::RUN_COMMANDS)
+    }
+
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {
         let arguments: Arguments = parse_arguments(arguments)?;
         Ok(match (arguments.action(), arguments.text) {
@@ -139,7 +144,7 @@ impl Tool for ShellJob {
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
         let arguments: Arguments = parse_arguments(arguments)?;
-        let background = self.0.jobs.get(arguments.id)?;
+        let background = self.0.get(arguments.id)?;
         match arguments.action() {
             Action::Poll => {}
             Action::Input => background.feed(arguments.text.as_deref().unwrap_or_default()).await?,

@@ -5,7 +5,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::kernel::{
-    Access, Intent, Param, PlanStep, StepState, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments,
+    Access, Capabilities, Intent, Param, PlanStep, StepState, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec,
+    ToolTraits, parse_arguments,
 };
 
 const MAX_STEPS: usize = 50;
@@ -29,6 +30,10 @@ impl Tool for UpdatePlan {
         )
     }
 
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Other, Capabilities::TALK_TO_USER).trusted()
+    }
+
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {
         let Arguments { steps } = parse_arguments(arguments)?;
         if steps.len() > MAX_STEPS {
@@ -38,8 +43,9 @@ impl Tool for UpdatePlan {
         Ok(Intent { summary: format!("{done}/{}", steps.len()), access: Access::Internal })
     }
 
-    async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
-        context.show_plan(parse_arguments::<Arguments>(arguments)?.steps);
-        Ok("Shown.".to_owned().into())
+    async fn run(&self, arguments: &Value, _: &ToolContext) -> Result<ToolOutput, String> {
+        let mut output = ToolOutput::from("Shown.".to_owned());
+        output.details.plan = Some(parse_arguments::<Arguments>(arguments)?.steps);
+        Ok(output)
     }
 }

@@ -13,7 +13,9 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::{ToolEnvironment, positive, readable};
-use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::kernel::{
+    Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
+};
 use crate::system::fs::blocking;
 use crate::system::net::{self, root_cause};
 use crate::system::text::page_of;
@@ -60,6 +62,10 @@ impl Tool for WebFetch {
             "Read a web page or PDF as Markdown.",
             [Param::string("url").required(), Param::integer("offset")],
         )
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Fetch, Capabilities::NETWORK)
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {

@@ -6,7 +6,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec};
+use crate::kernel::{
+    Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
+};
 use crate::system::net::{self, root_cause};
 use crate::system::text::headline;
 
@@ -35,6 +37,10 @@ pub struct WebSearch {
 impl Tool for WebSearch {
     fn spec(&self) -> ToolSpec {
         ToolSpec::new(Self::NAME, "Search the web.", [Param::string("query").required()])
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Fetch, Capabilities::NETWORK)
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {

@@ -10,7 +10,9 @@ use serde_json::Value;
 use super::change::{self, Change, Original};
 use super::seen::Knowledge;
 use super::{ToolEnvironment, elision};
-use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::kernel::{
+    Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
+};
 use crate::system::fs::blocking;
 use crate::system::text::Document;
 
@@ -36,6 +38,10 @@ impl Tool for WriteFile {
                 Param::boolean("append").about("Add to the end"),
             ],
         )
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Edit, Capabilities::WRITE_FILES).always_listed()
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {

@@ -1,10 +1,11 @@
-//! Commands that change how the agent works, for this process only. With no argument they offer a menu.
+//! Commands that change how the agent works, for this conversation only. With no argument they offer a menu.
 
 use anyhow::anyhow;
 
-use super::{Effect, Item, Menu};
+use super::Effect;
 use crate::agent::Agent;
-use crate::config::{ApprovalMode, Effort};
+use crate::config::{ApprovalMode, Choices, Effort};
+use crate::conversation::{Item, Menu};
 
 fn menu(
     agent: &Agent,
@@ -12,7 +13,7 @@ fn menu(
     current: Option<String>,
     choices: impl Iterator<Item = (String, String)>,
 ) -> anyhow::Result<Effect> {
-    let (words, mut choices) = (agent.config.words(), choices.collect::<Vec<_>>());
+    let (words, mut choices) = (agent.config().words(), choices.collect::<Vec<_>>());
     // A model given as PRESET:MODEL is in no catalog.
     let unlisted = current.clone().filter(|current| choices.iter().all(|(value, _)| value != current));
     choices.extend(unlisted.map(|value| (value, String::new())));
@@ -21,11 +22,11 @@ fn menu(
         Item { label, value, detail }
     };
     let (title, items) = (words.get(&format!("slash.{command}")).to_owned(), choices.into_iter().map(item).collect());
-    Ok(Effect::Pick(Menu { title, command, items, preview: None, current }))
+    Ok(Effect::menu(Menu { title, command, items, preview: None, current }))
 }
 
 pub fn model(agent: &mut Agent, preset_id: &str) -> anyhow::Result<Effect> {
-    let (config, words) = (&agent.config, agent.config.words());
+    let (config, words) = (agent.config(), agent.config().words());
     if preset_id.is_empty() {
         let mut presets: Vec<_> = config.catalog.presets().iter().collect();
         presets.sort_by_key(|preset| (preset.missing_key(&config.env).is_some(), preset.key(&config.env).is_none()));
@@ -33,42 +34,44 @@ pub fn model(agent: &mut Agent, preset_id: &str) -> anyhow::Result<Effect> {
             let lack = preset.missing_key(&config.env).map(|name| format!(" · {}", words.fill("needs_key", &[&name])));
             (preset.id.clone(), format!("{} · {}K{}", preset.model, preset.window() / 1000, lack.unwrap_or_default()))
         });
-        return menu(agent, "model", Some(agent.summary().preset_id), items);
+        return menu(agent, "model", Some(agent.state().preset_id), items);
     }
-    let preset_id = preset_id.to_owned();
-    agent.adjust(move |settings| settings.model.preset_id.clone_from(&preset_id))?;
-    Ok(Effect::Text(words.fill("now.model", &[&agent.summary().preset_id])))
+    let choices = Choices { preset: Some(preset_id.to_owned()), ..Choices::default() };
+    Ok(Effect::Choose { choices, notice: |now| now.words.fill("now.model", &[&now.preset_id]) })
 }
 
 pub fn effort(agent: &mut Agent, word: &str) -> anyhow::Result<Effect> {
     if word.is_empty() {
-        let current = agent.summary().effort.map(|effort| effort.to_string());
+        let current = agent.state().effort.map(|effort| effort.to_string());
         return menu(agent, "effort", current, Effort::WORDS.iter().map(|word| ((*word).to_owned(), String::new())));
     }
     let effort: Effort = word.parse().map_err(|why: String| anyhow!(why))?;
-    agent.adjust(move |settings| settings.model.reasoning_effort = Some(effort))?;
-    Ok(Effect::Text(agent.config.words().fill("now.effort", &[&effort])))
+    let choices = Choices { effort: Some(effort), ..Choices::default() };
+    Ok(Effect::Choose {
+        choices,
+        notice: |now| now.words.fill("now.effort", &[&now.effort.map_or("", Effort::as_str)]),
+    })
 }
 
 pub fn approval(agent: &mut Agent, word: &str) -> anyhow::Result<Effect> {
-    let words = agent.config.words();
+    let words = agent.config().words();
     if word.is_empty() {
         return menu(
             agent,
             "approval",
-            Some(agent.summary().approval.get().to_string()),
+            Some(agent.state().approval.get().to_string()),
             ApprovalMode::WORDS.iter().map(|mode| ((*mode).to_owned(), words.get(&format!("mode.{mode}")).to_owned())),
         );
     }
     let mode: ApprovalMode = word.parse().map_err(|why: String| anyhow!(why))?;
-    agent.summary().approval.set(mode);
-    Ok(Effect::Text(words.fill("now.approval", &[&mode])))
+    let choices = Choices { approval: Some(mode), ..Choices::default() };
+    Ok(Effect::Choose { choices, notice: |now| now.words.fill("now.approval", &[&now.approval.get()]) })
 }
 
 pub fn goal(agent: &mut Agent, command: &str) -> anyhow::Result<Effect> {
-    let words = agent.config.words();
+    let words = agent.config().words();
     agent.goal = (!command.is_empty()).then(|| command.to_owned());
-    Ok(Effect::Text(if command.is_empty() {
+    Ok(Effect::text(if command.is_empty() {
         words.get("goal.cleared").to_owned()
     } else {
         words.fill("goal.set", &[&command])

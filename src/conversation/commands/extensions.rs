@@ -7,18 +7,18 @@ use crate::kernel::Part;
 use crate::system::text::{headline, table};
 
 pub fn skills(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
-    let skills = agent.extensions.skills();
+    let skills = agent.resources().skills();
     let rows = skills
         .all()
         .map(|skill| vec![format!("/{}", skill.name), skill.source.to_string(), headline(&skill.description, 70)]);
     let listed = table(&rows.collect::<Vec<_>>());
     agent.notices.extend(skills.faults().cloned());
-    Ok(Effect::Text(listed))
+    Ok(Effect::text(listed))
 }
 
 /// Tries those that are down once more, and waits for all.
 pub async fn mcp(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
-    let (servers, words) = (agent.extensions.hub.servers(), agent.config.words());
+    let (servers, words) = (agent.resources().hub.servers(), agent.config().words());
     futures_util::future::join_all(servers.iter().map(|server| server.revive())).await;
     agent.await_servers().await;
     let row = |server: &Server| {
@@ -32,7 +32,7 @@ pub async fn mcp(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
         vec![server.launch.id.clone(), state]
     };
     let rows: Vec<Vec<String>> = servers.iter().map(|server| row(server)).collect();
-    Ok(Effect::Text(if rows.is_empty() { words.get("mcp.none").to_owned() } else { table(&rows) }))
+    Ok(Effect::text(if rows.is_empty() { words.get("mcp.none").to_owned() } else { table(&rows) }))
 }
 
 pub async fn init(agent: &mut Agent, wishes: &str) -> anyhow::Result<Effect> {

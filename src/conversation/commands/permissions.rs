@@ -3,10 +3,11 @@
 use anyhow::bail;
 use serde::Serialize;
 
-use super::{Effect, first_word};
+use super::Effect;
 use crate::agent::Agent;
 use crate::agent::safety::Permissions;
 use crate::config::{Config, ConfigError, Rule};
+use crate::conversation::first_word;
 use crate::kernel::{Scope, SessionId, Verdict};
 
 #[derive(Serialize)]
@@ -81,7 +82,7 @@ pub fn remove(config: &Config, thread: Option<&SessionId>, rule: &str) -> Result
 }
 
 pub fn slash(agent: &mut Agent, argument: &str) -> anyhow::Result<Effect> {
-    let (config, words, thread) = (&agent.config, agent.config.words(), agent.session_id());
+    let (config, words, thread) = (agent.config(), agent.config().words(), agent.session_id());
     let (argument, file) = match argument.strip_suffix("--project") {
         Some(rest) => (rest.trim(), Permissions::of_project(&config.home, &config.workspace)),
         None => (argument, Permissions::of_thread(&config.home, thread)),
@@ -97,5 +98,5 @@ pub fn slash(agent: &mut Agent, argument: &str) -> anyhow::Result<Effect> {
         _ => bail!(words.fill("needs_argument", &[&"/permissions [allow|deny|remove RULE [--project]]"])),
     }
     let rows: Vec<String> = list(config, Some(thread))?.iter().map(Listed::to_string).collect();
-    Ok(Effect::Text(if rows.is_empty() { words.get("permissions.none").to_owned() } else { rows.join("\n") }))
+    Ok(Effect::text(if rows.is_empty() { words.get("permissions.none").to_owned() } else { rows.join("\n") }))
 }

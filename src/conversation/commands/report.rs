@@ -1,24 +1,27 @@
 //! Commands that only look: `/help`, `/status`, `/context`, `/usage`, `/copy`.
 
-use super::{Effect, REGISTRY};
+use super::{Effect, registry};
 use crate::agent::sessions::{Grouping, Ledger, Report};
-use crate::agent::{Agent, Summary};
+use crate::agent::{Agent, AgentState};
 use crate::config::Words;
+use crate::conversation::Output;
 use crate::kernel::Tally;
 use crate::system::text::table;
 
-pub fn help(_: &Summary, _: &str, words: Words) -> Effect {
-    Effect::Text(table(&REGISTRY.iter().map(|slash| vec![slash.usage(), slash.help(words)]).collect::<Vec<_>>()))
+pub fn help(state: &AgentState, _: &str) -> Vec<Output> {
+    let rows: Vec<_> = registry::all().map(|command| vec![command.usage(), command.help(state.words)]).collect();
+    vec![Output::Text(table(&rows))]
 }
 
-pub fn status(summary: &Summary, _: &str, words: Words) -> Effect {
-    let Summary { session_id, preset_id, model, approval, folder, context, window, spent, .. } = summary;
+pub fn status(state: &AgentState, _: &str) -> Vec<Output> {
+    let words = state.words;
+    let AgentState { session_id, preset_id, model, approval, folder, context, window, spent, .. } = state;
     let usage = spent.usage;
-    let effort = summary.effort.map_or(words.get("status.no_effort"), |effort| effort.as_str());
+    let effort = state.effort.map_or(words.get("status.no_effort"), |effort| effort.as_str());
     let no_cost = if spent.calls == 0 { "0" } else { words.get("status.no_prices") };
     let cost = Some(spent.money()).filter(|cost| !cost.is_empty()).unwrap_or_else(|| no_cost.to_owned());
     let cached = spent.cache_percent();
-    Effect::Text(words.fill(
+    vec![Output::Text(words.fill(
         "status",
         &[
             session_id,
@@ -34,26 +37,27 @@ pub fn status(summary: &Summary, _: &str, words: Words) -> Effect {
             &usage.output_tokens,
             &cost,
         ],
-    ))
+    ))]
 }
 
-pub fn context(summary: &Summary, _: &str, words: Words) -> Effect {
+pub fn context(state: &AgentState, _: &str) -> Vec<Output> {
+    let words = state.words;
     const BAR: u64 = 24;
-    let (fill, window) = (&summary.context, summary.window);
+    let (fill, window) = (&state.context, state.window);
     let rows = fill.parts.iter().filter(|(_, tokens)| *tokens > 0).map(|(name, tokens)| {
         let bar = "▇".repeat(tokens.saturating_mul(BAR).div_ceil(fill.tokens.max(1)).min(BAR) as usize);
         vec![words.get(name).to_owned(), format!("{tokens:>7}"), bar]
     });
-    let head = words.fill("fill.total", &[&fill.tokens, &window, &summary.context_percent()]);
+    let head = words.fill("fill.total", &[&fill.tokens, &window, &state.context_percent()]);
     let foot = fill.compacts_at.map_or(words.get("fill.off").to_owned(), |at| words.fill("fill.compacts", &[&at]));
-    Effect::Text([head, table(&rows.collect::<Vec<_>>()), foot].join("\n").replace("\n\n", "\n"))
+    vec![Output::Text([head, table(&rows.collect::<Vec<_>>()), foot].join("\n").replace("\n\n", "\n"))]
 }
 
 pub fn usage(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
-    let (ledger, words) = (Ledger::new(&agent.config.home.root), agent.config.words());
+    let (ledger, words) = (Ledger::new(&agent.config().home.root), agent.config().words());
     let session = usage_table(&ledger.report(None, Some(agent.session_id().as_str()))?, &[Grouping::Purpose], words);
     let week = usage_table(&ledger.report(Some(7), None)?, &[Grouping::Day, Grouping::Model], words);
-    Ok(Effect::Text(format!("{}\n{session}\n\n{}\n{week}", words.get("usage.this"), words.get("usage.week"))))
+    Ok(Effect::text(format!("{}\n{session}\n\n{}\n{week}", words.get("usage.this"), words.get("usage.week"))))
 }
 
 /// Of each grouping, the latest days or the largest rows.
@@ -78,6 +82,7 @@ pub fn usage_table(report: &Report, groupings: &[Grouping], words: Words) -> Str
     table(&rows)
 }
 
-pub fn copy(summary: &Summary, _: &str, words: Words) -> Effect {
-    summary.last_answer.clone().map_or_else(|| Effect::Text(words.get("copy.none").to_owned()), Effect::Copy)
+pub fn copy(state: &AgentState, _: &str) -> Vec<Output> {
+    let words = state.words;
+    vec![state.last_answer.clone().map_or_else(|| Output::Text(words.get("copy.none").to_owned()), Output::Copy)]
 }

@@ -2,11 +2,12 @@
 
 use anyhow::Context;
 
-use super::{Effect, Item, Menu};
+use super::Effect;
 use crate::agent::Agent;
 use crate::agent::safety::Permissions;
 use crate::agent::sessions::{ExportFormat, Store};
 use crate::config::{Backend, Config, ConfigError, SessionSettings};
+use crate::conversation::{Item, Menu};
 use crate::kernel::{Block, History, Message, Origin, Part, SessionError, SessionId};
 use crate::system::process::local_time;
 use crate::system::text::headline;
@@ -17,13 +18,13 @@ const PREVIEWED_MESSAGES: usize = 6;
 
 pub fn new(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
     agent.switch_session(&SessionId::random())?;
-    let notice = agent.config.words().fill("session.new", &[agent.session_id()]);
-    Ok(Effect::Opened { notice, messages: Vec::new(), clears_screen: false })
+    let notice = agent.config().words().fill("session.new", &[agent.session_id()]);
+    Ok(Effect::Opened { notice, clears_screen: false })
 }
 
 pub fn clear(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
     Ok(match new(agent, "")? {
-        Effect::Opened { notice, messages, .. } => Effect::Opened { notice, messages, clears_screen: true },
+        Effect::Opened { notice, .. } => Effect::Opened { notice, clears_screen: true },
         other => other,
     })
 }
@@ -32,14 +33,10 @@ pub fn resume(agent: &mut Agent, id: &str) -> anyhow::Result<Effect> {
     if id.is_empty() {
         return sessions(agent);
     }
-    let words = agent.config.words();
-    let id = named(&agent.store, id)?.with_context(|| words.fill("session.unknown", &[&id]))?;
+    let words = agent.config().words();
+    let id = named(agent.store(), id)?.with_context(|| words.fill("session.unknown", &[&id]))?;
     agent.switch_session(&id)?;
-    Ok(Effect::Opened {
-        notice: words.fill("session.resumed", &[&id]),
-        messages: agent.transcript(),
-        clears_screen: false,
-    })
+    Ok(Effect::Opened { notice: words.fill("session.resumed", &[&id]), clears_screen: false })
 }
 
 /// The one session that a person means by an id, the start of one, or a title.
@@ -55,40 +52,33 @@ pub fn named(store: &Store, name: &str) -> anyhow::Result<Option<SessionId>> {
     Ok(found.pop())
 }
 
-/// The first line of a chat. A mistyped `--session-id` would otherwise pass for a lost session.
-pub fn banner(agent: &Agent, is_named: bool) -> String {
-    let name = concat!("kongming ", env!("CARGO_PKG_VERSION"));
-    if is_named && agent.history().messages().is_empty() {
-        return format!("{name} · {}", agent.config.words().fill("session.new", &[agent.session_id()]));
-    }
-    name.to_owned()
-}
-
 fn ensure_begun(agent: &Agent) -> anyhow::Result<()> {
-    agent.history().prompts().next().map(drop).with_context(|| agent.config.words().get("session.empty").to_owned())
+    agent.history().prompts().next().map(drop).with_context(|| agent.config().words().get("session.empty").to_owned())
 }
 
 pub fn fork(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
     ensure_begun(agent)?;
     let original = agent.session_id().clone();
-    agent.switch_session(&agent.store.fork(&original)?)?;
-    Ok(Effect::Text(agent.config.words().fill("session.forked", &[agent.session_id(), &original])))
+    agent.switch_session(&agent.store().fork(&original)?)?;
+    // The screen already shows all that the fork holds.
+    agent.take_opened_log();
+    Ok(Effect::text(agent.config().words().fill("session.forked", &[agent.session_id(), &original])))
 }
 
 pub async fn rename(agent: &mut Agent, title: &str) -> anyhow::Result<Effect> {
     ensure_begun(agent)?;
     let title = headline(title, 200);
     agent.rename(title.clone()).await?;
-    Ok(Effect::Text(agent.config.words().fill("session.renamed", &[&title])))
+    Ok(Effect::text(agent.config().words().fill("session.renamed", &[&title])))
 }
 
 pub fn export(agent: &mut Agent, file: &str) -> anyhow::Result<Effect> {
     ensure_begun(agent)?;
-    let (config, id) = (&agent.config, agent.session_id());
+    let (config, id) = (agent.config(), agent.session_id());
     let name = if file.is_empty() { format!("{id}.md") } else { file.to_owned() };
     let path = crate::system::fs::resolve(name.as_ref(), &config.cwd, &config.home.user);
-    save_export(&path, &agent.store.export(id)?.render(ExportFormat::of_file(&path)))?;
-    Ok(Effect::Text(config.words().fill("session.exported", &[&config.home.show(&path)])))
+    save_export(&path, &agent.store().export(id)?.render(ExportFormat::of_file(&path)))?;
+    Ok(Effect::text(config.words().fill("session.exported", &[&config.home.show(&path)])))
 }
 
 /// Never over another file: a slip such as `README.md` would cost it.
@@ -104,12 +94,12 @@ pub async fn compact(agent: &mut Agent, focus: &str) -> anyhow::Result<Effect> {
 
 /// This workspace's sessions come first.
 fn sessions(agent: &Agent) -> anyhow::Result<Effect> {
-    let (config, words) = (&agent.config, agent.config.words());
-    let mut listings = agent.store.list(None, LISTED_SESSIONS)?;
+    let (config, words) = (agent.config(), agent.config().words());
+    let mut listings = agent.store().list(None, LISTED_SESSIONS)?;
     listings.retain(|listing| listing.session_id != *agent.session_id());
     listings.sort_by_key(|listing| config.workspace != listing.workspace);
     if listings.is_empty() {
-        return Ok(Effect::Text(words.get("session.none").to_owned()));
+        return Ok(Effect::text(words.get("session.none").to_owned()));
     }
     let items = listings.into_iter().map(|listing| Item {
         detail: format!(
@@ -121,12 +111,12 @@ fn sessions(agent: &Agent) -> anyhow::Result<Effect> {
         value: listing.session_id.to_string(),
         label: listing.title,
     });
-    let store = agent.store.clone();
+    let store = agent.store().clone();
     let preview = move |id: &str| {
         let log = id.parse().ok().and_then(|id| store.read(&id).ok()).unwrap_or_default();
-        last_words(&History::new(log.entries))
+        last_words(&History::new(&log.entries))
     };
-    Ok(Effect::Pick(Menu {
+    Ok(Effect::menu(Menu {
         title: words.get("slash.sessions").to_owned(),
         command: "resume",
         items: items.collect(),
@@ -157,7 +147,7 @@ pub fn earlier_messages(agent: &Agent, command: &'static str) -> Option<Menu> {
         })
         .collect();
     (!items.is_empty()).then(|| Menu {
-        title: agent.config.words().get(&format!("slash.{command}")).to_owned(),
+        title: agent.config().words().get(&format!("slash.{command}")).to_owned(),
         command,
         items,
         preview: None,
@@ -169,14 +159,14 @@ pub fn earlier_messages(agent: &Agent, command: &'static str) -> Option<Menu> {
 pub fn earlier_message(agent: &Agent, which: &str) -> anyhow::Result<(u64, String)> {
     let chosen =
         which.parse::<usize>().ok().and_then(|number| agent.history().prompts().nth_back(number.checked_sub(1)?));
-    chosen.map(|(seq, text)| (seq, text.to_owned())).with_context(|| agent.config.words().get("back.none").to_owned())
+    chosen.map(|(seq, text)| (seq, text.to_owned())).with_context(|| agent.config().words().get("back.none").to_owned())
 }
 
 pub async fn back(agent: &mut Agent, which: &str) -> anyhow::Result<Effect> {
     if let Some(menu) = earlier_messages(agent, "back").filter(|_| which.is_empty()) {
-        return Ok(Effect::Pick(menu));
+        return Ok(Effect::menu(menu));
     }
-    let (words, (seq, text)) = (agent.config.words(), earlier_message(agent, which)?);
+    let (words, (seq, text)) = (agent.config().words(), earlier_message(agent, which)?);
     agent.rewind(seq).await?;
     Ok(Effect::Draft { notice: words.get("back.done").to_owned(), text })
 }
@@ -198,4 +188,10 @@ pub fn delete(config: &Config, id: &SessionId) -> anyhow::Result<()> {
     anyhow::ensure!(is_known, SessionError::Unknown(id.clone()));
     // A later session of the same name must not inherit them.
     Ok(Permissions::of_thread(&config.home, id).clear()?)
+}
+
+/// As [`named`], for a command line, where an unknown name is a mistake.
+pub fn find(store: &Store, name: &str) -> anyhow::Result<SessionId> {
+    let unknown = || ConfigError(format!("there is no session \"{name}\". `kongming sessions list` shows them."));
+    Ok(named(store, name)?.ok_or_else(unknown)?)
 }

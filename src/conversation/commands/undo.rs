@@ -1,27 +1,32 @@
 //! `/diff`, `/undo`, `/redo` and `/rewind`.
 
-use super::{Effect, Item, Menu, session};
+use super::{Effect, session};
 use crate::agent::Agent;
 use crate::agent::checkpoints::{Conflicts, Restored, Step, UndoError};
-use crate::config::Words;
+use crate::agent::sessions::Store;
+use crate::config::{Config, Words};
+use crate::conversation::Output;
+use crate::conversation::{Item, Menu};
+use crate::kernel::{Activity, Entry, Record};
+use crate::system::process::now_ms;
 
 /// These two are the answers to the question about a HEAD that has moved.
 const CANCEL: &str = "--cancel";
 const KEEP_COMMITS: &str = "--keep-commits";
 
 pub fn diff(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
-    let diffs = agent.undo().diffs(agent.config.settings.text.decoder)?;
+    let diffs = agent.undo().diffs(agent.config().settings.text.decoder)?;
     Ok(if diffs.is_empty() {
-        Effect::Text(agent.config.words().get("diff.none").to_owned())
+        Effect::text(agent.config().words().get("diff.none").to_owned())
     } else {
-        Effect::Diffs(diffs)
+        Output::Diffs(diffs).into()
     })
 }
 
 pub async fn step(agent: &mut Agent, step: Step<'_>, argument: &str) -> anyhow::Result<Effect> {
-    let (words, (rest, conflicts)) = (agent.config.words(), split_force(argument));
+    let (words, (rest, conflicts)) = (agent.config().words(), split_force(argument));
     if rest == CANCEL {
-        return Ok(Effect::Text(words.get("undo.none").to_owned()));
+        return Ok(Effect::text(words.get("undo.none").to_owned()));
     }
     anyhow::ensure!(rest.is_empty(), words.fill("needs_argument", &[&"/undo [--force], /redo [--force]"]));
     let restored = agent.restore(&step, conflicts).await;
@@ -33,7 +38,7 @@ pub async fn step(agent: &mut Agent, step: Step<'_>, argument: &str) -> anyhow::
                 detail: String::new(),
             };
             let items = [(CANCEL, "undo.keep"), (KEEP_COMMITS, "undo.anyway")].map(item).into();
-            Ok(Effect::Pick(Menu {
+            Ok(Effect::menu(Menu {
                 title: words.fill("undo.head_moved", &[then, now]),
                 command: "undo",
                 items,
@@ -41,14 +46,14 @@ pub async fn step(agent: &mut Agent, step: Step<'_>, argument: &str) -> anyhow::
                 current: None,
             }))
         }
-        _ => Ok(Effect::Text(describe(&restored?, &step, words))),
+        _ => Ok(Effect::text(describe(&restored?, &step, words))),
     }
 }
 
 pub async fn rewind(agent: &mut Agent, argument: &str) -> anyhow::Result<Effect> {
-    let (words, (which, conflicts)) = (agent.config.words(), split_force(argument));
+    let (words, (which, conflicts)) = (agent.config().words(), split_force(argument));
     if let Some(menu) = session::earlier_messages(agent, "rewind").filter(|_| which.is_empty()) {
-        return Ok(Effect::Pick(menu));
+        return Ok(Effect::menu(menu));
     }
     let ((seq, text), session_id) = (session::earlier_message(agent, which)?, agent.session_id().clone());
     let step = Step::Rewind(&session_id, seq);
@@ -66,7 +71,7 @@ fn split_force(argument: &str) -> (&str, Conflicts) {
 
 pub fn describe(report: &Restored, step: &Step<'_>, words: Words) -> String {
     const NAMED: usize = 20;
-    let Restored { turn_ms, restored, removed, not_saved, not_watched, failed } = report;
+    let Restored { turn_ms, restored, removed, not_saved, not_watched, failed, .. } = report;
     let phrase = match step {
         _ if restored.is_empty() => "undo.none",
         Step::Undo => "undo.done",
@@ -87,4 +92,21 @@ pub fn describe(report: &Restored, step: &Step<'_>, words: Words) -> String {
         words.fill(phrase, &[&files.len(), &named.collect::<Vec<_>>().join(", ")])
     });
     [head].into_iter().chain(lines).collect::<Vec<_>>().join("\n")
+}
+
+/// Adds an undo or a redo that was made outside any conversation to the session whose turn it was, so that a replay
+/// shows it. A session that another process holds is left alone.
+pub async fn note_in_session(config: &Config, restored: &Restored, step: &Step<'_>) {
+    let store = Store::new(&config.settings.session);
+    let id = restored.session_id.as_ref().and_then(|id| id.parse().ok()).filter(|id| store.has(id).unwrap_or(false));
+    let Some((mut session, log)) = id.and_then(|id| store.open(&id).ok()) else { return };
+    let line = if matches!(step, Step::Redo) { "kongming redo" } else { "kongming undo" }.to_owned();
+    let text = describe(restored, step, config.words());
+    let activities = [Activity::Command { line }, Activity::Reply { text, is_markdown: false }];
+    let next_seq = log.entries.last().map_or(1, |last| last.seq + 1);
+    for (seq, activity) in (next_seq..).zip(activities) {
+        // The files are restored already, so a session that cannot be written is no reason to fail.
+        let _ = session.append(&Entry::new(seq, now_ms(), Record::Activity(activity))).await;
+    }
+    let _ = session.sync().await;
 }

@@ -44,7 +44,7 @@ pub struct Dispatch<'a> {
     pub is_repeated: bool,
     pub workspace: Workspace,
     pub copy: Option<String>,
-    pub errand: Value,
+    pub run: Value,
     pub proxy: &'a Proxy,
     pub undo: &'a dyn Checkpoints,
     /// Saves the rules that the person allows for good.
@@ -61,7 +61,7 @@ impl Dispatch<'_> {
         if seen.is_none() {
             let files = self.workspace.send(&bus.runs.blobs).await?;
             let ticket =
-                Ticket { v: VERSION, id: self.id.clone(), files, copy: self.copy.take(), errand: self.errand.take() };
+                Ticket { v: VERSION, id: self.id.clone(), files, copy: self.copy.take(), run: self.run.take() };
             Topic::new(&bus, |bus| &bus.queue, &self.lane.to_string()).take("job", encode(&ticket)).await?;
         }
         let (outcome, files) = self.follow(&line, seen.unwrap_or(0)).await?;

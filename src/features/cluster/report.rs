@@ -20,7 +20,8 @@ pub struct Ticket {
     pub files: String,
     /// Names the worker's copy of it, which the next job of that name finds again. A child's has no name.
     pub copy: Option<String>,
-    pub errand: Value,
+    #[serde(rename = "errand")]
+    pub run: Value,
 }
 
 #[derive(Serialize, Deserialize)]

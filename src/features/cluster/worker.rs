@@ -31,7 +31,7 @@ const MAX_ATTEMPTS: usize = 5;
 pub type Work = fn(Config, Assignment) -> BoxFuture<'static, Outcome>;
 
 pub struct Assignment {
-    pub errand: Value,
+    pub run: Value,
     /// The copy of the workspace.
     pub folder: PathBuf,
     pub sink: Arc<dyn EventSink>,
@@ -203,7 +203,7 @@ impl Worker {
         let (events, mut emitted) = mpsc::unbounded_channel();
         let (folder, is_child) = (progress.workspace.root.clone(), ticket.copy.is_none());
         let sink = Arc::new(Outbox { events, patience: is_child.then(|| progress.control.clone()) });
-        let assignment = Assignment { errand: ticket.errand, folder, sink: sink.clone(), progress: progress.clone() };
+        let assignment = Assignment { run: ticket.run, folder, sink: sink.clone(), progress: progress.clone() };
         let done = CancellationToken::new();
         let work = async {
             let mut outcome = (self.work)(self.config.clone(), assignment).await;

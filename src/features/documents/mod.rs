@@ -1,3 +1,8 @@
 //! Documents as Markdown, and an index to search them.
 
-pub mod index;
+mod cli;
+mod index;
+mod operations;
+mod register;
+#[cfg(feature = "web")]
+mod routes;

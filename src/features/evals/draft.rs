@@ -49,7 +49,7 @@ impl Draft<'_> {
                     );
                     let texts = parts
                         .iter()
-                        .filter_map(|part| if let Part::Text { text } = part { Some(&**text) } else { None });
+                        .filter_map(|part| if let Part::Text { text, .. } = part { Some(&**text) } else { None });
                     messages.push(self.relative(&texts.collect::<Vec<_>>().join("\n\n")));
                 }
                 Message::Assistant { blocks } => {

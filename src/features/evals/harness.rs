@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError};
 use std::time::Instant;
 
-use futures_util::future::LocalBoxFuture;
 use futures_util::{StreamExt, stream};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::agent_run::{self, Job};
 use super::mock::State;
 use super::recorder::{Seen, TrialRecorder};
 use super::scratch::Scratch;
@@ -18,37 +18,14 @@ use super::scripted_model::ScriptedModel;
 use super::task::Scoring;
 use super::{ModelSource, Task, Trial, judge, programs, score};
 use crate::config::{ApprovalMode, Backend, Config, ConfigError, SandboxMode};
-use crate::kernel::{Control, EventSink, Outcome, Pricing, Provider, SessionId, Status, Tool};
+use crate::kernel::{Outcome, Pricing, Provider, SessionId, Status};
 use crate::system::process::Sandbox;
-
-/// Their effects would outlast the trial, or cost what it does not count.
-const WITHHELD: [&str; 5] = ["computer", "generate_image", "schedule", "memory", "request_evolution_review"];
 
 /// A wrong key or address fails every trial alike.
 const MAX_REFUSED: u32 = 4;
 
-/// One conversation for the engine to hold.
-pub struct Job {
-    pub config: Config,
-    pub session: SessionId,
-    /// Each follows the answer to the one before.
-    pub messages: Vec<String>,
-    /// A skill that the first message invokes.
-    pub skill: Option<String>,
-    /// What the answer has to match.
-    pub schema: Option<Value>,
-    pub tools: Vec<Arc<dyn Tool>>,
-    pub scripted_model: Option<Arc<dyn Provider>>,
-    pub sink: Arc<dyn EventSink>,
-    pub control: Control,
-    pub cancel: CancellationToken,
-}
-
-pub type Work = fn(Job) -> LocalBoxFuture<'static, Outcome>;
-
 pub struct Harness {
     config: Config,
-    work: Work,
     pub cancel: CancellationToken,
     /// How many trials run at once.
     pub jobs: usize,
@@ -73,7 +50,7 @@ pub struct Batch<'a> {
 }
 
 impl Harness {
-    pub fn new(mut config: Config, work: Work) -> Result<Self, ConfigError> {
+    pub fn new(mut config: Config) -> Result<Self, ConfigError> {
         let settings = &mut config.settings;
         if settings.sandbox.mode != SandboxMode::Off {
             if !Sandbox::is_available() {
@@ -83,17 +60,14 @@ impl Harness {
             settings.sandbox.mode = SandboxMode::Always;
         }
         settings.approval.mode = ApprovalMode::AutoAllow;
-        (settings.undo.enabled, settings.trace.enabled, settings.guest.name) = (false, false, None);
-        (settings.evolution.memory.enabled, settings.evolution.learning.enabled) = (false, false);
+        settings.undo.enabled = false;
+        settings.trace.enabled = false;
         // A figure is of one model, and of no one person's set-up.
         settings.model.fallbacks.clear();
-        settings.hook.entries.clear();
         settings.sandbox.writable.clear();
-        config.servers.clear();
-        config.withheld_tools.extend(WITHHELD);
         let jobs = if config.model().is_ok_and(|model| model.preset.is_nearby()) { 1 } else { 4 };
         let (cancel, spent) = (CancellationToken::new(), Cell::new(0.0));
-        Ok(Self { config, work, cancel, jobs, judge_preset: None, pricing: None, max_cost: None, spent })
+        Ok(Self { config, cancel, jobs, judge_preset: None, pricing: None, max_cost: None, spent })
     }
 
     /// Keeps the tasks' own files, which hold the answers, from the agent.
@@ -141,7 +115,7 @@ impl Harness {
             (config.settings.model.preset_id, config.settings.model.reasoning_effort) = (preset.to_owned(), None);
         }
         let job = Job { messages: vec![question], schema: Some(schema), ..self.job(config, &recorder) };
-        let outcome = (self.work)(job).await;
+        let outcome = agent_run::run(job).await;
         self.spent.update(|spent| spent + recorder.take().spent.cost.unwrap_or(0.0));
         match outcome.status {
             Status::Completed => serde_json::from_str(&outcome.text).map_err(|error| error.to_string()),
@@ -212,7 +186,7 @@ impl Harness {
             .then(|| of_job.session.file_store_path.join(format!("{0}/{0}.jsonl", job.session)));
 
         let (started, cancel) = (Instant::now(), job.cancel.clone());
-        let mut working = (self.work)(job);
+        let mut working = Box::pin(agent_run::run(job));
         let outcome = match tokio::time::timeout(task.timeout(), &mut working).await {
             Ok(outcome) => outcome,
             Err(_) => {

@@ -8,7 +8,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::lenient::{List, Text};
-use crate::kernel::{Access, ArgumentPolicy, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec};
+use crate::kernel::{
+    Access, ArgumentPolicy, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
+};
 use crate::system::text::sha256;
 
 pub type State = Arc<Mutex<Map<String, Value>>>;
@@ -60,6 +62,10 @@ impl Tool for Bound {
     fn spec(&self) -> ToolSpec {
         let parameter = |(name, kind): (&str, &str)| Param::new(name, serde_json::json!({"type": kind})).required();
         ToolSpec::new(&self.mock.name, &self.mock.description, self.mock.parameters().map(parameter))
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Other, Capabilities::empty())
     }
 
     fn argument_policy(&self) -> ArgumentPolicy {

@@ -11,7 +11,8 @@ use super::{Choice, Lesson, Lessons, decide};
 use crate::agent::memory::{Memory, essence};
 use crate::config::Config;
 use crate::kernel::{
-    Access, History, Intent, Message, Origin, Param, Part, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments,
+    Access, Capabilities, History, Intent, Message, Origin, Param, Part, Tool, ToolContext, ToolKind, ToolOutput,
+    ToolSpec, ToolTraits, parse_arguments,
 };
 use crate::system::text::{choices, estimate_tokens, head_tokens, headline};
 
@@ -217,6 +218,10 @@ impl Tool for Review {
         )
     }
 
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Other, Capabilities::empty()).trusted()
+    }
+
     fn intent(&self, _: &Value) -> Result<Intent, String> {
         Ok(Intent { access: Access::Internal, summary: String::new() })
     }
@@ -257,6 +262,10 @@ impl Tool for RequestTool {
             "Have this conversation reviewed for lasting lessons, after this turn.",
             [Param::string("focus")],
         )
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Other, Capabilities::LEARN | Capabilities::PERSIST).unlisted().trusted()
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::Lesson;
+use super::lesson::OPEN;
 use crate::config::Config;
 use crate::system::fs::{append_lines, read_file, replace_private, wait_for_lock};
 
-pub const OPEN: &str = "open";
 const FORMAT_VERSION: u64 = 1;
 const LESSONS: &str = "evolution-nutrients.jsonl";
 const STATE: &str = "evolution.state.json";

@@ -10,11 +10,12 @@ use futures_util::stream::FuturesUnordered;
 use tokio_util::sync::CancellationToken;
 
 use super::claim::Claim;
-use super::execution::{Worker, execute};
+use super::execution::execute;
 use super::store::Store;
 use super::wakeup::News;
 use super::{Result, when};
 use crate::config::{Config, Home};
+use crate::features::support::background::Notifier;
 use crate::system::process::now_ms;
 
 /// Timers stand still while a machine sleeps, and do not follow its clock.
@@ -82,7 +83,13 @@ impl Agenda<'_> {
 
 /// Runs what is due until `stop` is ready, and then cancels what is under way.
 /// `log` gets a line as each run starts and ends.
-pub async fn serve(config: &Config, worker: Worker, log: fn(&str), warn: fn(&str), stop: impl Future) -> Result<()> {
+pub async fn serve(
+    config: &Config,
+    notifier: Notifier,
+    log: fn(&str),
+    warn: fn(&str),
+    stop: impl Future,
+) -> Result<()> {
     let wakeup = Store::lock(&config.home)?.listen()?;
     let mut agenda = Agenda { home: &config.home, due: HashMap::new(), warn, told: Vec::new() };
     agenda.tidy();
@@ -111,7 +118,7 @@ pub async fn serve(config: &Config, worker: Worker, log: fn(&str), warn: fn(&str
         if has_room && let Some(claim) = agenda.claim_earliest() {
             let (stop_file, cancel) = (claim.stop_file.clone(), CancellationToken::new());
             switches.insert(stop_file.clone(), cancel.clone());
-            runs.push(Box::pin(async move { (stop_file, execute(config, claim, cancel, worker, log).await) }));
+            runs.push(Box::pin(async move { (stop_file, execute(config, claim, cancel, notifier, log).await) }));
         }
         switches.iter().filter(|(stop_file, _)| stop_file.exists()).for_each(|(_, cancel)| cancel.cancel());
     }

@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use futures_util::future::LocalBoxFuture;
 use tokio_util::sync::CancellationToken;
 
+use super::agent_run::{self, ScheduledRun};
 use super::claim::Claim;
 use super::runs::{Run, RunStatus};
 use super::store::Store;
-use super::{Budget, Result, delivery, limits};
+use super::{Budget, Result, confine, delivery};
 use crate::config::{Config, Overrides};
-use crate::kernel::{Outcome, SessionId, Status};
+use crate::features::support::background::Notifier;
+use crate::kernel::{Outcome, Status};
 use crate::system::process::{Ending, Input, local_time, now_ms};
 use crate::system::text::{clip, expand, headline};
 
@@ -19,25 +20,6 @@ const SILENT: &str = "[SILENT]";
 const EXCERPT_BYTES: usize = 4000;
 /// How long a run that was told to stop may take over it.
 const PATIENCE: Duration = Duration::from_secs(10);
-
-/// What the scheduler leaves to others.
-#[derive(Clone, Copy)]
-pub struct Worker {
-    /// Does an order as an agent, and charges it to the [`Budget`].
-    pub work: fn(ScheduledRun) -> LocalBoxFuture<'static, Outcome>,
-    /// Passes a result on to chat apps.
-    pub announce: fn(&Config, &str) -> anyhow::Result<()>,
-}
-
-pub struct ScheduledRun {
-    pub config: Config,
-    pub session: SessionId,
-    pub title: String,
-    pub prompt: String,
-    /// What the model should know besides.
-    pub briefing: String,
-    pub cancel: CancellationToken,
-}
 
 struct End {
     status: RunStatus,
@@ -75,14 +57,14 @@ pub async fn execute(
     daemon: &Config,
     claim: Claim,
     cancel: CancellationToken,
-    worker: Worker,
+    notifier: Notifier,
     log: fn(&str),
 ) -> Result<()> {
     log(&progress(&claim.run));
     let workdir = claim.task.folder.clone().or_else(|| Some(daemon.cwd.clone()));
     let loaded = Config::load(&Overrides { workdir, ..daemon.overrides.clone() });
     let end = match &loaded {
-        Ok(config) => within_time_limit(config, &claim, &cancel, worker).await,
+        Ok(config) => within_time_limit(config, &claim, &cancel).await,
         Err(error) => End::early(RunStatus::Failed, error.to_string()),
     };
     let (config, Claim { task, mut run, lock, stop_file, .. }) = (loaded.as_ref().unwrap_or(daemon), claim);
@@ -104,7 +86,7 @@ pub async fn execute(
     let text = [why.unwrap_or_default(), answer].join("\n");
     let mut failures = Vec::new();
     if end.is_delivered {
-        let announced = (worker.announce)(config, &format!("{} · {}\n{}", run.name, run.status, text.trim()));
+        let announced = (notifier.send)(config, &format!("{} · {}\n{}", run.name, run.status, text.trim()));
         failures.extend(announced.err().map(|why| format!("it did not reach the chat apps: {why:#}")));
         failures.extend(delivery::deliver(config, &task, &run, text.trim()).await);
     }
@@ -131,9 +113,9 @@ fn excerpt(text: &str) -> String {
     if start.len() < text.len() { format!("{start}… (the rest is in the session)") } else { text.to_owned() }
 }
 
-async fn within_time_limit(config: &Config, claim: &Claim, cancel: &CancellationToken, worker: Worker) -> End {
+async fn within_time_limit(config: &Config, claim: &Claim, cancel: &CancellationToken) -> End {
     let limit = claim.task.time_limit();
-    let mut work = Box::pin(attempt(config, claim, cancel, worker));
+    let mut work = Box::pin(attempt(config, claim, cancel));
     let is_late = tokio::select! {
         end = &mut work => return end,
         () = tokio::time::sleep(Duration::from_secs(limit)) => true,
@@ -153,14 +135,14 @@ async fn within_time_limit(config: &Config, claim: &Claim, cancel: &Cancellation
     end
 }
 
-async fn attempt(config: &Config, claim: &Claim, cancel: &CancellationToken, worker: Worker) -> End {
+async fn attempt(config: &Config, claim: &Claim, cancel: &CancellationToken) -> End {
     let (task, mut config) = (&claim.task, config.clone());
     let findings = match cancel.run_until_cancelled(prepare(&config, claim)).await {
         Some(Ok(findings)) => findings,
         Some(Err(end)) => return end,
         None => return End::early(RunStatus::Cancelled, "it was stopped before the model was asked".to_owned()),
     };
-    limits::confine(&mut config.settings, task);
+    confine::confine(&mut config.settings, task);
     let briefing = expand(PROMPT, |name| match name {
         "NAME" => Some(task.name.clone()),
         "DUE" => claim.run.scheduled_for.clone(),
@@ -175,7 +157,7 @@ async fn attempt(config: &Config, claim: &Claim, cancel: &CancellationToken, wor
         briefing: briefing.trim_end().to_owned(),
         cancel: cancel.clone(),
     };
-    End::of((worker.work)(order).await, task.policy.silent_marker_enabled != Some(false))
+    End::of(agent_run::run(order).await, task.policy.silent_marker_enabled != Some(false))
 }
 
 /// What the check found, or why the model is not to be asked.

@@ -3,11 +3,11 @@
 use serde_json::{Map, Value, json};
 
 use super::Result;
-use super::limits::Limits;
 use super::runs::{Run, RunStatus};
 use super::store::Store;
 use super::task::{Lifecycle, Misfire, Overlap, Policy, Target, Task, Trust};
 use super::when::{self, Trigger};
+use crate::agent::safety::InheritedLimits;
 use crate::config::{Config, ConfigError, Rule};
 use crate::kernel::SessionId;
 use crate::system::text::{did_you_mean, headline, random_id, sanitize, table};
@@ -102,7 +102,7 @@ impl Draft {
             deliver_command: self.deliver,
             deliver_webhook: self.webhook,
             allow: self.allow,
-            limits: Some(Limits::of(config, session, &self.deny)?),
+            limits: Some(InheritedLimits::of(config, session, &self.deny)?),
             other: Map::new(),
         })
     }

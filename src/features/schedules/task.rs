@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::limits::Limits;
 use super::when::{self, Trigger};
+use crate::agent::safety::InheritedLimits;
 use crate::config::Rule;
 use crate::system::text::choices;
 
@@ -44,7 +44,7 @@ pub struct Task {
     pub deliver_webhook: Option<String>,
     #[serde(default)]
     pub allow: Vec<Rule>,
-    pub limits: Option<Limits>,
+    pub limits: Option<InheritedLimits>,
     #[serde(flatten)]
     pub other: Map<String, Value>,
 }

@@ -10,8 +10,12 @@ use serde_json::Value;
 use super::operations::{Change, Draft, Schedules};
 use super::task::{Misfire, Overlap, Trust};
 use super::{Result, when};
+use crate::agent::safety::ModeSwitch;
 use crate::config::{ApprovalMode, Config, ConfigError, Overrides, Rule, Settings};
-use crate::kernel::{Access, Intent, Param, SessionId, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::kernel::{
+    Access, Capabilities, Intent, Param, SessionId, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
+    parse_arguments,
+};
 use crate::system::text::choices;
 
 choices!(Action {
@@ -26,9 +30,8 @@ choices!(Action {
 });
 
 pub struct ScheduleTool {
-    overrides: Overrides,
-    settings: Settings,
-    mode: Arc<dyn Fn() -> ApprovalMode + Send + Sync>,
+    pub agent_config: Arc<Config>,
+    pub mode: ModeSwitch,
 }
 
 #[derive(Deserialize)]
@@ -58,18 +61,16 @@ impl Arguments {
 impl ScheduleTool {
     pub const NAME: &str = "schedule";
 
-    pub fn new(config: &Config, mode: Arc<dyn Fn() -> ApprovalMode + Send + Sync>) -> Self {
-        let overrides = Overrides { workdir: Some(config.cwd.clone()), ..config.overrides.clone() };
-        Self { overrides, settings: config.settings.clone(), mode }
-    }
-
+    /// Today's files, with the settings of the agent that calls, so that a task can do no more than that agent.
     fn config(&self) -> Result<Config> {
-        Ok(Config { settings: self.settings.clone(), ..Config::load(&self.overrides)? })
+        let agent = &self.agent_config;
+        let overrides = Overrides { workdir: Some(agent.cwd.clone()), ..agent.overrides.clone() };
+        Ok(Config { settings: agent.settings.clone(), ..Config::load(&overrides)? })
     }
 
     fn draft(&self, arguments: Arguments) -> Result<Draft> {
-        let Settings { safety, runner, model, .. } = &self.settings;
-        if arguments.approval_mode == Some(Trust::Trusted) && (self.mode)() != ApprovalMode::AutoAllow {
+        let Settings { safety, runner, model, .. } = &self.agent_config.settings;
+        if arguments.approval_mode == Some(Trust::Trusted) && self.mode.get() != ApprovalMode::AutoAllow {
             let refusal = "Only a session in auto_allow can make a task with trust. Use fail_closed, or have the \
                            user run: kongming schedule add --approval trust";
             return Err(ConfigError(refusal.to_owned()));
@@ -150,6 +151,10 @@ impl Tool for ScheduleTool {
             Param::integer("timeout_seconds"),
         ];
         ToolSpec::new(Self::NAME, &description, params)
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Other, Capabilities::PERSIST).unlisted()
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {

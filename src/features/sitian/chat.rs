@@ -1,7 +1,7 @@
 //! kongming's own sessions, which the engine hands over from whichever backend holds them.
 
 use super::thread::Reading;
-use crate::kernel::{Archive, Block, History, Message, Origin, Part, SessionError, SessionId};
+use crate::kernel::{Archive, Block, Exit, History, Message, Origin, Part, SessionError, SessionId};
 
 pub struct Chat {
     pub id: SessionId,
@@ -17,7 +17,7 @@ pub struct Chats<'a> {
 }
 
 pub fn read(chat: &Chat, archive: &dyn Archive) -> Result<Reading, String> {
-    let history = History::new(archive.entries(&chat.id).map_err(|error| error.to_string())?);
+    let history = History::new(&archive.entries(&chat.id).map_err(|error| error.to_string())?);
     let mut reading = Reading::default();
     let thread = &mut reading.thread;
     (thread.id, thread.title, thread.project) = (chat.id.to_string(), chat.title.clone(), chat.workspace.clone());
@@ -35,7 +35,7 @@ pub fn read(chat: &Chat, archive: &dyn Archive) -> Result<Reading, String> {
             Message::Tool(result) => {
                 let output = result.text.as_str();
                 let ended = if result.is_error {
-                    output.contains("[exit code ").then_some(Err(output))
+                    matches!(result.details.exit, Some(Exit::Code(_))).then_some(Err(output))
                 } else {
                     Some(Ok(output))
                 };

@@ -1,16 +1,22 @@
 //! Sitian (司天), the observer: what was being done, what is stuck, and what comes next.
-//! It only reads its sources, and knows no model and no session store.
+//! It only reads its sources.
 
 mod chat;
 mod claude;
+mod cli;
 mod codex;
 mod files;
 mod finding;
 mod folder;
 mod git;
 mod logs;
+mod observer;
+mod register;
 mod report;
+#[cfg(feature = "web")]
+mod routes;
 mod scan;
+mod slash;
 mod source;
 mod state;
 mod tasks;

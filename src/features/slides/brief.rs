@@ -1,6 +1,6 @@
 //! What a model is told when it is to write an outline, and what is kept of its answer.
 
-use crate::kernel::Part;
+use crate::kernel::{Attached, Part};
 use crate::system::text::{estimate_tokens, head_tokens};
 
 const PROMPT: &str = include_str!("../../../config/prompts/slides.md");
@@ -19,19 +19,22 @@ impl Brief {
             .sources
             .iter_mut()
             .filter_map(|(name, part)| match part {
-                Part::Text { text } => Some((estimate_tokens(text.as_bytes()), name, text)),
+                Part::Text { text, attached } => {
+                    let is_start = matches!(attached, Some(Attached::File { sha256: None }));
+                    Some((estimate_tokens(text.as_bytes()), name, text, is_start))
+                }
                 _ => None,
             })
             .collect();
         // What a short file leaves of its share goes to the longer ones.
         texts.sort_by_key(|(tokens, ..)| *tokens);
         let (count, mut warnings) = (texts.len() as u64, Vec::new());
-        for (served, (tokens, name, text)) in (0..).zip(texts) {
+        for (served, (tokens, name, text, is_start)) in (0..).zip(texts) {
             let share = tokens.min(room / (count - served));
             if share < tokens {
                 *text = format!("{}\n</file>", head_tokens(text, share));
             }
-            if share < tokens || text.contains("Read on with read_file") {
+            if share < tokens || is_start {
                 warnings.push(format!("only the start of {name} fits this model's window."));
             }
             room -= share;

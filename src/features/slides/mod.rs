@@ -2,6 +2,7 @@
 
 mod brief;
 mod chart;
+mod cli;
 mod compose;
 mod deck;
 mod design;
@@ -10,6 +11,7 @@ mod graph;
 mod measure;
 mod outline;
 mod package;
+mod register;
 mod shapes;
 mod theme;
 mod tool;
@@ -28,7 +30,6 @@ pub use brief::{Brief, unwrapped};
 use design::Design;
 pub use outline::{MAX_MIB, Outline};
 pub use theme::Theme;
-pub use tool::MakeSlides;
 
 const MAX_TEMPLATE_MIB: u64 = 128;
 

@@ -9,11 +9,12 @@ use serde_json::Value;
 
 use super::{MAX_MIB, Maker, Outline, is_deck, is_replaceable};
 use crate::config::Config;
-use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::kernel::{
+    Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
+};
 use crate::system::fs::{abbreviate, blocking, read_file, replace, resolve};
 
-/// It borrows the settings from their owner, since a copy would cost every start.
-pub struct MakeSlides(pub Arc<dyn AsRef<Config> + Send + Sync>);
+pub struct MakeSlides(pub Arc<Config>);
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -23,7 +24,7 @@ struct Arguments {
 
 impl MakeSlides {
     fn config(&self) -> &Config {
-        (*self.0).as_ref()
+        &self.0
     }
 
     /// Of the outline and the deck.
@@ -50,6 +51,10 @@ impl Tool for MakeSlides {
             "Turn a Markdown outline file into a PowerPoint deck. The skill slides has the format.",
             [Param::string("outline").required().about("Its path"), Param::string("path").about("Of the .pptx")],
         )
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Other, Capabilities::READ_FILES | Capabilities::WRITE_FILES).unlisted()
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {

@@ -1,13 +1,8 @@
-//! Sub-agents: their roles, the tools that start and watch them, and their worktrees.
+//! Sub-agents as the model and the user meet them: the tools that start and watch them, `/agents` and
+//! `kongming agents`. `agent::children` starts them.
 
-mod registry;
-mod roles;
+mod cli;
+mod register;
+mod slash;
 mod spawn;
 mod status;
-mod worktree;
-
-pub use registry::{ChildRegistry, tree};
-pub use roles::{Role, Roles};
-pub use spawn::SpawnTool;
-pub use status::StatusTool;
-pub use worktree::Worktree;

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::kernel::{
-    Access, ChildRequest, Intent, Launcher, Outcome, Param, Status, Tool, ToolContext, ToolOutput, ToolSpec,
-    parse_arguments,
+    Access, Capabilities, ChildRequest, Intent, Launcher, Outcome, Param, Status, Tool, ToolContext, ToolKind,
+    ToolOutput, ToolSpec, ToolTraits, parse_arguments,
 };
 use crate::system::text::headline;
 
@@ -58,6 +58,10 @@ impl Tool for SpawnTool {
                 Param::boolean("worktree").about("It edits a copy, and returns a patch"),
             ],
         )
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Other, Capabilities::DELEGATE)
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {

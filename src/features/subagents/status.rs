@@ -5,8 +5,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::{ChildRegistry, tree};
-use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec};
+use crate::agent::children::{ChildRegistry, tree};
+use crate::config::Words;
+use crate::kernel::{
+    Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
+};
 
 const MAX_LINES: usize = 50;
 
@@ -26,6 +29,10 @@ impl Tool for StatusTool {
         )
     }
 
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Other, Capabilities::DELEGATE).unlisted()
+    }
+
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {
         Ok(Intent { access: Access::Internal, summary: arguments["cancel"].as_str().unwrap_or_default().to_owned() })
     }
@@ -35,7 +42,7 @@ impl Tool for StatusTool {
         let own_id = children.iter().find(|child| child.session_id == context.session_id).map(|child| child.id);
         children.retain(|child| child.parent_id == own_id);
         let Some(name) = arguments["cancel"].as_str().filter(|name| !name.is_empty()) else {
-            let lines = tree(&children[children.len().saturating_sub(MAX_LINES)..]);
+            let lines = tree(&children[children.len().saturating_sub(MAX_LINES)..], Words::default());
             return Ok(if lines.is_empty() { "You have started none.".to_owned() } else { lines.join("\n") }.into());
         };
         let child = self.0.named(name).filter(|child| child.parent_id == own_id && !child.has_ended());

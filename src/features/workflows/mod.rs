@@ -7,83 +7,22 @@ macro_rules! prompt {
     };
 }
 
+mod cli;
 mod commands;
 mod deep_research;
 mod inputs;
 mod map_reduce;
+mod modes;
 mod parallel;
+mod register;
 mod roundtable_review;
+#[cfg(feature = "web")]
+mod routes;
 mod run;
 mod shards;
+mod slash;
 mod sources;
 mod store;
 mod strategy;
 mod task_flow;
 mod tool;
-
-use serde_json::Value;
-pub use store::{cancel, list, show};
-use strategy::Mode;
-pub use tool::Workflows;
-
-use crate::system::text::{did_you_mean, headline};
-
-const MODES: &[Mode] =
-    &[parallel::MODE, map_reduce::MODE, deep_research::MODE, roundtable_review::MODE, task_flow::MODE];
-
-fn mode_named(name: &str) -> Result<&'static Mode, String> {
-    let wanted = name.trim().to_lowercase().replace('-', "_");
-    MODES.iter().find(|mode| mode.name == wanted).ok_or_else(|| {
-        let names: Vec<&str> = MODES.iter().map(|mode| mode.name).collect();
-        let hint = did_you_mean(name, names.iter().copied());
-        format!("There is no mode \"{}\".{hint} The modes are {}.", headline(name, 60), names.join(", "))
-    })
-}
-
-/// A run's result without the line of JSON that leads it.
-pub fn readable(result: &str) -> &str {
-    result
-        .split_once('\n')
-        .filter(|(head, _)| head.starts_with("{\"workflow_id\""))
-        .map_or(result, |(_, report)| report)
-}
-
-/// A line for each.
-pub fn modes() -> String {
-    let line = |mode: &Mode| format!("{}: {}", mode.name, mode.guide.lines().next().unwrap_or_default());
-    MODES.iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
-/// A mode's fields, their defaults and an example.
-pub fn describe(mode: &str) -> Result<String, String> {
-    mode_named(mode).map(|mode| format!("{}: {}{}", mode.name, mode.guide, prompt!("every-mode").trim_end()))
-}
-
-/// Whether the mode takes the payload. Roles and paths are looked at only when it runs.
-pub fn check(mode: &str, payload: &Value) -> Result<(), String> {
-    mode_named(mode)?.job(payload).map(drop)
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn every_mode_takes_its_example_and_plain_text() {
-        for Mode { name, guide, .. } in MODES {
-            let example = guide.lines().find_map(|line| line.strip_prefix("Example: "));
-            assert_eq!(check(name, &json!(example)), Ok(()));
-            assert_eq!(check(name, &json!("a question")), Ok(()));
-            assert!(check(name, &json!({})).is_err());
-        }
-    }
-
-    #[test]
-    fn a_plan_with_a_cycle_is_refused() {
-        let nodes = [("a", "b"), ("b", "a")].map(|(id, need)| json!({"id": id, "title": id, "depends_on": [need]}));
-        let refusal = check("task_flow", &json!({"plan": {"nodes": nodes}}));
-        assert!(refusal.is_err_and(|why| why.contains("a cycle among a, b")));
-    }
-}

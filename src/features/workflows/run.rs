@@ -12,7 +12,7 @@ use super::commands::StepCommands;
 use super::inputs::Inputs;
 use super::store;
 use super::strategy::{Settings, typed};
-use crate::kernel::{ChildRequest, Launcher, Parent, Status};
+use crate::kernel::{ChildRequest, Launcher, Parent, Status, ToolOutput};
 use crate::system::fs::{append_lines, blocking};
 use crate::system::process::now_ms;
 use crate::system::text::{headline, sha256};
@@ -234,7 +234,7 @@ impl Run {
         self.agent_with(key, order, 0, Answer::parse).await
     }
 
-    pub async fn call(&self, tool: &str, arguments: Value) -> Result<String, String> {
+    pub async fn call(&self, tool: &str, arguments: Value) -> ToolOutput {
         self.launcher.call(tool, arguments, &self.parent).await
     }
 }

@@ -72,7 +72,7 @@ pub async fn search(run: &Run, queries: &[Query], policy: &Policy) -> Vec<String
             Query::Full { line, max_results } => (line, *max_results),
         };
         let work = async {
-            let results = run.call(SEARCH, json!({"query": line})).await?;
+            let results = run.call(SEARCH, json!({"query": line})).await.into_text()?;
             // An address on a line of its own is a result's; the others may be from its excerpt.
             let alone: Vec<&str> = results.lines().filter(|line| addresses(line).next() == Some(line.trim())).collect();
             let all = if alone.is_empty() { addresses(&results).collect() } else { alone };
@@ -116,14 +116,14 @@ pub async fn fetch(run: &Run, mut places: Vec<String>, most: usize, tries: usize
 async fn fetch_one(run: &Run, url: String) -> Option<Source> {
     let work = async {
         let text = if url.starts_with("http://") || url.starts_with("https://") {
-            run.call("web_fetch", json!({"url": url})).await?
+            run.call("web_fetch", json!({"url": url})).await.into_text()?
         } else {
             let written = Path::new(url.trim_start_matches("file://"));
             let path = resolve(written, &run.inputs.workspace, &std::env::home_dir().unwrap_or_default());
             if (run.inputs.secret_filter)(&path) {
                 return Err("it is protected".to_owned().into());
             }
-            run.call("read_file", json!({"path": path.to_string_lossy()})).await?
+            run.call("read_file", json!({"path": path.to_string_lossy()})).await.into_text()?
         };
         Ok(clip(&text, MAX_SOURCE_BYTES).to_owned())
     };

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::run::{Answer, Failure, Run, read_only_tools, toolless};
 use super::strategy::{Mode, Report, Strategy, fill, parse, required, section, shape, within};
-use crate::kernel::{ChildRequest, CommandLog, EventKind, PlanStep, Question, Reply, StepState};
+use crate::kernel::{ChildRequest, CommandLog, EventKind, Exit, PlanStep, Question, Reply, StepState};
 use crate::system::text::{choices, clip, head_tokens, headline, tail_tokens};
 
 pub const MODE: Mode =
@@ -252,13 +252,12 @@ async fn run_once(run: &Run, key: &str, line: &str) -> Result<String, Failure> {
     }
     log.note(line)?;
     let result = run.call("run_shell", json!({"command": line, "timeout": CHECK_SECONDS})).await;
-    if result.as_ref().is_err_and(|why| why.starts_with("Refused:") || why.starts_with("Not run:"))
-        && !log.ran_earlier(line)
-    {
+    let has_not_run = result.is_error && result.details.exit.is_none();
+    if has_not_run && !log.ran_earlier(line) {
         log.clear();
     }
     let tail = |output: String| tail_tokens(&output, 2000).to_owned();
-    Ok(result.map(tail).map_err(tail)?)
+    Ok(result.into_text().map(tail).map_err(tail)?)
 }
 
 async fn perform(run: &Run, at: usize, node: &Node, order: ChildRequest) -> Result<String, Failure> {
@@ -276,9 +275,11 @@ async fn perform(run: &Run, at: usize, node: &Node, order: ChildRequest) -> Resu
         let (mut text, mut left) = (report.clone(), node.retries.unwrap_or(1));
         loop {
             let arguments = json!({"command": node.check, "timeout": CHECK_SECONDS});
-            let Err(output) = run.call("run_shell", arguments).await else { return Ok(text) };
-            // Only a command that ran says how it ended. No child can mend a refusal.
-            if left == 0 || run.is_cancelled() || !output.contains("[exit") {
+            let result = run.call("run_shell", arguments).await;
+            // No child can mend a check that was refused or never finished.
+            let has_exited = matches!(result.details.exit, Some(Exit::Code(_)));
+            let Err(output) = result.into_text() else { return Ok(text) };
+            if left == 0 || run.is_cancelled() || !has_exited {
                 let why = format!("`{}` did not pass: {}", headline(&node.check, 100), tail_tokens(&output, 80));
                 return Err(Failure { why, text });
             }

@@ -9,12 +9,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::inputs::Inputs;
+use super::modes::{self, describe, mode_named};
 use super::run::{Run, redacted};
 use super::store::{self, CANCEL, Manifest, REPORT, RESULT, State};
 use super::strategy::{Job, Report, section};
-use super::{describe, mode_named, modes};
 use crate::kernel::{
-    Access, Intent, Launcher, Param, Parent, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments,
+    Access, Capabilities, Intent, Launcher, Param, Parent, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec,
+    ToolTraits, parse_arguments,
 };
 use crate::system::text::{Decoder, choices, clip};
 
@@ -57,6 +58,10 @@ impl Tool for Workflows {
         )
     }
 
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Other, Capabilities::DELEGATE).unlisted()
+    }
+
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {
         let Arguments { action, mode, workflow_id, .. } = parse_arguments(arguments)?;
         let action = action.unwrap_or(Action::Run);
@@ -72,8 +77,8 @@ impl Tool for Workflows {
             Action::List => self.overview(),
             Action::Describe => describe(&mode)?,
             Action::Cancel => store::cancel(&self.root, &id).map(|()| format!("Workflow {id} is cancelled."))?,
-            Action::Run => self.start(&mode, &payload, context.parent()?).await?,
-            Action::Resume => self.resume(&id, &payload, context.parent()?).await?,
+            Action::Run => return self.start(&mode, &payload, context.parent()?).await,
+            Action::Resume => return self.resume(&id, &payload, context.parent()?).await,
         };
         Ok(text.into())
     }
@@ -87,7 +92,7 @@ impl Workflows {
         let here = runs.iter().filter(|run| run["workspace"] == *self.workspace.to_string_lossy()).take(RUNS_SHOWN);
         let line =
             |run: &Value| ["workflow_id", "mode", "status"].map(|name| run[name].as_str().unwrap_or("")).join(" ");
-        format!("{}\n{}", modes(), section("Latest runs", here.map(line)))
+        format!("{}\n{}", modes::listing(), section("Latest runs", here.map(line)))
     }
 
     fn job(&self, mode: &str, payload: &Value) -> Result<Job, String> {
@@ -96,19 +101,19 @@ impl Workflows {
         Ok(job)
     }
 
-    async fn start(&self, mode: &str, payload: &Value, parent: &Parent) -> Result<String, String> {
+    async fn start(&self, mode: &str, payload: &Value, parent: &Parent) -> Result<ToolOutput, String> {
         let job = self.job(mode, payload)?;
         let manifest = Manifest::create(&self.root, &self.workspace, job.mode, redacted(job.payload.clone(), parent))?;
         self.execute(manifest, job, parent).await
     }
 
-    async fn resume(&self, id: &str, payload: &Value, parent: &Parent) -> Result<String, String> {
+    async fn resume(&self, id: &str, payload: &Value, parent: &Parent) -> Result<ToolOutput, String> {
         let mut manifest = Manifest::open(&self.root, id)?;
         if manifest.workspace != self.workspace.to_string_lossy() {
             return Err(format!("Workflow {id} belongs to {}. Resume it there.", manifest.workspace));
         }
         if manifest.status == State::Completed {
-            return answer(&manifest, &manifest.report());
+            return Ok(answer(&manifest, &manifest.report()));
         }
         let inner = payload.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
         if let Some(choice) = inner.as_ref().unwrap_or(payload).get("choice")
@@ -120,7 +125,7 @@ impl Workflows {
         self.execute(manifest, job, parent).await
     }
 
-    async fn execute(&self, mut manifest: Manifest, job: Job, parent: &Parent) -> Result<String, String> {
+    async fn execute(&self, mut manifest: Manifest, job: Job, parent: &Parent) -> Result<ToolOutput, String> {
         let _lock = manifest.lock()?;
         let marker = manifest.dir.join(CANCEL);
         let _ = std::fs::remove_file(&marker);
@@ -128,7 +133,7 @@ impl Workflows {
         let mut own = parent.clone();
         own.cancel = parent.cancel.child_token();
         let workspace = self.workspace.canonicalize().unwrap_or_else(|_| self.workspace.clone());
-        let may_read = parent.parts.tools.names().iter().any(|name| name == "read_file")
+        let may_read = parent.parts.tools.has("read_file")
             && !parent.parts.approval.forbids("read_file", &Access::Internal, &parent.session_id);
         let secret_filter = if may_read { parent.secret_filter() } else { Arc::new(|_: &std::path::Path| true) };
         let inputs = Inputs { workspace, decoder: self.decoder, secret_filter };
@@ -160,7 +165,7 @@ impl Workflows {
         };
         let text = conclude(&run, &manifest, status, report);
         let unsaved = manifest.mark(status).err().unwrap_or_default();
-        answer(&manifest, &(unsaved + &text))
+        Ok(answer(&manifest, &(unsaved + &text)))
     }
 }
 
@@ -188,12 +193,16 @@ fn conclude(run: &Run, manifest: &Manifest, status: State, report: Report) -> St
     section("Not saved", &run.ledger().gaps) + &text
 }
 
-fn answer(manifest: &Manifest, report: &str) -> Result<String, String> {
+/// The model gets a line of JSON and then the report.
+fn answer(manifest: &Manifest, report: &str) -> ToolOutput {
     let Manifest { workflow_id, status, dir, .. } = manifest;
-    let head = json!({"workflow_id": workflow_id, "status": status, "dir": dir.to_string_lossy()});
-    let mut text = format!("{head}\n{}", clip(report, MAX_REPORT_BYTES).trim_end());
+    let data = json!({"workflow_id": workflow_id, "status": status, "dir": dir.to_string_lossy()});
+    let mut markdown = clip(report, MAX_REPORT_BYTES).trim_end().to_owned();
     if report.len() > MAX_REPORT_BYTES {
-        text += &format!("\n[The rest is in {}.]", dir.join(REPORT).display());
+        markdown += &format!("\n[The rest is in {}.]", dir.join(REPORT).display());
     }
-    if matches!(status, State::Completed | State::Partial) { Ok(text) } else { Err(text) }
+    let mut output = ToolOutput::from(format!("{data}\n{markdown}"));
+    output.is_error = !matches!(status, State::Completed | State::Partial);
+    output.details.report = Some(crate::kernel::Report { markdown, data });
+    output
 }

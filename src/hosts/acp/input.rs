@@ -21,6 +21,11 @@ pub fn server(theirs: &schema::McpServer) -> serde_json::Result<McpServer> {
     serde_json::from_value(entry).map(|server| McpServer { source: "the editor".to_owned(), ..server })
 }
 
+/// Fitting an image to a model's limits takes long enough to hold up other sessions.
+pub fn has_image(blocks: &Value) -> bool {
+    blocks.as_array().into_iter().flatten().any(|block| block["type"] == "image")
+}
+
 /// The line that the person typed, with each mention named in it, and what came with it. It blocks.
 pub fn prompt(blocks: &Value, attacher: &Attacher, cancel: &CancellationToken) -> (String, Vec<Part>) {
     let (mut line, mut attached, mut room) = (String::new(), Vec::new(), attacher.room());

@@ -1,7 +1,8 @@
-//! Serves an editor over the Agent Client Protocol, on stdin and stdout. Each session is an agent of its own.
+//! Serves an editor over the Agent Client Protocol, on stdin and stdout. Each session is a conversation.
 
 mod input;
-mod thread;
+mod protocol;
+mod session;
 mod updates;
 
 use std::collections::HashMap;
@@ -12,8 +13,7 @@ use agent_client_protocol::v1::schema::{
     CancelNotification, InitializeRequest, LoadSessionRequest, McpServer, NewSessionRequest, PromptRequest,
     SetSessionModeRequest,
 };
-use agent_client_protocol::{Agent, Client, Error, Stdio, on_receive_notification, on_receive_request};
-use serde::de::DeserializeOwned;
+use agent_client_protocol::{Agent, Error, Stdio, on_receive_notification, on_receive_request};
 use serde_json::{Value, json};
 
 use crate::agent::SessionChoice;
@@ -21,33 +21,20 @@ use crate::agent::sessions::Store;
 use crate::config::{ApprovalMode, Config, Overrides};
 use crate::kernel::SessionId;
 use crate::system::process::Signals;
-use thread::Thread;
+use protocol::{Editor, failure, typed};
+use session::Session;
 
-type Editor = agent_client_protocol::v1::ConnectionTo<Client>;
-
-struct Threads {
+struct Sessions {
     overrides: Overrides,
-    open: Mutex<HashMap<String, Thread>>,
+    open: Mutex<HashMap<String, Session>>,
 }
 
-/// Editors show the message, and seldom the data.
-fn failure(why: impl std::fmt::Display) -> Error {
-    let mut error = Error::internal_error();
-    error.message = format!("{why:#}");
-    error
-}
-
-/// One of the protocol's messages, from the JSON that it is on the wire.
-fn typed<T: DeserializeOwned>(message: Value) -> Result<T, Error> {
-    serde_json::from_value(message).map_err(failure)
-}
-
-impl Threads {
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Thread>> {
+impl Sessions {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Session>> {
         self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn with<T>(&self, id: &str, act: impl FnOnce(&Thread) -> T) -> Result<T, Error> {
+    fn with<T>(&self, id: &str, act: impl FnOnce(&Session) -> T) -> Result<T, Error> {
         self.lock().get(id).map(act).ok_or_else(|| failure(format!("the session {id} is not open; load it first")))
     }
 
@@ -67,7 +54,7 @@ impl Threads {
                 let earlier = self.lock().remove(&id);
                 let id: SessionId = id.parse().map_err(anyhow::Error::msg)?;
                 match earlier {
-                    Some(thread) => thread.close().await,
+                    Some(session) => session.close().await,
                     None => drop(Store::new(&config.settings.session).read(&id)?),
                 }
                 SessionChoice::Named(id)
@@ -76,16 +63,18 @@ impl Threads {
         let words = config.words();
         let mode = |id: &&str| json!({"id": id, "name": id, "description": words.get(&format!("mode.{id}"))});
         let modes: Value = ApprovalMode::WORDS.iter().map(mode).collect();
-        let thread = Thread::open(config, choice, editor, self.lock().is_empty())?;
-        let (id, modes) = (thread.id(), json!({"currentModeId": thread.mode.get(), "availableModes": modes}));
-        self.lock().insert(id.clone(), thread);
+        let session = Session::open(config, choice, editor, self.lock().is_empty())?;
+        let agent = session.agent()?;
+        let id = agent.session_id.to_string();
+        let modes = json!({"currentModeId": agent.approval.get(), "availableModes": modes});
+        self.lock().insert(id.clone(), session);
         Ok((id.clone(), json!({"sessionId": id, "modes": modes})))
     }
 }
 
 /// Serves until the editor closes stdin, and returns the exit code.
 pub async fn serve(overrides: Overrides) -> anyhow::Result<u8> {
-    let (threads, mut signals) = (Threads { overrides, open: Mutex::default() }, Signals::listen()?);
+    let (sessions, mut signals) = (Sessions { overrides, open: Mutex::default() }, Signals::listen()?);
     let serving = Agent
         .v1()
         .on_receive_request(
@@ -103,24 +92,24 @@ pub async fn serve(overrides: Overrides) -> anyhow::Result<u8> {
             on_receive_request!(),
         )
         .on_receive_request(
-            async |request: NewSessionRequest, responder, editor: Editor| match threads
+            async |request: NewSessionRequest, responder, editor: Editor| match sessions
                 .open(request.cwd, &request.mcp_servers, None, editor)
                 .await
             {
-                Ok((id, session)) => {
-                    responder.respond_with_result(typed(session)).and(threads.with(&id, Thread::begin))
+                Ok((id, described)) => {
+                    responder.respond_with_result(typed(described)).and(sessions.with(&id, Session::begin))
                 }
                 Err(error) => responder.respond_with_error(failure(error)),
             },
             on_receive_request!(),
         )
         .on_receive_request(
-            async |request: LoadSessionRequest, responder, editor: Editor| match threads
+            async |request: LoadSessionRequest, responder, editor: Editor| match sessions
                 .open(request.cwd, &request.mcp_servers, Some(request.session_id.to_string()), editor)
                 .await
             {
-                Ok((id, session)) => {
-                    responder.respond_with_result(typed(session)).and(threads.with(&id, Thread::begin))
+                Ok((id, described)) => {
+                    responder.respond_with_result(typed(described)).and(sessions.with(&id, Session::begin))
                 }
                 Err(error) => responder.respond_with_error(failure(error)),
             },
@@ -129,18 +118,19 @@ pub async fn serve(overrides: Overrides) -> anyhow::Result<u8> {
         .on_receive_request(
             async |request: SetSessionModeRequest, responder, _: Editor| {
                 let mode = request.mode_id.to_string().parse::<ApprovalMode>().map_err(failure);
-                let set =
-                    mode.and_then(|mode| threads.with(&request.session_id.to_string(), |thread| thread.mode.set(mode)));
+                let set = mode.and_then(|mode| {
+                    sessions.with(&request.session_id.to_string(), |session| session.set_mode(mode))?.map_err(failure)
+                });
                 responder.respond_with_result(set.and_then(|()| typed(json!({}))))
             },
             on_receive_request!(),
         )
         .on_receive_request(
             async |request: PromptRequest, responder, editor: Editor| {
-                match threads.with(&request.session_id.to_string(), |thread| thread.prompt(json!(request.prompt))) {
+                match sessions.with(&request.session_id.to_string(), Session::clone) {
                     // The answer is waited for elsewhere, so that a cancel can be heard.
-                    Ok(ended) => editor.spawn(async move {
-                        let reason = ended.await.map_err(failure).and_then(|ended| ended.map_err(failure));
+                    Ok(session) => editor.spawn(async move {
+                        let reason = session.prompt(json!(request.prompt)).await.map_err(failure);
                         responder.respond_with_result(reason.and_then(|reason| typed(json!({"stopReason": reason}))))
                     }),
                     Err(error) => responder.respond_with_error(error),
@@ -150,7 +140,7 @@ pub async fn serve(overrides: Overrides) -> anyhow::Result<u8> {
         )
         .on_receive_notification(
             async |cancel: CancelNotification, _: Editor| {
-                threads.with(&cancel.session_id.to_string(), Thread::interrupt).or(Ok(()))
+                sessions.with(&cancel.session_id.to_string(), Session::interrupt).or(Ok(()))
             },
             on_receive_notification!(),
         )
@@ -162,7 +152,7 @@ pub async fn serve(overrides: Overrides) -> anyhow::Result<u8> {
         ended = serving => ended.map(|()| 0),
         signal = signals.next() => Ok(signal.exit_code()),
     };
-    let open = std::mem::take(&mut *threads.lock());
-    futures_util::future::join_all(open.into_values().map(Thread::close)).await;
+    let open = std::mem::take(&mut *sessions.lock());
+    futures_util::future::join_all(open.into_values().map(Session::close)).await;
     Ok(code?)
 }

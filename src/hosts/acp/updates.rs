@@ -1,43 +1,42 @@
-//! Turns a run's events into an editor's updates and questions.
+//! Turns a conversation's events into an editor's updates and questions.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use agent_client_protocol::v1::schema::{RequestPermissionRequest, SessionNotification};
 use serde_json::{Value, json};
 
-use super::{Editor, typed};
-use crate::kernel::{
-    Block, Command, Control, Event, EventKind, EventSink, Message, Origin, Part, Question, Reply, Scope, Stage,
-    StepState,
-};
+use super::protocol::{Editor, typed};
+use crate::agent::children::tree;
+use crate::config::{ApprovalMode, Words};
+use crate::conversation::{Conversation, Event, Listener, Output};
+use crate::kernel::{EventKind, Question, Reply, Scope, Stage, Status, StepState, ToolKind};
 use crate::system::text::headline;
 
 pub struct Updates {
-    pub session_id: OnceLock<String>,
     editor: Editor,
-    control: Control,
     cwd: PathBuf,
-    is_running: AtomicBool,
-    open_call: std::sync::Mutex<String>,
-    /// The file of the call that is under way, if it changes one. Those run one at a time.
-    edited: std::sync::Mutex<PathBuf>,
+    session_id: OnceLock<String>,
+    known: Mutex<Known>,
+}
+
+/// What the editor has been told.
+#[derive(Default)]
+struct Known {
+    mode: Option<ApprovalMode>,
+    /// The calls that have not ended, each with its file if it has one.
+    open_calls: HashMap<String, Option<String>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum When {
+    Live,
+    Replayed,
 }
 
 fn text(text: &str) -> Value {
     json!({"type": "text", "text": text})
-}
-
-fn kind(tool: &str) -> &'static str {
-    match tool {
-        "read_file" | "list_dir" | "skill" | "recall" => "read",
-        "write_file" | "edit_file" => "edit",
-        "glob" | "grep" | "find_tools" => "search",
-        "run_shell" | "shell_job" => "execute",
-        "web_fetch" | "web_search" => "fetch",
-        _ => "other",
-    }
 }
 
 fn ending(id: &str, is_error: bool, content: Value) -> Value {
@@ -49,20 +48,17 @@ fn plain(output: &str) -> Value {
 }
 
 impl Updates {
-    pub fn new(editor: Editor, control: Control, cwd: PathBuf) -> Self {
-        Self {
-            session_id: OnceLock::new(),
-            editor,
-            control,
-            cwd,
-            is_running: AtomicBool::new(false),
-            open_call: Default::default(),
-            edited: Default::default(),
-        }
+    pub fn new(editor: Editor, cwd: PathBuf) -> Self {
+        Self { editor, cwd, session_id: OnceLock::new(), known: Mutex::default() }
     }
 
-    pub fn is_running(&self) -> bool {
-        self.is_running.load(Ordering::Relaxed)
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Says whether the editor had known another mode.
+    pub fn note_mode(&self, mode: ApprovalMode) -> bool {
+        self.known().mode.replace(mode).is_some_and(|earlier| earlier != mode)
     }
 
     /// If the editor has gone, the server is about to end anyway.
@@ -80,67 +76,56 @@ impl Updates {
         self.say("agent_thought_chunk", &format!("\n\nkongming: {warning}\n\n"));
     }
 
-    pub fn replay(&self, messages: &[Arc<Message>]) {
-        for message in messages {
-            match &**message {
-                Message::User { origin: Origin::Person, parts } => self.say("user_message_chunk", Part::typed(parts)),
-                Message::User { .. } => {}
-                Message::Tool(result) => {
-                    self.send("tool_call_update", ending(&result.call_id, result.is_error, plain(&result.text)))
-                }
-                Message::Assistant { blocks } => {
-                    Some(Block::spoken(blocks))
-                        .iter()
-                        .filter(|said| !said.is_empty())
-                        .for_each(|said| self.say("agent_message_chunk", said));
-                    for call in Block::calls(blocks) {
-                        self.start(
-                            &call.id,
-                            &call.name,
-                            &call.arguments,
-                            &serde_json::from_str(&call.arguments).unwrap_or_default(),
-                        );
-                    }
-                }
+    /// Sends how full the window is, and the mode if a command has changed it.
+    fn send_state(&self, conversation: &Conversation) {
+        let Some(agent) = conversation.agent_state() else { return };
+        self.send("usage_update", json!({"used": agent.context.tokens, "size": agent.window}));
+        if self.note_mode(agent.approval.get()) {
+            self.send("current_mode_update", json!({"currentModeId": agent.approval.get()}));
+        }
+    }
+
+    fn show(&self, conversation: &Conversation, event: Event, when: When) {
+        match event {
+            Event::Replay(events) => {
+                events.into_iter().for_each(|event| self.show(conversation, event, When::Replayed))
             }
+            Event::Run(event) => self.show_run_event(conversation, &event.kind, when),
+            // The editor shows what it has just sent by itself.
+            Event::Command(line) if when == When::Replayed => self.say("user_message_chunk", &line),
+            Event::Output(Output::Markdown(text)) => self.say("agent_message_chunk", &format!("{text}\n")),
+            Event::Output(output) => output.plain().iter().for_each(|text| self.say_verbatim(text)),
+            Event::Returned { text, notice: Some(notice) } => self.say_verbatim(&format!("{text}\n{notice}")),
+            Event::Error { text, .. } => self.warn(&text),
+            Event::Finished { .. } => self.send_state(conversation),
+            _ => {}
         }
     }
 
-    fn start(&self, id: &str, tool: &str, summary: &str, arguments: &Value) {
-        let file = arguments["path"].as_str().map(|path| self.cwd.join(path));
-        let locations: Value = file.iter().map(|path| json!({"path": path.to_string_lossy()})).collect();
-        if let (Some(file), "edit", Ok(mut edited)) = (file, kind(tool), self.edited.lock()) {
-            *edited = file;
-        }
-        let _ = self.open_call.lock().map(|mut open| id.clone_into(&mut open));
-        let title = format!("{tool} {}", headline(summary, 200));
-        self.send("tool_call", json!({"toolCallId": id, "title": title, "kind": kind(tool), "status": "pending", "locations": locations, "rawInput": arguments}));
+    fn say_verbatim(&self, text: &str) {
+        self.say("agent_message_chunk", &format!("```\n{text}\n```\n"));
     }
 
-    /// An editor takes the old text and the new, so each hunk is a diff of its own.
-    fn diffs(&self, diff: &str) -> Value {
-        let path = self.edited.lock().map(|path| path.display().to_string()).unwrap_or_default();
-        let lines: Vec<&str> = diff.split_inclusive('\n').collect();
-        let hunks = lines.split(|line| line.starts_with("@@")).skip(1).map(|hunk| {
-            let side = |mark: char| hunk.iter().filter_map(|line| line.strip_prefix([' ', mark])).collect::<String>();
-            json!({"type": "diff", "path": path, "oldText": Some(side('-')).filter(|old| !old.is_empty()), "newText": side('+')})
-        });
-        hunks.collect()
-    }
-
-    fn ask(&self, id: u64, question: &Question) {
+    fn ask(&self, conversation: &Conversation, id: u64, question: &Question) {
         let (call, options): (Value, Vec<(String, &str, Reply)>) = match question {
-            Question::Approval { call_id, tool, summary, diff, reason, rules, .. } => {
-                if let (Some(_), Ok(mut edited)) = (diff, self.edited.lock()) {
-                    *edited = self.cwd.join(summary);
-                }
+            Question::Approval { call_id, tool, summary, diff, reason, rules, child, .. } => {
+                // A sub-agent's call was never announced, but the summary of an edit is its path.
+                let path = self
+                    .known()
+                    .open_calls
+                    .get(call_id)
+                    .cloned()
+                    .flatten()
+                    .unwrap_or_else(|| self.cwd.join(summary).display().to_string());
+                let asker = child.as_ref().map(|child| format!("{child}: ")).unwrap_or_default();
                 let always = format!("Allow {} in this session", rules.join(" and "));
                 let always = (!rules.is_empty()).then_some((always, "allow_always", Reply::Always(Scope::Thread)));
                 let all = "Run all commands in the sandbox in this session".to_owned();
                 let all =
                     question.offers_all_commands().then_some((all, "allow_always", Reply::AllCommands(Scope::Thread)));
-                let content =
-                    diff.as_ref().map_or_else(|| plain(&format!("{summary}\n({reason})")), |diff| self.diffs(diff));
+                let content = diff
+                    .as_ref()
+                    .map_or_else(|| plain(&format!("{summary}\n({asker}{reason})")), |diff| diffs(&path, diff));
                 (
                     json!({"toolCallId": call_id, "title": format!("{tool} {}", headline(summary, 200)), "content": content}),
                     [("Allow".to_owned(), "allow_once", Reply::Yes)].into_iter().chain(always).chain(all).collect(),
@@ -159,31 +144,41 @@ impl Updates {
             .map(|(number, (name, kind, _))| json!({"optionId": number.to_string(), "name": name, "kind": kind}));
         let request =
             json!({"sessionId": self.session_id.get(), "toolCall": call, "options": listed.collect::<Value>()});
-        let (sent, control) = (
-            typed::<RequestPermissionRequest>(request).map(|request| self.editor.send_request(request)),
-            self.control.clone(),
-        );
+        let sent = typed::<RequestPermissionRequest>(request).map(|request| self.editor.send_request(request));
+        let conversation = conversation.clone();
         tokio::spawn(async move {
             let outcome = async { sent.ok()?.block_task().await.ok() }.await.map(|answer| json!(answer.outcome));
             let chosen =
                 outcome.and_then(|outcome| options.into_iter().nth(outcome["optionId"].as_str()?.parse().ok()?));
-            control.send(Command::Answer { id, reply: chosen.map_or(Reply::No { note: None }, |(_, _, reply)| reply) });
+            conversation.answer(id, chosen.map_or(Reply::No { note: None }, |(_, _, reply)| reply));
         });
     }
-}
 
-impl EventSink for Updates {
-    fn emit(&self, event: &Event) {
-        match &event.kind {
-            EventKind::RunStart { .. } => self.is_running.store(true, Ordering::Relaxed),
-            EventKind::RunEnd(_) => self.is_running.store(false, Ordering::Relaxed),
+    fn show_run_event(&self, conversation: &Conversation, event: &EventKind, when: When) {
+        match event {
+            EventKind::UserMessage { text } if when == When::Replayed => self.say("user_message_chunk", text),
+            // A prompt that has just failed is answered with its error.
+            EventKind::RunEnd(outcome) if when == When::Replayed || outcome.status == Status::Limit => {
+                outcome.error.iter().for_each(|error| self.warn(error));
+            }
             EventKind::ContentDelta { text } => self.say("agent_message_chunk", text),
             EventKind::ContentReset {} => self.say("agent_message_chunk", "\n\n*(That answer broke off.)*\n\n"),
             EventKind::ReasoningDelta { text } => self.say("agent_thought_chunk", text),
             EventKind::Warning { text } => self.warn(text),
             EventKind::Retry { reason, .. } => self.warn(&format!("{reason} Retrying.")),
-            EventKind::Question { id, question } => self.ask(*id, question),
-            EventKind::ToolStart { call_id, tool, summary, arguments } => self.start(call_id, tool, summary, arguments),
+            EventKind::Question { id, question } => self.ask(conversation, *id, question),
+            EventKind::ToolStart { call_id, tool, summary, arguments, kind, path } => {
+                self.known().open_calls.insert(call_id.clone(), path.clone());
+                let call = json!({
+                    "toolCallId": call_id,
+                    "title": format!("{tool} {}", headline(summary, 200)),
+                    "kind": if *kind == ToolKind::Ask { ToolKind::Other } else { *kind },
+                    "status": "pending",
+                    "locations": path.iter().map(|path| json!({"path": path})).collect::<Value>(),
+                    "rawInput": arguments,
+                });
+                self.send("tool_call", call);
+            }
             EventKind::Child(child) => {
                 let status = match child.state {
                     Stage::Waiting => "pending",
@@ -191,21 +186,23 @@ impl EventSink for Updates {
                     Stage::Done => "completed",
                     Stage::Failed | Stage::Cancelled => "failed",
                 };
-                let title = crate::agent::tree(std::slice::from_ref(child)).concat();
+                let title = tree(std::slice::from_ref(child), Words::default()).concat();
                 let kind = if child.state == Stage::Waiting { "tool_call" } else { "tool_call_update" };
                 self.send(kind, json!({"toolCallId": child.session_id, "title": title, "status": status}));
             }
             // A child's decisions are about calls that the editor has not seen.
-            EventKind::Decision { call_id, allowed: true, .. }
-                if self.open_call.lock().is_ok_and(|open| *open == *call_id) =>
-            {
+            EventKind::Decision { call_id, allowed: true, .. } if self.known().open_calls.contains_key(call_id) => {
                 self.send("tool_call_update", json!({"toolCallId": call_id, "status": "in_progress"}))
             }
             EventKind::ToolProgress { call_id, text } => {
                 self.send("tool_call_update", json!({"toolCallId": call_id, "content": plain(text)}))
             }
-            EventKind::ToolEnd { call_id, text, is_error, diff, .. } => {
-                let content = diff.as_ref().map_or_else(|| plain(text), |diff| self.diffs(diff));
+            EventKind::ToolEnd { call_id, text, is_error, details, .. } => {
+                self.known().open_calls.remove(call_id);
+                let content = match &details.diff {
+                    Some(diff) => diffs(details.path.as_ref().unwrap_or(&details.summary), diff),
+                    None => plain(details.text_for_user(text)),
+                };
                 self.send("tool_call_update", ending(call_id, *is_error, content));
             }
             EventKind::CheckEnd { command, text, .. } => {
@@ -225,4 +222,26 @@ impl EventSink for Updates {
             _ => {}
         }
     }
+}
+
+impl Listener for Updates {
+    fn on_event(&self, conversation: &Conversation, event: Event) {
+        if self.session_id.get().is_none()
+            && let Some(agent) = conversation.agent_state()
+        {
+            self.session_id.get_or_init(|| agent.session_id.to_string());
+            self.note_mode(agent.approval.get());
+        }
+        self.show(conversation, event, When::Live);
+    }
+}
+
+/// An editor takes the old text and the new, so each hunk is a diff of its own.
+fn diffs(path: &str, diff: &str) -> Value {
+    let lines: Vec<&str> = diff.split_inclusive('\n').collect();
+    let hunks = lines.split(|line| line.starts_with("@@")).skip(1).map(|hunk| {
+        let side = |mark: char| hunk.iter().filter_map(|line| line.strip_prefix([' ', mark])).collect::<String>();
+        json!({"type": "diff", "path": path, "oldText": Some(side('-')).filter(|old| !old.is_empty()), "newText": side('+')})
+    });
+    hunks.collect()
 }

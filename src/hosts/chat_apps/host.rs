@@ -56,7 +56,10 @@ impl<'a> Host<'a> {
         let hear = async {
             let Some(router) = &router else { return };
             let listeners = join_all(self.services.iter().map(|service| service.listen(router)));
-            stop.run_until_cancelled(async { tokio::join!(listeners, questions::relay(router)) }).await;
+            stop.run_until_cancelled(async {
+                tokio::join!(listeners, questions::relay(&router.threads, &store, self.warn))
+            })
+            .await;
             if interrupts.get() {
                 router.threads.stop().await;
             }

@@ -1,8 +1,9 @@
 //! The board's questions as messages, and the commands that answer them.
 
-use super::router::Router;
+use super::store::Store;
 use crate::config::Words;
-use crate::features::cluster::{Board, Posted};
+use crate::conversation::board::{Board, Posted};
+use crate::conversation::threads::{ThreadView, Threads};
 use crate::kernel::{ApprovalLevel, Question, Reply, Scope};
 use crate::system::text::{choices, clip, reveal};
 
@@ -11,15 +12,15 @@ const DIFF_BYTES: usize = 3000;
 choices!(Verb { Yes = "yes", No = "no", Always = "always", All = "all", Answer = "answer" });
 
 /// Puts each open question to each paired person once, for good.
-pub async fn relay(router: &Router) {
-    let (store, mut changed) = (&router.store, router.threads.changed.subscribe());
+pub async fn relay(threads: &Threads<impl ThreadView>, store: &Store, warn: fn(&str)) {
+    let mut changed = threads.changed.subscribe();
     loop {
-        let open = router.threads.board.open_questions();
+        let open = threads.board.open_questions();
         let open: Vec<_> = open.iter().map(|posted| (posted.id.clone(), describe(posted, store.words))).collect();
         if let Err(error) =
             store.chats(|_| true).and_then(|chats| store.post_once("question", &chats, &open, |new| new))
         {
-            (router.warn)(&format!("a question may not have reached the chat apps: {error:#}"));
+            warn(&format!("a question may not have reached the chat apps: {error:#}"));
         }
         if changed.changed().await.is_err() {
             return;
@@ -31,13 +32,14 @@ pub async fn relay(router: &Router) {
 fn describe(posted: &Posted, words: Words) -> String {
     let mut lines = vec![words.fill("channels.asks", &[&posted.title])];
     match &posted.question {
-        Question::Approval { tool, summary, diff, reason, needs, .. } => {
+        Question::Approval { tool, summary, diff, reason, needs, child, .. } => {
             lines.push(format!("{tool}: {summary}"));
             if let Some(diff) = diff {
                 lines.push(clip(diff, DIFF_BYTES).trim_end().to_owned());
                 lines.extend((diff.len() > DIFF_BYTES).then(|| words.get("channels.diff_cut").to_owned()));
             }
-            lines.push(format!("({reason})"));
+            let asker = child.as_ref().map(|child| format!("{child}: ")).unwrap_or_default();
+            lines.push(format!("({asker}{})", words.reason(reason)));
             lines.extend((*needs == ApprovalLevel::Unconfined).then(|| words.get("channels.unconfined").to_owned()));
         }
         Question::Choice { prompt, options } => {

@@ -8,45 +8,27 @@ use std::sync::Arc;
 use super::app::{Chat, Incoming};
 use super::people::Person;
 use super::questions;
+use super::replies::Replies;
 use super::store::Store;
 use super::strangers::Strangers;
-use crate::config::Config;
-use crate::conversation::commands::Line;
-use crate::conversation::threads::{Choices, Listener, Thread, Threads};
+use crate::config::{Choices, Config};
+use crate::conversation::Line;
+use crate::conversation::threads::{Thread, Threads};
 use crate::kernel::{SessionError, SessionId};
 use crate::system::text::headline;
 
 pub struct Router {
-    pub threads: Arc<Threads>,
+    pub threads: Arc<Threads<Replies>>,
     pub store: Arc<Store>,
     pub warn: fn(&str),
     strangers: RefCell<Strangers>,
 }
 
-/// Takes a thread's answers to those who are in it.
-struct Replies {
-    store: Arc<Store>,
-    warn: fn(&str),
-}
-
-impl Listener for Replies {
-    fn say(&self, thread: &SessionId, text: &str) {
-        let chats = self.store.chats(|person| person.thread.as_ref() == Some(thread));
-        if let Err(error) = chats.and_then(|chats| self.store.post(&chats, text)) {
-            (self.warn)(&format!("an answer in {thread} did not reach its chat: {error:#}"));
-        }
-    }
-
-    fn moved(&self, from: &SessionId, to: &SessionId) {
-        if let Err(error) = self.store.reseat(from, to) {
-            (self.warn)(&format!("a chat stays in {from}: {error:#}"));
-        }
-    }
-}
-
 impl Router {
     pub fn open(config: &Config, store: Arc<Store>, warn: fn(&str)) -> anyhow::Result<Self> {
-        let threads = Threads::start(config, "chat", Some(Arc::new(Replies { store: store.clone(), warn })))?;
+        let of_replies = store.clone();
+        let replies = move |thread: &SessionId| Replies { thread: thread.clone(), store: of_replies.clone(), warn };
+        let threads = Threads::start(config, "chat", replies)?;
         Ok(Self { threads, store, warn, strangers: RefCell::default() })
     }
 
@@ -100,17 +82,18 @@ impl Router {
         }
         let thread = self.thread_of(person)?;
         if name != "stop" {
-            thread.submit(&self.threads, line).await?;
+            self.threads.submit(&thread, line).await?;
             return Ok((name == "help").then(|| words.get("channels.welcome").to_owned()));
         }
-        if thread.current_line().is_none() {
+        if !thread.conversation.state().is_busy() {
             return Ok(Some(words.get("channels.idle").to_owned()));
         }
-        let unsent: Vec<String> = thread.interrupt(&self.threads).iter().map(|line| headline(line, 200)).collect();
+        let unsent: Vec<String> = thread.conversation.take_back().iter().map(|line| headline(line, 200)).collect();
+        thread.conversation.interrupt();
         Ok((!unsent.is_empty()).then(|| words.fill("channels.unsent", &[&unsent.join("\n")])))
     }
 
-    fn thread_of(&self, person: &Person) -> anyhow::Result<Arc<Thread>> {
+    fn thread_of(&self, person: &Person) -> anyhow::Result<Arc<Thread<Replies>>> {
         match person.thread.as_ref().map(|id| self.threads.open(id)) {
             Some(Err(error)) if matches!(error.downcast_ref(), Some(SessionError::Unknown(_))) => {}
             Some(opened) => return opened,

@@ -6,12 +6,14 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::smoke::Trial;
-use super::{Place, sessions, smoke};
+use super::{sessions, smoke};
 use crate::agent::SessionChoice;
 use crate::agent::sessions::Store;
-use crate::config::{ApprovalMode, Config, ConfigError, Effort, Guest, Home, Overrides, Rule, read_bytes};
-use crate::hosts::headless::{Format, Style, console};
+use crate::config::flags::{GateFlags, Place};
+use crate::config::{Config, ConfigError, Effort, Guest, Home, Overrides, read_bytes};
+use crate::hosts::headless::{Format, Style};
 use crate::kernel::SessionId;
+use crate::system::console;
 
 #[derive(Args)]
 pub struct AgentFlags {
@@ -73,36 +75,6 @@ pub struct AgentFlags {
     backend: Option<Guest>,
     #[command(flatten)]
     pub place: Place,
-}
-
-#[derive(Args)]
-pub struct GateFlags {
-    /// interactive, accept_edits, llm, auto_allow, auto_deny or plan
-    #[arg(long, value_name = "MODE")]
-    approval: Option<ApprovalMode>,
-    /// Allow without asking, such as 'run_shell(git status:*)'; may be repeated
-    #[arg(long, value_name = "RULE")]
-    allow: Vec<Rule>,
-    /// Refuse in every mode, such as 'read_file(secrets/**)'; may be repeated
-    #[arg(long, value_name = "RULE")]
-    deny: Vec<Rule>,
-    /// Count this folder as part of the workspace; may be repeated
-    #[arg(long, value_name = "DIR")]
-    add_dir: Vec<PathBuf>,
-}
-
-impl GateFlags {
-    pub fn add_to(&self, overrides: &mut Overrides) {
-        overrides.added_folders.clone_from(&self.add_dir);
-        overrides.flags.extend(self.approval.map(|mode| ("approval.mode", json!(mode), "--approval")));
-        let lists = [("safety.allow", &self.allow, "--allow"), ("safety.deny", &self.deny, "--deny")];
-        overrides.flags.extend(
-            lists
-                .into_iter()
-                .filter(|(_, rules, _)| !rules.is_empty())
-                .map(|(key, rules, flag)| (key, json!(rules), flag)),
-        );
-    }
 }
 
 impl AgentFlags {

@@ -4,10 +4,10 @@ use anyhow::ensure;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::Place;
+use crate::config::flags::Place;
 use crate::config::{Config, ConfigError};
 use crate::hosts::chat_apps::{CODE_MINUTES, Host, Store};
-use crate::hosts::headless::console;
+use crate::system::console;
 use crate::system::process::local_time;
 use crate::system::text::table;
 
@@ -36,7 +36,7 @@ enum Action {
 }
 
 impl Channels {
-    pub fn execute(self) -> anyhow::Result<u8> {
+    pub async fn execute(self) -> anyhow::Result<u8> {
         let config = self.place.load()?;
         match &self.action {
             Some(Action::Pair) => self.pair(&config)?,

@@ -8,11 +8,11 @@ use clap::Args;
 use super::agent_flags::AgentFlags;
 use super::init;
 use crate::agent::providers::Endpoint;
-use crate::agent::{Audience, SessionChoice};
 use crate::config::Config;
-use crate::hosts::headless::{Format, Headless, console};
+use crate::hosts::headless::{self, Format};
 use crate::hosts::tui;
 use crate::kernel::Fault;
+use crate::system::console;
 
 /// A closed port answers at once; a server that is merely slow must not delay the prompt.
 const PROBE_TIMEOUT: Duration = Duration::from_millis(300);
@@ -49,9 +49,7 @@ impl Chat {
             return tui::chat(config, self.flags.session(), first, tui::Options { verbose: self.flags.verbose }).await;
         }
         let style = self.flags.style(&config, Format::Text);
-        let mut host = Headless::open(config, self.flags.session(), Audience::Person, style)?;
-        let code = host.chat(first, matches!(self.flags.session(), SessionChoice::Named(_))).await;
-        host.close(code).await
+        headless::chat(config, self.flags.session(), first, style).await
     }
 }
 

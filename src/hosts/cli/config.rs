@@ -3,9 +3,9 @@
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use super::Place;
+use crate::config::flags::Place;
 use crate::config::{Catalog, Config, Environment, Home, Source, store_setting};
-use crate::hosts::headless::console;
+use crate::system::console;
 use crate::system::text::table;
 
 #[derive(Args)]
@@ -41,7 +41,7 @@ enum Action {
 }
 
 impl Settings {
-    pub fn execute(self) -> anyhow::Result<u8> {
+    pub async fn execute(self) -> anyhow::Result<u8> {
         // `set` and `path` load no settings: they are how a broken file gets fixed.
         let home = Home::locate()?;
         let file = self.place.config.as_ref().map_or_else(|| home.settings_file(), |file| home.expand(file));

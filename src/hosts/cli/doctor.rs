@@ -8,11 +8,11 @@ use futures_util::future::join_all;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Place;
 use super::permissions::saved_rules;
 use crate::agent::providers::Endpoint;
+use crate::config::flags::Place;
 use crate::config::{Config, Preset, Source};
-use crate::hosts::headless::console;
+use crate::system::console;
 use crate::system::process::Sandbox;
 use crate::system::text::{choices, headline, nearest};
 
@@ -77,8 +77,10 @@ impl Doctor {
 }
 
 async fn cluster(config: &Config) -> Vec<Finding> {
-    let Some(address) = config.settings.workers() else { return Vec::new() };
-    vec![match (crate::features::cluster::reach(address).await, crate::features::cluster::has_worker(address).await) {
+    let Some((address, cluster)) = config.settings.workers().zip(crate::agent::cluster::cluster(config)) else {
+        return Vec::new();
+    };
+    vec![match (cluster.reach(config).await, cluster.find_worker(config).await) {
         (Err(why), _) => finding("cluster", Level::Fault, why.to_string()),
         (_, Err(why)) => finding("cluster", Level::Warning, why.to_string()),
         _ => finding("cluster", Level::Ok, format!("a worker answers at {}", address.place())),

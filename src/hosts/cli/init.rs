@@ -8,10 +8,11 @@ use clap::Args;
 use futures_util::future::join_all;
 
 use super::own_server::{self, OwnServer, is_address};
-use super::{Place, smoke};
+use super::smoke;
 use crate::agent::providers::Endpoint;
+use crate::config::flags::Place;
 use crate::config::{Config, ConfigError, Preset, store_key, store_setting};
-use crate::hosts::headless::console;
+use crate::system::console;
 use crate::system::text::table;
 
 const PROBE_TIMEOUT: Duration = Duration::from_millis(1500);

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail};
 use clap::Args;
 
-use super::Place;
 use crate::agent::providers::Endpoint;
+use crate::config::flags::Place;
 use crate::config::{Config, ConfigError, Preset};
-use crate::hosts::headless::console;
 use crate::kernel::Fault;
+use crate::system::console;
 use crate::system::process::{Input, Job, Shell, Signals};
 use crate::system::text::headline;
 

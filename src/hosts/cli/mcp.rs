@@ -8,11 +8,11 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::Place;
 use crate::agent::mcp::{Caller, Connection, Failure, Launch, Respondent, log_in, log_out};
 use crate::agent::readers::Reader;
+use crate::config::flags::Place;
 use crate::config::{Config, ConfigError, McpServer, ServerFile};
-use crate::hosts::headless::console;
+use crate::system::console;
 use crate::system::text::{did_you_mean, headline, table};
 
 /// A server that keeps asking for more is not given it for ever.

@@ -3,10 +3,10 @@
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::Place;
 use crate::agent::memory::{self, Reach, Shelf, Target, listing};
 use crate::config::ConfigError;
-use crate::hosts::headless::console;
+use crate::config::flags::Place;
+use crate::system::console;
 
 #[derive(Args)]
 pub struct Memory {
@@ -50,7 +50,7 @@ enum Action {
 }
 
 impl Memory {
-    pub fn execute(self) -> anyhow::Result<u8> {
+    pub async fn execute(self) -> anyhow::Result<u8> {
         let config = self.place.load()?;
         let (memory, words) = (memory::Memory::new(&config), config.words());
         let shelf =

@@ -3,9 +3,9 @@
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::Place;
+use crate::config::flags::Place;
 use crate::config::{Config, Preset};
-use crate::hosts::headless::console;
+use crate::system::console;
 use crate::system::text::table;
 
 #[derive(Args)]
@@ -18,7 +18,7 @@ pub struct Models {
 }
 
 impl Models {
-    pub fn execute(self) -> anyhow::Result<u8> {
+    pub async fn execute(self) -> anyhow::Result<u8> {
         let config = self.place.load()?;
         let selected = config.catalog.preset(&config.settings.model.preset_id).ok();
         let mut presets: Vec<&Preset> = config.catalog.presets().iter().collect();

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::init::{read_line, read_secret};
 use crate::config::{Catalog, Config, ConfigError};
-use crate::hosts::headless::console;
+use crate::system::console;
 
 pub const PRESET: &str = "own";
 const KEY_VARIABLE: &str = "OWN_API_KEY";

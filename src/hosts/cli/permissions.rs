@@ -2,13 +2,13 @@
 
 use clap::{Args, Subcommand};
 
-use super::Place;
 use crate::agent::check_tool_names;
 use crate::agent::safety::{Grant, Permissions as Saved};
+use crate::config::flags::Place;
 use crate::config::{Config, ConfigError, Rule};
 use crate::conversation::commands::permissions::{list, remove};
-use crate::hosts::headless::console;
 use crate::kernel::{SessionId, Verdict};
+use crate::system::console;
 
 #[derive(Args)]
 pub struct Permissions {
@@ -54,7 +54,7 @@ enum Action {
 }
 
 impl Permissions {
-    pub fn execute(self) -> anyhow::Result<u8> {
+    pub async fn execute(self) -> anyhow::Result<u8> {
         let (mut config, thread) = (self.place.load()?, self.session_id.as_ref());
         let file = thread.map_or_else(
             || Saved::of_project(&config.home, &config.workspace),

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use clap::Args;
 
-use super::Place;
 use crate::agent::sessions::{Log, Store, decode};
+use crate::config::flags::Place;
 use crate::config::{Config, ConfigError};
-use crate::hosts::headless::console;
 use crate::hosts::tui::Playback;
+use crate::system::console;
 
 const MAX_LOG_MIB: u64 = 1024;
 
@@ -30,7 +30,7 @@ pub struct Replay {
 }
 
 impl Replay {
-    pub fn execute(self) -> anyhow::Result<u8> {
+    pub async fn execute(self) -> anyhow::Result<u8> {
         if self.speed.is_nan() || self.speed < 0.0 {
             anyhow::bail!(ConfigError("--speed takes 0 or more.".to_owned()));
         }
@@ -38,7 +38,7 @@ impl Replay {
         let Log { entries, warning } = self.log(&config)?;
         warning.iter().for_each(|warning| console::warn(warning));
         let Self { speed, verbose, show_reasoning, .. } = self;
-        Playback { speed, verbose, show_reasoning }.play(entries, &config)?;
+        Playback { speed, verbose, show_reasoning }.play(&entries, &config)?;
         Ok(0)
     }
 
@@ -46,7 +46,7 @@ impl Replay {
         let name = &self.session;
         if !name.to_lowercase().ends_with(".jsonl") {
             let store = Store::new(&config.settings.session);
-            return Ok(store.read(&super::sessions::find(&store, name)?)?);
+            return Ok(store.read(&crate::conversation::commands::session::find(&store, name)?)?);
         }
         let bytes = crate::system::fs::read_file(&config.home.expand(Path::new(name)), MAX_LOG_MIB);
         let log = decode(&bytes.map_err(|error| ConfigError(format!("cannot read {name}: {error}.")))?, name.clone())?;

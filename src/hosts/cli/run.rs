@@ -1,15 +1,17 @@
 //! `kongming run`: one task.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::builder::Resettable;
 use clap::{Arg, Args, Id};
 
 use super::agent_flags::AgentFlags;
-use crate::agent::{Audience, Schema};
+use crate::agent::Schema;
 use crate::config::ConfigError;
+use crate::conversation::Input;
 use crate::hosts::headless::{self, Format, Headless, Stdin, Style};
-use crate::kernel::Part;
+use crate::kernel::AnswerFormat;
 
 #[derive(Args)]
 #[command(mut_arg("json", also_for_the_answer))]
@@ -49,29 +51,25 @@ impl Run {
             return Ok(code);
         }
         let report = |error: &anyhow::Error| headless::report_early_failure(self.format(), error);
-        let (mut host, message) = self.prepare().inspect_err(report)?;
-        let ended = host.run(&self.prompt.join(" "), message).await.inspect_err(report);
-        host.close(ended.map(|(outcome, signal)| headless::exit_code(&outcome, signal))).await
+        let (mut host, task) = self.prepare().inspect_err(report)?;
+        let ended = host.run(task).await.inspect_err(report);
+        host.close(ended.map(|(code, _)| code)).await
     }
 
-    fn prepare(&self) -> anyhow::Result<(Headless, Vec<Part>)> {
+    fn prepare(&self) -> anyhow::Result<(Headless, Input)> {
         if self.until.as_ref().is_some_and(|command| command.trim().is_empty()) {
             return Err(ConfigError("--until needs a command, such as --until \"make test\".".to_owned()).into());
         }
         let config = self.flags.config()?;
+        let decoder = config.settings.text.decoder;
+        let typed = self.prompt.join(" ");
         let stdin = if self.no_stdin { Stdin::Ignore } else { Stdin::Read };
-        let mut message =
-            vec![Part::text(headless::prompt(Some(self.prompt.join(" ")), stdin, config.settings.text.decoder)?)];
-        let schema =
-            self.output_schema.as_ref().map(|path| Schema::load(path, config.settings.text.decoder)).transpose()?;
+        let mut message = vec![headless::prompt(&typed, stdin, decoder)?];
+        let schema = self.output_schema.as_ref().map(|path| Schema::load(path, decoder)).transpose()?;
         let style = Style { is_formal: schema.is_some(), ..self.flags.style(&config, self.format()) };
-        let mut host = Headless::open(config, self.flags.session(), Audience::Program, style)?;
-        host.agent.goal.clone_from(&self.until);
-        host.agent.form = schema.map(|schema| std::sync::Arc::new(schema) as _);
-        if !self.attach.is_empty() {
-            message
-                .extend(host.agent.attacher().attach_all(self.attach.iter().map(AsRef::as_ref), &Default::default())?);
-        }
-        Ok((host, message))
+        let host = Headless::for_one_task(config, self.flags.session(), style)?;
+        message.extend(host.attach(&self.attach)?);
+        let format = schema.map(|schema| Arc::new(schema) as Arc<dyn AnswerFormat>);
+        Ok((host, Input::Task { message, typed, goal: self.until.clone(), format }))
     }
 }

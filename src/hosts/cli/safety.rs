@@ -3,17 +3,30 @@
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::Place;
-use super::agent_flags::GateFlags;
 use super::permissions::{saved_rules, warn_of_idle_rules};
 use crate::agent::Safeguards;
 use crate::agent::safety::Gate;
 use crate::config::Config;
-use crate::hosts::headless::console;
+use crate::config::flags::GateFlags;
+use crate::config::flags::Place;
 use crate::kernel::{Access, Approval, ApprovalRequest, Confinement, History, SessionId, Verdict};
+use crate::system::console;
+
+#[derive(Args)]
+pub struct Safety {
+    #[command(subcommand)]
+    action: Action,
+}
+
+impl Safety {
+    pub async fn execute(self) -> anyhow::Result<u8> {
+        let Action::Check(check) = self.action;
+        check.execute().await
+    }
+}
 
 #[derive(Subcommand)]
-pub enum Safety {
+enum Action {
     /// Explain the verdict on a shell command, without running it
     Check(Check),
 }

@@ -4,12 +4,12 @@ use clap::Args;
 use futures_util::FutureExt;
 use serde_json::json;
 
-use super::Place;
-use super::agent_flags::GateFlags;
-use super::daemon::keep_watch;
+use crate::config::flags::GateFlags;
+use crate::config::flags::Place;
 use crate::config::{Config, ConfigError};
-use crate::hosts::headless::console;
+use crate::hosts::daemon::run_background_tasks;
 use crate::hosts::web::Server;
+use crate::system::console;
 use crate::system::process::Signals;
 
 #[derive(Args)]
@@ -64,7 +64,7 @@ impl Serve {
         }
         let stop = signals.next().shared();
         // A member's schedules run in the member's own process.
-        let watch = async { if self.team { Ok(()) } else { keep_watch(&config, stop.clone()).await } };
+        let watch = async { if self.team { Ok(()) } else { run_background_tasks(&config, stop.clone()).await } };
         tokio::try_join!(server.serve(stop.clone()), watch).map(|_| 0)
     }
 }

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::Place;
 use crate::agent::sessions::{Copied, ExportFormat, Listing, Store};
+use crate::config::flags::Place;
 use crate::config::{Backend, Config, ConfigError, SessionSettings, store_setting};
-use crate::conversation::commands::session::{delete, named, save_export};
-use crate::hosts::headless::console;
+use crate::conversation::commands::session::{delete, find, save_export};
 use crate::kernel::{Block, History, Message, Origin, Part, SessionId};
+use crate::system::console;
 use crate::system::process::local_time;
 use crate::system::text::{headline, sanitize, table};
 
@@ -90,7 +90,7 @@ enum Action {
 }
 
 impl Sessions {
-    pub fn execute(self) -> anyhow::Result<u8> {
+    pub async fn execute(self) -> anyhow::Result<u8> {
         let config = self.place.load()?;
         let (store, limit) = (Store::new(&config.settings.session), self.limit());
         match self.action.as_ref().unwrap_or(&Action::List { here: false, page: Page { limit: None } }) {
@@ -145,7 +145,7 @@ impl Sessions {
     fn show(&self, store: &Store, id: &SessionId, config: &Config) -> anyhow::Result<()> {
         let whole = store.export(id)?;
         whole.warning.iter().for_each(|warning| console::warn(warning));
-        let (listing, history) = (whole.listing, History::new(whole.entries));
+        let (listing, history) = (whole.listing, History::new(&whole.entries));
         let spent = history.spent();
         let mut record = json!(listing);
         (record["usage"], record["messages"]) =
@@ -208,11 +208,6 @@ impl Sessions {
         self.report(&record, &format!("Sessions copied to {to}: {copied}. {ending}"))?;
         Ok(u8::from(!failed.is_empty()))
     }
-}
-
-pub(super) fn find(store: &Store, name: &str) -> anyhow::Result<SessionId> {
-    let unknown = || ConfigError(format!("there is no session \"{name}\". `kongming sessions list` shows them."));
-    Ok(named(store, name)?.ok_or_else(unknown)?)
 }
 
 fn latest(store: &Store, config: &Config) -> anyhow::Result<SessionId> {

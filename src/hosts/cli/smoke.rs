@@ -6,12 +6,10 @@ use anyhow::anyhow;
 
 use serde_json::json;
 
-use crate::agent::{Agent, Audience, Host, SessionChoice};
-use crate::config::{ApprovalMode, Backend, Config};
-use crate::features::subagents::SpawnTool;
-use crate::features::workflows::Workflows;
-use crate::hosts::headless::console;
-use crate::kernel::{Control, Event, EventKind, EventSink, Part, Status};
+use crate::agent::{Agent, Options};
+use crate::config::{ApprovalMode, Config};
+use crate::kernel::{Capabilities, Event, EventKind, EventSink, Part, Status};
+use crate::system::console;
 
 struct Retries;
 
@@ -38,11 +36,8 @@ pub async fn ask(config: Config) -> anyhow::Result<()> {
 
 /// Fires no hooks, starts no servers and stores no session.
 pub async fn attempt(mut config: Config, trial: Trial) -> anyhow::Result<()> {
-    config.settings.session.backend = Backend::Memory;
-    config.settings.tool.enabled = (trial == Trial::Model).then(Vec::new);
+    config.settings.tool.enabled = None;
     config.settings.subagent.foreground_seconds = std::time::Duration::MAX;
-    config.settings.hook.entries.clear();
-    config.servers.clear();
     let scratch = tempfile::tempdir()?;
     if trial == Trial::Workflow {
         // Its steps are commands, so the model is never asked, and need not have a key.
@@ -51,8 +46,11 @@ pub async fn attempt(mut config: Config, trial: Trial) -> anyhow::Result<()> {
         let keyless = config.catalog.presets().iter().find(|preset| preset.is_loopback());
         config.settings.model.preset_id = keyless.map_or(config.settings.model.preset_id, |preset| preset.id.clone());
     }
-    let host = Host::new(Audience::Program, Arc::new(Retries), Control::default());
-    let mut agent = Agent::open(config, SessionChoice::New, host)?;
+    let capabilities = match trial {
+        Trial::Model => Capabilities::GUEST,
+        Trial::Child | Trial::Workflow => Capabilities::all() - Capabilities::HOOKS - Capabilities::MCP_SERVERS,
+    };
+    let mut agent = Agent::open(config, Options { capabilities, sink: Arc::new(Retries), ..Options::model_only() })?;
     agent.notices.iter().for_each(|notice| console::warn(notice));
     let (tool, arguments) = match trial {
         Trial::Model => {
@@ -61,16 +59,20 @@ pub async fn attempt(mut config: Config, trial: Trial) -> anyhow::Result<()> {
                 .then_some(())
                 .ok_or_else(|| anyhow!(outcome.error.unwrap_or_default()));
         }
-        Trial::Child => (SpawnTool::NAME, json!({"prompt": PROMPT, "tool_names": []})),
+        Trial::Child => ("spawn_subagent", json!({"prompt": PROMPT, "tool_names": []})),
         Trial::Workflow => {
             let nodes = json!([
                 {"id": "write", "title": "write", "command": "echo ok > smoke"},
                 {"id": "read", "title": "read", "command": "grep ok smoke", "depends_on": ["write"]},
             ]);
-            (Workflows::NAME, json!({"mode": "task_flow", "payload": {"objective": "smoke", "plan": {"nodes": nodes}}}))
+            (
+                "run_agent_workflow",
+                json!({"mode": "task_flow", "payload": {"objective": "smoke", "plan": {"nodes": nodes}}}),
+            )
         }
     };
-    let said = agent.call(tool, arguments).await.1.map_err(|why| anyhow!(why))?;
-    anyhow::ensure!(trial == Trial::Child || said.contains(r#""status":"completed""#), said);
+    let (_, output) = agent.call(tool, arguments).await;
+    let is_complete = output.details.report.as_ref().is_none_or(|report| report.data["status"] == "completed");
+    anyhow::ensure!(!output.is_error && is_complete, output.text);
     Ok(())
 }

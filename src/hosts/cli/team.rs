@@ -6,12 +6,12 @@ use anyhow::ensure;
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use super::Place;
-use super::daemon::keep_watch;
+use crate::config::flags::Place;
 use crate::config::{Config, ConfigError};
-use crate::hosts::headless::console;
+use crate::hosts::daemon::run_background_tasks;
 use crate::hosts::web::team::{Budget, Folders, Spending, serve_member};
 use crate::hosts::web::{Account, Accounts};
+use crate::system::console;
 use crate::system::text::{did_you_mean, table};
 
 #[derive(Args)]
@@ -66,7 +66,7 @@ fn amount(text: &str) -> Result<f64, &'static str> {
 impl Team {
     pub async fn execute(self) -> anyhow::Result<u8> {
         if let Some(Action::Member) = self.action {
-            return serve_member(async |config| keep_watch(config, std::future::pending::<()>()).await)
+            return serve_member(async |config| run_background_tasks(config, std::future::pending::<()>()).await)
                 .await
                 .map(|()| 0);
         }

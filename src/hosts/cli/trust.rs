@@ -2,10 +2,10 @@
 
 use clap::Args;
 
-use super::Place;
 use crate::agent::skills::{Skills, Source};
+use crate::config::flags::Place;
 use crate::config::{Config, ConfigError, Home, Layers, Project, ServerFile, working_folder};
-use crate::hosts::headless::console;
+use crate::system::console;
 use crate::system::process::Terminal;
 use crate::system::text::reveal;
 
@@ -43,7 +43,7 @@ impl Trust {
             entries.into_iter().filter_map(Result::err).for_each(|fault| console::warn(&fault));
         }
         let config = Config::load(&self.place.overrides())?;
-        let (skills, roles) = (Skills::find(&config), crate::features::subagents::Roles::find(&config));
+        let (skills, roles) = (Skills::find(&config), crate::agent::children::Roles::find(&config));
         let claims: Vec<String> = skills
             .all()
             .filter(|skill| skill.source == Source::Project)

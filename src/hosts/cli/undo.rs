@@ -2,12 +2,12 @@
 
 use clap::Args;
 
-use super::Place;
 use crate::agent::Safeguards;
 use crate::agent::checkpoints::{Conflicts, Step, UndoError};
-use crate::conversation::commands::undo::describe;
-use crate::hosts::headless::console;
+use crate::config::flags::Place;
+use crate::conversation::commands::undo::{describe, note_in_session};
 use crate::kernel::{Approval, SessionId};
+use crate::system::console;
 use crate::system::process::Terminal;
 
 #[derive(Args)]
@@ -22,8 +22,24 @@ pub struct Undo {
     place: Place,
 }
 
+#[derive(Args)]
+pub struct Redo {
+    #[command(flatten)]
+    flags: Undo,
+}
+
+impl Redo {
+    pub async fn execute(self) -> anyhow::Result<u8> {
+        self.flags.take(&Step::Redo).await
+    }
+}
+
 impl Undo {
-    pub async fn execute(self, step: &Step<'_>) -> anyhow::Result<u8> {
+    pub async fn execute(self) -> anyhow::Result<u8> {
+        self.take(&Step::Undo).await
+    }
+
+    async fn take(self, step: &Step<'_>) -> anyhow::Result<u8> {
         let config = self.place.load()?;
         let safeguards = Safeguards::new(&config);
         let undo = safeguards.recorder.undo(safeguards.gate(&config).secret_filter(&SessionId::random()));
@@ -39,7 +55,11 @@ impl Undo {
             }
             restored => restored?,
         };
+        note_in_session(&config, &restored, step).await;
         if self.json { console::json(&restored) } else { console::line(&describe(&restored, step, config.words())) }?;
+        if let Some(id) = restored.session_id.as_ref().filter(|_| !self.json) {
+            console::note(&format!("kongming: that turn belongs to the session {id}"));
+        }
         Ok(u8::from(!restored.failed.is_empty()))
     }
 }

@@ -2,11 +2,11 @@
 
 use clap::Args;
 
-use super::Place;
 use crate::agent::sessions::{Grouping, Ledger};
+use crate::config::flags::Place;
 use crate::conversation::commands::report::usage_table;
-use crate::hosts::headless::console;
 use crate::kernel::SessionId;
+use crate::system::console;
 
 #[derive(Args)]
 pub struct Usage {
@@ -27,7 +27,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub fn execute(self) -> anyhow::Result<u8> {
+    pub async fn execute(self) -> anyhow::Result<u8> {
         let config = self.place.load()?;
         let mut report =
             Ledger::new(&config.home.root).report(self.days, self.session_id.as_ref().map(SessionId::as_str))?;

@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use super::listener::Listener;
 use super::{Agent, Error, Tool};
-use crate::agent::{self as engine, Audience, Host, SessionChoice};
+use crate::agent::{Options, SessionChoice};
 use crate::config::{Config, Layers, Overrides};
-use crate::features::evolution::RequestTool;
+use crate::conversation::{self, Conversation, HostTraits};
+use crate::kernel::Capabilities;
 
 /// Sets up an [`Agent`]. Mistakes are reported by [`Builder::open`].
 #[must_use]
@@ -21,8 +22,15 @@ pub struct Builder {
     listener: Listener,
 }
 
+impl Agent {
+    /// Starts from the user's own settings.
+    pub fn builder() -> Builder {
+        Builder::new()
+    }
+}
+
 impl Builder {
-    pub(super) fn new() -> Self {
+    fn new() -> Self {
         let (overrides, listener) = (Overrides::default(), Listener::default());
         Self { overrides, settings: Vec::new(), session: None, tools: Vec::new(), listener }
     }
@@ -77,28 +85,27 @@ impl Builder {
 
     /// Loads the settings, opens the session and starts the MCP servers. Nothing is sent to the model.
     pub async fn open(self) -> Result<Agent, Error> {
-        let engine = self.assemble().map_err(|error| Error(format!("{error:#}")))?;
-        Ok(Agent { session_id: engine.session_id().as_str().to_owned(), engine: Arc::new(engine.into()) })
+        let conversation = self.open_conversation().map_err(|error| Error(format!("{error:#}")))?;
+        conversation.start();
+        conversation.idle().await;
+        Ok(Agent::new(conversation))
     }
 
-    fn assemble(self) -> anyhow::Result<engine::Agent> {
+    fn open_conversation(self) -> anyhow::Result<Conversation> {
         let Self { mut overrides, settings, session, tools, listener } = self;
         for (key, value) in settings {
             overrides.flags.push((Layers::check_key(&key)?, value, "Builder::setting"));
         }
-        let mut config = Config::load(&overrides)?;
-        // An unfinished review goes on in another run of this program, which is not kongming.
-        config.withheld_tools.push(RequestTool::NAME);
         let session = session.map(|id| id.parse().map_err(anyhow::Error::msg)).transpose()?;
-        let control = listener.control.clone();
-        let host = Host {
-            is_whole_program: false,
+        let options = Options {
+            session: session.map_or(SessionChoice::New, SessionChoice::Named),
+            // An unfinished review goes on in another run of this program, which is not kongming.
+            capabilities: Capabilities::all() - Capabilities::LEARN,
             tools: tools.into_iter().map(Tool::checked).collect::<anyhow::Result<_>>()?,
-            ..Host::new(Audience::Program, Arc::new(listener), control)
+            ..Options::default()
         };
-        let mut agent = engine::Agent::open(config, session.map_or(SessionChoice::New, SessionChoice::Named), host)?;
-        std::mem::take(&mut agent.notices).into_iter().for_each(|notice| agent.announce(notice));
-        Ok(agent)
+        let traits = HostTraits { waits_for_servers: true, ..HostTraits::default() };
+        conversation::open(Config::load(&overrides)?, options, traits, Arc::new(listener))
     }
 }
 

@@ -8,7 +8,10 @@ use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::kernel::{self, Access, ArgumentPolicy, Intent, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::kernel::{
+    self, Access, ArgumentPolicy, Capabilities, Intent, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
+    parse_arguments,
+};
 
 /// What every provider accepts.
 const MAX_NAME_BYTES: usize = 64;
@@ -79,6 +82,10 @@ struct Offered(Tool);
 impl kernel::Tool for Offered {
     fn spec(&self) -> ToolSpec {
         self.0.spec.clone()
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Other, Capabilities::empty())
     }
 
     fn argument_policy(&self) -> ArgumentPolicy {

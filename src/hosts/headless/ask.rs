@@ -1,13 +1,15 @@
 //! Puts a run's questions to the person at the controlling terminal, if there is one.
 
-use crate::kernel::{ApprovalLevel, Command, Control, Question, Reply, Scope};
+use crate::conversation::Conversation;
+use crate::kernel::{ApprovalLevel, Question, Reply, Scope};
+use crate::system::console;
 use crate::system::process::Terminal;
 use crate::system::text::reveal;
 
-pub fn answer_later(id: u64, question: Question, control: Control) {
+pub fn answer_later(id: u64, question: Question, conversation: Conversation) {
     tokio::spawn(async move {
-        if let Some(reply) = control.cancellation().run_until_cancelled(ask(question)).await {
-            control.send(Command::Answer { id, reply });
+        if let Some(reply) = conversation.cancellation().run_until_cancelled(ask(question)).await {
+            conversation.answer(id, reply);
         }
     });
 }
@@ -15,7 +17,8 @@ pub fn answer_later(id: u64, question: Question, control: Control) {
 async fn ask(question: Question) -> Reply {
     let Some(mut terminal) = Terminal::open() else { return Reply::Nobody };
     let replied = match &question {
-        Question::Approval { tool, summary, diff, reason, rules, needs, offers_all_commands, .. } => {
+        Question::Approval { tool, summary, diff, reason, rules, needs, offers_all_commands, child, .. } => {
+            let asker = child.as_ref().map(|child| format!("{child}: ")).unwrap_or_default();
             let reach = if *needs == ApprovalLevel::Unconfined { " outside the sandbox" } else { "" };
             let offer = if rules.is_empty() {
                 String::new()
@@ -28,7 +31,7 @@ async fn ask(question: Question) -> Reply {
                 ""
             };
             let diff = diff.as_deref().unwrap_or_default();
-            let prompt = format!("\n{tool}: {summary}\n{diff}{offer}{all}Allow? ({reason}) [y/N] ");
+            let prompt = format!("\n{tool}: {summary}\n{diff}{offer}{all}Allow? ({asker}{reason}) [y/N] ");
             let reply = terminal.ask(&reveal(&prompt)).await.map(|line| match line.to_lowercase().as_str() {
                 "y" | "yes" | "ｙ" | "是" | "好" => Reply::Yes,
                 "a" if !rules.is_empty() => Reply::Always(Scope::Thread),
@@ -38,7 +41,7 @@ async fn ask(question: Question) -> Reply {
                 _ => Reply::No { note: Some(line) },
             });
             if let Some((rules, scope)) = reply.as_ref().ok().and_then(|reply| question.saved_by(reply)) {
-                rules.iter().for_each(|rule| super::console::note(&saved(rule, scope)));
+                rules.iter().for_each(|rule| console::note(&saved(rule, scope)));
             }
             reply
         }

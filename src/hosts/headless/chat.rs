@@ -2,63 +2,73 @@
 
 use std::io::{self, IsTerminal};
 
+use super::host::{Headless, exit_code};
 use super::input::Lines;
+use super::printer::{Printer, Style};
 use super::prompt::Prompt;
-use super::{Headless, console, exit_code};
-use crate::conversation::commands::{self, Author, Effect};
-use crate::system::process::Signal;
+use crate::agent::SessionChoice;
+use crate::config::Config;
+use crate::conversation::{Author, Ended, HostTraits, Input};
+use crate::kernel::Audience;
+use crate::system::console;
+use crate::system::process::{Signal, Terminal};
 
 enum Source {
     Typed(Prompt),
     Piped(Lines),
 }
 
+/// Chats until the input ends, and returns the exit code. On a pipe, that is the code of the last line that went wrong.
+pub async fn chat(config: Config, session: SessionChoice, first: Option<String>, style: Style) -> anyhow::Result<u8> {
+    let is_typed = io::stdin().is_terminal();
+    let traits = HostTraits {
+        greets: is_typed,
+        waits_for_servers: !is_typed,
+        can_ask: Terminal::open().is_some(),
+        ..HostTraits::default()
+    };
+    let (keys, decoder) = (config.settings.cli.keys, config.settings.text.decoder);
+    let mut host = Headless::open(config, session, Audience::Person, traits, Printer::for_chat(style))?;
+    let ended = if is_typed {
+        host.converse(Source::Typed(Prompt::start(keys)), Author::Person, first).await
+    } else {
+        host.converse(Source::Piped(Lines::start(decoder)), Author::Pipe, first).await
+    };
+    host.close(ended).await
+}
+
 impl Headless {
-    /// On a pipe, the exit code is that of the last line that went wrong.
-    pub async fn chat(&mut self, first: Option<String>, is_named: bool) -> anyhow::Result<u8> {
-        let settings = &self.agent.config.settings;
-        let (mut source, author) = match io::stdin().is_terminal() {
-            true => (Source::Typed(Prompt::start(settings.cli.keys)), Author::Person),
-            false => (Source::Piped(Lines::start(settings.text.decoder)), Author::Pipe),
-        };
-        if author == Author::Person {
-            self.printer.address_a_person(self.agent.config.words());
-            console::note(&commands::session::banner(&self.agent, is_named));
-            self.agent.greeting().iter().for_each(|line| console::note(line));
-        }
-        let (mut next, mut code) = (first.map(|line| (line, Author::Person)), 0);
-        if author == Author::Pipe
-            && let ((), Some(signal)) = self.watch.over(self.agent.await_servers()).await
-        {
-            return Ok(signal.exit_code());
-        }
+    async fn converse(&mut self, mut source: Source, author: Author, first: Option<String>) -> anyhow::Result<u8> {
+        // At a prompt, Ctrl-C ends the turn and not the chat.
+        let ends_chat = |signal: &Signal| *signal != Signal::Interrupt || author == Author::Pipe;
+        let conversation = self.conversation.clone();
+        let mut next = first.map(|line| Input::line(line, Author::Person));
+        let mut code = 0;
         loop {
-            if let ((), Some(signal)) = self.watch.over(self.agent.greet()).await {
+            // The conversation may have work of its own, such as a question to ask again, which needs the terminal.
+            let ((), signal) = self.wait_for(conversation.idle()).await;
+            if let Some(signal) = signal.filter(ends_chat) {
                 return Ok(signal.exit_code());
             }
-            let (line, by) = match next.take() {
+            let input = match next.take() {
                 Some(first) => first,
                 None => tokio::select! {
                     line = source.next() => match line? {
-                        Some(line) => (line, author),
+                        Some(line) => Input::line(line, author),
                         None => break,
                     },
-                    signal = self.watch.signals.next() => return Ok(signal.exit_code()),
+                    signal = self.signals.next() => return Ok(signal.exit_code()),
                 },
             };
-            let (effect, signal) = self.watch.over(commands::submit(&mut self.agent, &line, by)).await;
+            let (ended, signal) = self.wait_for(conversation.run(input)).await;
             self.printer.check_stdout()?;
-            self.agent.notices.drain(..).for_each(|notice| console::warn(&notice));
-            // At a prompt, Ctrl-C ends the turn and not the chat.
-            if let Some(signal) = signal.filter(|&signal| signal != Signal::Interrupt || author == Author::Pipe) {
+            if let Some(signal) = signal.filter(ends_chat) {
                 return Ok(signal.exit_code());
             }
-            match effect {
-                Ok(Effect::Quit) => break,
-                Ok(Effect::Ran(outcome)) => {
-                    code = Some(exit_code(&outcome, signal)).filter(|&failed| failed != 0).unwrap_or(code)
-                }
-                Ok(effect) => console::line(&effect.plain())?,
+            match ended {
+                Ok(Ended::Quit) => break,
+                Ok(ended) if exit_code(&ended, signal) != 0 => code = exit_code(&ended, signal),
+                Ok(_) => {}
                 Err(error) => {
                     console::note(&format!("kongming: {error:#}"));
                     code = 2;
@@ -68,7 +78,7 @@ impl Headless {
         if author == Author::Pipe {
             return Ok(code);
         }
-        self.agent.resume_hint().iter().for_each(|hint| console::note(hint));
+        conversation.agent_state().and_then(|agent| agent.resume_hint()).iter().for_each(|hint| console::note(hint));
         Ok(0)
     }
 }

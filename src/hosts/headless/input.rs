@@ -5,8 +5,9 @@ use std::io::{self, BufRead, IsTerminal, Read};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tokio::sync::mpsc;
 
-use super::console;
 use crate::config::ConfigError;
+use crate::kernel::Part;
+use crate::system::console;
 use crate::system::fs::read_limited;
 use crate::system::text::{Decoder, is_binary};
 
@@ -20,8 +21,8 @@ pub enum Stdin {
 }
 
 /// The argument, piped input, or both.
-pub fn prompt(argument: Option<String>, stdin: Stdin, decoder: Decoder) -> Result<String, ConfigError> {
-    let argument = argument.filter(|text| !text.trim().is_empty());
+pub fn prompt(argument: &str, stdin: Stdin, decoder: Decoder) -> Result<Part, ConfigError> {
+    let argument = Some(argument).filter(|text| !text.trim().is_empty());
     let mut piped = String::new();
     if stdin == Stdin::Read && !io::stdin().is_terminal() {
         if argument.is_some() && poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], Some(&PATIENCE)) == Ok(0) {
@@ -41,9 +42,9 @@ pub fn prompt(argument: Option<String>, stdin: Stdin, decoder: Decoder) -> Resul
             "there is no prompt. Give one as an argument, or pipe it in: kongming run \"explain this project\""
                 .to_owned(),
         )),
-        (None, piped) => Ok(piped.to_owned()),
-        (Some(argument), "") => Ok(argument),
-        (Some(argument), piped) => Ok(format!("{argument}\n\n<stdin>\n{piped}\n</stdin>")),
+        (None, piped) => Ok(Part::text(piped)),
+        (Some(argument), "") => Ok(Part::text(argument)),
+        (Some(argument), piped) => Ok(Part::output(format!("{argument}\n\n<stdin>\n{piped}\n</stdin>"))),
     }
 }
 

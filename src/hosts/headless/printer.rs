@@ -3,11 +3,13 @@
 use std::io::{self, IsTerminal};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::ask;
 use super::countdown::Countdown;
-use super::{ask, console};
+use crate::agent::children::tree;
 use crate::config::Words;
-use crate::conversation::commands::retell;
-use crate::kernel::{ApprovalLevel, Command, Control, Decider, Denial, Event, EventKind, EventSink, Outcome, Status};
+use crate::conversation::{self, Conversation, Listener, Output};
+use crate::kernel::{ALL_COMMANDS, ApprovalLevel, Decider, Denial, Event, EventKind, Exit, NETWORK, Outcome, Status};
+use crate::system::console;
 use crate::system::text::{choices, headline, sanitize};
 
 choices!(Format { Text = "text", Json = "json", Jsonl = "jsonl" });
@@ -25,7 +27,8 @@ pub struct Printer {
     style: Style,
     /// Text streams only to a person. A program gets the final answer alone.
     streams: bool,
-    control: Control,
+    /// Whether a person chats at a prompt.
+    is_prompt: bool,
     state: Mutex<State>,
 }
 
@@ -34,8 +37,7 @@ struct State {
     open_line: Option<Stream>,
     stdout_error: Option<io::Error>,
     countdown: Option<Countdown>,
-    /// Set while a person chats at a prompt.
-    chat: Option<Words>,
+    omits_results: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,21 +47,18 @@ enum Stream {
 }
 
 impl Printer {
-    pub fn new(style: Style, control: Control) -> Self {
-        Self {
-            style,
-            streams: style.format == Format::Text && !style.is_formal && io::stdout().is_terminal(),
-            control,
-            state: Mutex::default(),
-        }
+    pub fn new(style: Style) -> Self {
+        let streams = style.format == Format::Text && !style.is_formal && io::stdout().is_terminal();
+        Self { style, streams, is_prompt: false, state: Mutex::default() }
     }
 
-    pub fn address_a_person(&self, words: Words) {
-        self.state().chat = Some(words);
+    pub fn for_chat(style: Style) -> Self {
+        Self { is_prompt: io::stdin().is_terminal(), ..Self::new(style) }
     }
 
-    fn notice(&self, text: &str) -> String {
-        self.state().chat.map_or_else(|| text.to_owned(), |words| retell::notice(text, words))
+    /// For a subcommand that calls a tool, and prints its result itself.
+    pub fn leave_results_to_the_caller(&self) {
+        self.state().omits_results = true;
     }
 
     /// The error that stdout gave, if any.
@@ -71,11 +70,9 @@ impl Printer {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// With nobody left to read the output, the run has no reason to go on.
     fn printed(&self, result: io::Result<()>) {
         if let Err(error) = result {
             self.state().stdout_error.get_or_insert(error);
-            self.control.send(Command::Interrupt);
         }
     }
 
@@ -103,7 +100,7 @@ impl Printer {
         let verbose = self.style.verbose;
         let indented = |text: &str| text.lines().map(|line| format!("    {line}")).collect::<Vec<_>>().join("\n");
         Some(match kind {
-            EventKind::Warning { text } => format!("kongming: warning: {}", self.notice(text)),
+            EventKind::Warning { text } => format!("kongming: warning: {text}"),
             EventKind::Retry { attempt, max_retries, delay_ms, reason } => {
                 format!("kongming: {reason} Retry {attempt} of {max_retries} in {:.1} s.", *delay_ms as f64 / 1000.0)
             }
@@ -121,16 +118,16 @@ impl Printer {
                 indented(&steps.iter().map(|step| format!("[{}] {}\n", step.state, step.text)).collect::<String>())
             }
             EventKind::Child(child) if child.has_ended() => {
-                format!("• {}", crate::agent::tree(std::slice::from_ref(child)).concat())
+                format!("• {}", tree(std::slice::from_ref(child), Words::default()).concat())
             }
             EventKind::CheckEnd { text, .. } if self.streams => indented(text),
             EventKind::CheckStart { command } => format!("• $ {}", headline(command, 120)),
             EventKind::ToolEnd { text, .. } | EventKind::CheckEnd { text, .. } if verbose => indented(text),
-            // A person's own call prints its result itself.
-            EventKind::ToolEnd { tool, .. } if self.style.is_formal && tool == "run_agent_workflow" => return None,
-            EventKind::ToolEnd { text, is_error: true, .. } | EventKind::CheckEnd { text, passed: false, .. } => {
-                indented(&gist(retell::result(text)))
+            EventKind::ToolEnd { .. } if self.state().omits_results => return None,
+            EventKind::ToolEnd { text, is_error: true, details, .. } => {
+                indented(&gist(details.text_for_user(text), details.exit))
             }
+            EventKind::CheckEnd { text, passed: false, exit, .. } => indented(&gist(text, *exit)),
             EventKind::Usage(spend) if verbose => {
                 format!(
                     "tokens: {} in ({} cached), {} out",
@@ -151,7 +148,7 @@ impl Printer {
             Format::Json => self.printed(console::json(outcome)),
             _ => {}
         }
-        outcome.error.iter().for_each(|error| console::note(&format!("kongming: {}", self.notice(error))));
+        outcome.error.iter().for_each(|error| console::note(&format!("kongming: {error}")));
         for denial in outcome.denied.iter().filter(|denial| denial.by == Decider::Nobody).take(5) {
             console::note(&format!(
                 "kongming: refused {} {}. {}",
@@ -160,15 +157,37 @@ impl Printer {
                 way_past(denial)
             ));
         }
-        let is_cut_short = outcome.turns > 0 && outcome.status != Status::Completed && self.state().chat.is_none();
+        let is_cut_short = outcome.turns > 0 && outcome.status != Status::Completed && !self.is_prompt;
         if let Some(id) = outcome.session_id.as_ref().filter(|_| is_cut_short) {
             console::note(&format!("kongming: to go on, pass --session-id {id}"));
         }
     }
 }
 
-impl EventSink for Printer {
-    fn emit(&self, event: &Event) {
+impl Listener for Printer {
+    fn on_event(&self, conversation: &Conversation, event: conversation::Event) {
+        use conversation::Event::{Error, Output as Shown, Returned, Run};
+        match event {
+            Run(event) => self.print_run_event(&event, conversation),
+            // The greeting comes before any line, and is not part of a command's answer.
+            Shown(Output::Info(text)) if conversation.state().running_line().is_none_or(str::is_empty) => {
+                console::note(&text)
+            }
+            Shown(output) => output.plain().iter().for_each(|text| self.printed(console::line(text))),
+            Returned { text, notice: Some(notice) } => self.printed(console::line(&format!("{text}\n{notice}"))),
+            Error { text, .. } => console::note(&format!("kongming: {text}")),
+            // Plain output is read by programs too, so it holds only what is new: a replay is left out.
+            _ => {}
+        }
+        // With nobody left to read the output, the run has no reason to go on.
+        if self.state().stdout_error.is_some() {
+            conversation.interrupt();
+        }
+    }
+}
+
+impl Printer {
+    fn print_run_event(&self, event: &Event, conversation: &Conversation) {
         self.state().countdown = None;
         // What belongs to no run may come after `run.end`, which has to be the last line.
         if self.style.format == Format::Jsonl && !event.run_id.is_empty() {
@@ -187,7 +206,7 @@ impl EventSink for Printer {
             _ => self.end_line(),
         }
         match &event.kind {
-            EventKind::Question { id, question } => ask::answer_later(*id, question.clone(), self.control.clone()),
+            EventKind::Question { id, question } => ask::answer_later(*id, question.clone(), conversation.clone()),
             EventKind::RunEnd(outcome) => self.conclude(outcome),
             kind => self.progress(kind).iter().for_each(|line| console::note(line)),
         }
@@ -206,8 +225,8 @@ fn way_past(denial: &Denial) -> String {
         .collect();
     match denial.needs {
         ApprovalLevel::Person => "Only a person can allow that, in any --approval mode: run on a terminal.".to_owned(),
-        _ if denial.tool == "network" => format!("Run on a terminal to be asked, or pass {}: {}.", flags.join(" "), denial.reason),
-        ApprovalLevel::Unconfined if denial.tool == "run_shell" => "No --approval mode runs a command outside the sandbox. Run on a terminal, or save a rule with kongming permissions allow RULE --outside-sandbox. On a machine that you can lose, set sandbox.mode to off.".to_owned(),
+        _ if denial.tool == NETWORK => format!("Run on a terminal to be asked, or pass {}: {}.", flags.join(" "), denial.reason),
+        ApprovalLevel::Unconfined if denial.tool == ALL_COMMANDS => "No --approval mode runs a command outside the sandbox. Run on a terminal, or save a rule with kongming permissions allow RULE --outside-sandbox. On a machine that you can lose, set sandbox.mode to off.".to_owned(),
         ApprovalLevel::Unconfined => {
             "No --approval mode allows that: run on a terminal, pass --add-dir, or list the folder in sandbox.writable.".to_owned()
         }
@@ -220,16 +239,19 @@ fn way_past(denial: &Denial) -> String {
     }
 }
 
-/// The line of a failure that says most: a command's closing remark, else the first.
-fn gist(failure: &str) -> String {
-    let closing = failure.lines().next_back().filter(|line| line.starts_with('['));
-    headline(closing.or(failure.lines().next()).unwrap_or_default(), 160)
+/// The line of a failure that says most. For a command that is the last, which says how it ended.
+fn gist(failure: &str, exit: Option<Exit>) -> String {
+    let mut lines = failure.lines();
+    let telling = if exit.is_some() { lines.next_back() } else { lines.next() };
+    headline(telling.unwrap_or_default(), 160)
 }
 
-pub fn print_outcome(format: Format, outcome: Outcome) -> io::Result<()> {
-    match format {
+/// Reports a failure that came before any run, in the format that a script expects.
+pub fn report_early_failure(format: Format, error: &anyhow::Error) {
+    let outcome = Outcome::failed(error);
+    let _ = match format {
         Format::Text => Ok(()),
         Format::Json => console::json(&outcome),
         Format::Jsonl => console::json(&Event::new(EventKind::RunEnd(outcome), "".into(), 0)),
-    }
+    };
 }

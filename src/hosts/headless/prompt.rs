@@ -6,8 +6,8 @@ use std::io;
 use reedline::{PromptEditMode, PromptHistorySearch, Reedline, Signal, Vi};
 use tokio::sync::oneshot;
 
-use super::console;
 use crate::config::Keys;
+use crate::system::console;
 
 /// Reads only when asked to, so that a question during a run has the terminal to itself.
 pub struct Prompt(std::sync::mpsc::Sender<oneshot::Sender<Option<String>>>);

@@ -1,21 +1,19 @@
-//! The state of the interface. Keys change it in `keys.rs`, a line that is sent in `submit.rs`, and the
-//! agent's events in `work.rs`; `view.rs` shows it.
+//! The state of the interface. Keys change it in `keys.rs`, and the conversation's events in `events.rs`. `view.rs`
+//! shows it.
 
-use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use tokio::sync::mpsc;
-
 use super::composer::{Completion, Composer, Files, Fuzzy};
-use super::driver::Update;
+use super::drawing::Drawing;
 use super::overlay::Overlay;
 use super::question::Asking;
 use super::transcript::{Cell, Piece, Tone};
 use super::work::Work;
-use crate::agent::Summary;
+use crate::agent::AgentState;
 use crate::config::Words;
-use crate::kernel::{Control, PlanStep};
+use crate::conversation::{Conversation, Line, Op};
+use crate::system::text::headline;
 
 /// What only the owner of the terminal can do.
 pub enum TerminalAction {
@@ -40,8 +38,7 @@ pub enum FileIndex {
 #[derive(Default)]
 pub struct State {
     pub work: Option<Work>,
-    pub queued: VecDeque<String>,
-    pub plan: Vec<PlanStep>,
+    pub drawing: Drawing,
     pub asking: Option<Asking>,
     pub overlay: Option<Overlay>,
     pub completion: Option<Completion>,
@@ -60,11 +57,10 @@ pub struct State {
 pub struct App {
     pub words: Words,
     pub cwd: PathBuf,
-    pub summary: Summary,
+    /// As of the conversation's last event.
+    pub agent: AgentState,
     pub composer: Composer,
-    pub control: Control,
-    /// To the driver.
-    pub lines: mpsc::UnboundedSender<String>,
+    pub conversation: Conversation,
     pub state: State,
 }
 
@@ -77,10 +73,44 @@ impl App {
         self.show(Cell::Notice(tone, text.into()));
     }
 
-    pub fn update(&mut self, update: Update) {
-        match update {
-            Update::Event(event) => self.event(event),
-            Update::Done(done) => self.done(*done),
+    pub fn submit(&mut self, line: String) {
+        self.send_line(line, Op::Submit);
+    }
+
+    /// A line that the conversation refuses goes back into the draft.
+    pub fn send_line(&mut self, line: String, op: fn(String) -> Op) {
+        if let Err(refusal) = self.conversation.send(op(line.clone())) {
+            self.notice(Tone::Error, format!("{refusal:#}"));
+            self.give_back(&line);
         }
+    }
+
+    /// Moves every line that is waiting back into the draft.
+    pub fn take_back(&mut self) {
+        for line in self.conversation.take_back().iter().rev() {
+            self.give_back(line);
+        }
+    }
+
+    /// Puts a line in front of the draft. Prose that is joined to a command would run as shell code, so in that case the
+    /// line goes into the history instead.
+    pub fn give_back(&mut self, line: &str) {
+        let is_message = |text: &str| matches!(Line::parse(text), Line::Message);
+        if self.composer.is_empty() || (is_message(line) && is_message(&self.composer.text())) {
+            self.composer.restore(line);
+        } else {
+            self.composer.history.add(line);
+            self.notice(Tone::Quiet, self.words.fill("in_history", &[&headline(line, 60)]));
+        }
+    }
+
+    /// Ends the question, and brings back a draft that made way for a note. Returns the question's id.
+    pub fn close_question(&mut self) -> Option<u64> {
+        let asking = self.state.asking.take()?;
+        self.state.answered_at = Some(Instant::now());
+        if let Some(draft) = asking.stashed_draft.as_ref().filter(|draft| !draft.is_empty()) {
+            self.give_back(draft);
+        }
+        Some(asking.id)
     }
 }

@@ -12,12 +12,12 @@ use tokio::task::JoinSet;
 
 use super::app::{App, FileIndex, TerminalAction};
 use super::composer::Files;
-use super::driver::Update;
 use super::overlay::{Overlay, Pager};
 use super::painter::Live;
 use super::screen::Screen;
 use super::theme::Row;
 use super::transcript::{self, Piece, Preferences, Tone, Typeset};
+use crate::conversation;
 use crate::system::process::{Signal, Signals, desktop};
 use crate::system::text::Decoder;
 
@@ -42,7 +42,7 @@ pub struct EventLoop {
     /// `None` while another program has the terminal.
     keys: Option<ReadyChunks<EventStream>>,
     signals: Signals,
-    updates: mpsc::UnboundedReceiver<Update>,
+    conversation_events: mpsc::UnboundedReceiver<conversation::Event>,
     pieces: std::sync::mpsc::Sender<Piece>,
     typeset: mpsc::UnboundedReceiver<Typeset>,
     pieces_under_way: usize,
@@ -53,7 +53,12 @@ pub struct EventLoop {
 }
 
 impl EventLoop {
-    pub fn new(app: App, screen: Screen, updates: mpsc::UnboundedReceiver<Update>, setup: Setup) -> io::Result<Self> {
+    pub fn new(
+        app: App,
+        screen: Screen,
+        conversation_events: mpsc::UnboundedReceiver<conversation::Event>,
+        setup: Setup,
+    ) -> io::Result<Self> {
         let (pieces, typeset) = transcript::start(setup.preferences, screen.width);
         let (signals, scans, painted_at) = (Signals::listen()?, JoinSet::new(), Instant::now());
         Ok(Self {
@@ -62,7 +67,7 @@ impl EventLoop {
             setup,
             keys: None,
             signals,
-            updates,
+            conversation_events,
             pieces,
             typeset,
             pieces_under_way: 0,
@@ -100,8 +105,8 @@ impl EventLoop {
                     self.take(typeset.ok_or(io::ErrorKind::BrokenPipe)?);
                     next_frame
                 }
-                Some(update) = self.updates.recv() => {
-                    self.app.update(update);
+                Some(event) = self.conversation_events.recv() => {
+                    self.app.on_event(event);
                     next_frame
                 }
                 Some(Ok(files)) = self.scans.join_next() => {

@@ -11,9 +11,9 @@ use super::composer::Completion;
 use super::overlay::{Closing, Overlay, Picker};
 use super::question::Response;
 use super::transcript::{Cell, Piece, Tone};
-use crate::config::ApprovalMode;
-use crate::conversation::commands::{Item, Menu};
-use crate::kernel::{Command, Question, Reply, Scope};
+use crate::config::{ApprovalMode, Choices};
+use crate::conversation::{Item, Menu, Op};
+use crate::kernel::{Question, Reply, Scope};
 use crate::system::text::{headline, reveal};
 
 const AFTER_AN_ANSWER: Duration = Duration::from_millis(1000);
@@ -92,7 +92,7 @@ impl App {
         if (!is_pasted && self.answer(key)) || self.choose_completion(key) {
             return;
         }
-        let (is_busy, is_empty) = (self.state.work.is_some(), self.composer.is_empty());
+        let (is_busy, is_empty) = (self.conversation.state().is_busy(), self.composer.is_empty());
         let (control, alt) = (key.modifiers == KeyModifiers::CONTROL, key.modifiers.contains(KeyModifiers::ALT));
         match key.code {
             KeyCode::Enter if key.modifiers.is_empty() && self.composer.before_caret().ends_with('\\') => {
@@ -106,17 +106,12 @@ impl App {
             KeyCode::Enter if key.modifiers.is_empty() => self.send_draft(Self::submit),
             KeyCode::Enter => self.composer.insert("\n"),
             KeyCode::Tab if self.composer.fold_at_caret().is_some() => self.composer.unfold(),
-            KeyCode::Tab if is_busy => self.send_draft(|app, line| app.state.queued.push_back(line)),
-            // The modes that do not ask are chosen by name, never by a slip of the finger.
-            KeyCode::BackTab => self.summary.approval.set(match self.summary.approval.get() {
-                ApprovalMode::Interactive => ApprovalMode::AcceptEdits,
-                ApprovalMode::AcceptEdits => ApprovalMode::Plan,
-                _ => ApprovalMode::Interactive,
-            }),
+            KeyCode::Tab if is_busy => self.send_draft(|app, line| app.send_line(line, Op::Queue)),
+            KeyCode::BackTab => self.cycle_mode(),
             KeyCode::Up if alt => self.take_back(),
             KeyCode::Esc if was_showing_keys => {}
             KeyCode::Esc if self.composer.wants_escape() => self.composer.key(key),
-            KeyCode::Esc if is_busy => self.control.send(Command::Interrupt),
+            KeyCode::Esc if is_busy => self.conversation.interrupt(),
             // Two quick presses arrive as one Alt-Esc.
             KeyCode::Esc if is_empty && (alt || again == Some("hint.back")) => self.submit("/back".to_owned()),
             KeyCode::Esc if is_empty => self.state.again = Some("hint.back"),
@@ -126,7 +121,9 @@ impl App {
                 self.state.terminal_actions.push(TerminalAction::Quit(130))
             }
             KeyCode::Char('c') if control => {
-                self.state.work.iter().for_each(|_| self.control.send(Command::Interrupt));
+                if is_busy {
+                    self.conversation.interrupt();
+                }
                 self.state.again = Some("hint.quit");
             }
             KeyCode::Char('d') if control && is_empty => self.state.terminal_actions.push(TerminalAction::Quit(0)),
@@ -139,6 +136,19 @@ impl App {
             KeyCode::Char('o') if control => self.state.pieces.push(Piece::WantPager),
             KeyCode::Char('r') if control => self.search_history(),
             _ => self.composer.key(key),
+        }
+    }
+
+    /// The modes that do not ask are chosen by name, so that a slip of the finger cannot choose one.
+    fn cycle_mode(&mut self) {
+        let next = match self.agent.approval.get() {
+            ApprovalMode::Interactive => ApprovalMode::AcceptEdits,
+            ApprovalMode::AcceptEdits => ApprovalMode::Plan,
+            _ => ApprovalMode::Interactive,
+        };
+        if let Err(refusal) = self.conversation.send(Op::Choose(Choices { approval: Some(next), ..Choices::default() }))
+        {
+            self.notice(Tone::Error, format!("{refusal:#}"));
         }
     }
 
@@ -183,12 +193,12 @@ impl App {
             },
         };
         let question = asking.question.clone();
-        self.close_question()
-            .into_iter()
-            .for_each(|id| self.control.send(Command::Answer { id, reply: reply.clone() }));
+        if let Some(id) = self.close_question() {
+            self.conversation.answer(id, reply.clone());
+        }
         match (question, reply) {
             (Question::Choice { .. }, _) => {}
-            _ if key.code == KeyCode::Esc => self.control.send(Command::Interrupt),
+            _ if key.code == KeyCode::Esc => self.conversation.interrupt(),
             (_, Reply::Text(note)) => self.show(Cell::User(note)),
             (question, reply) if let Some((rules, scope)) = question.saved_by(&reply) => {
                 let phrase = if scope == Scope::Project { "ask.saved.project" } else { "ask.saved.session" };
@@ -239,7 +249,7 @@ impl App {
         let is_recalled = self.composer.history.is_showing(typed);
         state.completion = match (Completion::mention_start(typed), &state.files) {
             _ if is_recalled => None,
-            (None, _) => Completion::of_command(typed, self.words, &self.summary.extensions, &mut state.fuzzy),
+            (None, _) => Completion::of_command(typed, self.words, &self.agent.resources, &mut state.fuzzy),
             (Some(_), FileIndex::Ready(files)) => Completion::of_file(typed, files, &mut state.fuzzy),
             (Some(_), FileIndex::Scanning) => None,
             (Some(_), FileIndex::Unread) => {

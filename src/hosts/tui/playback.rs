@@ -1,14 +1,14 @@
 //! Shows a stored session as the chat would, at its own pace. It has no agent, so it can do nothing.
 
-use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
-use std::sync::Arc;
 use std::time::Duration;
 
+use super::drawing::Drawing;
 use super::painter::Painter;
-use super::transcript::{Piece, Preferences, Transcript, cells};
+use super::transcript::{Cell, Piece, Preferences, Transcript};
 use crate::config::Config;
-use crate::kernel::{Entry, History, Message};
+use crate::conversation::{Event, replay};
+use crate::kernel::Entry;
 use crate::system::text::sanitize;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
@@ -22,11 +22,7 @@ pub struct Playback {
 }
 
 impl Playback {
-    pub fn play(&self, entries: Vec<Entry>, config: &Config) -> io::Result<()> {
-        let times: HashMap<u64, u64> = entries.iter().map(|entry| (entry.seq, entry.at_ms)).collect();
-        let history = History::new(entries);
-        let (sources, messages): (Vec<u64>, Vec<Arc<Message>>) =
-            history.transcript().map(|(seq, message)| (seq, message.clone())).unzip();
+    pub fn play(&self, entries: &[Entry], config: &Config) -> io::Result<()> {
         let is_terminal = io::stdout().is_terminal();
         let width = crossterm::terminal::size().ok().filter(|&(width, _)| is_terminal && width > 0);
         let preferences =
@@ -34,25 +30,36 @@ impl Playback {
         let mut transcript = Transcript::new(preferences, width.map_or(PIPE_WIDTH, |(width, _)| width.into()));
         let painter = Painter::new(config.env.get("NO_COLOR").is_none(), false);
 
-        let (mut shown, mut last_ms) = (0, None);
-        for step in messages.chunk_by(|_, next| matches!(**next, Message::Tool(_))) {
-            let at_ms = times.get(&sources[shown]).copied();
-            shown += step.len();
-            if let Some((last, now)) = std::mem::replace(&mut last_ms, at_ms).zip(at_ms).filter(|_| is_terminal) {
-                let pause = Duration::from_millis(now.saturating_sub(last)).min(LONGEST_PAUSE);
-                std::thread::sleep(Duration::try_from_secs_f64(pause.as_secs_f64() / self.speed).unwrap_or_default());
-            }
+        let mut print = |pieces: Vec<Piece>| {
             let mut out = String::new();
-            for row in transcript.take(cells(step).into_iter().map(Piece::Cell)).finished {
+            for row in transcript.take(pieces.into_iter()).finished {
                 if is_terminal {
-                    painter.write(&mut out, &row)
+                    painter.write(&mut out, &row);
                 } else {
-                    out.push_str(&sanitize(&row.to_string()))
+                    out.push_str(&sanitize(&row.to_string()));
                 }
                 out.push('\n');
             }
-            io::stdout().write_all(out.as_bytes())?;
+            io::stdout().write_all(out.as_bytes())
+        };
+        let mut drawing = Drawing::default();
+        let mut last_ms = None;
+        for event in replay::events(entries) {
+            if let Event::Run(event) = &event
+                && let Some(last_ms) = last_ms.replace(event.timestamp_ms).filter(|_| is_terminal)
+            {
+                self.pause(Duration::from_millis(event.timestamp_ms.saturating_sub(last_ms)));
+            }
+            let mut pieces = Vec::new();
+            drawing.draw(event, config.words(), &mut pieces);
+            print(pieces)?;
         }
-        Ok(())
+        // The chat keeps an unfinished plan in view below the transcript.
+        print(Vec::from_iter((!drawing.plan.is_empty()).then_some(Piece::Cell(Cell::Plan(drawing.plan)))))
+    }
+
+    fn pause(&self, recorded: Duration) {
+        let seconds = recorded.min(LONGEST_PAUSE).as_secs_f64() / self.speed;
+        std::thread::sleep(Duration::try_from_secs_f64(seconds).unwrap_or_default());
     }
 }

@@ -7,7 +7,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use super::theme::{CHOSEN, DIM, NOTE, PLAIN, Row, row, span};
 use super::wrap::paragraph;
 use crate::config::Words;
-use crate::conversation::commands::Line;
+use crate::conversation::Line;
 use crate::kernel::{ApprovalLevel, Question, Reply, Scope};
 use crate::system::text::reveal;
 

@@ -5,13 +5,15 @@ use std::time::{Duration, Instant};
 use unicode_width::UnicodeWidthStr;
 
 use super::app::App;
+use super::drawing::Running;
 use super::painter::Live;
 use super::question::Asking;
 use super::theme::{ACCENT, BOLD, DIM, INVERSE, NOTE, PLAIN, Row, row, span};
 use super::transcript::plan_rows;
-use super::work::{Running, Work};
+use super::work::Work;
 use super::wrap::{paragraph, truncate};
-use crate::conversation::commands::{Line, retell};
+use crate::agent::children::tree;
+use crate::conversation::Line;
 use crate::kernel::StepState;
 use crate::system::text::headline;
 
@@ -57,33 +59,43 @@ impl App {
         let (state, words) = (&self.state, self.words);
         let mut rows = open.to_vec();
         let work = state.work.as_ref().filter(|_| state.asking.is_none());
-        let calls =
-            work.iter().flat_map(|work| &work.calls).filter(|call| now - call.started >= NOTICEABLE).take(CALLS_SHOWN);
+        let calls = work
+            .iter()
+            .flat_map(|_| &state.drawing.calls)
+            .filter(|call| now - call.started >= NOTICEABLE)
+            .take(CALLS_SHOWN);
         rows.extend(calls.flat_map(|call| [Row::default()].into_iter().chain(running(call, width, now))));
         rows.push(Row::default());
         if state.asking.is_none() {
-            let first = state.plan.iter().position(|step| step.state != StepState::Done).unwrap_or(0).saturating_sub(1);
+            let first =
+                state.drawing.plan.iter().position(|step| step.state != StepState::Done).unwrap_or(0).saturating_sub(1);
             rows.extend(
-                plan_rows(&state.plan).skip(first.min(state.plan.len().saturating_sub(PLAN_ROWS))).take(PLAN_ROWS),
+                plan_rows(&state.drawing.plan)
+                    .skip(first.min(state.drawing.plan.len().saturating_sub(PLAN_ROWS)))
+                    .take(PLAN_ROWS),
             );
         }
         if let Some(children) = work.map(|work| &work.children).filter(|children| !children.is_empty()) {
-            let lines = retell::tree(children, words);
+            let lines = tree(children, words);
             let more = lines.len().checked_sub(CHILD_ROWS + 1).map(|more| words.fill("agents.more", &[&(more + 1)]));
             let lines = lines.into_iter().take(CHILD_ROWS).chain(more).chain([words.get("agents.hint").to_owned()]);
             rows.extend(lines.map(|line| truncate(&row(format!("  {line}"), DIM), width)));
         }
         rows.extend(work.map(|work| self.status(work, now)));
-        let steering = self.control.steering().into_iter().map(|text| ("steering", text));
-        let waiting = steering.chain(state.queued.iter().map(|text| ("queued", text.clone())));
-        rows.extend(
-            waiting.map(|(kind, text)| row(format!("↳ {}", words.fill(kind, &[&headline(&text, width)])), NOTE)),
-        );
+        rows.extend(self.waiting_lines(width));
         if let Some(asking) = &state.asking {
             let is_ready = asking.ready_at(state.typed_at).is_some_and(|ready| ready <= now);
             rows.extend(asking.rows(&self.composer.text(), is_ready, width, words));
         }
         rows
+    }
+
+    fn waiting_lines(&self, width: usize) -> Vec<Row> {
+        let state = self.conversation.state();
+        let steering = state.steering_lines().map(|line| ("steering", line));
+        let queued = state.waiting_lines().map(|line| ("queued", line));
+        let shown = |(phrase, line)| row(format!("↳ {}", self.words.fill(phrase, &[&headline(line, width)])), NOTE);
+        steering.chain(queued).map(shown).collect()
     }
 
     fn status(&self, work: &Work, now: Instant) -> Row {
@@ -131,18 +143,18 @@ impl App {
 
     /// Each level of detail adds one thing: the folder's path, the tokens, the cache's share.
     fn footer_items(&self, detail: u8) -> Vec<String> {
-        let (summary, words, usage) = (&self.summary, self.words, self.summary.spent.usage);
-        let folder = if detail >= 1 { &summary.folder } else { summary.folder.rsplit('/').next().unwrap_or_default() };
-        let place = summary.branch.as_ref().map_or_else(|| folder.to_owned(), |branch| format!("{folder} ({branch})"));
-        let mut items = vec![summary.preset_id.clone(), summary.approval.get().to_string(), place];
-        items.extend(summary.goal.iter().map(|goal| words.fill("footer.goal", &[&headline(goal, 30)])));
-        if summary.spent.calls > 0 {
-            let (context, cache) = (summary.context_percent(), summary.spent.cache_percent());
+        let (agent, words, usage) = (&self.agent, self.words, self.agent.spent.usage);
+        let folder = if detail >= 1 { &agent.folder } else { agent.folder.rsplit('/').next().unwrap_or_default() };
+        let place = agent.branch.as_ref().map_or_else(|| folder.to_owned(), |branch| format!("{folder} ({branch})"));
+        let mut items = vec![agent.preset_id.clone(), agent.approval.get().to_string(), place];
+        items.extend(agent.goal.iter().map(|goal| words.fill("footer.goal", &[&headline(goal, 30)])));
+        if agent.spent.calls > 0 {
+            let (context, cache) = (agent.context_percent(), agent.spent.cache_percent());
             items.extend((context > 0).then(|| words.fill("footer.context", &[&context])));
             let tokens = || words.fill("footer.tokens", &[&count(usage.input_tokens), &count(usage.output_tokens)]);
             items.extend((detail >= 2 && usage.input_tokens > 0).then(tokens));
             items.extend((detail >= 3 && cache > 0).then(|| words.fill("footer.cache", &[&cache])));
-            items.push(summary.spent.money());
+            items.push(agent.spent.money());
         }
         items.retain(|item| !item.is_empty());
         items

@@ -16,10 +16,10 @@ use serde_json::json;
 use tokio::sync::{Semaphore, watch};
 
 use super::accounts::{Accounts, Login, plain_name};
-use super::error::{Answer, ApiError, done};
 use super::gateway::Gateway;
 use super::guard::{Rate, caller_address, text};
 use super::tickets::Tickets;
+use crate::features::support::http::{Answer, ApiError, done};
 use crate::system::text::sha256;
 
 const ATTEMPT_WINDOW: Duration = Duration::from_secs(15 * 60);

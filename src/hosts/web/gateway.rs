@@ -18,12 +18,12 @@ use url::Url;
 
 use super::access::{self, Access};
 use super::accounts::Login;
-use super::error::{Answer, ApiError};
 use super::team::Team;
 use super::tickets::Tickets;
 use super::{assets, guard, preview};
 use crate::config::Config;
-use crate::conversation::threads::Threads;
+use crate::features::support::http::{Answer, ApiError};
+use crate::hosts::web::view::Threads;
 use crate::system::text::inert_html;
 
 const MAX_TEXTS: usize = 500;

@@ -12,8 +12,8 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use url::{Host, Url};
 
-use super::error::{Answer, ApiError, in_json};
 use super::gateway::Gateway;
+use crate::features::support::http::{Answer, ApiError, in_json};
 
 const MAX_BODY_MIB: u32 = 2;
 const MAX_COUNTERS: usize = 100_000;

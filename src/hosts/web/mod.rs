@@ -5,12 +5,14 @@ mod access;
 mod accounts;
 mod api;
 mod assets;
-mod error;
+mod feed;
 mod gateway;
 mod guard;
 mod preview;
 pub mod team;
 mod tickets;
+mod view;
+mod wire;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -56,7 +58,8 @@ impl Server {
             let team = Team::start(config, warn).await?;
             (Backend::Team(team.clone()), team.register.clone(), None)
         } else {
-            let (threads, register) = (Threads::start(config, "web", None)?, Accounts::open(&config.home.root)?);
+            let (threads, register) =
+                (Threads::start(config, "web", |_| view::WebView::default())?, Accounts::open(&config.home.root)?);
             let backend = Backend::Own { api: api::routes(threads.clone()), threads };
             (backend, Arc::new(register), Some(crate::system::process::secret(32)?))
         };

@@ -13,9 +13,9 @@ use serde_json::json;
 use super::accounts::Login;
 use super::assets::media_type;
 use super::encoded;
-use super::error::{Answer, ApiError};
 use super::gateway::Gateway;
 use super::guard::text;
+use crate::features::support::http::{Answer, ApiError};
 
 const MAX_REWRITTEN_BYTES: usize = 8 << 20;
 const MAX_REWRITES: usize = 10_000;

@@ -93,6 +93,12 @@ impl Repair<'_> {
         Repaired { calls, has_unclear_markup }
     }
 
+    /// A call from the log, which was repaired before it was stored.
+    pub fn stored(&self, call: ToolCall) -> Call {
+        let id = call.id.clone();
+        Call { id, slips: Vec::new(), ..self.understood(call).1 }
+    }
+
     /// Finds calls in the text, or else in the reasoning, and cuts their markup out.
     fn take_markup(&self, blocks: &mut [Block], before: &str) -> Finding {
         let is_whole = self.stop != Stop::Length;

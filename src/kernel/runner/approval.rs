@@ -1,63 +1,115 @@
 //! Takes one call through the gate, and to a person if the gate says so.
 
-use super::calls::{NOT_RUN, Ready};
+use std::sync::Arc;
+
+use serde_json::Value;
+
 use super::parent::Spending;
 use super::{Halt, Run};
 use crate::kernel::event::Emitter;
 use crate::kernel::{
-    ALL_COMMANDS, Access, Approval, ApprovalRequest, Confinement, Decider, Denial, EventKind, HookEvent, Question,
-    Reaction, Reply, Ruling, Verdict,
+    ALL_COMMANDS, Access, Approval, ApprovalRequest, Confinement, Decider, Denial, EventKind, HookEvent, Intent,
+    Question, Reaction, Record, Refusal, Reply, Ruling, Tool, ToolOutput, Verdict,
 };
 
+/// A call whose tool exists and whose arguments fit.
+pub struct ValidCall {
+    pub tool: Arc<dyn Tool>,
+    pub arguments: Value,
+    pub intent: Intent,
+}
+
+pub enum Permission {
+    Granted(Confinement),
+    /// The call does not run, and this is its result.
+    Withheld(Box<ToolOutput>),
+}
+
+/// The result of a call that an interrupt kept from starting.
+pub fn not_run() -> ToolOutput {
+    let mut output = ToolOutput::failed("Not run: the user interrupted.");
+    output.details.refusal =
+        Some(Refusal { by: Decider::Person, reason: "the user interrupted".to_owned(), note: None });
+    output
+}
+
+fn refused(refusal: Refusal) -> ToolOutput {
+    // A note often says which other way to take.
+    let advice =
+        if refusal.note.is_some() { "Follow that note." } else { "Do not try to get the same effect another way." };
+    let mut output = ToolOutput::failed(format!("Refused: {}. {advice}", refusal.reason));
+    output.details.refusal = Some(refusal);
+    output
+}
+
 impl Run<'_> {
-    /// How the call may run. The inner `Err` tells the model why it does not.
-    pub(super) async fn pass_gate(
-        &mut self,
-        call_id: &str,
-        tool: &str,
-        call: &Ready,
-    ) -> Result<Result<Confinement, String>, Halt> {
-        let deciding = self.parts.approval.decide(self.request(tool, call));
-        let Some(mut ruling) = self.cancel.run_until_cancelled(deciding).await else {
-            return Ok(Err(NOT_RUN.to_owned()));
-        };
-        if let Some(spend) = ruling.spend.take() {
-            self.count(spend).await?;
-        }
-        if ruling.verdict != Verdict::Deny {
-            let facts = || serde_json::json!({"tool_name": tool, "tool_input": call.arguments});
-            let Reaction { refusal, remarks } = self.consult_hooks(HookEvent::PreToolUse, facts).await;
-            remarks.into_iter().for_each(|remark| self.control.post(remark));
-            refusal.into_iter().for_each(|reason| ruling.refuse(reason));
-        }
-        let (mut by, mut has_note) = (Decider::Gate, false);
+    pub(super) async fn pass_gate(&mut self, call_id: &str, tool: &str, call: &ValidCall) -> Result<Permission, Halt> {
+        let withheld = |output| Ok(Permission::Withheld(Box::new(output)));
+        let Some(mut ruling) = self.first_ruling(call_id, tool, call).await? else { return withheld(not_run()) };
+        let mut by = Decider::Gate;
+        let mut note = None;
+        let control = self.control;
         let mut turn = None;
         if ruling.verdict == Verdict::Ask {
-            let Some(ours) = self.control.turn().await else { return Ok(Err(NOT_RUN.to_owned())) };
-            // While it waited, the person may have saved a rule for another agent that covers this too.
+            let Some(ours) = control.turn().await else { return withheld(not_run()) };
+            // While it waited, the user may have saved a rule for another agent that covers this call too.
             if self.parent.is_some() && !self.parts.approval.has_judge() {
                 ruling = self.parts.approval.decide(self.request(tool, call)).await;
             }
             turn = Some(ours);
         }
         if let Some(mut turn) = turn.filter(|_| ruling.verdict == Verdict::Ask) {
-            match self.ask_person(&mut turn, call_id, tool, call, &ruling).await {
-                Ok(reply) => {
-                    has_note = matches!(reply, Reply::No { note: Some(_) } | Reply::Text(_));
-                    by = settle(&mut ruling, reply, self.request(tool, call), &*self.parts.approval, &self.events);
-                }
-                Err(why) => return Ok(Err(why)),
+            let diff = match self.preview(call_id, call, &ruling).await {
+                Ok(diff) => diff,
+                Err(error) => return withheld(ToolOutput::failed(error)),
+            };
+            self.journal.record(Record::Question { call_id: call_id.to_owned() }).await?;
+            let question = Question::approval(call_id, tool, &call.intent.summary, diff, &ruling);
+            let Some(reply) = control.ask_in_turn(&mut turn, question, &self.events).await else {
+                // With no result in the log, the question is asked again when the session is resumed.
+                return if control.is_suspended() { Err(Halt::Cancelled) } else { withheld(not_run()) };
+            };
+            if let Reply::No { note: Some(words) } | Reply::Text(words) = &reply {
+                note = Some(self.parts.redactor.redact(words.clone()));
             }
+            by = settle(&mut ruling, reply, self.request(tool, call), &*self.parts.approval, &self.events);
+            self.journal.record(Record::Answered {}).await?;
         }
-        let (confinement, subject) = (ruling.confinement, (tool, &*call.intent.summary));
+        let confinement = ruling.confinement;
         let is_sandboxed = confinement != Confinement::Free && matches!(call.intent.access, Access::Command { .. });
-        // A note often says which other way to take.
-        let advice = if has_note { "Follow that note." } else { "Do not try to get the same effect another way." };
-        let outcome = announce(&self.events, &self.spending, call_id, subject, ruling, by, is_sandboxed);
-        Ok(outcome.map(|()| confinement).map_err(|reason| format!("Refused: {reason}. {advice}")))
+        let subject = (tool, call.intent.summary.as_str());
+        match announce(&self.events, &self.spending, call_id, subject, ruling, by, is_sandboxed) {
+            Ok(()) => Ok(Permission::Granted(confinement)),
+            Err(reason) => withheld(refused(Refusal { by, reason, note })),
+        }
     }
 
-    fn request<'a>(&'a self, tool: &'a str, call: &'a Ready) -> ApprovalRequest<'a> {
+    /// What the gate and the hooks say. `None` if the run is interrupted first.
+    async fn first_ruling(&mut self, call_id: &str, tool: &str, call: &ValidCall) -> Result<Option<Ruling>, Halt> {
+        let deciding = self.parts.approval.decide(self.request(tool, call));
+        let Some(mut ruling) = self.cancel.run_until_cancelled(deciding).await else { return Ok(None) };
+        if let Some(spend) = ruling.spend.take() {
+            self.count(spend).await?;
+        }
+        // Resuming a session in a more lenient mode must not answer the question that was open in it.
+        let was_asking = self.reopened_call.as_deref() == Some(call_id) && call.intent.access != Access::Internal;
+        if was_asking && ruling.verdict == Verdict::Allow {
+            ruling.verdict = Verdict::Ask;
+            ruling.reason = "it was waiting for approval when the session ended".to_owned();
+            ruling.rules.clear();
+        }
+        if ruling.verdict != Verdict::Deny {
+            let facts = || serde_json::json!({"tool_name": tool, "tool_input": call.arguments});
+            let Reaction { refusal, remarks } = self.consult_hooks(HookEvent::PreToolUse, facts).await;
+            remarks.into_iter().for_each(|remark| self.control.post(remark));
+            if let Some(reason) = refusal {
+                ruling.refuse(reason);
+            }
+        }
+        Ok(Some(ruling))
+    }
+
+    fn request<'a>(&'a self, tool: &'a str, call: &'a ValidCall) -> ApprovalRequest<'a> {
         ApprovalRequest {
             tool,
             access: &call.intent.access,
@@ -68,25 +120,17 @@ impl Run<'_> {
         }
     }
 
-    async fn ask_person(
-        &self,
-        turn: &mut tokio::sync::MutexGuard<'_, u64>,
-        call_id: &str,
-        tool: &str,
-        call: &Ready,
-        ruling: &Ruling,
-    ) -> Result<Reply, String> {
-        let diff = match call.tool.preview(&call.arguments, &self.context(call_id, ruling.confinement)).await {
-            Ok(diff) => diff.map(|diff| self.parts.redactor.redact(diff)),
-            // Nobody should be asked about an edit that cannot apply. But its error quotes the file.
-            Err(error) if self.may_read(call).await => return Err(error),
-            Err(_) => None,
-        };
-        let question = Question::approval(call_id, tool, &call.intent.summary, diff, ruling);
-        self.control.ask_in_turn(turn, question, &self.events).await.ok_or_else(|| NOT_RUN.to_owned())
+    /// The diff to show with the question. An `Err` says why the edit cannot apply, so that nobody is asked about it.
+    async fn preview(&self, call_id: &str, call: &ValidCall, ruling: &Ruling) -> Result<Option<String>, String> {
+        match call.tool.preview(&call.arguments, &self.context(call_id, ruling.confinement)).await {
+            Ok(diff) => Ok(diff.map(|diff| self.parts.redactor.redact(diff))),
+            // The error quotes the file, so the model gets it only if it may read that file.
+            Err(error) if self.may_read(call).await => Err(error),
+            Err(_) => Ok(None),
+        }
     }
 
-    async fn may_read(&self, call: &Ready) -> bool {
+    async fn may_read(&self, call: &ValidCall) -> bool {
         let Access::Write(path) = &call.intent.access else { return false };
         let in_workspace = path.starts_with(&self.parts.brief.workspace);
         let read = ApprovalRequest { access: &Access::Read(path.clone()), ..self.request("read_file", call) };

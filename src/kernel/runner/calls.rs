@@ -1,4 +1,4 @@
-//! Takes the calls of one answer through the gate and runs them: reads together, all else in order.
+//! Takes the calls of one answer through the gate and runs them: reads together, and all others in order.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
@@ -7,49 +7,67 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
+use super::approval::{Permission, ValidCall, not_run};
 use super::{Halt, Run};
 use crate::kernel::repair::{self, Call};
 use crate::kernel::{
-    Access, Confinement, EventKind, HookEvent, Intent, Message, Origin, Part, Tool, ToolCall, ToolContext, ToolOutput,
-    ToolResult, ViewSource, arguments,
+    Access, Confinement, Decider, Details, EventKind, Exit, HookEvent, Message, Origin, Part, Record, Refusal,
+    ToolCall, ToolContext, ToolKind, ToolOutput, ToolResult, ViewSource, arguments,
 };
 
 const MAX_READS_AT_ONCE: usize = 16;
-/// How long an interrupted tool has to hand in what it has.
+/// How long an interrupted tool may take to return what it has.
 const WIND_DOWN: Duration = Duration::from_secs(2);
-pub const NOT_RUN: &str = "Not run: the user interrupted.";
 
-/// A call that has started and has no result yet. An `Err` becomes its result.
-struct Open {
+/// Who made a call, which decides how it passes the gate.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Caller {
+    Agent,
+    /// The user's own call needs no approval.
+    User,
+}
+
+/// A call that has been announced and has no result yet.
+struct OpenCall {
     id: String,
     name: String,
-    ready: Result<(Ready, Confinement), String>,
+    /// What is known before it runs.
+    details: Details,
+    is_trusted: bool,
+    next: Next,
 }
 
-pub struct Ready {
-    pub tool: Arc<dyn Tool>,
-    pub arguments: Value,
-    pub intent: Intent,
+enum Next {
+    Run(ValidCall, Confinement),
+    /// It is malformed or was refused, and this is its result.
+    Return(Box<ToolOutput>),
 }
 
-/// Children have a limit of their own.
-fn delegates(open: &Open) -> bool {
-    open.ready.as_ref().is_ok_and(|(ready, _)| ready.intent.access == Access::Delegate)
+impl OpenCall {
+    fn delegates(&self) -> bool {
+        matches!(&self.next, Next::Run(call, _) if call.intent.access == Access::Delegate)
+    }
 }
 
 impl Run<'_> {
     /// Gives every call a result, also after an interrupt. Returns a fingerprint of the step.
     pub(super) async fn run_calls(&mut self, calls: Vec<Call>) -> Result<u64, Halt> {
         let mut fingerprint = DefaultHasher::new();
-        let mut reads = Vec::new();
+        let mut reads: Vec<OpenCall> = Vec::new();
         for call in calls {
             (&call.name, &call.arguments).hash(&mut fingerprint);
-            let is_read = self.understand(&call).is_ok_and(|ready| ready.intent.access.only_reads());
-            if !is_read || reads.iter().filter(|open| !delegates(open)).count() == MAX_READS_AT_ONCE {
+            let is_read = self.validate(&call).is_ok_and(|valid| valid.intent.access.only_reads());
+            // Sub-agents have a limit of their own.
+            let is_full = reads.iter().filter(|open| !open.delegates()).count() == MAX_READS_AT_ONCE;
+            if !is_read || is_full {
                 self.complete(std::mem::take(&mut reads), &mut fingerprint).await?;
             }
-            let open = self.open(call, false).await?;
-            if is_read { reads.push(open) } else { self.complete(vec![open], &mut fingerprint).await? }
+            let open = self.open(call, Caller::Agent).await?;
+            if is_read {
+                reads.push(open);
+            } else {
+                self.complete(vec![open], &mut fingerprint).await?;
+            }
         }
         self.complete(reads, &mut fingerprint).await?;
         if !self.images.is_empty() {
@@ -59,93 +77,97 @@ impl Run<'_> {
         if self.cancel.is_cancelled() { Err(Halt::Cancelled) } else { Ok(fingerprint.finish()) }
     }
 
-    /// One call that no model made. `is_own` is whether a person did, who needs no gate.
-    pub(super) async fn run_alone(
-        &mut self,
-        name: &str,
-        arguments: Value,
-        is_own: bool,
-    ) -> Result<Result<String, String>, Halt> {
+    /// Runs one call that no model made. Its result is whole, and is not stored.
+    pub(super) async fn run_alone(&mut self, name: &str, arguments: Value, caller: Caller) -> Result<ToolOutput, Halt> {
         let arguments = repair::json::arguments(&arguments.to_string());
         let call = Call { id: ToolCall::random_id(), name: name.to_owned(), arguments, slips: Vec::new() };
-        let open = self.open(call, is_own).await?;
-        let (result, took) = self.execute(&open).await;
-        let redact = |text| self.parts.redactor.redact(text);
-        let result = result.map(|output| redact(output.text)).map_err(redact);
-        let (Ok(text) | Err(text)) = result.clone();
-        let (is_error, duration_ms) = (result.is_err(), took.as_millis() as u64);
-        self.events.emit(EventKind::ToolEnd {
-            call_id: open.id,
-            tool: open.name,
-            text,
-            is_error,
-            diff: None,
-            duration_ms,
-        });
-        Ok(result)
+        let open = self.open(call, caller).await?;
+        let output = self.execute(&open).await;
+        self.announce_end(open, output.clone());
+        Ok(output)
     }
 
-    fn understand(&self, call: &Call) -> Result<Ready, String> {
+    /// An `Err` is text for the model.
+    fn validate(&self, call: &Call) -> Result<ValidCall, String> {
         let (spec, tool) = &self.parts.tools.get(&call.name)?;
         let given = call.arguments.clone().map_err(|fault| format!("{fault}\n{}", arguments::usage(spec)))?;
         let arguments = arguments::fit(given, spec, tool.argument_policy())?;
-        Ok(Ready { intent: tool.intent(&arguments)?, tool: tool.clone(), arguments })
+        Ok(ValidCall { intent: tool.intent(&arguments)?, tool: tool.clone(), arguments })
     }
 
-    async fn open(&mut self, call: Call, is_own: bool) -> Result<Open, Halt> {
-        let ready = self.understand(&call);
-        let summary = ready.as_ref().map(|ready| ready.intent.summary.clone()).unwrap_or_default();
-        if !call.slips.is_empty() {
-            self.events.emit(EventKind::ToolRepaired {
-                call_id: call.id.clone(),
-                tool: call.name.clone(),
-                slips: call.slips,
-            });
+    /// Announces the call, and takes it through the gate.
+    async fn open(&mut self, call: Call, caller: Caller) -> Result<OpenCall, Halt> {
+        let valid = self.validate(&call);
+        let Call { id, name, arguments, slips } = call;
+        let traits = self.parts.tools.get(&name).ok().map(|(_, tool)| tool.traits());
+        let mut details = Details { kind: traits.map(|traits| traits.kind).unwrap_or_default(), ..Details::default() };
+        if let Ok(ValidCall { intent, .. }) = &valid {
+            details.summary.clone_from(&intent.summary);
+            if let Access::Read(path) | Access::Write(path) = &intent.access {
+                details.path = Some(path.display().to_string());
+            }
         }
-        let arguments = call.arguments.map(Value::Object).unwrap_or_default();
+        if !slips.is_empty() {
+            self.events.emit(EventKind::ToolRepaired { call_id: id.clone(), tool: name.clone(), slips });
+        }
         self.events.emit(EventKind::ToolStart {
-            call_id: call.id.clone(),
-            tool: call.name.clone(),
-            summary,
-            arguments,
+            call_id: id.clone(),
+            tool: name.clone(),
+            summary: details.summary.clone(),
+            arguments: arguments.map(Value::Object).unwrap_or_default(),
+            kind: details.kind,
+            path: details.path.clone(),
         });
-        let ready = match ready {
-            Ok(ready) if is_own => Ok((ready, Confinement::Sandboxed)),
-            Ok(ready) => self.pass_gate(&call.id, &call.name, &ready).await?.map(|confinement| (ready, confinement)),
-            Err(fault) => Err(fault),
+        let next = match valid {
+            Err(fault) => Next::Return(Box::new(ToolOutput::failed(fault))),
+            Ok(valid) if caller == Caller::User => Next::Run(valid, Confinement::Sandboxed),
+            Ok(valid) => match self.pass_gate(&id, &name, &valid).await? {
+                Permission::Granted(confinement) => Next::Run(valid, confinement),
+                Permission::Withheld(output) => Next::Return(output),
+            },
         };
-        Ok(Open { id: call.id, name: call.name, ready })
+        if details.kind == ToolKind::Ask && matches!(next, Next::Run(..)) {
+            self.journal.record(Record::Question { call_id: id.clone() }).await?;
+        }
+        Ok(OpenCall { id, name, details, is_trusted: traits.is_some_and(|traits| traits.is_trusted), next })
     }
 
     /// Runs these calls side by side, and stores their results in the order of the calls.
-    async fn complete(&mut self, calls: Vec<Open>, fingerprint: &mut DefaultHasher) -> Result<(), Halt> {
-        let results = join_all(calls.iter().map(|call| self.execute(call))).await;
-        for (Open { id: call_id, name: tool, .. }, (result, took)) in calls.into_iter().zip(results) {
-            let is_error = result.is_err();
-            let output = result.unwrap_or_else(ToolOutput::from);
-            self.images.extend(output.images);
-            self.grants.extend(output.grants);
-            let text = self.parts.redactor.redact(output.text);
-            let diff = output.diff.map(|diff| self.parts.redactor.redact(diff));
-            text.hash(fingerprint);
-            let whole_bytes = text.len();
-            let text = self.store_if_large(text).await?;
-            // Of a page that was shelved, the model gets only the two ends.
-            let file =
-                output.file.filter(|view| text.len() == whole_bytes || !matches!(view.source, ViewSource::Read { .. }));
-            self.journal
-                .message(Message::Tool(ToolResult { call_id: call_id.clone(), text: text.clone(), is_error, file }))
-                .await?;
-            self.events.emit(EventKind::ToolEnd {
-                call_id,
-                tool,
-                text,
-                is_error,
-                diff,
-                duration_ms: took.as_millis() as u64,
-            });
+    async fn complete(&mut self, calls: Vec<OpenCall>, fingerprint: &mut DefaultHasher) -> Result<(), Halt> {
+        let outputs = join_all(calls.iter().map(|call| self.execute(call))).await;
+        for (call, mut output) in calls.into_iter().zip(outputs) {
+            // With no result in the log, the question is asked again when the session is resumed.
+            if call.details.kind == ToolKind::Ask && output.is_error && self.control.is_suspended() {
+                return Err(Halt::Cancelled);
+            }
+            self.images.append(&mut output.images);
+            self.grants.append(&mut output.grants);
+            output.text.hash(fingerprint);
+            let whole_bytes = output.text.len();
+            output.text = self.store_if_large(output.text).await?;
+            // The model gets only the two ends of a large page, so it has not seen that part of the file.
+            let is_whole = output.text.len() == whole_bytes;
+            let file = output.file.take().filter(|view| is_whole || !matches!(view.source, ViewSource::Read { .. }));
+            let result = ToolResult {
+                call_id: call.id.clone(),
+                text: output.text.clone(),
+                is_error: output.is_error,
+                file,
+                is_trusted: call.is_trusted,
+                details: Box::new(output.details.for_log()),
+            };
+            self.journal.message(Message::Tool(result)).await?;
+            self.announce_end(call, output);
         }
         Ok(())
+    }
+
+    fn announce_end(&self, call: OpenCall, ToolOutput { text, is_error, details, .. }: ToolOutput) {
+        if let Some(steps) = details.plan.clone() {
+            self.events.emit(EventKind::Plan { steps });
+        }
+        let details = Box::new(details);
+        self.events.emit(EventKind::ToolEnd { call_id: call.id, tool: call.name, text, is_error, details });
     }
 
     pub(super) fn context(&self, call_id: &str, confinement: Confinement) -> ToolContext {
@@ -163,61 +185,73 @@ impl Run<'_> {
         }
     }
 
-    /// Ends a little after an interrupt, and never without one.
+    /// Returns a little after an interrupt, and never without one.
     pub(super) async fn wind_down(&self) {
         self.cancel.cancelled().await;
         tokio::time::sleep(WIND_DOWN).await;
     }
 
-    async fn execute(&self, call: &Open) -> (Result<ToolOutput, String>, Duration) {
+    /// The call's output, with all its details and without any key.
+    async fn execute(&self, call: &OpenCall) -> ToolOutput {
         let started = Instant::now();
-        let result = match &call.ready {
-            Ok((ready, confinement)) => {
-                let parent = (ready.intent.access == Access::Delegate).then(|| self.as_parent());
-                self.run_checkpointed(
-                    &call.name,
-                    ready,
-                    &ToolContext { parent, ..self.context(&call.id, *confinement) },
-                )
-                .await
+        let mut output = match &call.next {
+            Next::Run(valid, confinement) => {
+                let parent = call.delegates().then(|| self.as_parent());
+                let context = ToolContext { parent, ..self.context(&call.id, *confinement) };
+                self.run_checkpointed(&call.name, valid, &context).await
             }
-            Err(reason) => Err(reason.clone()),
+            Next::Return(output) => ToolOutput::clone(output),
         };
-        (result, started.elapsed())
+        let redact = |text: &mut String| *text = self.parts.redactor.redact(std::mem::take(text));
+        let details = &mut output.details;
+        details.kind = call.details.kind;
+        details.summary.clone_from(&call.details.summary);
+        details.path.clone_from(&call.details.path);
+        details.duration_ms = started.elapsed().as_millis() as u64;
+        details.diff.iter_mut().for_each(redact);
+        details.report.iter_mut().for_each(|report| redact(&mut report.markdown));
+        redact(&mut output.text);
+        output
     }
 
-    async fn run_checkpointed(&self, name: &str, call: &Ready, context: &ToolContext) -> Result<ToolOutput, String> {
-        let (checkpoints, access) = (&self.parts.checkpoints, &call.intent.access);
+    async fn run_checkpointed(&self, name: &str, call: &ValidCall, context: &ToolContext) -> ToolOutput {
+        let checkpoints = &self.parts.checkpoints;
+        let access = &call.intent.access;
         let may_change = !access.only_reads()
             && context.confinement != Confinement::ReadOnly
             && !matches!(access, Access::Internal | Access::Memory | Access::Schedule);
         if may_change {
-            self.parts.approval.before_running(access).map_err(|why| format!("Not run: {why}."))?;
+            if let Err(reason) = self.parts.approval.before_running(access) {
+                let mut output = ToolOutput::failed(format!("Not run: {reason}."));
+                output.details.refusal = Some(Refusal { by: Decider::Gate, reason, note: None });
+                return output;
+            }
             self.warn(self.cancel.run_until_cancelled(checkpoints.before(access)).await.flatten());
         }
         if self.cancel.is_cancelled() {
-            return Err(NOT_RUN.to_owned());
+            return not_run();
         }
         let started = Instant::now();
-        let mut result = tokio::select! {
-            result = call.tool.run(&call.arguments, context) => result,
-            // Children have their own time to wind down, and may hold work that has to be saved.
-            () = self.wind_down(), if *access != Access::Delegate => Err("interrupted, outcome unknown".to_owned()),
+        let mut output = tokio::select! {
+            result = call.tool.run(&call.arguments, context) => result.unwrap_or_else(ToolOutput::failed),
+            // Sub-agents have their own time to wind down, and may hold work that has to be saved.
+            () = self.wind_down(), if *access != Access::Delegate => ToolOutput::failed("interrupted, outcome unknown"),
         };
-        // What a formatter does to the file is part of the same change.
-        let is_error = result.is_err();
-        let (Ok(ToolOutput { text, .. }) | Err(text)) = &mut result;
+        // The hooks run before the checkpoint, so that what a formatter does is part of the same change.
         let facts = || {
+            let exit_code = if let Some(Exit::Code(code)) = output.details.exit { Some(code) } else { None };
             json!({
                 "tool_name": name,
                 "tool_input": call.arguments,
-                "tool_result": self.parts.redactor.redact(text.clone()),
-                "tool_is_error": is_error,
+                "tool_result": self.parts.redactor.redact(output.text.clone()),
+                "tool_is_error": output.is_error,
+                "tool_exit_code": exit_code,
                 "tool_duration_ms": started.elapsed().as_millis() as u64,
             })
         };
-        let remarks = self.consult_hooks(HookEvent::PostToolUse, facts).await.remarks;
-        remarks.iter().for_each(|remark| text.extend(["\n\n", remark]));
+        for remark in self.consult_hooks(HookEvent::PostToolUse, facts).await.remarks {
+            output.text.extend(["\n\n", &remark]);
+        }
         if may_change {
             tokio::select! {
                 biased;
@@ -225,6 +259,6 @@ impl Run<'_> {
                 () = self.wind_down() => {}
             }
         }
-        result
+        output
     }
 }

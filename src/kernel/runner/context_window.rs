@@ -3,7 +3,7 @@
 use super::request::Subject;
 use super::{Halt, Run};
 use crate::kernel::{
-    Block, EventKind, Fault, HookEvent, Message, ProviderError, Purpose, Record, Spend, Stop, SummaryPlan,
+    Activity, Block, EventKind, Fault, HookEvent, Message, ProviderError, Purpose, Record, Spend, Stop, SummaryPlan,
 };
 
 const MAX_FAILURES: u32 = 3;
@@ -112,6 +112,7 @@ impl Run<'_> {
         let tokens_after = self.journal.history.tokens();
         self.events.emit(EventKind::CompactionEnd { tokens_before, tokens_after });
         if matches!(ended, Ok(Ok(()))) {
+            self.journal.record(Record::Activity(Activity::Compaction { tokens_before, tokens_after })).await?;
             let facts = || serde_json::json!({"tokens_before": tokens_before, "tokens_after": tokens_after});
             self.notify_hooks(HookEvent::Compact, facts).await;
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::Run;
-use crate::kernel::{Decider, EventKind, HookEvent, Outcome, SessionError, Status, Tally};
+use crate::kernel::{Activity, Decider, EventKind, HookEvent, Outcome, Record, SessionError, Status, Tally};
 
 const CHILDREN_WIND_DOWN: Duration = Duration::from_secs(10);
 
@@ -40,6 +40,7 @@ impl Run<'_> {
             };
             self.warn(notice);
         }
+        self.record_stop(&ended).await;
         let synced = self.journal.session.sync().await.map_err(Halt::from);
         self.outcome.denied = std::mem::take(&mut self.spending.account().denied);
         let unanswered = self.outcome.denied.iter().any(|denial| denial.by == Decider::Nobody);
@@ -58,6 +59,21 @@ impl Run<'_> {
         self.control.reset();
         self.events.emit(EventKind::RunEnd(self.outcome.clone()));
         self.outcome
+    }
+
+    /// Stores why the run stopped early, so that a replay shows it.
+    async fn record_stop(&mut self, ended: &Result<(), Halt>) {
+        let (status, error) = match ended {
+            Err(Halt::Failed(error)) => (Status::Failed, Some(error)),
+            Err(Halt::Limit(error)) => (Status::Limit, Some(error)),
+            Err(Halt::Cancelled) if !self.control.is_suspended() => (Status::Cancelled, None),
+            _ => return,
+        };
+        if self.first_seq.is_some_and(|first| self.journal.history.next_seq() > first) {
+            let error = error.map(|error| self.parts.redactor.redact(error.clone()));
+            // The run's own error matters more than this one, and a full disk may be the cause of both.
+            let _ = self.journal.record(Record::Activity(Activity::Stopped { status, error })).await;
+        }
     }
 
     /// A report that the model had no time to read waits in this session.

@@ -11,13 +11,10 @@ use super::approval::{announce, settle};
 use super::parent::Spending;
 use crate::kernel::event::Emitter;
 use crate::kernel::{
-    Access, Approval, ApprovalRequest, Control, Decider, History, HookEvent, Hooks, Question, Reply, Ruling, SessionId,
-    Verdict,
+    Access, Approval, ApprovalRequest, Control, Decider, History, HookEvent, Hooks, NETWORK, Question, Reply, Ruling,
+    SessionId, Verdict,
 };
 use crate::system::process::HostGate;
-
-/// The name under which a host stands in rules, questions and the audit log.
-const TOOL: &str = "network";
 
 /// The gate of one command, which may outlive the run that started it.
 pub(super) struct Hosts {
@@ -47,7 +44,7 @@ impl Run<'_> {
             hooks: self.parts.hooks.clone(),
             session_id: self.journal.session.id().clone(),
             grants: self.grants.clone(),
-            call_id: format!("{call_id}-{TOOL}"),
+            call_id: format!("{call_id}-{NETWORK}"),
             control: self.control.clone(),
             events: self.events.clone(),
             spending: self.spending.clone(),
@@ -68,7 +65,7 @@ impl HostGate for Hosts {
             return earlier.outcome.clone();
         }
         let (ruling, by) = self.decide(host, is_private).await;
-        let outcome = announce(&self.events, &self.spending, &self.call_id, (TOOL, host), ruling, by, false);
+        let outcome = announce(&self.events, &self.spending, &self.call_id, (NETWORK, host), ruling, by, false);
         let is_final = is_private || by == Decider::Person || outcome.is_err();
         *decided = Some(Decided { outcome: outcome.clone(), is_final });
         outcome
@@ -78,7 +75,7 @@ impl HostGate for Hosts {
 impl Hosts {
     async fn decide(&self, host: &str, is_private: bool) -> (Ruling, Decider) {
         let request = ApprovalRequest {
-            tool: TOOL,
+            tool: NETWORK,
             access: &Access::Host { host: host.to_owned(), is_private },
             arguments: &json!({"host": host}),
             session_id: &self.session_id,
@@ -87,7 +84,7 @@ impl Hosts {
         };
         let mut ruling = self.approval.decide(request).await;
         if ruling.verdict != Verdict::Deny && self.hooks.listens(HookEvent::PreToolUse) {
-            let facts = json!({"tool_name": TOOL, "tool_input": request.arguments, "session_id": self.session_id});
+            let facts = json!({"tool_name": NETWORK, "tool_input": request.arguments, "session_id": self.session_id});
             let reaction = self.hooks.fire(HookEvent::PreToolUse, facts, &self.control.cancellation(), None).await;
             reaction.refusal.into_iter().for_each(|reason| ruling.refuse(reason));
         }
@@ -99,7 +96,7 @@ impl Hosts {
             _ => {
                 // The run stays open for a question of a command in the background.
                 let _awaited = self.control.await_work();
-                let question = Question::approval(&self.call_id, TOOL, host, None, &ruling);
+                let question = Question::approval(&self.call_id, NETWORK, host, None, &ruling);
                 self.control.ask(question, &self.events).await.unwrap_or(Reply::No { note: None })
             }
         };

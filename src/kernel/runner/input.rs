@@ -8,11 +8,7 @@ use crate::kernel::{EventKind, HookEvent, Origin, Part};
 
 impl Run<'_> {
     pub(super) async fn add_user_message(&mut self, mut parts: Vec<Part>) -> Result<(), Halt> {
-        for part in &mut parts {
-            if let Part::Text { text } = part {
-                *text = self.parts.redactor.redact(std::mem::take(text));
-            }
-        }
+        parts.iter_mut().for_each(|part| part.redact(&self.parts.redactor));
         let text = Part::typed(&parts).to_owned();
         self.journal.say(Origin::Person, parts).await?;
         self.events.emit(EventKind::UserMessage { text: text.clone() });
@@ -32,5 +28,11 @@ impl Run<'_> {
     pub(super) async fn tell(&mut self, text: &str) -> Result<(), Halt> {
         let text = self.store_if_large(text.trim().to_owned()).await?;
         Ok(self.journal.say(Origin::Runner, vec![Part::text(text)]).await?)
+    }
+
+    /// As [`Self::tell`], for a text that holds what a command or a tool returned.
+    pub(super) async fn tell_output(&mut self, text: &str) -> Result<(), Halt> {
+        let text = self.store_if_large(text.trim().to_owned()).await?;
+        Ok(self.journal.say(Origin::Runner, vec![Part::output(text)]).await?)
     }
 }

@@ -23,7 +23,7 @@ impl Journal {
     /// `entries` is the whole log, of which the history keeps too little to go back.
     pub async fn rewind(&mut self, parent: u64, mut entries: Vec<Entry>) -> Result<(), SessionError> {
         entries.push(self.store(Some(parent), Record::Rewind {}).await?);
-        self.history = History::new(entries);
+        self.history = History::new(&entries);
         Ok(())
     }
 
@@ -41,13 +41,19 @@ impl Journal {
         self.message(Message::User { origin, parts }).await
     }
 
+    /// Writes the first entry of a new session.
+    pub async fn start(&mut self, parts: &Parts) -> Result<(), SessionError> {
+        if self.history.next_seq() == 1 {
+            self.record(Record::Start { workspace: parts.brief.workspace.clone(), child_of: None }).await?;
+        }
+        Ok(())
+    }
+
     /// Starts an epoch if the model, prompt or tools have changed. A new date or branch arrives
     /// as a message instead, which keeps the provider's cached prefix.
     pub async fn open_epoch(&mut self, parts: &Parts, model: String) -> Result<(), SessionError> {
         let brief = &parts.brief;
-        if self.history.next_seq() == 1 {
-            self.record(Record::Start { workspace: brief.workspace.clone(), child_of: None }).await?;
-        }
+        self.start(parts).await?;
         let current = self.history.epoch();
         if current.model != model || current.prompt != brief.prompt || current.tools != parts.tools.listed {
             self.start_epoch(parts, model).await?;
@@ -82,6 +88,8 @@ impl Journal {
     }
 }
 
-fn notes(parts: &Parts) -> Vec<String> {
-    parts.brief.notes.iter().cloned().chain(parts.tools.note()).collect()
+fn notes(Parts { brief, tools, .. }: &Parts) -> Vec<String> {
+    let of_tools = brief.tool_notes.iter().filter(|(tool, _)| tools.lists(tool) || tools.has(tool));
+    let notes = of_tools.map(|(_, note)| note).chain(&brief.server_note).chain(&brief.user_notes);
+    notes.cloned().chain(tools.note()).collect()
 }

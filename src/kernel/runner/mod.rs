@@ -26,18 +26,18 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::event::Emitter;
-use super::{Control, EventKind, History, HookEvent, Outcome, Part, Session, SessionId, Stop};
+use super::repair::Repair;
+use super::{Control, EventKind, History, HookEvent, Outcome, Part, Record, Session, SessionId, Stop};
 use crate::system::text::random_id;
 use ending::Halt;
 use journal::Journal;
 pub use parent::Parent;
 use parent::Spending;
-pub use parts::{Limits, Parts, SystemPrompt};
+pub use parts::{Audience, Limits, Parts, SystemPrompt};
 pub use proxy::Proxy;
 use repeats::Repeats;
 use request::{Learned, Subject};
 pub use retries::{Retries, RetryPolicy};
-pub use side_runs::OwnWork;
 pub use task::{AnswerFormat, Check, Task};
 
 const CONTINUE: &str = include_str!("../../../config/prompts/continue.md");
@@ -93,6 +93,8 @@ impl Runner {
             Emitter { sinks: self.parts.sinks.clone().into(), redactor: self.parts.redactor.clone(), run_id, turn: 0 };
         let run = Run {
             alive: Default::default(),
+            first_seq: Some(self.journal.history.next_seq()),
+            reopened_call: None,
             parts: &self.parts,
             journal: &mut self.journal,
             control: &self.control,
@@ -118,7 +120,7 @@ impl Runner {
     }
 }
 
-/// One task or errand, from `run.start` to `run.end`.
+/// One task or side run, from `run.start` to `run.end`.
 struct Run<'a> {
     parts: &'a Parts,
     journal: &'a mut Journal,
@@ -140,6 +142,10 @@ struct Run<'a> {
     /// What the calls of this step have shown.
     images: Vec<Part>,
     has_failed_to_compact: bool,
+    /// Where the log stood when the run began. `None` if the run is no part of the conversation.
+    first_seq: Option<u64>,
+    /// The call whose question was open when the session ended, and is being asked again.
+    reopened_call: Option<String>,
     /// What outlives the run holds a weak reference, to tell that it has ended.
     alive: std::sync::Arc<()>,
 }
@@ -147,10 +153,15 @@ struct Run<'a> {
 impl Run<'_> {
     async fn work(&mut self, Task { mut message, until, form, grants, first_seq }: Task) -> Result<(), Halt> {
         self.grants = grants;
-        let goes_on = first_seq.is_some_and(|seq| self.journal.history.prompts_from(seq) > 0);
+        let goes_on = message.is_empty() || first_seq.is_some_and(|seq| self.journal.history.prompts_from(seq) > 0);
         let answer = self.journal.history.closing_answer().filter(|_| goes_on);
+        if goes_on {
+            self.ask_again().await?;
+        }
         self.open_epoch().await?;
-        self.begin_checkpoints();
+        if self.reopened_call.is_none() {
+            self.begin_checkpoints();
+        }
         if let Some(answer) = answer {
             self.outcome.text = answer;
             if self.is_done(until.as_deref()).await? && self.conforms(form.as_deref()).await? {
@@ -186,6 +197,22 @@ impl Run<'_> {
         }
     }
 
+    /// Goes on with the calls that were waiting for the user when the session ended. It runs before anything else is
+    /// stored, because any message would close those calls.
+    async fn ask_again(&mut self) -> Result<(), Halt> {
+        // A guest's calls stand for those of a process that has ended.
+        let unanswered = self.journal.history.unanswered_call().filter(|_| !self.provider().is_agent());
+        let Some(call_id) = unanswered else { return Ok(()) };
+        self.reopened_call = Some(call_id.to_owned());
+        let stored = self.journal.history.reopen_calls();
+        self.journal.record(Record::Answered {}).await?;
+        self.begin_checkpoints();
+        let repair =
+            Repair { tools: &self.parts.tools, history: &self.journal.history, stop: Stop::Done, text_before: None };
+        let calls = stored.into_iter().map(|call| repair.stored(call)).collect();
+        self.run_calls(calls).await.map(drop)
+    }
+
     /// What children change is part of their root's turn.
     fn begin_checkpoints(&self) {
         let session_id = self.journal.session.id();
@@ -209,7 +236,8 @@ impl Run<'_> {
         }
         if self.outcome.turns >= max_turns {
             return Err(Halt::Limit(format!(
-                "stopped at the limit of {max_turns} turns. Resume the session to go on, or raise --max-turns."
+                "stopped at the limit of {max_turns} turns. {} to go on, or raise --max-turns.",
+                self.parts.audience.how_to_continue()
             )));
         }
         for message in self.control.take_steering() {

@@ -129,7 +129,7 @@ impl Run<'_> {
                 Entry::new(seq, 0, Record::Message(message.into()))
             };
             let latest: Vec<_> = history.prompts().rev().take(REQUESTS_KEPT).collect();
-            Arc::new(History::new(latest.into_iter().rev().map(entry).collect()))
+            Arc::new(History::new(&latest.into_iter().rev().map(entry).collect::<Vec<_>>()))
         };
         Parent {
             session_id: self.journal.session.id().clone(),

@@ -21,7 +21,25 @@ pub struct Parts {
     pub sinks: Vec<Arc<dyn EventSink>>,
     pub redactor: Redactor,
     pub limits: Limits,
+    pub audience: Audience,
     pub brief: SystemPrompt,
+}
+
+/// Whether anyone is there to reply to the model.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    Person,
+    Program,
+}
+
+impl Audience {
+    /// The start of a sentence that says how to go on after a run has stopped.
+    pub fn how_to_continue(self) -> &'static str {
+        match self {
+            Self::Person => "Send another message",
+            Self::Program => "Resume the session",
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -34,10 +52,15 @@ pub struct Limits {
 }
 
 /// What the model is told before the conversation.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct SystemPrompt {
     pub prompt: String,
-    pub notes: Vec<String>,
+    /// Each goes with the tool of that name, as the list of skills does, and is left out if the agent lacks that tool.
+    pub tool_notes: Vec<(&'static str, String)>,
+    /// What the MCP servers say about themselves.
+    pub server_note: Option<String>,
+    /// The user's memory and instructions.
+    pub user_notes: Vec<String>,
     pub surroundings: String,
     pub workspace: String,
 }

@@ -27,9 +27,10 @@ impl Run<'_> {
     /// An answer was stopped because it repeated itself.
     pub(super) async fn recover_from_repetition(&mut self) -> Result<(), Halt> {
         if self.repeating_answers > MAX_REPEATING_ANSWERS {
-            return Err(Halt::Limit(
-                "the model is in a loop: its answers keep repeating one passage. Resume the session with a hint, or choose another preset.".to_owned(),
-            ));
+            return Err(Halt::Limit(format!(
+                "the model is in a loop: its answers keep repeating one passage. {} with a hint, or choose another preset.",
+                self.parts.audience.how_to_continue()
+            )));
         }
         self.warn(Some("the model's answer kept repeating itself, so it was stopped and asked again".to_owned()));
         self.tell(REPEATED_TEXT).await
@@ -42,9 +43,10 @@ impl Run<'_> {
                 self.warn(Some("the model is repeating itself; it was told so".to_owned()));
                 self.tell(REPEATING).await
             }
-            Repetition::Stuck => Err(Halt::Limit(
-                "the model is in a loop: it kept making the same call and getting the same result. Resume the session with a hint.".to_owned(),
-            )),
+            Repetition::Stuck => Err(Halt::Limit(format!(
+                "the model is in a loop: it kept making the same call and getting the same result. {} with a hint.",
+                self.parts.audience.how_to_continue()
+            ))),
         }
     }
 }

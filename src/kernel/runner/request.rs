@@ -216,7 +216,9 @@ impl Run<'_> {
             Fault::Transient { retry_after } => retry_after,
             _ => return Err(String::new()),
         };
-        let delay = retries.after_failure(retry_after).ok_or_else(|| format!(" {}", retries.giving_up()))?;
+        let delay = retries
+            .after_failure(retry_after)
+            .ok_or_else(|| format!(" {}", retries.giving_up(self.parts.audience.how_to_continue())))?;
         let (attempt, max_retries, reason) = (retries.count, retries.policy.most_retries(), error.message.clone());
         self.events.emit(EventKind::Retry { attempt, max_retries, delay_ms: delay.as_millis() as u64, reason });
         Ok(delay)
@@ -235,7 +237,10 @@ impl Run<'_> {
             let minutes = wait.as_secs().div_ceil(60);
             let asked = format!(" The provider asks to wait {} h {} min, until {when}.", minutes / 60, minutes % 60);
             let asked = if resets_in.is_some() { &asked } else { "" };
-            return Err(format!("{asked} Resume this session later, or raise retry.wait_for_quota to have it wait."));
+            return Err(format!(
+                "{asked} {} later, or raise retry.wait_for_quota to have it wait.",
+                self.parts.audience.how_to_continue()
+            ));
         }
         *patience -= wait;
         self.warn(Some(format!("{error} Waiting for the quota; the next try is at {when}")));
@@ -249,8 +254,9 @@ impl Run<'_> {
         let spent: f64 = tally.costs.values().sum();
         if spent >= limit {
             return Err(Halt::Limit(format!(
-                "stopped at the cost limit of {limit}, having spent {}. Resume the session to go on, or raise --max-cost.",
-                tally.money()
+                "stopped at the cost limit of {limit}, having spent {}. {} to go on, or raise --max-cost.",
+                tally.money(),
+                self.parts.audience.how_to_continue()
             )));
         }
         self.provider().limit_cost(limit - spent);

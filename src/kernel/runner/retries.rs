@@ -63,8 +63,12 @@ impl Retries {
     }
 
     /// A sentence for the person, once there is no further attempt.
-    pub fn giving_up(&self) -> String {
+    pub fn giving_up(&self, how_to_continue: &str) -> String {
         let setting = if self.policy.max_retries == Some(self.count) { "max_retries" } else { "budget_seconds" };
-        format!("Gave up after {} retries; resume the session to try again, or raise retry.{setting}.", self.count)
+        format!(
+            "Gave up after {} retries; {} to try again, or raise retry.{setting}.",
+            self.count,
+            how_to_continue.to_lowercase()
+        )
     }
 }

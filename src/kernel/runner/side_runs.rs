@@ -2,35 +2,24 @@
 
 use serde_json::Value;
 
+use super::calls::Caller;
 use super::context_window::Unchanged;
 use super::request::Subject;
 use super::{Check, Halt, Journal, Run, Runner};
 use crate::kernel::{
-    Block, Entry, EventKind, History, Message, Origin, Outcome, Part, Purpose, Record, Session, SessionError, Spend,
+    Activity, Block, Entry, EventKind, History, Message, Origin, Outcome, Part, Purpose, Record, Session, SessionError,
+    Spend, ToolCall, ToolOutput, ToolResult,
 };
 
 const ASIDE: &str = include_str!("../../../config/prompts/aside.md");
 const OWN_CALL: &str = include_str!("../../../config/prompts/own-call.md");
 const SHARED: &str = include_str!("../../../config/prompts/shared-command.md");
 
-/// What a person did without the model, as the conversation tells it.
-pub enum OwnWork<'a> {
-    Command { line: &'a str, output: &'a str },
-    Call { result: &'a str },
-}
-
-impl<'a> OwnWork<'a> {
-    pub fn told_in(news: &'a str) -> Option<Self> {
-        let command = news.strip_prefix(SHARED).and_then(|record| record.strip_prefix("\n$ ")?.split_once('\n'));
-        let call = || news.strip_prefix(OWN_CALL).map(|result| Self::Call { result });
-        command.map(|(line, output)| Self::Command { line, output }).or_else(call)
-    }
-}
-
 impl Runner {
     /// One answer that sees the conversation and does not join it. Only its cost is stored.
     pub async fn ask_aside(&mut self, question: &str) -> Outcome {
         let mut run = self.begin();
+        run.first_seq = None;
         let ended = run.answer_aside(question).await;
         run.finish(ended).await
     }
@@ -43,10 +32,17 @@ impl Runner {
     }
 
     /// Calls a tool without the model. A person's own call, which needs no gate, joins the conversation.
-    pub async fn call(&mut self, tool: &str, arguments: Value) -> (Outcome, Result<String, String>) {
-        let (mut run, mut result) = (self.begin(), Err("The call did not run.".to_owned()));
-        let ended = run.call(tool, arguments, &mut result).await;
-        (run.finish(ended).await, result)
+    pub async fn call(&mut self, tool: &str, arguments: Value) -> (Outcome, ToolOutput) {
+        let mut run = self.begin();
+        let mut output = ToolOutput::failed("The call did not run.");
+        let ended = run.call(tool, arguments, &mut output).await;
+        (run.finish(ended).await, output)
+    }
+
+    /// Stores something that the user saw, for a later replay.
+    pub async fn record(&mut self, activity: Activity) -> Result<(), SessionError> {
+        self.journal.start(&self.parts).await?;
+        self.journal.record(Record::Activity(activity)).await
     }
 
     /// Summarises the older turns now.
@@ -97,16 +93,22 @@ impl Run<'_> {
         Ok(())
     }
 
-    async fn call(&mut self, tool: &str, arguments: Value, result: &mut Result<String, String>) -> Result<(), Halt> {
-        let is_own = self.parent.is_none();
-        if is_own {
+    async fn call(&mut self, tool: &str, arguments: Value, output: &mut ToolOutput) -> Result<(), Halt> {
+        if self.parent.is_some() {
+            *output = self.run_alone(tool, arguments, Caller::Agent).await?;
+        } else {
             self.open_epoch().await?;
             self.begin_checkpoints();
-        }
-        *result = self.run_alone(tool, arguments, is_own).await?;
-        let (Ok(text) | Err(text)) = &*result;
-        if is_own {
-            self.tell(&format!("{OWN_CALL}{text}")).await?;
+            *output = self.run_alone(tool, arguments, Caller::User).await?;
+            self.tell_output(&format!("{OWN_CALL}{}", output.text)).await?;
+            let result = ToolResult {
+                call_id: ToolCall::random_id(),
+                text: output.text.clone(),
+                is_error: output.is_error,
+                details: Box::new(output.details.for_log()),
+                ..ToolResult::default()
+            };
+            self.journal.record(Record::Activity(Activity::Call { tool: tool.to_owned(), result })).await?;
         }
         if self.cancel.is_cancelled() { Err(Halt::Cancelled) } else { Ok(()) }
     }
@@ -127,7 +129,7 @@ impl Run<'_> {
 
     async fn share(&mut self, command: &dyn Check) -> Result<(), Halt> {
         self.open_epoch().await?;
-        let (_, record) = self.run_check(command).await;
-        self.tell(&format!("{SHARED}\n{record}")).await
+        let (_, record) = self.run_check(command).await?;
+        self.tell_output(&format!("{SHARED}\n{record}")).await
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::{Halt, Run};
-use crate::kernel::{Confinement, EventKind, Part, ToolContext};
+use crate::kernel::{Activity, Confinement, EventKind, Part, Record, ToolContext, ToolOutput};
 
 const MAX_CORRECTIONS: u32 = 3;
 const WRONG_FORM: &str = include_str!("../../../config/prompts/wrong-form.md");
@@ -13,6 +13,7 @@ const CHECK_FAILED: &str = include_str!("../../../config/prompts/check-failed.md
 
 #[derive(Default)]
 pub struct Task {
+    /// With no message, the run goes on from the question that was open when the session ended.
     pub message: Vec<Part>,
     /// The run is not done until this passes.
     pub until: Option<Arc<dyn Check>>,
@@ -36,8 +37,8 @@ pub trait AnswerFormat: Send + Sync {
 pub trait Check: Send + Sync {
     fn command(&self) -> &str;
 
-    /// The check's output: `Ok` if it passed.
-    async fn run(&self, context: &ToolContext) -> Result<String, String>;
+    /// The check has passed unless the output is an error.
+    async fn run(&self, context: &ToolContext) -> ToolOutput;
 }
 
 impl Run<'_> {
@@ -80,27 +81,29 @@ impl Run<'_> {
     }
 
     /// Whether the command passed, and a record of it for the model.
-    pub(super) async fn run_check(&self, check: &dyn Check) -> (bool, String) {
+    pub(super) async fn run_check(&mut self, check: &dyn Check) -> Result<(bool, String), Halt> {
         let command = self.parts.redactor.redact(check.command().to_owned());
         self.events.emit(EventKind::CheckStart { command: command.clone() });
-        let report = check.run(&self.context("check", Confinement::Free)).await;
-        let passed = report.is_ok();
-        let text = self.parts.redactor.redact(report.unwrap_or_else(|failure| failure));
+        let output = check.run(&self.context("check", Confinement::Free)).await;
+        let passed = !output.is_error;
+        let exit = output.details.exit;
+        let text = self.parts.redactor.redact(output.text);
         let record = format!("$ {command}\n{text}");
-        self.events.emit(EventKind::CheckEnd { command, passed, text });
-        (passed, record)
+        self.events.emit(EventKind::CheckEnd { command: command.clone(), passed, text: text.clone(), exit });
+        self.journal.record(Record::Activity(Activity::Check { command, text, exit })).await?;
+        Ok((passed, record))
     }
 
     async fn passes(&mut self, check: &dyn Check) -> Result<bool, Halt> {
-        let (passed, record) = self.run_check(check).await;
+        let (passed, record) = self.run_check(check).await?;
         if self.cancel.is_cancelled() {
             return Err(Halt::Cancelled);
         }
         if !passed {
-            self.tell(&format!("{CHECK_FAILED}\n{record}")).await?;
+            self.tell_output(&format!("{CHECK_FAILED}\n{record}")).await?;
             self.failed_checks += 1;
             if self.failed_checks >= self.parts.limits.max_checks {
-                let advice = "Resume the session to go on, or raise runner.max_checks.";
+                let advice = format!("{} to go on, or raise runner.max_checks.", self.parts.audience.how_to_continue());
                 let (command, tries) = (check.command(), self.failed_checks);
                 return Err(Halt::Limit(format!("`{command}` still fails after {tries} tries. {advice}")));
             }

@@ -32,7 +32,8 @@ fn documented() -> BTreeSet<(String, String)> {
 
 /// Each method and path of the routers.
 fn routed() -> BTreeSet<(String, String)> {
-    let sources = [include_str!("../../../src/hosts/web/gateway.rs"), include_str!("../../../src/hosts/web/api/mod.rs")];
+    let sources =
+        [include_str!("../../../src/hosts/web/gateway.rs"), include_str!("../../../src/hosts/web/api/mod.rs")];
     let routes = sources.iter().flat_map(|source| source.split_once(".layer(").unwrap().0.split(".route(").skip(1));
     let methods = routes.flat_map(|route| {
         let path = route.split('"').nth(1).unwrap().replace("{*", "{");

@@ -23,7 +23,7 @@ pub use answer::Inquiry;
 pub use search::{Hit, Query, search};
 pub use store::{Index, Listed};
 pub use terms::excerpt;
-pub use tool::tools;
+pub use tool::SearchDocs;
 pub use update::{Tally, Update, Watcher};
 pub use writer::Writer;
 

@@ -6,24 +6,17 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Embedder, Index, Query, search};
+use super::{Query, search};
+use crate::agent::services;
 use crate::config::Config;
-use crate::kernel::{Access, Intent, Param, Tool, ToolContext, ToolOutput, ToolSpec, parse_arguments};
+use crate::kernel::{
+    Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
+};
 
 const PASSAGES: usize = 5;
 const MOST_PASSAGES: usize = 20;
 
-/// The agent's search tool, and whether it is offered. An eval's trial sees nothing of the person's.
-pub fn tools(config: &Config, embedder: Embedder) -> Vec<(bool, Arc<dyn Tool>)> {
-    let is_offered = config.library.is_none() && Index::new(config).exists();
-    vec![(is_offered, Arc::new(SearchDocs { config: is_offered.then(|| Box::new(config.clone())), embedder }))]
-}
-
-struct SearchDocs {
-    /// Absent when the tool is not offered, which saves start-up the copy.
-    config: Option<Box<Config>>,
-    embedder: Embedder,
-}
+pub struct SearchDocs(pub Arc<Config>);
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -46,16 +39,20 @@ impl Tool for SearchDocs {
         )
     }
 
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Search, Capabilities::empty())
+    }
+
     /// Indexing a file was the person's consent to its being searched, wherever it lies, unless they want to be
     /// asked about every read.
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {
-        let asking = self.config.as_ref().filter(|config| config.settings.approval.ask_for_reads);
+        let asking = Some(&self.0).filter(|config| config.settings.approval.ask_for_reads);
         let access = asking.map_or(Access::Internal, |config| Access::Read(config.workspace.clone()));
         Ok(Intent { access, summary: parse_arguments::<Arguments>(arguments)?.query })
     }
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
-        let config = self.config.as_ref().ok_or("No documents are indexed.")?;
+        let config = &self.0;
         let Arguments { query, path, limit } = parse_arguments(arguments)?;
         if query.trim().is_empty() {
             return Err("The query is empty. Give a question, or some words.".to_owned());
@@ -65,7 +62,7 @@ impl Tool for SearchDocs {
             path.iter().map(|path| crate::system::fs::resolve(path.as_ref(), &config.cwd, &config.home.user)).collect();
         let limit = limit.filter(|limit| *limit > 0).map_or(PASSAGES, |limit| MOST_PASSAGES.min(limit as usize));
         let query = Query { text: query, within, limit, is_secret: context.secret_filter() };
-        let found = context.cancel.run_until_cancelled(search(config, self.embedder, query)).await;
+        let found = context.cancel.run_until_cancelled(search(config, services::embedder, query)).await;
         let (hits, warning) = found.ok_or("The user interrupted the search.")?.map_err(|why| format!("{why:#}"))?;
         warning.iter().for_each(|warning| context.warn(warning));
         if hits.is_empty() {

@@ -1,22 +1,20 @@
 //! `kongming skills`: list, show, write, add, remove and check them.
 
-mod evolve;
 mod versions;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::Context;
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use super::Place;
 use crate::agent::skills::install::{Origin, Parcel};
+use crate::agent::skills::selection::{named, refusal, served};
 use crate::agent::skills::{self, Skill, Source, is_name, scan};
-use crate::config::{Config, ConfigError};
-use crate::hosts::headless::console;
-use crate::system::text::{did_you_mean, headline, table};
-pub(super) use versions::served;
+use crate::config::Config;
+use crate::config::flags::Place;
+use crate::system::console;
+use crate::system::text::{headline, table};
 
 #[derive(Args)]
 pub struct Skills {
@@ -73,21 +71,8 @@ enum Action {
         /// A skill or a folder
         skill: Option<String>,
     },
-    /// Have a model improve a skill from its failed cases, and stage the result if it passes five gates
-    Evolve(evolve::Evolve),
     #[command(flatten)]
     Versions(versions::Action),
-}
-
-fn refusal(text: String) -> anyhow::Error {
-    ConfigError(text).into()
-}
-
-pub(super) fn named<'a>(all: &'a skills::Skills, name: &str) -> anyhow::Result<&'a Arc<Skill>> {
-    all.named(name).ok_or_else(|| {
-        let hint = did_you_mean(name, all.all().map(|skill| skill.name.as_str()));
-        refusal(format!("there is no skill \"{name}\".{hint} `kongming skills list` shows them."))
-    })
 }
 
 fn root(config: &Config, in_project: bool) -> PathBuf {
@@ -113,13 +98,12 @@ impl Skills {
                 self.report(&all.all().map(|skill| record(skill)).collect(), &table(&rows.collect::<Vec<_>>()))?;
                 all.faults().for_each(|fault| console::warn(fault));
             }
-            Action::Evolve(evolve) => return evolve.execute(&self.place, &all, self.json).await,
             Action::Versions(action) => {
                 let (record, text) = action.execute(&config, &all)?;
                 self.report(&record, &text)?;
             }
             Action::Show { name, number } => {
-                let skill = &versions::served(&config, named(name)?, *number)?;
+                let skill = &served(&config, named(name)?, *number)?;
                 let (body, mut record) = (skill.body("", "").map_err(refusal)?, record(skill));
                 let place = skill.folder().map_or("built in".to_owned(), |folder| config.home.show(folder));
                 record["body"] = body.as_str().into();

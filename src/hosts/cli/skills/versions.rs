@@ -1,17 +1,11 @@
 //! The subcommands of `kongming skills` that show a skill's versions, and choose among them.
 
-use std::sync::Arc;
-
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use super::{named, refusal};
-use crate::agent::skills::{Ledger, Skill, Skills, Version, Versions};
+use crate::agent::skills::selection::{change, describe, named, of};
+use crate::agent::skills::{Ledger, Skills, Versions};
 use crate::config::Config;
-use crate::features::evolution::skill::GATES;
-use crate::hosts::headless::console;
-use crate::system::process::local_time;
-use crate::system::text::table;
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -72,33 +66,6 @@ fn percent(text: &str) -> Result<u8, String> {
     share.ok_or("it takes a whole percentage from 1 to 100".to_owned())
 }
 
-pub fn of<'a>(config: &Config, skill: &'a Skill) -> anyhow::Result<Versions<'a>> {
-    Versions::of(skill, &config.home.root).ok_or_else(|| {
-        let name = &skill.name;
-        refusal(format!("{name} is built in, and has no versions. A skill of your own with that name takes its place."))
-    })
-}
-
-pub fn change<T>(versions: &Versions, change: impl FnOnce(&mut Ledger) -> Result<T, String>) -> anyhow::Result<T> {
-    let mut notices = Vec::new();
-    let changed = versions.change(&mut notices, change);
-    notices.iter().for_each(|notice| console::warn(notice));
-    changed.map_err(|why| refusal(format!("{why}.")))
-}
-
-fn here(config: &Config, ledger: &Ledger) -> u32 {
-    ledger.bound(&config.workspace.to_string_lossy()).unwrap_or(ledger.usual())
-}
-
-/// The skill in that version, or in the one that serves here.
-pub fn served(config: &Config, skill: &Arc<Skill>, number: Option<u32>) -> anyhow::Result<Arc<Skill>> {
-    if number.is_none() && !Versions::of(skill, &config.home.root).is_some_and(|versions| versions.exist()) {
-        return Ok(skill.clone());
-    }
-    let versions = of(config, skill)?;
-    change(&versions, |ledger| versions.skill(ledger, number.unwrap_or(here(config, ledger)))).map(Arc::new)
-}
-
 impl Action {
     /// What to print, as JSON and as text.
     pub fn execute(&self, config: &Config, all: &Skills) -> anyhow::Result<(Value, String)> {
@@ -148,27 +115,6 @@ fn standing(config: &Config, versions: &Versions, ledger: &Ledger) -> String {
         lines.push(format!("SKILL.md holds version {in_file}. To edit or share version {usual}, copy {path} over it."));
     }
     lines.join("\n")
-}
-
-pub fn describe(version: &Version) -> String {
-    let Version { number, parent, author, state, uses, errors, gates, notes, .. } = version;
-    let head = [
-        Some(format!("Version {number}: {}", state.as_str().replace('_', " "))),
-        version.disabled.then(|| "disabled".to_owned()),
-        Some(format!("by a {author}{}", parent.map(|parent| format!(" from version {parent}")).unwrap_or_default())),
-        Some(local_time(version.created_ms).to_string()),
-        (*uses > 0).then(|| format!("{errors} failed of {uses} used")),
-    ];
-    let rows = GATES.iter().filter(|_| !gates.is_empty()).map(|name| {
-        let (mark, detail) = match gates.iter().find(|gate| gate.gate == *name) {
-            Some(gate) => (if gate.passed { "pass" } else { "FAIL" }, gate.detail.as_str()),
-            None => ("-", "not run"),
-        };
-        vec![format!("  {name}"), mark.to_owned(), detail.to_owned()]
-    });
-    let head = [head.into_iter().flatten().collect::<Vec<_>>().join(", "), table(&rows.collect::<Vec<_>>())];
-    let lines = head.into_iter().chain(notes.iter().map(|note| format!("  - {note}")));
-    crate::system::text::sanitize(&lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n"))
 }
 
 fn diff(versions: &Versions, ledger: &Ledger, numbers: &[u32]) -> Result<(Value, String), String> {

@@ -5,9 +5,9 @@ use std::path::Path;
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
-use crate::agent::Extensions;
+use crate::agent::Resources;
 use crate::config::Words;
-use crate::conversation::commands::{REGISTRY, is_in_name, mentions};
+use crate::conversation::{commands, is_in_name, mentions};
 use crate::hosts::tui::theme::{CHOSEN, DIM, PLAIN, Row, span};
 
 const MAX_FILES: usize = 50_000;
@@ -64,7 +64,7 @@ pub struct Suggestion {
 }
 
 impl Completion {
-    pub fn of_command(before_caret: &str, words: Words, extensions: &Extensions, fuzzy: &mut Fuzzy) -> Option<Self> {
+    pub fn of_command(before_caret: &str, words: Words, resources: &Resources, fuzzy: &mut Fuzzy) -> Option<Self> {
         let typed = before_caret.strip_prefix(['/', '／', '、']).filter(|typed| typed.chars().all(is_in_name))?;
         let suggestion = |name: &str, usage: String, detail: String, needs_argument: bool| Suggestion {
             text: format!("/{name} "),
@@ -72,10 +72,10 @@ impl Completion {
             label: format!("{usage:<21}"),
             detail,
         };
-        let ours = REGISTRY
-            .iter()
+        let built_in = commands::all().count();
+        let ours = commands::all()
             .map(|slash| suggestion(slash.name, slash.usage(), slash.help(words), slash.needs_argument()));
-        let brought = extensions.commands().into_iter().map(|extra| {
+        let brought = resources.commands().into_iter().map(|extra| {
             suggestion(
                 &extra.name,
                 format!("/{}", extra.name),
@@ -87,12 +87,12 @@ impl Completion {
         let name = |position: usize| all[position].text[1..].trim_end();
         let mut ranked = fuzzy.rank(typed, (0..all.len()).map(name));
         ranked.sort_by_key(|&position| {
-            (name(position) != typed, !name(position).starts_with(typed), position >= REGISTRY.len())
+            (name(position) != typed, !name(position).starts_with(typed), position >= built_in)
         });
         let first = *ranked.first()?;
         // An unknown name that is not ASCII would go to the model, so there a guess does less harm.
         let is_meant =
-            name(first) == typed || (first < REGISTRY.len() && name(first).starts_with(typed)) || !typed.is_ascii();
+            name(first) == typed || (first < built_in && name(first).starts_with(typed)) || !typed.is_ascii();
         let menu = Self::new(before_caret, 0, ranked.into_iter().map(|position| all[position].clone()).collect())?;
         Some(Self { is_a_guess: !is_meant, ..menu })
     }

@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Closing;
 use crate::config::Words;
-use crate::conversation::commands::Menu;
+use crate::conversation::Menu;
 use crate::hosts::tui::composer::Fuzzy;
 use crate::hosts::tui::theme::{ACCENT, BOLD, CHOSEN, DIM, PLAIN, Row, row, span};
 use crate::hosts::tui::wrap::{paragraph, printable, truncate};

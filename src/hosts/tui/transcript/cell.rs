@@ -68,6 +68,8 @@ pub struct Call {
     pub tool: String,
     pub summary: String,
     pub result: String,
+    /// Whether the end of the result is shown even when the call went well, as a command's output is.
+    pub shows_result: bool,
     pub diff: Option<String>,
     pub ended: Ended,
     pub seconds: u64,
@@ -138,14 +140,15 @@ impl Call {
         title.extend(notes);
 
         let lines = sanitize(&self.result).lines().map(|line| row(format!("  {line}"), DIM)).collect::<Vec<_>>();
-        let is_command = matches!(self.tool.as_str(), "run_shell" | "shell_job" | "ask_user");
         let body = match &self.diff {
             Some(diff) if diff.starts_with("@@ -0,0") => head(diff::rows(diff, width), NEW_FILE_ROWS, layout),
             Some(diff) => diff::rows(diff, width),
             None if detail == Detail::Full => lines,
-            None if self.ended == Ended::Refused || self.result == "[no output]" => Vec::new(),
+            None if self.ended == Ended::Refused => Vec::new(),
             None if self.tool == Self::OWN_COMMAND => tail(lines, OWN_COMMAND_LINES, words),
-            None if is_command => tail(lines, COMMAND_LINES, words).iter().map(|line| truncate(line, width)).collect(),
+            None if self.shows_result => {
+                tail(lines, COMMAND_LINES, words).iter().map(|line| truncate(line, width)).collect()
+            }
             None if self.ended == Ended::Badly => lines.iter().take(1).map(|line| truncate(line, width)).collect(),
             None => Vec::new(),
         };

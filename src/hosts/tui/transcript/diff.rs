@@ -27,6 +27,8 @@ pub fn rows(diff: &str, width: usize) -> Vec<Row> {
             new += usize::from(!line.starts_with('-'));
         }
     }
+    // A diff from an old log does not know its place in the file.
+    let has_numbers = diff.starts_with("@@ -");
     let digits = old.max(new).to_string().len() + 2;
     let rows = numbered.into_iter().flat_map(|entry| {
         let Some((number, line)) = entry else { return vec![row(format!("{:>digits$}", "⋮"), DIM)] };
@@ -39,7 +41,7 @@ pub fn rows(diff: &str, width: usize) -> Vec<Row> {
         let parts = fold(&row(reveal(text), style), width.saturating_sub(digits + 3).max(4)).into_iter().enumerate();
         let gutter = |part: usize| {
             [
-                span(if part == 0 { format!("{number:>digits$}") } else { " ".repeat(digits) }, DIM),
+                span(if part == 0 && has_numbers { format!("{number:>digits$}") } else { " ".repeat(digits) }, DIM),
                 span(format!(" {sign} "), style),
             ]
         };

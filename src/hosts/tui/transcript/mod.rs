@@ -3,19 +3,14 @@
 
 mod cell;
 mod diff;
-mod replay;
-
-use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
 use super::markdown::Markdown;
 use super::theme::{DIM, Row, row};
 use crate::config::Words;
-use crate::kernel::Message;
 pub use cell::{Call, Cell, Ended, Tone, plan_rows};
 use cell::{Detail, Layout};
-pub use replay::cells;
 
 /// A resumed session shows this many of its last turns, and no more cells than this.
 const RECENT_TURNS: usize = 3;
@@ -41,8 +36,8 @@ pub enum Piece {
     /// The answer that was streaming is void.
     Withdraw,
     Cell(Cell),
-    /// Another session: its messages replace the pager's.
-    Replay(Vec<Arc<Message>>),
+    /// Another session: its pieces replace those of the pager, and only the last are printed.
+    Replay(Vec<Piece>),
     Width(usize),
     WantPager,
 }
@@ -115,7 +110,7 @@ impl Transcript {
                 }
                 Piece::Withdraw => {}
                 Piece::Cell(cell) => self.add(cell),
-                Piece::Replay(messages) => self.replay(&messages),
+                Piece::Replay(pieces) => self.replay(pieces),
                 Piece::Width(width) => self.width = width,
                 Piece::WantPager => self.out.pager = Some(self.in_full()),
             }
@@ -197,8 +192,15 @@ impl Transcript {
         (!stream.has_printed && !rows.is_empty()).then(Row::default).into_iter().chain(rows).collect()
     }
 
-    fn replay(&mut self, messages: &[Arc<Message>]) {
-        let cells = replay::cells(&messages[messages.len().saturating_sub(PAGER_CELLS)..]);
+    fn replay(&mut self, pieces: Vec<Piece>) {
+        // In a replay each delta is a whole answer, or a whole piece of reasoning.
+        let whole = pieces.into_iter().filter_map(|piece| match piece {
+            Piece::Cell(cell) => Some(cell),
+            Piece::Delta(voice, text) if !text.trim().is_empty() => Some(voice.cell(text)),
+            _ => None,
+        });
+        let mut cells: Vec<Cell> = whole.collect();
+        cells.drain(..cells.len().saturating_sub(PAGER_CELLS));
         let turns = cells.iter().enumerate().filter(|(_, cell)| matches!(cell, Cell::User(_)));
         let first = turns
             .rev()

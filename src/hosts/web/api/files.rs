@@ -26,9 +26,9 @@ use zip::write::SimpleFileOptions;
 use super::threads::Named;
 use crate::agent::{Attacher, Safeguards};
 use crate::config::Config;
-use crate::conversation::threads::Threads;
+use crate::features::support::http::{Answer, ApiError};
 use crate::hosts::web::encoded;
-use crate::hosts::web::error::{Answer, ApiError};
+use crate::hosts::web::view::Threads;
 use crate::kernel::{Part, SecretFilter};
 use crate::system::fs::{numbered, open_regular, read_file, resolve, walker};
 use crate::system::text::{clip, estimate_tokens, is_binary};
@@ -60,7 +60,12 @@ impl FromRequestParts<Arc<Threads>> for Place {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, threads: &Arc<Threads>) -> Answer<Self> {
-        let config = Named::from_request_parts(parts, threads).await?.0.config(threads)?;
+        let config = Named::from_request_parts(parts, threads)
+            .await?
+            .0
+            .conversation
+            .current_choices()?
+            .load(threads.config())?;
         let Query(Asked { path, site }) =
             Query::try_from_uri(&parts.uri).map_err(|why| ApiError::refused(why.body_text()))?;
         let is_secret = Safeguards::secret_filter(&config);
@@ -229,7 +234,7 @@ pub async fn upload(place: Place, Query(Upload { name }): Query<Upload>, body: B
 fn is_attachable(Place { config, is_secret, .. }: Place, file: &Path) -> bool {
     config.model().is_ok_and(|model| {
         match Attacher::new(&config, &model, is_secret).attach(file, &Default::default()) {
-            Ok(Part::Text { text }) => estimate_tokens(text.as_bytes()) < model.preset.window() / 4,
+            Ok(Part::Text { text, .. }) => estimate_tokens(text.as_bytes()) < model.preset.window() / 4,
             other => other.is_ok(),
         }
     })

@@ -7,12 +7,13 @@ use axum::extract::{Path, Query, State};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::ApiState;
 use super::texts::Edit;
-use super::{ApiState, aside};
+use crate::agent::skills::GATES;
 use crate::agent::skills::{FILE, Ledger, Place, Skill, Skills, Source, Versions, is_name};
 use crate::config::Config;
-use crate::features::evolution::skill::GATES;
-use crate::hosts::web::error::{Answer, ApiError};
+use crate::features::support::http::with_settings;
+use crate::features::support::http::{Answer, ApiError};
 use crate::system::fs::find_named;
 use crate::system::text::headline;
 
@@ -50,7 +51,7 @@ fn describe(config: &Config, skill: &Skill) -> Answer<Value> {
 }
 
 pub async fn list(State(threads): ApiState) -> Answer {
-    aside(&threads, |config| {
+    with_settings(threads.config(), |config| {
         let all = Skills::find(config);
         let skills: Value = all.all().map(|skill| summary(skill)).collect();
         Ok(json!({"skills": skills, "faults": all.faults().collect::<Vec<_>>()}))
@@ -59,7 +60,7 @@ pub async fn list(State(threads): ApiState) -> Answer {
 }
 
 pub async fn show(State(threads): ApiState, Path(name): Path<String>) -> Answer {
-    aside(&threads, move |config| describe(config, &*named(config, &name)?)).await
+    with_settings(threads.config(), move |config| describe(config, &*named(config, &name)?)).await
 }
 
 /// One that is built in, or the team's, is copied into the home.
@@ -67,7 +68,7 @@ pub async fn save(State(threads): ApiState, Path(name): Path<String>, Json(edit)
     if !is_name(&name) {
         return Err(ApiError::refused("a skill's name has up to 64 letters, digits, \"-\" and \"_\"."));
     }
-    aside(&threads, move |config| {
+    with_settings(threads.config(), move |config| {
         let old = named(config, &name).ok();
         let own = old.as_deref().filter(|old| is_own(old)).and_then(Skill::folder);
         let folder = own.map_or(config.home.root.join("skills").join(&name), std::path::Path::to_owned);
@@ -104,7 +105,7 @@ pub enum Change {
 }
 
 pub async fn change(State(threads): ApiState, Path(name): Path<String>, Json(change): Json<Change>) -> Answer {
-    aside(&threads, move |config| {
+    with_settings(threads.config(), move |config| {
         let skill = named(config, &name)?;
         with_ledger(config, &skill, |_, ledger| match change {
             Change::Promote { share: Some(0 | 101..), .. } => Err("a share is 1 to 100 percent".to_owned()),
@@ -125,7 +126,7 @@ pub struct Pair {
 }
 
 pub async fn diff(State(threads): ApiState, Path(name): Path<String>, Query(Pair { from, to }): Query<Pair>) -> Answer {
-    aside(&threads, move |config| {
+    with_settings(threads.config(), move |config| {
         let compare = |versions: &Versions, ledger: &mut Ledger| versions.difference(ledger, from, to);
         Ok(json!(with_ledger(config, &*named(config, &name)?, compare)?))
     })

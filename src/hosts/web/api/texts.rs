@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::ApiState;
 use crate::config::{Config, Layers, read_bytes};
-use crate::hosts::web::error::{Answer, ApiError};
+use crate::features::support::http::{Answer, ApiError};
 use crate::system::fs::{find_named, replace_private};
 use crate::system::text::choices;
 
@@ -52,14 +52,14 @@ fn file(config: &Config, name: Name) -> PathBuf {
 }
 
 pub async fn show(State(threads): ApiState, Path(name): Path<Name>) -> Answer {
-    let (config, file) = (&threads.config, file(&threads.config, name));
+    let (config, file) = (threads.config(), file(threads.config(), name));
     let text = config.settings.text.decoder.decode(&read_bytes(&file)?.unwrap_or_default());
     Ok(Json(json!({"text": text, "path": config.home.show(&file)})))
 }
 
 pub async fn save(State(threads): ApiState, Path(name): Path<Name>, Json(edit): Json<Edit>) -> Answer {
-    let file = file(&threads.config, name);
+    let file = file(threads.config(), name);
     let warnings = if name == Name::Settings { Layers::check(&edit.text, &file)? } else { Vec::new() };
-    edit.store(&threads.config, &file)?;
+    edit.store(threads.config(), &file)?;
     Ok(Json(json!({"warnings": warnings})))
 }

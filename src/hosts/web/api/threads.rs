@@ -14,10 +14,13 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::ApiState;
-use crate::conversation::threads::{Choices, Cursor, Thread, Threads};
-use crate::hosts::web::error::{Answer, ApiError, done};
+use crate::config::Choices;
+use crate::conversation::Op;
+use crate::features::support::http::{Answer, ApiError, done};
+use crate::hosts::web::feed::Cursor;
 use crate::hosts::web::guard::text;
-use crate::kernel::{Question, Reply, SessionId};
+use crate::hosts::web::view::{self, Snapshot, Thread, Threads};
+use crate::kernel::{Reply, SessionId};
 use crate::system::process::now_ms;
 use crate::system::text::headline;
 
@@ -50,7 +53,7 @@ pub async fn list(State(threads): ApiState, Query(Filter { search, limit }): Que
     let mut listed = Vec::new();
     for listing in tokio::task::spawn_blocking(find).await?? {
         let is_busy = busy.extract_if(.., |(id, _)| *id == listing.session_id).count() > 0;
-        let folder = threads.config.home.show(listing.workspace.as_ref());
+        let folder = threads.config().home.show(listing.workspace.as_ref());
         listed.push(json!({"id": listing.session_id, "title": listing.title, "folder": folder,
             "updated_ms": listing.updated_ms, "busy": is_busy}));
     }
@@ -62,7 +65,7 @@ pub async fn list(State(threads): ApiState, Query(Filter { search, limit }): Que
 }
 
 pub async fn create(State(threads): ApiState, Json(mut choices): Json<Choices>) -> Answer {
-    let Threads { config, .. } = &*threads;
+    let config = threads.config();
     choices.folder = choices.folder.map(|folder| crate::system::fs::resolve(&folder, &config.cwd, &config.home.user));
     if let Some(absent) = choices.folder.as_ref().filter(|folder| !folder.is_dir()) {
         return Err(ApiError::refused(format!("{} is not a folder. Name one that exists.", config.home.show(absent))));
@@ -70,12 +73,16 @@ pub async fn create(State(threads): ApiState, Json(mut choices): Json<Choices>) 
     Ok(Json(json!({"id": threads.create(choices)?.id})))
 }
 
-pub async fn show(State(threads): ApiState, Named(thread): Named, Query(filter): Query<Filter>) -> Answer {
-    Ok(Json(thread.snapshot(&threads, filter.limit.unwrap_or(400)).await?))
+pub async fn show(
+    State(threads): ApiState,
+    Named(thread): Named,
+    Query(filter): Query<Filter>,
+) -> Answer<Json<Snapshot>> {
+    Ok(Json(view::snapshot(&threads, &thread, filter.limit.unwrap_or(400)).await?))
 }
 
-pub async fn choose(State(threads): ApiState, Named(thread): Named, Json(choices): Json<Choices>) -> Answer {
-    thread.choose(&threads, choices)?;
+pub async fn choose(Named(thread): Named, Json(choices): Json<Choices>) -> Answer {
+    thread.conversation.send(Op::Choose(choices))?;
     done()
 }
 
@@ -90,12 +97,14 @@ pub struct Line {
 }
 
 pub async fn submit(State(threads): ApiState, Named(thread): Named, Json(Line { text }): Json<Line>) -> Answer {
-    thread.submit(&threads, &text).await?;
+    threads.submit(&thread, &text).await?;
     done()
 }
 
-pub async fn interrupt(State(threads): ApiState, Named(thread): Named) -> Answer {
-    Ok(Json(json!({"lines": thread.interrupt(&threads)})))
+pub async fn interrupt(Named(thread): Named) -> Answer {
+    let lines = thread.conversation.take_back();
+    thread.conversation.send(Op::Interrupt)?;
+    Ok(Json(json!({"lines": lines})))
 }
 
 #[derive(Deserialize)]
@@ -108,18 +117,18 @@ pub async fn events(Named(thread): Named, Query(start): Query<Start>, headers: H
         text(&headers, "last-event-id").or(start.after.as_deref()).and_then(|after| after.parse::<Cursor>().ok());
     let after =
         after.ok_or(ApiError::refused("after takes the cursor of the thread, or the id of one of its events."))?;
-    let news = thread.news.subscribe();
+    let news = thread.view.news.subscribe();
     let batches = stream::unfold(Some((thread, news, after)), |reader| async {
         let (thread, mut news, after) = reader?;
         loop {
-            let Some(missed) = thread.events_after(after) else {
+            let Some(missed) = thread.view.events_after(after) else {
                 return Some((vec![Event::default().data(r#"{"kind":"resync","payload":{}}"#)], None));
             };
             if let Some(&(last, _)) = missed.last() {
                 let events = missed.iter().map(|(cursor, event)| Event::default().id(cursor.to_string()).data(event));
                 return Some((events.collect(), Some((thread, news, last))));
             }
-            thread.closed.run_until_cancelled(news.changed()).await?.ok()?;
+            thread.conversation.closing().run_until_cancelled(news.changed()).await?.ok()?;
         }
     });
     Ok(as_stream(batches.flat_map(stream::iter)))
@@ -154,15 +163,7 @@ pub async fn answer(
 ) -> Answer {
     let gone = || ApiError::unknown("that question has been answered, or its run has ended.");
     let posted = threads.board.open_questions().into_iter().find(|posted| posted.id == id).ok_or_else(gone)?;
-    let fits = match (&posted.question, &reply) {
-        (_, Reply::No { .. }) | (Question::Approval { .. }, Reply::Yes) | (Question::Choice { .. }, Reply::Text(_)) => {
-            true
-        }
-        (question, Reply::Always(_)) => !question.rules().is_empty(),
-        (question, Reply::AllCommands(crate::kernel::Scope::Thread)) => question.offers_all_commands(),
-        _ => false,
-    };
-    if !fits {
+    if !posted.question.takes(&reply) {
         return Err(ApiError::refused(
             "an approval takes yes, no or, if it has rules, always. A choice takes text or no.",
         ));

@@ -13,26 +13,25 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use crate::config::{Config, Home, Overrides};
-use crate::conversation::threads::Threads;
-use crate::features::schedules::Schedules;
+use crate::features::support::background::BACKGROUND_TASKS;
 use crate::hosts::web::api;
+use crate::hosts::web::view::{Threads, WebView};
 
 /// How long it stays after its last request, and if none has come.
 const LINGER: Duration = Duration::from_secs(30 * 60);
 const FIRST_LOOK: Duration = Duration::from_secs(10);
 
-/// `keep_watch` runs the schedules.
-pub async fn serve(keep_watch: impl AsyncFnOnce(&Config) -> anyhow::Result<()>) -> anyhow::Result<()> {
+pub async fn serve(run_background_tasks: impl AsyncFnOnce(&Config) -> anyhow::Result<()>) -> anyhow::Result<()> {
     let listener = std::os::unix::net::UnixListener::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     listener.local_addr().context("only `kongming serve --team` starts this")?;
     listener.set_nonblocking(true)?;
     rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
     let config = load()?;
-    let (threads, calls) = (Threads::start(&config, "web", None)?, watch::Sender::new(()));
+    let (threads, calls) = (Threads::start(&config, "web", |_| WebView::default())?, watch::Sender::new(()));
     let routes = api::routes(threads.clone()).layer(middleware::from_fn_with_state(calls.clone(), note_call));
     tokio::select! {
         failed = axum::serve(tokio::net::UnixListener::from_std(listener)?, routes).into_future() => failed?,
-        failed = keep_watch(&config) => failed?,
+        failed = run_background_tasks(&config) => failed?,
         () = idleness(&threads, calls) => {}
     }
     threads.stop().await;
@@ -80,10 +79,10 @@ async fn note_call(State(calls): State<watch::Sender<()>>, request: Request, nex
 /// Ready when nobody has called for long, nobody watches, nothing runs and nothing is scheduled.
 async fn idleness(threads: &Arc<Threads>, calls: watch::Sender<()>) {
     let (mut called, mut patience) = (calls.subscribe(), FIRST_LOOK);
-    let has_schedules = || Schedules::open(&threads.config).is_ok_and(|mut schedules| schedules.has_work_ahead());
+    let has_work_ahead = || BACKGROUND_TASKS.iter().any(|task| (task.has_work_ahead)(threads.config()));
     loop {
         let is_quiet = tokio::time::timeout(patience, called.changed()).await.is_err() && calls.receiver_count() == 1;
-        if is_quiet && threads.changed.receiver_count() == 0 && threads.busy().is_empty() && !has_schedules() {
+        if is_quiet && threads.changed.receiver_count() == 0 && threads.busy().is_empty() && !has_work_ahead() {
             return;
         }
         patience = LINGER;

@@ -17,9 +17,9 @@ use axum::response::Response;
 use tokio_util::sync::CancellationToken;
 
 use super::accounts::Accounts;
-use super::error::Answer;
 use crate::config::{Config, ConfigError, Home, Layers};
-use crate::conversation::threads::Unavailable;
+use crate::conversation::Unavailable;
+use crate::features::support::http::Answer;
 use crate::system::fs::{LockError, PidLock, create_private_dir};
 pub use member::serve as serve_member;
 use model_proxy::Models;

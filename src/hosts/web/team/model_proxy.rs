@@ -20,7 +20,7 @@ use super::{Spending, Team};
 use crate::agent::providers::relay::{Asked, Call, Said};
 use crate::agent::providers::{HttpProvider, HttpService};
 use crate::config::{Config, ConfigError, Effort, Preset, Relay, SharedPreset};
-use crate::hosts::web::error::{self, Answer};
+use crate::features::support::http::Answer;
 use crate::kernel::{Delta, Fault, Provider, ProviderError, Purpose, Request, Service, Spend, Usage};
 use crate::system::fs::replace_private;
 use crate::system::text::estimate_tokens;
@@ -112,7 +112,7 @@ impl Listener for Door {
 
 async fn lend(State(model_proxy): State<ModelProxy>, body: Body) -> Answer<Body> {
     let body = axum::body::to_bytes(body, (MAX_REQUEST_MIB as usize) << 20).await;
-    let body = body.map_err(|_| error::ApiError::too_large(MAX_REQUEST_MIB))?;
+    let body = body.map_err(|_| crate::features::support::http::ApiError::too_large(MAX_REQUEST_MIB))?;
     let (asked, (tell, mut told)) = (serde_json::from_slice::<Asked>(&body)?, mpsc::unbounded_channel());
     let estimate = Usage { input_tokens: estimate_tokens(&body), ..Usage::default() };
     tokio::spawn(async move {

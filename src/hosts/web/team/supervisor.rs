@@ -19,10 +19,10 @@ use tokio_util::io::ReaderStream;
 use super::model_proxy::ModelProxy;
 use super::{Spending, Team};
 use crate::config::Relay;
-use crate::conversation::threads::Unavailable;
+use crate::conversation::Unavailable;
+use crate::features::support::http::{Answer, ApiError};
 use crate::hosts::web::access::RECHECK;
 use crate::hosts::web::accounts::Account;
-use crate::hosts::web::error::{Answer, ApiError};
 use crate::system::fs::create_private_dir;
 use crate::system::text::{headline, sanitize};
 

@@ -1,0 +1,38 @@
+//! Puts the system prompt together from `config/prompts` and the agent's surroundings.
+
+use crate::config::{ApprovalMode, Config, Profile};
+use crate::kernel::{Audience, SystemPrompt};
+use crate::system::process::{local_time, now_ms};
+
+pub fn write(config: &Config, profile: Profile, audience: Audience) -> SystemPrompt {
+    let base = match profile {
+        Profile::Lean => include_str!("../../../config/prompts/system-lean.md"),
+        _ => include_str!("../../../config/prompts/system.md"),
+    };
+    let alone = if audience == Audience::Program { include_str!("../../../config/prompts/headless.md") } else { "" };
+    SystemPrompt {
+        prompt: format!("{base}\n{alone}").trim_end().to_owned(),
+        workspace: config.workspace.display().to_string(),
+        ..SystemPrompt::default()
+    }
+}
+
+/// The date has no time of day, so that the text seldom changes.
+pub fn surroundings(config: &Config, mode: ApprovalMode) -> String {
+    let branch = crate::system::fs::branch(&config.workspace)
+        .map(|branch| format!("\nGit branch: {branch}"))
+        .unwrap_or_default();
+    let plan = if mode == ApprovalMode::Plan {
+        "\nPlan mode: you can only read. Find out what is needed, and answer with a plan."
+    } else {
+        ""
+    };
+    let added: String =
+        config.added_folders.iter().map(|folder| format!("\nAlso in the workspace: {}", folder.display())).collect();
+    let (os, arch) = (std::env::consts::OS, std::env::consts::ARCH);
+    format!(
+        "Working folder: {}{added}\nSystem: {os} {arch}\nDate: {}{branch}{plan}",
+        config.cwd.display(),
+        local_time(now_ms()).date
+    )
+}

@@ -1,0 +1,60 @@
+//! Brings what the model is told up to date before each run. Changes reach the model as messages.
+
+use super::Agent;
+use super::assembly::prompt;
+use super::context::Instructions;
+use super::memory::{HEADING, Memory};
+use super::skills::SkillTool;
+use crate::kernel::Capabilities;
+
+impl Agent {
+    pub(super) fn update_prompt(&mut self) {
+        let setup = self.setup.clone();
+        let (config, resources) = (&setup.config, &setup.resources);
+        resources.serving.enter(self.session_id().as_str());
+        if let Some(of_host) = &setup.options.host_prompt {
+            self.runner.parts.brief.prompt.clone_from(&of_host.prompt);
+            self.runner.parts.brief.workspace.clone_from(&of_host.workspace);
+        }
+        let tools = self.toolbox.toolset(self.history().epoch(), &self.runner.parts);
+        let skills = resources.skills();
+        let library = config.for_finding();
+        let (instructions, mut warnings) = Instructions::gather(&library, &self.secret_filter(), self.runner.window());
+
+        let mut tool_notes = Vec::new();
+        if tools.has(SkillTool::NAME) {
+            tool_notes.push((SkillTool::NAME, skills.note(self.toolbox.profile)));
+        }
+        for extension in resources.extensions.iter() {
+            tool_notes.extend(extension.tool_note(&library, &tools, &mut warnings));
+        }
+        let memory = self.memory_note().unwrap_or_else(|why| {
+            warnings.push(why);
+            None
+        });
+
+        let parts = &mut self.runner.parts;
+        parts.brief.tool_notes = tool_notes;
+        parts.brief.server_note = resources.hub.note().filter(|_| config.settings.tool.enabled.is_none());
+        parts.brief.user_notes = match &setup.options.host_prompt {
+            Some(of_host) => of_host.notes.clone(),
+            None => memory.into_iter().chain(instructions).collect(),
+        };
+        parts.brief.surroundings = prompt::surroundings(config, setup.safeguards.mode.get());
+        parts.tools = tools;
+        warnings.extend(skills.faults().cloned());
+        self.warn_once(warnings);
+    }
+
+    /// The memory as it was when the session began. A later change would cost the provider's cache.
+    fn memory_note(&self) -> Result<Option<String>, String> {
+        let is_wanted = self.config().settings.evolution.memory.inject_prompt;
+        if !is_wanted || !self.setup.capabilities().contains(Capabilities::READ_MEMORY) {
+            return Ok(None);
+        }
+        if self.history().epoch().prompt.is_empty() {
+            return Memory::new(self.config()).snapshot(self.runner.window());
+        }
+        Ok(self.history().notes().iter().find(|note| note.lines().next() == HEADING.lines().next()).cloned())
+    }
+}

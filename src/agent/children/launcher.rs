@@ -1,0 +1,304 @@
+//! Makes a child from its parent's parts, and runs it on a Runner of its own.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::inheritance::{Inherited, Relay};
+use super::{Role, Roles, Worktree};
+use crate::agent::assembly::{Assembly, Safeguards, Setup, Toolbox, guest, is_chosen, prompt, provider};
+use crate::agent::cluster::{Cluster, RemoteRequest, cluster};
+use crate::agent::context::{Compactor, Recall};
+use crate::agent::extension::Launchers;
+use crate::agent::options::{Attempt, Placement};
+use crate::agent::sessions::Store;
+use crate::agent::{Schema, guests};
+use crate::config::{Backend, Config, SessionSettings};
+use crate::kernel::{
+    AnswerFormat, Audience, Capabilities, ChildRequest, Decider, EventKind, Launcher, Outcome, Parent, Part, Parts,
+    Refusal, Runner, SessionError, SessionId, Stage, Status, Task, ToolOutput,
+};
+use crate::system::fs::blocking;
+use crate::system::text::headline;
+
+const CHILD: &str = include_str!("../../../config/prompts/child.md");
+
+struct ChildLauncher {
+    setup: Arc<Setup>,
+    placement: Placement,
+}
+
+pub fn launchers(setup: &Arc<Setup>) -> Launchers {
+    let launcher = |placement| Arc::new(ChildLauncher { setup: setup.clone(), placement });
+    Launchers { local: launcher(Placement::Here), anywhere: launcher(Placement::Anywhere) }
+}
+
+#[async_trait]
+impl Launcher for ChildLauncher {
+    async fn launch(&self, request: ChildRequest, parent: &Parent) -> Outcome {
+        let (registry, cancel) = (self.setup.resources.children.clone(), parent.cancel.child_token());
+        let child = registry.register(&request.name, parent, cancel.clone());
+        let relay = Arc::new(Relay { parent: parent.clone(), child: Some((registry.clone(), child.clone())) });
+        relay.update(|_| ());
+        let places = registry.places(parent.depth, self.setup.config.settings.subagent.max_concurrent);
+        let outcome = match cancel.run_until_cancelled(places.acquire()).await {
+            None => Outcome { status: Status::Cancelled, ..Outcome::default() },
+            Some(_place) => {
+                relay.update(|child| child.state = Stage::Running);
+                let ran = self.run(request, &child.session_id, &relay, cancel).await;
+                ran.unwrap_or_else(|error| Outcome { status: Status::Failed, error: Some(error), ..Outcome::default() })
+            }
+        };
+        relay.update(|child| {
+            child.doing = headline(outcome.error.as_deref().unwrap_or_default(), 200);
+            child.state = match outcome.status {
+                Status::Completed => Stage::Done,
+                Status::Cancelled => Stage::Cancelled,
+                _ => Stage::Failed,
+            };
+        });
+        outcome
+    }
+
+    async fn call(&self, tool: &str, arguments: Value, parent: &Parent) -> ToolOutput {
+        if is_chosen(Some(&self.setup.config.settings.subagent.denied_tools), tool) {
+            let reason = format!("subagent.denied_tools denies {tool}");
+            let mut output = ToolOutput::failed(format!("Refused: {reason}."));
+            output.details.refusal = Some(Refusal { by: Decider::Gate, reason, note: None });
+            return output;
+        }
+        match self.runner_for_one_call(parent).await {
+            Ok(mut runner) => runner.call(tool, arguments).await.1,
+            Err(error) => ToolOutput::failed(error.to_string()),
+        }
+    }
+
+    fn check_role(&self, role: &str) -> Result<(), String> {
+        Roles::find(&self.setup.config.for_finding()).named(role).map(drop)
+    }
+}
+
+impl ChildLauncher {
+    /// A Runner with its parent's parts, whose session is not stored.
+    async fn runner_for_one_call(&self, parent: &Parent) -> Result<Runner, SessionError> {
+        let mut parts = Parts::clone(&parent.parts);
+        self.tie(&mut parts, &ChildRequest::default(), &Arc::new(Relay { parent: parent.clone(), child: None }));
+        let settings = SessionSettings { backend: Backend::Memory, ..self.setup.config.settings.session.clone() };
+        let (session, _) = Store::new(&settings).open(&SessionId::of_child())?;
+        parent.child(parts, session, parent.cancel.child_token(), false).await
+    }
+
+    async fn run(
+        &self,
+        request: ChildRequest,
+        id: &SessionId,
+        relay: &Arc<Relay>,
+        cancel: CancellationToken,
+    ) -> Result<Outcome, String> {
+        let (config, parent) = (&self.setup.config, &relay.parent);
+        if parent.depth >= config.settings.subagent.max_depth {
+            return Err("it would be deeper than subagent.max_depth".to_owned());
+        }
+        let role = request
+            .role
+            .as_ref()
+            .map(|name| Roles::find(&config.for_finding()).named(name).cloned())
+            .transpose()?
+            .unwrap_or_default();
+        request.is_background.fetch_or(role.in_background, Ordering::Relaxed);
+        let form = request
+            .schema
+            .as_ref()
+            .map(Schema::new)
+            .transpose()?
+            .map(|schema| Arc::new(schema) as Arc<dyn AnswerFormat>);
+        let (workspace, root) =
+            (parent.parts.brief.workspace.clone(), config.home.root.join("worktrees").join(id.as_str()));
+        let worktree = match request.in_worktree {
+            true => Some(blocking(move || Worktree::create(workspace.as_ref(), root)).await?),
+            false => None,
+        };
+        let working = async {
+            let mut parts = self.parts(&request, &role, parent, worktree.as_ref())?;
+            self.tie(&mut parts, &request, relay);
+            let mut message = vec![Part::text(&request.prompt)];
+            let briefing = format!("{CHILD}\n{}", role.prompt).trim_end().to_owned();
+            if request.is_fork {
+                message.push(Part::text(briefing))
+            } else {
+                parts.brief.prompt = briefing
+            }
+            let (session, _) = self.setup.store.open(id).map_err(|error| error.to_string())?;
+            let mut runner = parent
+                .child(parts, session, cancel.clone(), request.is_fork)
+                .await
+                .map_err(|error| error.to_string())?;
+            let running = async {
+                let grants = parent.grants.clone();
+                let Some((cluster, depth)) = self.remote_placement(&request, &role, parent) else {
+                    return runner.run(Task { message, form, grants, ..Task::default() }).await;
+                };
+                let mut config = Config::clone(config);
+                config.settings.subagent.max_depth -= parent.depth + 1;
+                let has_own_model = request.model.is_some() || role.model.is_some();
+                let remote = RemoteRequest {
+                    config: &config,
+                    store: &self.setup.store,
+                    root_id: parent.root_id.clone(),
+                    attempt: Attempt::first(runner.history().next_seq()),
+                    message,
+                    grants,
+                    goal: None,
+                    schema: request.schema.clone(),
+                    effort: role.effort.or(config.settings.model.reasoning_effort.filter(|_| !has_own_model)),
+                    approval: self.setup.safeguards.mode.get(),
+                    audience: Audience::Program,
+                    depth,
+                };
+                cluster.run(remote, &mut runner).await
+            };
+            Ok(within(request.timeout.or(role.timeout_seconds.map(Duration::from_secs)), &cancel, running).await)
+        };
+        let mut ended: Result<Outcome, String> = working.await;
+        if let Some(worktree) = worktree {
+            let patch = blocking(move || Ok(worktree.finish())).await?;
+            // Its parent may never get to pass this on.
+            if cancel.is_cancelled() {
+                relay.parent.emit(EventKind::Warning { text: format!("{}: {patch}", request.name) });
+            }
+            ended
+                .iter_mut()
+                .for_each(|outcome| outcome.text = format!("{patch}\n\n{}", outcome.text).trim_end().to_owned());
+        }
+        ended
+    }
+
+    /// The cluster, and the child's depth in it, if the child goes to a worker. It stays here if it needs more of its
+    /// parent than a job carries: the conversation, the repository, or the user's words for a judge.
+    fn remote_placement(
+        &self,
+        request: &ChildRequest,
+        role: &Role,
+        parent: &Parent,
+    ) -> Option<(&'static dyn Cluster, u32)> {
+        let Setup { config, options, .. } = &*self.setup;
+        let cluster = cluster(config).filter(|_| self.placement == Placement::Anywhere)?;
+        let own_depth = if let Placement::Worker { depth } = options.placement { depth } else { 0 };
+        let depth = own_depth + parent.depth + 1;
+        let is_tied = request.is_fork
+            || request.in_worktree
+            || request.is_background.load(Ordering::Relaxed)
+            || role.backend.or(config.settings.guest.name).is_some()
+            || parent.parts.approval.has_judge();
+        (!is_tied && depth < cluster.max_depth()).then_some((cluster, depth))
+    }
+
+    fn parts(
+        &self,
+        request: &ChildRequest,
+        role: &Role,
+        parent: &Parent,
+        worktree: Option<&Worktree>,
+    ) -> Result<Parts, String> {
+        let moved = worktree.map(|worktree| self.in_worktree(worktree, parent)).transpose()?;
+        let (setup, mut parts) = moved.unwrap_or_else(|| (self.setup.clone(), Parts::clone(&parent.parts)));
+        let (config, settings) = (&setup.config, &setup.config.settings.subagent);
+        let mut capabilities = Capabilities::SUBAGENT;
+        capabilities.set(Capabilities::DELEGATE, parent.depth + 1 < settings.max_depth);
+        let theirs = parent.parts.tools.names();
+        let keeps = |name: &str| {
+            // A guest's other tools include its patches, so they are kept or denied together with `edit_file`.
+            let name = if name == guests::OTHER_TOOL { guests::EDIT_TOOL } else { name };
+            theirs.iter().any(|known| known == name)
+                && [&request.tools, &role.tools].iter().all(|chosen| is_chosen(chosen.as_deref(), name))
+                && ![&role.denied_tools, &settings.denied_tools].iter().any(|denied| is_chosen(Some(denied), name))
+        };
+        // A role written for another agent may name a model that only that agent knows.
+        let of_role = role.model.as_ref().filter(|id| config.catalog.preset(id).is_ok());
+        match (role.backend, request.model.as_ref().or(of_role)) {
+            (Some(kind), _) => {
+                (parts.provider, parts.tools) =
+                    guest(config, kind, request.model.clone().or(role.model.clone()), &role.prompt);
+                parts.fallbacks.clear();
+            }
+            (None, None) if role.effort.is_none() => {
+                parts.provider = parts.provider.sibling().unwrap_or(parts.provider)
+            }
+            (None, id) => {
+                let model = config.model_named(id.map_or(parts.provider.preset_id(), String::as_str), role.effort);
+                parts.provider = model.and_then(|model| provider(config, &model)).map_err(|error| error.0)?;
+            }
+        }
+        parts.tools = parts.tools.narrowed(capabilities, keeps, request.is_fork);
+        let summariser = parts.context.summariser();
+        parts.context = Arc::new(Compactor {
+            settings: config.settings.compactor.clone(),
+            summariser,
+            can_recall: parts.tools.has(Recall::NAME),
+        });
+        parts.limits.max_turns = request.max_turns.or(role.max_turns).unwrap_or(settings.max_turns);
+        Ok(parts)
+    }
+
+    /// The parent's parts, with tools, gate and sandbox that take the worktree for the workspace.
+    fn in_worktree(&self, worktree: &Worktree, parent: &Parent) -> Result<(Arc<Setup>, Parts), String> {
+        let mut config = Config::clone(&self.setup.config);
+        let cwd = worktree.root.join(config.cwd.strip_prefix(&config.workspace).unwrap_or("".as_ref()));
+        config.cwd = if cwd.is_dir() { cwd } else { worktree.root.clone() };
+        config.workspace.clone_from(&worktree.root);
+        config.settings.undo.enabled = false;
+        let safeguards = Safeguards { mode: self.setup.safeguards.mode.clone(), ..Safeguards::new(&config) };
+        let mut setup = Setup { safeguards, config: Arc::new(config), ..Setup::clone(&self.setup) };
+        setup.options.audience = Audience::Program;
+        let setup = Arc::new(setup);
+
+        let model = self.setup.config.model().map_err(|error| error.0)?;
+        let launchers = launchers(&setup);
+        let toolbox = Toolbox::new(&setup, &launchers, parent.parts.provider.window(), None);
+        let assembly =
+            Assembly { setup: &setup, toolbox: &toolbox, launcher: launchers.local, notices: &mut Vec::new() };
+        let mut parts = assembly.parts(&model).map_err(|error| error.0)?;
+        let workspace = std::mem::replace(&mut parts.brief, parent.parts.brief.clone()).workspace;
+        parts.brief.workspace = workspace;
+        parts.brief.surroundings = prompt::surroundings(&setup.config, setup.safeguards.mode.get());
+        if setup.config.settings.guest.name.is_none() {
+            (parts.provider, parts.tools.listed) = (parent.parts.provider.clone(), parent.parts.tools.listed.clone());
+        }
+        Ok((setup, parts))
+    }
+
+    fn tie(&self, parts: &mut Parts, request: &ChildRequest, relay: &Arc<Relay>) {
+        parts.sinks = vec![relay.clone()];
+        parts.audience = Audience::Program;
+        parts.approval = Arc::new(Inherited {
+            gate: parts.approval.clone(),
+            parent: relay.parent.clone(),
+            is_background: request.is_background.clone(),
+            commands: request.commands.clone(),
+            denied_in_background: self.setup.config.settings.subagent.background_denied_tools.clone(),
+        });
+    }
+}
+
+/// A child that is out of time is interrupted, so that it ends in order.
+async fn within(
+    limit: Option<Duration>,
+    cancel: &CancellationToken,
+    running: impl Future<Output = Outcome>,
+) -> Outcome {
+    let mut running = std::pin::pin!(running);
+    let Some(limit) = limit else { return running.await };
+    if let Ok(outcome) = tokio::time::timeout(limit, &mut running).await {
+        return outcome;
+    }
+    cancel.cancel();
+    Outcome {
+        status: Status::Limit,
+        error: Some(format!("it ran out of its {} s", limit.as_secs_f64())),
+        ..running.await
+    }
+}

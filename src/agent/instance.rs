@@ -1,0 +1,336 @@
+//! The agent: a Runner, and the setup that its parts were made from. The files beside this one each add the methods of
+//! [`Agent`] for one job.
+
+use std::any::Any;
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use tokio_util::sync::CancellationToken;
+
+use super::assembly::{Assembly, Resources, Setup, Toolbox};
+use super::children::launchers;
+use super::cluster::{Cluster, RemoteRequest, cluster};
+use super::extension::{AgentView, Extension};
+use super::options::{Attempt, Options, Placement, Request, SessionChoice};
+use super::sessions::Store;
+use super::tools::ShellCheck;
+use crate::config::{Config, ConfigError, Model};
+use crate::kernel::{
+    Activity, Audience, Check, Command, Control, Entry, History, Outcome, Runner, SecretFilter, Session, SessionError,
+    SessionId, Status, Task, ToolOutput,
+};
+
+pub struct Agent {
+    /// What the caller should tell the user, and then clear.
+    pub notices: Vec<String>,
+    /// A command that has to pass before the next message counts as done.
+    pub goal: Option<String>,
+    pub(super) setup: Arc<Setup>,
+    pub(super) model: Model,
+    pub(super) toolbox: Toolbox,
+    pub(super) runner: Runner,
+    /// The size and time of each settings file when it was last read.
+    pub(super) stamps: Vec<Option<(u64, SystemTime)>>,
+    /// The session for which the `session_start` hooks have fired.
+    pub(super) started_session: Option<SessionId>,
+    /// The warnings that the user has had, and does not get again.
+    told: HashSet<String>,
+    /// The first entry that this process has added to the session.
+    opened_at: u64,
+    /// The log as it was when the session was opened, until a chat takes it for a replay.
+    opened_log: Vec<Entry>,
+}
+
+impl Agent {
+    /// Opens the session and starts the MCP servers. Nothing is sent to the model.
+    pub fn open(mut config: Config, options: Options) -> anyhow::Result<Self> {
+        let mut notices = std::mem::take(&mut config.warnings);
+        let model = config.model()?;
+        let setup = Arc::new(Setup::new(config, options));
+        let Setup { config, options, store, .. } = &*setup;
+        let launchers = launchers(&setup);
+        let toolbox = Toolbox::new(&setup, &launchers, model.preset.window(), None);
+        let assembly = Assembly { setup: &setup, toolbox: &toolbox, launcher: launchers.local, notices: &mut notices };
+        let parts = assembly.parts(&model)?;
+        let (session, log) = match &options.session {
+            SessionChoice::New | SessionChoice::Temporary => store.open(&SessionId::random()),
+            SessionChoice::Named(id) => store.open(id),
+            SessionChoice::Last => store.open(&last_session(store, config, options.audience, &mut notices)?),
+            SessionChoice::Borrowed(id) => store.borrow(id),
+        }?;
+        notices.extend(log.warning);
+        notices.extend(super::safety::notice_of_lost_rules(&config.home));
+        let runner = Runner::new(parts, session, History::new(&log.entries), options.control.clone());
+        let agent = Self {
+            notices,
+            goal: None,
+            model,
+            toolbox,
+            stamps: config.stamps(),
+            started_session: None,
+            told: HashSet::new(),
+            opened_at: runner.history().next_seq(),
+            opened_log: if options.audience == Audience::Person { log.entries } else { Vec::new() },
+            runner,
+            setup,
+        };
+        agent.configure_servers();
+        Ok(agent)
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.setup.config
+    }
+
+    pub fn store(&self) -> &Arc<Store> {
+        &self.setup.store
+    }
+
+    pub fn resources(&self) -> &Resources {
+        &self.setup.resources
+    }
+
+    /// Also for work that comes before a run, such as reading a document, and must hear an interrupt.
+    pub fn control(&self) -> &Control {
+        &self.setup.options.control
+    }
+
+    pub fn session_id(&self) -> &SessionId {
+        self.runner.session_id()
+    }
+
+    pub fn history(&self) -> &History {
+        self.runner.history()
+    }
+
+    /// The entries that the session had when it was opened. Only the first call gets them.
+    pub fn take_opened_log(&mut self) -> Vec<Entry> {
+        std::mem::take(&mut self.opened_log)
+    }
+
+    /// A feature's own part in this agent.
+    pub fn extension<T: Extension>(&self) -> Option<&T> {
+        self.resources().extensions.iter().find_map(|extension| (&**extension as &dyn Any).downcast_ref())
+    }
+
+    pub fn view(&self) -> AgentView<'_> {
+        AgentView {
+            config: self.config(),
+            capabilities: self.setup.capabilities(),
+            model: &self.model,
+            parts: &self.runner.parts,
+            session_id: self.session_id(),
+            history: self.history(),
+            opened_at: self.opened_at,
+            notices: self.setup.notice_sender(),
+        }
+    }
+
+    /// The cluster that its runs go to, if they do not happen here.
+    pub fn cluster(&self) -> Option<&'static dyn Cluster> {
+        cluster(self.config()).filter(|_| self.setup.options.placement == Placement::Anywhere)
+    }
+
+    pub async fn run(&mut self, request: impl Into<Request>) -> Outcome {
+        let Request { message, grants, format, attempt } = request.into();
+        self.settle_model(&message).await;
+        self.prepare_run().await;
+        let outcome = if let Some(cluster) = self.cluster() {
+            let Setup { config, store, safeguards, options, .. } = &*self.setup;
+            let remote = RemoteRequest {
+                config,
+                store,
+                root_id: self.session_id().clone(),
+                attempt: attempt.unwrap_or_else(|| Attempt::first(self.history().next_seq())),
+                message,
+                grants,
+                goal: self.goal.clone(),
+                schema: None,
+                effort: config.settings.model.reasoning_effort,
+                approval: safeguards.mode.get(),
+                audience: options.audience,
+                depth: 0,
+            };
+            cluster.run(remote, &mut self.runner).await
+        } else {
+            let until = self.goal.clone().map(|line| Arc::new(self.shell_check(line)) as Arc<dyn Check>);
+            let first_seq = attempt.map(|attempt| attempt.first_seq);
+            self.runner.run(Task { message, until, form: format, grants, first_seq }).await
+        };
+        self.count_skill_uses(&outcome);
+        if outcome.status == Status::Completed {
+            self.goal = None;
+        }
+        outcome
+    }
+
+    /// Runs for a caller that interrupts with a token. It waits for the MCP servers first.
+    pub async fn run_until_cancelled(&mut self, request: impl Into<Request>, cancel: &CancellationToken) -> Outcome {
+        cancel.run_until_cancelled(self.await_servers()).await;
+        let control = self.control().clone();
+        let interrupt = async {
+            cancel.cancelled().await;
+            control.send(Command::Interrupt);
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            never = interrupt => never,
+            outcome = self.run(request) => outcome,
+        }
+    }
+
+    /// Runs a command of the user's own, and shows the model what it printed.
+    pub async fn share(&mut self, line: String) -> Outcome {
+        self.prepare_run().await;
+        let command = self.shell_check(line);
+        self.runner.share(&command).await
+    }
+
+    /// Asks a question that stays out of the history.
+    pub async fn ask_aside(&mut self, question: &str) -> Outcome {
+        self.settle_model(&[]).await;
+        self.prepare_run().await;
+        self.runner.ask_aside(question).await
+    }
+
+    /// Calls one of the model's tools for the user.
+    pub async fn call(&mut self, tool: &str, arguments: serde_json::Value) -> (Outcome, ToolOutput) {
+        // The tool may start sub-agents, which get this agent's model.
+        self.settle_model(&[]).await;
+        self.prepare_run().await;
+        let (outcome, output) = self.runner.call(tool, arguments).await;
+        self.count_skill_uses(&outcome);
+        (outcome, output)
+    }
+
+    pub async fn compact(&mut self, focus: &str) -> Outcome {
+        self.settle_model(&[]).await;
+        self.prepare_run().await;
+        self.runner.compact(focus).await
+    }
+
+    pub async fn rename(&mut self, title: String) -> Result<(), SessionError> {
+        self.runner.rename(title).await
+    }
+
+    pub async fn record(&mut self, activity: Activity) -> Result<(), SessionError> {
+        self.runner.record(activity).await
+    }
+
+    /// Shows the user a warning while no run is active.
+    pub fn warn(&self, text: String) {
+        self.setup.notice_sender().warn(text);
+    }
+
+    pub(super) fn warn_once(&mut self, warnings: impl IntoIterator<Item = String>) {
+        for warning in warnings {
+            if self.told.insert(warning.clone()) {
+                self.warn(warning);
+            }
+        }
+    }
+
+    /// Leaves the entry `seq`, and all that followed it, out of the conversation.
+    pub async fn rewind(&mut self, seq: u64) -> Result<(), SessionError> {
+        let log = self.store().read(self.session_id())?;
+        self.runner.rewind(seq, log.entries).await
+    }
+
+    /// Goes on in another session. If that cannot be opened, this one stays.
+    pub fn switch_session(&mut self, id: &SessionId) -> Result<(), SessionError> {
+        if id == self.session_id() {
+            self.opened_log = self.store().borrow(id)?.1.entries;
+            return Ok(());
+        }
+        let (session, log) = self.store().open(id)?;
+        self.notices.extend(log.warning);
+        self.runner.switch(session, History::new(&log.entries));
+        self.goal = None;
+        self.opened_at = self.history().next_seq();
+        self.opened_log = log.entries;
+        self.resources().children.clear();
+        Ok(())
+    }
+
+    /// Leaves the session to other processes, such as a terminal.
+    pub fn release_session(&mut self) {
+        self.runner.replace_session(Store::released(self.session_id()));
+    }
+
+    /// Holds the session again, with whatever others have added to it.
+    pub fn acquire_session(&mut self) -> Result<(), SessionError> {
+        self.release_session();
+        let (session, log) = self.store().open(self.session_id())?;
+        if log.entries.last().map_or(1, |entry| entry.seq + 1) == self.history().next_seq() {
+            self.runner.replace_session(session);
+        } else {
+            self.runner.switch(session, History::new(&log.entries));
+            self.opened_at = self.history().next_seq();
+        }
+        Ok(())
+    }
+
+    /// Has every later entry written through what `wrap` makes of the session.
+    #[cfg(feature = "cluster")]
+    pub fn wrap_session(&mut self, wrap: impl FnOnce(Box<dyn Session>) -> Box<dyn Session>) {
+        let session = self.runner.replace_session(Store::released(self.session_id()));
+        self.runner.replace_session(wrap(session));
+    }
+
+    pub(super) fn secret_filter(&self) -> SecretFilter {
+        self.runner.parts.approval.secret_filter(self.session_id())
+    }
+
+    async fn prepare_run(&mut self) {
+        self.resources().extensions.iter().for_each(|extension| extension.before_run());
+        self.fire_start_hooks().await;
+        self.update_prompt();
+    }
+
+    /// Counts the run for the versions of the skills that it used.
+    fn count_skill_uses(&mut self, outcome: &Outcome) {
+        let warnings = self.resources().serving.settle(outcome.status);
+        self.warn_once(warnings);
+    }
+
+    fn shell_check(&self, line: String) -> ShellCheck {
+        ShellCheck { commands: self.toolbox.commands.clone(), line, cwd: self.config().cwd.clone() }
+    }
+}
+
+/// Fails if the settings choose a tool that does not exist. Warns of their rules, and of `more`, that match no tool.
+pub fn check_tool_names(config: &Config, more: &[String]) -> Result<Vec<String>, ConfigError> {
+    let setup = Arc::new(Setup::new(config.clone(), Options::default()));
+    let toolbox = Toolbox::new(&setup, &launchers(&setup), u64::MAX, None);
+    toolbox.offer()?;
+    Ok(toolbox.idle_rules(more))
+}
+
+/// A person may want a session from another folder; a script would act in the wrong place.
+fn last_session(
+    store: &Store,
+    config: &Config,
+    audience: Audience,
+    notices: &mut Vec<String>,
+) -> anyhow::Result<SessionId> {
+    let workspace = config.workspace.display().to_string();
+    if let Some(here) = store.list_personal(Some(&workspace), 1)?.pop() {
+        return Ok(here.session_id);
+    }
+    let Some(latest) = store.list_personal(None, 1)?.pop() else {
+        return Err(
+            ConfigError("there is no session to resume. Leave out --resume-last to start one.".to_owned()).into()
+        );
+    };
+    let (id, place) = (latest.session_id, latest.workspace);
+    if audience == Audience::Program {
+        return Err(ConfigError(format!(
+            "no session was started in {workspace}. The latest is from {place}; resume it with --session-id {id}."
+        ))
+        .into());
+    }
+    notices.push(format!("no session was started here, so this is the latest anywhere: {id}, from {place}"));
+    Ok(id)
+}

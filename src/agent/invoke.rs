@@ -1,0 +1,79 @@
+//! What `/name` and `$name` add to a message: a skill's instructions, or an MCP server's prompt.
+
+use tokio_util::sync::CancellationToken;
+
+use super::assembly::Resources;
+use super::options::Request;
+use super::skills::SkillTool;
+use crate::config::ConfigError;
+use crate::kernel::{Part, SessionId};
+
+const MAX_MENTIONS: usize = 8;
+
+/// It does not borrow the agent, so it also works for a message that steers a run.
+#[derive(Clone)]
+pub struct Invoker {
+    pub(super) resources: Resources,
+    pub(super) session_id: SessionId,
+    pub(super) page_tokens: u64,
+}
+
+impl Invoker {
+    /// Adds the skill or the prompt of that name to the request. Says whether there is one.
+    pub async fn add_named(
+        &self,
+        name: &str,
+        arguments: &str,
+        request: &mut Request,
+        cancel: &CancellationToken,
+    ) -> Result<bool, ConfigError> {
+        if self.add_skill(name, arguments, request)? {
+            return Ok(true);
+        }
+        let hub = &self.resources.hub;
+        // The names of servers' prompts have a colon, and a server may still be starting.
+        if name.contains(':') {
+            cancel.run_until_cancelled(hub.settle()).await;
+        }
+        let prompts = hub.prompts();
+        let Some((server, prompt)) = prompts.iter().find(|(_, prompt)| prompt.command.eq_ignore_ascii_case(name))
+        else {
+            return Ok(false);
+        };
+        let content = cancel.run_until_cancelled(server.prompt(prompt, arguments)).await;
+        let content = content.unwrap_or(Err("interrupted.".to_owned())).map_err(ConfigError)?;
+        request.message.push(Part::output(content.lines.join("\n\n")));
+        request.message.extend(content.images);
+        Ok(true)
+    }
+
+    /// Adds the skills that a text names as `$name`.
+    pub fn add_mentioned(&self, text: &str, request: &mut Request) -> Result<(), ConfigError> {
+        let after_signs: Vec<&str> =
+            text.split('$').skip(1).filter(|rest| rest.starts_with(char::is_alphabetic)).collect();
+        let skills = self.resources.skills();
+        let mentioned = skills.all().filter(|skill| after_signs.iter().any(|rest| starts_with_name(rest, &skill.name)));
+        for skill in mentioned.take(MAX_MENTIONS) {
+            self.add_skill(&skill.name, "", request)?;
+        }
+        Ok(())
+    }
+
+    fn add_skill(&self, name: &str, arguments: &str, request: &mut Request) -> Result<bool, ConfigError> {
+        let skills = self.resources.skills();
+        let Some(skill) = skills.named(name).filter(|skill| skill.is_for_person) else { return Ok(false) };
+        self.resources.serving.enter(self.session_id.as_str());
+        let skill = &self.resources.serving.version_of(skill);
+        let text = SkillTool::invocation(skill, arguments, self.session_id.as_str(), self.page_tokens)
+            .map_err(|why| ConfigError(format!("cannot load the skill {name}: {why}.")))?;
+        request.message.push(Part::text(text));
+        request.grants.extend(skills.grants(skill));
+        Ok(true)
+    }
+}
+
+/// Chinese puts no space after a name, so any character that cannot be part of one ends it.
+fn starts_with_name(text: &str, name: &str) -> bool {
+    let continues_name = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+    text.strip_prefix(name).is_some_and(|rest| !rest.starts_with(continues_name))
+}

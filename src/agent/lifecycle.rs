@@ -1,0 +1,72 @@
+//! The start and the end of an agent and of its sessions: MCP servers, hooks, and what features do at those times.
+
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::Agent;
+use crate::kernel::{Capabilities, HookEvent, SessionId};
+
+impl Agent {
+    /// Starts the MCP servers that the settings name, and stops the others.
+    pub(super) fn configure_servers(&self) {
+        if self.setup.capabilities().contains(Capabilities::MCP_SERVERS) {
+            let converter = &self.toolbox.environment.converter;
+            self.resources().hub.configure(self.config(), &self.setup.notice_sender(), converter);
+        }
+    }
+
+    /// Waits for the MCP servers, for a caller that cannot send its message again.
+    pub async fn await_servers(&self) {
+        self.control().cancellation().run_until_cancelled(self.resources().hub.settle()).await;
+    }
+
+    /// What has happened while the user was away.
+    pub fn greeting(&self) -> Vec<String> {
+        self.resources().extensions.iter().flat_map(|extension| extension.greeting(self.config())).collect()
+    }
+
+    /// Tells the features that a message in a chat has been answered.
+    pub fn end_turn(&mut self, was_typed: bool) {
+        let view = self.view();
+        let extensions = self.resources().extensions.iter();
+        let warnings: Vec<String> = extensions.filter_map(|it| it.after_turn(&view, was_typed).err()).collect();
+        self.warn_once(warnings);
+    }
+
+    /// Fires the hooks of a program or a session that has begun since the last call.
+    pub async fn fire_start_hooks(&mut self) {
+        let id = self.session_id().clone();
+        let cancel = self.control().cancellation();
+        match self.started_session.replace(id.clone()) {
+            Some(earlier) if earlier == id => return,
+            Some(earlier) => self.fire(HookEvent::SessionEnd, &earlier, &cancel).await,
+            None if self.setup.options.is_whole_program => self.fire(HookEvent::ProgramStart, &id, &cancel).await,
+            None => {}
+        }
+        self.fire(HookEvent::SessionStart, &id, &cancel).await;
+    }
+
+    /// Fires the hooks of the end, and waits for those that run in the background.
+    pub async fn close(&mut self) {
+        let view = self.view();
+        self.resources().extensions.iter().for_each(|extension| extension.on_close(&view));
+        let Some(id) = self.started_session.take() else { return };
+        self.fire(HookEvent::SessionEnd, &id, &CancellationToken::new()).await;
+        if self.setup.options.is_whole_program {
+            self.fire(HookEvent::ProgramExit, &id, &CancellationToken::new()).await;
+        }
+        self.resources().hooks.settle().await;
+    }
+
+    async fn fire(&self, event: HookEvent, id: &SessionId, cancel: &CancellationToken) {
+        let hooks = &self.runner.parts.hooks;
+        if !hooks.listens(event) {
+            return;
+        }
+        let remarks = hooks.fire(event, json!({"session_id": id}), cancel, None).await.remarks;
+        // After an end there is no model left to hear them.
+        if matches!(event, HookEvent::ProgramStart | HookEvent::SessionStart) {
+            remarks.into_iter().for_each(|remark| self.control().post(remark));
+        }
+    }
+}

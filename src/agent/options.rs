@@ -1,0 +1,120 @@
+//! What a caller says about the agent that it opens.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::{
+    AnswerFormat, Audience, Capabilities, Control, EventSink, NoEvents, Part, Provider, SessionId, Tool,
+};
+
+#[derive(Clone)]
+pub struct Options {
+    pub session: SessionChoice,
+    pub audience: Audience,
+    /// The most that it may do. The user's settings may switch off more.
+    pub capabilities: Capabilities,
+    pub sink: Arc<dyn EventSink>,
+    pub control: Control,
+    /// Whether this agent's start and end are the program's, for the hooks of those two events.
+    pub is_whole_program: bool,
+    pub placement: Placement,
+    /// The caller's own tools, which the model is always shown.
+    pub tools: Vec<Arc<dyn Tool>>,
+    /// Takes the place of the preset's model.
+    pub scripted_model: Option<Arc<dyn Provider>>,
+    pub host_prompt: Option<HostPrompt>,
+}
+
+impl Default for Options {
+    /// A new session for a program, with every capability.
+    fn default() -> Self {
+        Self {
+            session: SessionChoice::New,
+            audience: Audience::Program,
+            capabilities: Capabilities::all(),
+            sink: Arc::new(NoEvents),
+            control: Control::default(),
+            is_whole_program: false,
+            placement: Placement::Here,
+            tools: Vec::new(),
+            scripted_model: None,
+            host_prompt: None,
+        }
+    }
+}
+
+impl Options {
+    /// An agent that has only the message to go by, and leaves no session behind.
+    pub fn model_only() -> Self {
+        Self { session: SessionChoice::Temporary, capabilities: Capabilities::empty(), ..Self::default() }
+    }
+}
+
+#[derive(Clone)]
+pub enum SessionChoice {
+    New,
+    /// It is created if it does not exist.
+    Named(SessionId),
+    /// The latest in this workspace.
+    Last,
+    /// It is only read, until [`Agent::acquire_session`](super::Agent::acquire_session) is called.
+    Borrowed(SessionId),
+    /// A new one of which nothing reaches the disk.
+    Temporary,
+}
+
+/// Where an agent's runs happen, if there is a cluster.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    Here,
+    Anywhere,
+    /// Here, on behalf of another host, which keeps the ledger and the logs.
+    Worker {
+        depth: u32,
+    },
+}
+
+/// What a worker tells the model in place of its own prompt and notes. This type is a stored format.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct HostPrompt {
+    pub prompt: String,
+    /// The project that the session belongs to, on its host.
+    #[serde(default)]
+    pub workspace: String,
+    /// The user's instructions and memory.
+    pub notes: Vec<String>,
+}
+
+/// A message for the agent, with what applies to its run alone.
+#[derive(Clone, Default)]
+pub struct Request {
+    /// With no parts, the run goes on from the question that was open when the session ended.
+    pub message: Vec<Part>,
+    /// Allow rules that the invoked skills bring.
+    pub grants: Vec<String>,
+    /// The shape that the answer must have.
+    pub format: Option<Arc<dyn AnswerFormat>>,
+    pub attempt: Option<Attempt>,
+}
+
+impl From<Vec<Part>> for Request {
+    fn from(message: Vec<Part>) -> Self {
+        Self { message, ..Self::default() }
+    }
+}
+
+/// Identifies a run that may have been begun before a crash, so that it goes on and is not started twice.
+#[derive(Clone)]
+pub struct Attempt {
+    pub job_id: String,
+    /// Where the log stood at the first attempt.
+    pub first_seq: u64,
+    pub is_repeated: bool,
+}
+
+impl Attempt {
+    pub fn first(first_seq: u64) -> Self {
+        Self { job_id: crate::system::text::random_id("job"), first_seq, is_repeated: false }
+    }
+}

@@ -1,0 +1,61 @@
+//! The limits that bound an agent, recorded so that they also bind work that it hands on: a scheduled task, or a run on
+//! a worker. This type is a stored format.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Permissions;
+use crate::config::{Config, ConfigError, NetworkAccess, Rule, SandboxMode, Settings};
+use crate::kernel::SessionId;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct InheritedLimits {
+    deny: Vec<Rule>,
+    tools: Option<Vec<String>>,
+    files: bool,
+    shell: bool,
+    ask_for_reads: bool,
+    allow_private: bool,
+    sandbox: SandboxMode,
+    network: NetworkAccess,
+    writable: Vec<PathBuf>,
+}
+
+impl InheritedLimits {
+    pub fn of(config: &Config, session: Option<&SessionId>, more_denied: &[Rule]) -> Result<Self, ConfigError> {
+        let Settings { safety, tool, approval, sandbox, .. } = &config.settings;
+        let saved =
+            session.map(|id| Permissions::of_thread(&config.home, id).load()).transpose().map_err(ConfigError)?;
+        let saved: Vec<Rule> = saved.unwrap_or_default().deny.into_iter().map(|grant| grant.rule).collect();
+        Ok(Self {
+            deny: [&safety.deny, more_denied, &saved].concat(),
+            tools: tool.enabled.clone(),
+            files: tool.file.enabled,
+            shell: tool.shell.enabled,
+            ask_for_reads: approval.ask_for_reads,
+            allow_private: tool.web_fetch.allow_private,
+            sandbox: sandbox.mode,
+            network: sandbox.network,
+            writable: sandbox.writable.clone(),
+        })
+    }
+
+    pub fn narrow(&self, settings: &mut Settings) {
+        let Settings { safety, tool, approval, sandbox, .. } = settings;
+        safety.deny.extend(self.deny.iter().cloned());
+        tool.enabled = match (self.tools.clone(), tool.enabled.take()) {
+            (Some(then), Some(now)) => Some(then.into_iter().filter(|name| now.contains(name)).collect()),
+            (then, now) => then.or(now),
+        };
+        tool.file.enabled &= self.files;
+        tool.shell.enabled &= self.shell;
+        tool.web_fetch.allow_private &= self.allow_private;
+        approval.ask_for_reads |= self.ask_for_reads;
+        if sandbox.mode == SandboxMode::Off || self.sandbox == SandboxMode::Always {
+            sandbox.mode = self.sandbox;
+        }
+        sandbox.network = sandbox.network.min(self.network);
+        sandbox.writable.retain(|path| self.writable.contains(path));
+    }
+}

@@ -1,0 +1,128 @@
+//! The state of an agent at one moment, for a host to show.
+
+use super::{Agent, Attacher, Invoker, Resources};
+use crate::agent::safety::ModeSwitch;
+use crate::config::{Backend, Effort, Words};
+use crate::kernel::{Block, History, Message, Origin, Purpose, SessionId, Spend, Tally};
+
+#[derive(Clone)]
+pub struct AgentState {
+    pub session_id: SessionId,
+    pub preset_id: String,
+    pub model: String,
+    pub effort: Option<Effort>,
+    pub approval: ModeSwitch,
+    pub folder: String,
+    pub branch: Option<String>,
+    pub goal: Option<String>,
+    pub window: u64,
+    pub context: Fill,
+    /// Of the whole session.
+    pub spent: Tally,
+    pub last_answer: Option<String>,
+    pub attacher: Attacher,
+    pub invoker: Invoker,
+    pub resources: Resources,
+    pub words: Words,
+    resume_command: Option<String>,
+    pub store: std::sync::Arc<crate::agent::sessions::Store>,
+}
+
+impl Agent {
+    /// The command that resumes this session, if there is anything to resume.
+    fn resume_command(&self) -> Option<String> {
+        let is_stored =
+            self.config().settings.session.backend != Backend::Memory && !self.history().messages().is_empty();
+        let flag = if self.session_id().as_str().starts_with('-') { "--session-id=" } else { "--session-id " };
+        is_stored.then(|| format!("kongming cli {flag}{}", self.session_id()))
+    }
+
+    pub fn invoker(&self) -> Invoker {
+        let page_tokens = self.toolbox.environment.page_tokens;
+        Invoker { resources: self.resources().clone(), session_id: self.session_id().clone(), page_tokens }
+    }
+
+    pub fn attacher(&self) -> Attacher {
+        Attacher::new(self.config(), &self.model, self.secret_filter())
+    }
+
+    pub fn state(&self) -> AgentState {
+        let (config, history, window) = (self.config(), self.history(), self.runner.window());
+        let answers = history.transcript().rev().filter_map(|(_, message)| match &**message {
+            Message::Assistant { blocks } => Some(Block::spoken(blocks)),
+            _ => None,
+        });
+        AgentState {
+            session_id: self.session_id().clone(),
+            preset_id: self.runner.parts.provider.preset_id().to_owned(),
+            model: self.model.preset.model.clone(),
+            effort: self.model.effort,
+            approval: self.setup.safeguards.mode.clone(),
+            folder: config.home.show(&config.cwd),
+            branch: crate::system::fs::branch(&config.workspace),
+            goal: self.goal.clone(),
+            window,
+            context: Fill::of(history, config.settings.compactor.threshold(window)),
+            spent: history.spent().clone(),
+            last_answer: answers.into_iter().find(|text| !text.trim().is_empty()),
+            attacher: self.attacher(),
+            invoker: self.invoker(),
+            resources: self.resources().clone(),
+            words: config.words(),
+            resume_command: self.resume_command(),
+            store: self.store().clone(),
+        }
+    }
+}
+
+/// What fills the window, in tokens. The parts are estimates, scaled to the provider's count.
+#[derive(Clone)]
+pub struct Fill {
+    pub tokens: u64,
+    pub compacts_at: Option<u64>,
+    /// Each part's phrase and size.
+    pub parts: [(&'static str, u64); 6],
+}
+
+impl Fill {
+    fn of(history: &History, compacts_at: Option<u64>) -> Self {
+        let epoch = history.epoch();
+        let mut parts = [
+            ("fill.prompt", epoch.prompt_tokens()),
+            ("fill.tools", epoch.tool_tokens()),
+            ("fill.summary", 0),
+            ("fill.user", 0),
+            ("fill.assistant", 0),
+            ("fill.results", 0),
+        ];
+        for message in history.messages() {
+            let part = match **message {
+                Message::User { origin: Origin::Summary, .. } => 2,
+                Message::User { .. } => 3,
+                Message::Assistant { .. } => 4,
+                Message::Tool(_) => 5,
+            };
+            parts[part].1 += message.tokens();
+        }
+        let (tokens, estimated) = (history.tokens(), history.estimated_tokens().max(1));
+        Self { tokens, compacts_at, parts: parts.map(|(name, size)| (name, size.saturating_mul(tokens) / estimated)) }
+    }
+}
+
+impl AgentState {
+    /// The last line of a chat, if there is a session to come back to.
+    pub fn resume_hint(&self) -> Option<String> {
+        self.resume_command.as_ref().map(|command| self.words.fill("resume", &[command]))
+    }
+
+    pub fn count(&mut self, spend: &Spend) {
+        self.spent.add(spend);
+        if spend.purpose == Purpose::Chat && spend.usage.input_tokens > 0 {
+            self.context.tokens = spend.usage.input_tokens.saturating_add(spend.usage.output_tokens);
+        }
+    }
+
+    pub fn context_percent(&self) -> u64 {
+        self.context.tokens.saturating_mul(100) / self.window
+    }
+}

@@ -1,0 +1,30 @@
+//! `/memory`.
+
+use anyhow::anyhow;
+
+use super::Effect;
+use crate::agent::Agent;
+use crate::agent::memory::{Memory, Reach, Shelf, Target, listing};
+use crate::conversation::first_word;
+
+/// `add TEXT`, `user TEXT`, `remove TEXT`, or words to search for.
+pub fn memory(agent: &mut Agent, line: &str) -> anyhow::Result<Effect> {
+    let (memory, words) = (Memory::new(agent.config()), agent.config().words());
+    let add = |target, text| {
+        let shelf = Shelf::new(target, Reach::Project);
+        let file = agent.config().home.show(&memory.path(shelf));
+        let said =
+            |is_new| if is_new { words.fill("memory.added", &[&file]) } else { words.fill("memory.known", &[&file]) };
+        memory.add(shelf, text).map(said)
+    };
+    let nothing = if line.is_empty() { words.get("memory.empty") } else { words.get("memory.none") };
+    let said = match first_word(line) {
+        ("add", text) => add(Target::Memory, text),
+        ("user", text) if !text.is_empty() => add(Target::User, text),
+        ("remove", text) => {
+            memory.replace((None, None), text, None).map(|note| words.fill("memory.removed", &[&note.text]))
+        }
+        _ => memory.notes(line).map(|notes| if notes.is_empty() { nothing.to_owned() } else { listing(&notes) }),
+    };
+    said.map(Effect::text).map_err(|why| anyhow!(why))
+}

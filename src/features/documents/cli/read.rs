@@ -1,0 +1,68 @@
+//! `kongming read`: a document as Markdown. It is also the entry of the process that parses one.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use crate::agent::readers::{Reader, serve};
+use crate::config::flags::Place;
+use crate::system::console;
+use crate::system::fs::{blocking, resolve};
+use crate::system::process::Signals;
+
+#[derive(Args)]
+pub struct Read {
+    /// A PDF, Word, Excel, PowerPoint, OpenDocument, HTML, CSV or text file
+    #[arg(required_unless_present = "parse")]
+    file: Option<PathBuf>,
+    /// Give it to the command in documents.converter, even if kongming can read it
+    #[arg(long)]
+    convert: bool,
+    /// Print JSON, with an entry for each page, sheet or slide
+    #[arg(long)]
+    json: bool,
+    /// Parse stdin for another kongming process
+    #[arg(long, value_name = "REQUEST", hide = true)]
+    parse: Option<String>,
+    #[command(flatten)]
+    place: Place,
+}
+
+impl Read {
+    pub async fn execute(self) -> anyhow::Result<u8> {
+        if let Some(request) = &self.parse {
+            console::write(&serve(request)?)?;
+            return Ok(0);
+        }
+        let (config, file) = (self.place.load()?, self.file.unwrap_or_default());
+        let (reader, path) = (Reader::new(&config), resolve(&file, &config.cwd, &config.home.user));
+        let (cancel, mut signals) = (CancellationToken::new(), Signals::listen()?);
+        let token = cancel.clone();
+        let mut work = std::pin::pin!(blocking(move || {
+            if self.convert { reader.converted(&path, &token) } else { reader.reading(&path, &token) }
+        }));
+        let reading = tokio::select! {
+            reading = &mut work => reading.map_err(|why| anyhow::anyhow!("cannot read {}: {why}.", file.display()))?,
+            signal = signals.next() => {
+                // Waiting lets a converter's scratch folder be removed.
+                cancel.cancel();
+                let _ = work.await;
+                return Ok(signal.exit_code());
+            }
+        };
+        let markdown = reading.markdown();
+        let warning = reading.warning.clone().or(markdown.is_empty().then(|| "it holds no text".to_owned()));
+        warning.iter().for_each(|warning| console::warn(&format!("{}: {warning}.", file.display())));
+        if self.json {
+            let path = file.to_string_lossy();
+            console::json(
+                &json!({"path": path, "sections": reading.sections, "unread_pages": reading.unread_pages, "warning": warning}),
+            )?;
+        } else {
+            console::write(&markdown)?;
+        }
+        Ok(0)
+    }
+}

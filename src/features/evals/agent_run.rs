@@ -1,0 +1,72 @@
+//! Holds one of an eval's conversations.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::agent::{Agent, Options, Request, Schema, SessionChoice};
+use crate::config::{Config, STAND_IN};
+use crate::kernel::{AnswerFormat, Capabilities, Control, EventSink, Outcome, Part, Provider, SessionId, Status, Tool};
+
+/// A trial has nothing of the user's own set-up, no effect that outlasts it, and no cost that it does not count.
+const CAPABILITIES: Capabilities = Capabilities::TOOLS
+    .union(Capabilities::READ_FILES)
+    .union(Capabilities::WRITE_FILES)
+    .union(Capabilities::RUN_COMMANDS)
+    .union(Capabilities::NETWORK)
+    .union(Capabilities::DELEGATE);
+
+/// One conversation.
+pub struct Job {
+    pub config: Config,
+    pub session: SessionId,
+    /// Each follows the answer to the one before.
+    pub messages: Vec<String>,
+    /// A skill that the first message invokes.
+    pub skill: Option<String>,
+    /// What the answer has to match.
+    pub schema: Option<Value>,
+    pub tools: Vec<Arc<dyn Tool>>,
+    pub scripted_model: Option<Arc<dyn Provider>>,
+    pub sink: Arc<dyn EventSink>,
+    pub control: Control,
+    pub cancel: CancellationToken,
+}
+
+pub async fn run(job: Job) -> Outcome {
+    Box::pin(converse(job)).await.unwrap_or_else(Outcome::failed)
+}
+
+async fn converse(job: Job) -> anyhow::Result<Outcome> {
+    let Job { mut config, session, messages, mut skill, schema, tools, scripted_model, sink, control, cancel } = job;
+    let mut capabilities = CAPABILITIES;
+    if scripted_model.is_some() {
+        // A scripted trial has to give the same result everywhere, and needs no key.
+        capabilities.remove(Capabilities::NETWORK);
+        config.catalog.add_stand_in()?;
+        let settings = &mut config.settings;
+        settings.model.preset_id = STAND_IN.to_owned();
+        settings.model.reasoning_effort = None;
+        settings.compactor.preset_id = None;
+        settings.runner.max_cost = None;
+    }
+    let session = SessionChoice::Named(session);
+    let options = Options { session, capabilities, sink, control, tools, scripted_model, ..Options::default() };
+    let mut agent = Agent::open(config, options)?;
+    let schema = schema.as_ref().map(Schema::new).transpose().map_err(anyhow::Error::msg)?;
+    let format = schema.map(|schema| Arc::new(schema) as Arc<dyn AnswerFormat>);
+    let mut outcome = Outcome::default();
+    for text in messages {
+        let mut request = Request { message: vec![Part::text(text)], format: format.clone(), ..Request::default() };
+        if let Some(name) = skill.take() {
+            agent.invoker().add_named(&name, "", &mut request, &cancel).await?;
+        }
+        outcome = agent.run_until_cancelled(request, &cancel).await;
+        if !matches!(outcome.status, Status::Completed | Status::Blocked) {
+            break;
+        }
+    }
+    agent.close().await;
+    Ok(outcome)
+}

@@ -1,0 +1,137 @@
+//! `kongming eval run`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+
+use super::{MAX_REPEAT, Selection, check_models, check_tool_names, runs_folder};
+use crate::agent::skills::Skills;
+use crate::agent::skills::selection;
+use crate::config::flags::Place;
+use crate::config::{Config, ConfigError, Effort};
+use crate::features::evals::{Batch, Harness, ModelSource, Record, Trial};
+use crate::system::console;
+use crate::system::process::{local_time, now_ms};
+use crate::system::progress::{Progress, cancel_on_signal};
+use crate::system::text::{headline, table, tail_tokens};
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    selection: Selection,
+    /// A real model, at a cost in tokens. Without one, a scripted model tests the harness
+    #[arg(short, long, visible_alias = "model", value_name = "ID")]
+    model_preset: Option<String>,
+    /// none, low, medium, high or max
+    #[arg(long, value_name = "EFFORT")]
+    reasoning_effort: Option<Effort>,
+    /// The model of the judge scorer; by default the one under test
+    #[arg(long, value_name = "ID")]
+    judge_preset: Option<String>,
+    /// Run each task this many times, up to 100
+    #[arg(long, value_name = "N")]
+    repeat: Option<u32>,
+    /// Take the model, repeats and prices from this entry of the suite's environments.yaml
+    #[arg(long, value_name = "NAME")]
+    environment: Option<String>,
+    /// Invoke this skill in each task
+    #[arg(long, value_name = "NAME")]
+    skill: Option<String>,
+    /// Start no more trials once the run has cost this much
+    #[arg(long, value_name = "AMOUNT")]
+    max_cost: Option<f64>,
+    /// A new or empty folder for the reports; by default one under the home
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+}
+
+impl Run {
+    pub async fn execute(self, place: &Place, as_json: bool) -> anyhow::Result<u8> {
+        let suite = self.selection.load()?;
+        let environment =
+            self.environment.as_ref().map(|name| suite.environment(name)).transpose()?.unwrap_or_default();
+        let repeat = self.repeat.or(environment.repeat).unwrap_or(1);
+        if !(1..=MAX_REPEAT).contains(&repeat) {
+            anyhow::bail!(ConfigError(format!("a task is repeated 1 to {MAX_REPEAT} times, not {repeat}.")));
+        }
+        let (mut overrides, preset) = (place.overrides(), self.model_preset.clone().or(environment.preset.clone()));
+        // An environment's prices are those of its own model.
+        let pricing = environment.pricing.filter(|_| preset == environment.preset);
+        let given = [
+            ("model.preset_id", json!(preset), "--model-preset"),
+            ("model.reasoning_effort", json!(self.reasoning_effort), "--reasoning-effort"),
+            ("runner.max_turns", json!(environment.runner.max_turns), "--environment"),
+        ];
+        overrides.flags.extend(given.into_iter().filter(|(_, value, _)| !value.is_null()));
+        let config = Config::load(&overrides)?;
+        config.warnings.iter().for_each(|warning| console::warn(warning));
+        check_tool_names(&suite, &config)?;
+        let checked = |_| check_models(&config, self.judge_preset.as_deref(), self.max_cost, pricing.is_some());
+        let model = preset.map(checked).transpose()?;
+        if model.is_none() && !suite.tasks.iter().any(|task| task.has_fixture()) {
+            let name = &suite.name;
+            anyhow::bail!(ConfigError(format!("no task of {name} has a fixture_response. Pass --model-preset.")));
+        }
+
+        let all = Skills::find(&config);
+        let skill = self.skill.as_ref().map(|name| selection::served(&config, selection::named(&all, name)?, None));
+        let lent = skill.transpose()?.map(|skill| skill.lend().map(|copy| (skill, copy))).transpose()?;
+        let skill = lent.as_ref().map(|(skill, copy)| (skill.name.as_str(), copy.path()));
+
+        let mut harness = Harness::new(config.clone())?;
+        harness.hide(&suite.source);
+        harness.jobs = self.selection.jobs.map_or(harness.jobs, usize::from);
+        (harness.judge_preset, harness.pricing, harness.max_cost) = (self.judge_preset.clone(), pricing, self.max_cost);
+        let player = if model.is_some() { ModelSource::Model } else { ModelSource::Fixture };
+        let mut record = Record::new(&suite.name, model, repeat, self.folder(&config, &suite.name)?);
+        let (sessions, planned) = (record.summary.dir.join("sessions"), suite.tasks.len() * repeat as usize);
+        let batch = Batch { tasks: &suite.tasks, repeat, player, sessions: Some(&sessions), skill };
+        let progress = Progress::new(planned);
+        let on_trial = |trial: &Trial| progress.step(Some(&line(trial, repeat)));
+        let (trials, signal) = cancel_on_signal(&harness.cancel, harness.run(batch, &on_trial)).await?;
+        drop(progress);
+
+        record.fill(trials, planned);
+        record.save()?;
+        let summary = &record.summary;
+        if as_json {
+            console::json(summary)?;
+        } else {
+            let reports = format!("Reports: {}", config.home.show(&summary.dir.join("report.html")));
+            let head = [format!("\n{}", record.title()), table(&record.categories()), String::new()];
+            console::line(&[&head[..], &record.caveats(), &[reports]].concat().join("\n"))?;
+        }
+        Ok(match signal {
+            Some(signal) => signal.exit_code(),
+            None if summary.skipped > 0 && summary.total.errors < summary.total.trials() => 4,
+            None => u8::from(summary.total.failed > 0),
+        })
+    }
+
+    fn folder(&self, config: &Config, suite: &str) -> anyhow::Result<PathBuf> {
+        let now = local_time(now_ms());
+        let name = crate::system::text::random_id(&format!("{suite}-{}-{}", now.date, now.time.replace(':', "")));
+        let usual = || runs_folder(config).join(&name[..name.len() - 8]);
+        let folder = self.output.as_ref().map_or_else(usual, |folder| config.home.expand(folder));
+        let refused = |why: &dyn std::fmt::Display| {
+            ConfigError(format!("cannot put the reports in {}: {why}. Name another with -o.", folder.display()))
+        };
+        crate::system::fs::create_private_dir(&folder).map_err(|error| refused(&error))?;
+        anyhow::ensure!(folder.read_dir()?.next().is_none(), refused(&"it is not empty"));
+        Ok(folder)
+    }
+}
+
+fn line(trial: &Trial, repeat: u32) -> String {
+    let name = trial.name(repeat);
+    match trial.reasons().next() {
+        None => format!("pass  {name}"),
+        Some(why) => {
+            // Of a program's output, the end says the most.
+            let (first, output) = why.split_once('\n').unwrap_or((why, ""));
+            let why = &format!("{first} {}", tail_tokens(output, 30));
+            format!("{} {name}: {}", if trial.error.is_some() { "error" } else { "FAIL " }, headline(why, 160))
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! `kongming skills evolve`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+
+use super::{MAX_REPEAT, check_models};
+use crate::agent::skills::Skills;
+use crate::agent::skills::selection::{self, named, refusal};
+use crate::config::Config;
+use crate::config::flags::Place;
+use crate::features::evals::Harness;
+use crate::features::evals::skill_evolution::{Cases, Ending, Round, all_pass};
+use crate::system::console;
+use crate::system::progress::{Progress, cancel_on_signal};
+
+#[derive(Args)]
+pub struct EvolveSkill {
+    /// The skill
+    name: String,
+    /// The model that does the cases; by default your usual one
+    #[arg(short, long, visible_alias = "model", value_name = "ID")]
+    model_preset: Option<String>,
+    /// The model that writes the patches and judges answers; by default the same
+    #[arg(long, value_name = "ID")]
+    teacher_preset: Option<String>,
+    /// A folder of cases, in place of the skill's .evals
+    #[arg(long, value_name = "DIR")]
+    cases: Option<PathBuf>,
+    /// Run each selection and test case this many times
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=MAX_REPEAT.into()))]
+    repeat: u32,
+    /// Give up once it has cost this much
+    #[arg(long, value_name = "AMOUNT")]
+    max_cost: Option<f64>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    place: Place,
+}
+
+impl EvolveSkill {
+    pub async fn execute(self) -> anyhow::Result<u8> {
+        let mut overrides = self.place.overrides();
+        overrides.flags.extend(self.model_preset.iter().map(|id| ("model.preset_id", json!(id), "--model-preset")));
+        let config = &Config::load(&overrides)?;
+        config.warnings.iter().for_each(|warning| console::warn(warning));
+        let all = Skills::find(config);
+        let live = named(&all, &self.name)?;
+        let versions = selection::of(config, live)?;
+        let cases = &Cases::load(live, self.cases.as_deref())?;
+        cases.warnings.iter().for_each(|warning| console::warn(warning));
+        let model = check_models(config, self.teacher_preset.as_deref(), self.max_cost, false)?;
+        let (ledger, skill) = &selection::change(&versions, |it| Ok((it.clone(), versions.skill(it, it.usual())?)))?;
+
+        let mut harness = Harness::new(config.clone())?;
+        harness.hide(&cases.source);
+        (harness.judge_preset, harness.max_cost) = (self.teacher_preset.clone(), self.max_cost);
+        let (harness, proposer) = (&harness, self.teacher_preset.as_deref());
+        let round = Round { config, harness, ledger, skill, cases, repeat: self.repeat, proposer };
+        let (name, most) = (&live.name, round.most_trials());
+        console::note(&format!("Trying version {} of {name} on {model}, in up to {most} trials.", ledger.usual()));
+        let progress = Progress::new(most);
+        let (ending, signal) = cancel_on_signal(&harness.cancel, round.run(&|_| progress.step(None))).await?;
+        drop(progress);
+        if let Some(signal) = signal {
+            console::note("Interrupted. Nothing was changed.");
+            return Ok(signal.exit_code());
+        }
+
+        let (record, text, code) = match ending? {
+            Ending::Unchanged(why) => {
+                let record = json!({"name": name, "staged": false, "version": null, "reason": why});
+                (record, format!("Nothing was changed: {why}."), 0)
+            }
+            Ending::Judged(candidate) => {
+                let (is_fit, mut notices) = (all_pass(&candidate.gates), Vec::new());
+                let version = versions.add(&mut notices, candidate, is_fit).map_err(refusal)?;
+                notices.iter().for_each(|notice| console::warn(notice));
+                let mut text = format!("{}\n\nTo read it: kongming skills diff {name}", selection::describe(&version));
+                let is_current = selection::change(&versions, |now| Ok(version.parent == Some(now.usual())))?;
+                text.extend(is_fit.then(|| {
+                    match is_current {
+                        true => format!(
+                            "
+To try it in 10% of sessions: kongming skills promote {name}"
+                        ),
+                        false => "
+The skill has changed meanwhile, so this cannot be promoted. Evolve it again."
+                            .to_owned(),
+                    }
+                }));
+                (json!({"name": name, "staged": is_fit, "version": version}), text, u8::from(!is_fit))
+            }
+        };
+        if self.json { console::json(&record) } else { console::line(&text) }?;
+        Ok(code)
+    }
+}

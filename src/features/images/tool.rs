@@ -1,0 +1,76 @@
+//! `generate_image`: has an image model draw a picture into a file.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::agent::tools::Knowledge;
+use crate::agent::tools::{Illustrator, ToolEnvironment};
+use crate::kernel::{
+    Access, Capabilities, FileView, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
+    ViewSource, parse_arguments,
+};
+use crate::system::text::headline;
+
+pub struct GenerateImage {
+    pub environment: Arc<ToolEnvironment>,
+    /// Or why the settings give none.
+    pub illustrator: Result<Illustrator, String>,
+}
+
+#[derive(Deserialize)]
+struct Arguments {
+    prompt: String,
+    path: String,
+    size: Option<String>,
+}
+
+#[async_trait]
+impl Tool for GenerateImage {
+    fn spec(&self) -> ToolSpec {
+        ToolSpec::new(
+            "generate_image",
+            "Draw a picture from a description, into a .png or .jpg file. Each one costs money.",
+            [
+                Param::string("prompt").required(),
+                Param::string("path").required(),
+                Param::string("size").about("Such as 1024x1024"),
+            ],
+        )
+    }
+
+    fn traits(&self) -> ToolTraits {
+        ToolTraits::new(ToolKind::Other, Capabilities::WRITE_FILES | Capabilities::PAID_SERVICES).unlisted()
+    }
+
+    fn intent(&self, arguments: &Value) -> Result<Intent, String> {
+        let Arguments { path, prompt, .. } = parse_arguments(arguments)?;
+        let Intent { access, summary } = self.environment.intent(&path, Access::Write);
+        Ok(Intent { access, summary: format!("{summary}: {}", headline(&prompt, 200)) })
+    }
+
+    async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
+        let Arguments { prompt, path, size } = parse_arguments(arguments)?;
+        let (mut illustrator, path) = (self.illustrator.clone()?, self.environment.resolve(&path));
+        illustrator.size = size.filter(|size| !size.is_empty()).or(illustrator.size);
+        self.environment.ensure_not_orphaned(&path)?;
+        let present = crate::system::fs::read_file(&path, 64).ok();
+        if let Some(present) = &present
+            && Knowledge::of(context).ensure_seen(&self.environment, &path, present, "").is_err()
+        {
+            let shown = self.environment.show(&path);
+            return Err(format!("{shown} exists, and you have not seen it. Choose another path, or read it first."));
+        }
+        let drawn = context.cancel.run_until_cancelled(illustrator.draw(&prompt, &path)).await;
+        let bytes = drawn.ok_or("The user interrupted it.")?.map_err(|why| format!("No picture was saved: {why}"))?;
+        let (shown, saved) =
+            (self.environment.show(&path), crate::system::fs::replace_if_unchanged(&path, present.as_deref(), &bytes));
+        if !saved.map_err(|error| self.environment.cannot("write", &path, &error))? {
+            return Err(format!("{shown} was changed while the picture was drawn, so it was not replaced."));
+        }
+        let text = format!("Saved {shown} ({} KB).", bytes.len().div_ceil(1000));
+        Ok(ToolOutput { file: Some(FileView::new(&path, &bytes, ViewSource::Write)), ..text.into() })
+    }
+}

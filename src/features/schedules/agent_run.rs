@@ -1,0 +1,117 @@
+//! Runs a scheduled task as an ordinary session, with a daily budget to keep, and perhaps nobody to answer.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use tokio_util::sync::CancellationToken;
+
+use super::Budget;
+use crate::agent::{Agent, Options, Placement, SessionChoice};
+use crate::config::Config;
+use crate::conversation::board::Board;
+use crate::kernel::{
+    Capabilities, Command, Control, Event, EventKind, EventSink, Outcome, Part, Question, Reply, SessionId, Status,
+};
+
+pub struct ScheduledRun {
+    pub config: Config,
+    pub session: SessionId,
+    pub title: String,
+    pub prompt: String,
+    /// What the model should know besides.
+    pub briefing: String,
+    pub cancel: CancellationToken,
+}
+
+/// Charges each model call as it ends, so that runs side by side see each other's spending.
+struct UnattendedSink {
+    config: Config,
+    control: Control,
+    session: SessionId,
+    title: String,
+    refusal: OnceLock<String>,
+    /// A person who did not answer once is not waited for again.
+    has_waited_in_vain: Arc<AtomicBool>,
+    /// Takes an open question off the board.
+    ended: CancellationToken,
+}
+
+impl EventSink for UnattendedSink {
+    fn emit(&self, event: &Event) {
+        match &event.kind {
+            EventKind::Question { id, question } => self.ask(*id, question),
+            EventKind::Usage(spend) => {
+                Budget::spend(&self.config, spend.usage, spend.cost);
+            }
+            EventKind::TurnStart { .. } | EventKind::Child(_) if let Some(why) = Budget::refusal(&self.config) => {
+                self.refusal.get_or_init(|| why);
+                self.control.send(Command::Interrupt);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl UnattendedSink {
+    /// Puts it on the board, if a page or a chat app could show it to somebody.
+    fn ask(&self, id: u64, question: &Question) {
+        let (board, patience) = (Board::new(&self.config.home), self.config.settings.scheduler.approval_wait_seconds);
+        let may_ask = !patience.is_zero() && !self.has_waited_in_vain.load(Ordering::Relaxed) && board.is_attended();
+        let Some(Ok(pending)) = may_ask.then(|| board.post(&self.session, &self.title, question.clone())) else {
+            return self.control.send(Command::Answer { id, reply: Reply::Nobody });
+        };
+        let (control, in_vain) = (self.control.clone(), self.has_waited_in_vain.clone());
+        tokio::spawn(self.ended.clone().run_until_cancelled_owned(async move {
+            let reply = tokio::time::timeout(patience, pending.reply()).await;
+            in_vain.store(reply.is_err(), Ordering::Relaxed);
+            control.send(Command::Answer { id, reply: reply.unwrap_or(Reply::Nobody) });
+        }));
+    }
+
+    fn settle(&self, mut outcome: Outcome) -> Outcome {
+        if let (Some(why), Status::Cancelled) = (self.refusal.get(), outcome.status) {
+            (outcome.status, outcome.error) = (Status::Limit, Some(why.clone()));
+        }
+        outcome
+    }
+}
+
+pub async fn run(order: ScheduledRun) -> Outcome {
+    Box::pin(try_to_run(order)).await.unwrap_or_else(Outcome::failed)
+}
+
+async fn try_to_run(order: ScheduledRun) -> anyhow::Result<Outcome> {
+    let ScheduledRun { mut config, session, title, prompt, briefing, cancel } = order;
+    if config.model()?.preset.pricing.is_some() {
+        let caps = config.settings.runner.max_cost.into_iter().chain(Budget::cost_left(&config));
+        config.settings.runner.max_cost = caps.reduce(f64::min);
+    }
+    let control = Control::default();
+    let sink = Arc::new(UnattendedSink {
+        config: config.clone(),
+        control: control.clone(),
+        session: session.clone(),
+        title: title.clone(),
+        refusal: OnceLock::new(),
+        has_waited_in_vain: Arc::default(),
+        ended: CancellationToken::new(),
+    });
+    let _ended = sink.ended.drop_guard_ref();
+    let options = Options {
+        session: SessionChoice::Named(session),
+        capabilities: Capabilities::UNATTENDED,
+        sink: sink.clone(),
+        control: control.clone(),
+        placement: Placement::Anywhere,
+        ..Options::default()
+    };
+    let mut agent = Agent::open(config, options)?;
+    control.post(briefing);
+    let outcome = sink.settle(agent.run_until_cancelled(vec![Part::text(prompt)], &cancel).await);
+    // A title is not worth failing a run for.
+    if agent.cluster().is_none() || (agent.history().next_seq() > 1 && agent.acquire_session().is_ok()) {
+        let _ = agent.rename(title).await;
+    }
+    agent.close().await;
+    Ok(outcome)
+}

@@ -1,0 +1,34 @@
+//! `kongming schedule`: add, list and manage tasks.
+
+use clap::Args;
+
+use crate::config::flags::Place;
+use crate::features::schedules::Schedules;
+use crate::features::schedules::slash::Action;
+use crate::system::console;
+
+#[derive(Args)]
+pub struct Schedule {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(flatten)]
+    place: Place,
+}
+
+impl Schedule {
+    pub async fn execute(self) -> anyhow::Result<u8> {
+        let config = self.place.load()?;
+        // The desk holds the daemons' lock, which a slow reader of our output must not keep from them.
+        let (answer, warnings) = {
+            let mut schedules = Schedules::open(&config)?;
+            (self.action.unwrap_or_default().perform(&mut schedules, None), std::mem::take(&mut schedules.warnings))
+        };
+        warnings.iter().for_each(|warning| console::warn(warning));
+        let answer = answer?;
+        if self.json { console::json(&answer.json) } else { console::line(answer.text.trim_end()) }?;
+        Ok(0)
+    }
+}

@@ -1,0 +1,169 @@
+//! `/schedule` and `/inbox`, with the grammar that `kongming schedule` shares.
+
+use anyhow::anyhow;
+use clap::{Args, Parser, Subcommand};
+
+use crate::agent::Agent;
+use crate::config::{ConfigError, Rule};
+use crate::conversation::commands::Effect;
+use crate::features::schedules::{Answer, Change, Draft, Misfire, Overlap, Schedules, Trust, seconds};
+use crate::kernel::SessionId;
+
+#[derive(Parser)]
+#[command(name = "/schedule", no_binary_name = true, about = None)]
+struct Line {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(Subcommand, Default)]
+pub enum Action {
+    /// Add a task in this folder, and print its next runs
+    Add(Box<Add>),
+    /// The tasks, soonest first
+    #[default]
+    List,
+    /// All of a task
+    Show(Which),
+    /// A task's history
+    Runs(Which),
+    /// Start no more of its runs
+    Pause(Which),
+    /// Go on from now
+    Resume(Which),
+    /// Have the daemon run it at once
+    RunNow(Which),
+    /// Stop its runs that are under way
+    Cancel(Which),
+    /// Stop it for good; its history stays
+    Remove(Which),
+    /// The unread results
+    Inbox {
+        /// What was read last
+        #[arg(long)]
+        again: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Which {
+    /// The task's id or name
+    id: String,
+}
+
+#[derive(Args)]
+pub struct Add {
+    /// A cron line, 'every 90s', a delay such as 30m, or a time such as 18:00 or 2030-01-31T09:00
+    when: String,
+    /// What to do
+    #[arg(required = true)]
+    prompt: Vec<String>,
+    /// By default the start of the prompt
+    #[arg(long)]
+    name: Option<String>,
+    /// Such as Asia/Shanghai
+    #[arg(long, value_name = "ZONE")]
+    timezone: Option<String>,
+    /// The model; by default that of the settings at each run
+    #[arg(long, value_name = "ID")]
+    model_preset: Option<String>,
+    /// fail_closed (only reads and allow rules; the default) or trust (all that the sandbox holds)
+    #[arg(long, value_name = "MODE")]
+    approval: Option<Trust>,
+    /// Allow this, such as 'run_shell(git log:*)'; may be repeated
+    #[arg(long, value_name = "RULE")]
+    allow: Vec<Rule>,
+    /// Refuse this; may be repeated
+    #[arg(long, value_name = "RULE")]
+    deny: Vec<Rule>,
+    /// If the last run is still under way: forbid (the default), allow or replace
+    #[arg(long, value_name = "POLICY")]
+    overlap: Option<Overlap>,
+    /// If its time was missed: catch_up_once (the default) or skip
+    #[arg(long, value_name = "POLICY")]
+    missed: Option<Misfire>,
+    /// Stop a run after this many model answers
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_turns: Option<u32>,
+    /// Stop a run once it has cost this much
+    #[arg(long, value_name = "AMOUNT")]
+    max_cost: Option<f64>,
+    /// Stop a run after this long; 1h by default
+    #[arg(long, value_name = "LENGTH", value_parser = seconds)]
+    timeout: Option<u32>,
+    /// Runs first: exit code 0 goes on to the model, and 1 means that there is nothing to do
+    #[arg(long, value_name = "COMMAND")]
+    check: Option<String>,
+    /// Gets each result on stdin
+    #[arg(long, value_name = "COMMAND")]
+    deliver: Option<String>,
+    /// Gets each result as JSON
+    #[arg(long, value_name = "URL")]
+    webhook: Option<String>,
+}
+
+impl From<Add> for Draft {
+    fn from(add: Add) -> Self {
+        Self {
+            name: add.name,
+            when: add.when,
+            prompt: add.prompt.join(" "),
+            timezone: add.timezone,
+            preset: add.model_preset,
+            trust: add.approval,
+            allow: add.allow,
+            deny: add.deny,
+            overlap: add.overlap,
+            missed: add.missed,
+            max_turns: add.max_turns,
+            max_cost: add.max_cost,
+            timeout: add.timeout,
+            check: add.check,
+            deliver: add.deliver,
+            webhook: add.webhook,
+        }
+    }
+}
+
+impl Action {
+    pub fn perform(self, schedules: &mut Schedules<'_>, session: Option<&SessionId>) -> Result<Answer, ConfigError> {
+        match self {
+            Self::Add(add) => schedules.add((*add).into(), session),
+            Self::List => Ok(schedules.list()),
+            Self::Show(Which { id }) => schedules.show(&id),
+            Self::Runs(Which { id }) => schedules.runs(&id),
+            Self::Pause(Which { id }) => schedules.change(&id, Change::Pause),
+            Self::Resume(Which { id }) => schedules.change(&id, Change::Resume),
+            Self::RunNow(Which { id }) => schedules.change(&id, Change::RunNow),
+            Self::Cancel(Which { id }) => schedules.change(&id, Change::Cancel),
+            Self::Remove(Which { id }) => schedules.change(&id, Change::Remove),
+            Self::Inbox { again: false } => schedules.inbox(),
+            Self::Inbox { again: true } => schedules.inbox_again(),
+        }
+    }
+}
+
+/// As a shell would, except that in prose `#` starts no comment and a lone `'` no quotation.
+fn split(line: &str) -> Option<Vec<String>> {
+    let line = line.replace('#', "\u{e000}");
+    let words = shlex::split(&line).or_else(|| shlex::split(&line.replace('\'', "\u{e001}")))?;
+    Some(words.iter().map(|word| word.replace('\u{e000}', "#").replace('\u{e001}', "'")).collect())
+}
+
+pub fn schedule(agent: &mut Agent, argument: &str) -> anyhow::Result<Effect> {
+    let words = agent.config().words();
+    let arguments = split(argument).ok_or_else(|| anyhow!("{}", words.get("schedule.quote")))?;
+    let action = match Line::try_parse_from(arguments) {
+        Ok(line) => line.action.unwrap_or_default(),
+        Err(error) if error.use_stderr() => return Err(anyhow!("{}", error.to_string().trim_start_matches("error: "))),
+        Err(help) => return Ok(Effect::text(help.to_string())),
+    };
+    let mut schedules = Schedules::open(agent.config())?;
+    schedules.command = "/schedule";
+    let answer = action.perform(&mut schedules, Some(agent.session_id()))?;
+    Ok(Effect::text(schedules.in_words(&answer)))
+}
+
+pub fn inbox(agent: &mut Agent, argument: &str) -> anyhow::Result<Effect> {
+    schedule(agent, &format!("inbox {argument}"))
+}

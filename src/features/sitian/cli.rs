@@ -1,0 +1,136 @@
+//! `kongming sitian`: scan, and show what was found.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use serde_json::{Value, json};
+
+use crate::config::Config;
+use crate::config::flags::Place;
+use crate::features::sitian::observer;
+use crate::features::sitian::{self, Files, Scan, Scope, State};
+use crate::system::console;
+use crate::system::process::Signals;
+use crate::system::text::{sanitize, table};
+
+#[derive(Args)]
+pub struct Sitian {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Keep Sitian's files here, in place of <home>/sitian
+    #[arg(long, value_name = "DIR", global = true)]
+    root_dir: Option<PathBuf>,
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Scan, and print the summary (the default)
+    Scan,
+    /// Scan every source once
+    RunOnce,
+    /// Keep scanning, each source at its interval
+    Loop,
+    /// The work items of the last scan
+    State,
+    /// The ranked next steps of the last scan
+    Summary,
+    /// Hide an item until its cause has gone and come back
+    Dismiss {
+        /// The item's id
+        id: String,
+    },
+    /// Remove Sitian's own files
+    Clean,
+}
+
+impl Sitian {
+    pub async fn execute(self) -> anyhow::Result<u8> {
+        let config = self.place.load()?;
+        let files = match &self.root_dir {
+            Some(root) => Files::under(&config.home.expand(root), &config)?,
+            None => Files::new(&config)?,
+        };
+        let words = config.words();
+        let printed = match self.action.as_ref().unwrap_or(&Action::Scan) {
+            Action::Scan => summary(&config, &files, &observe(&config, &files, Scope::All).await?.state)?,
+            Action::Summary => summary(&config, &files, &files.state()?)?,
+            Action::RunOnce => {
+                let scan = observe(&config, &files, Scope::All).await?;
+                scan.state.risks.iter().for_each(|risk| console::warn(risk));
+                tally(&config, &scan)
+            }
+            Action::Loop => {
+                let mut signals = Signals::listen()?;
+                return tokio::select! {
+                    signal = signals.next() => Ok(128 + signal as u8),
+                    failed = self.watch(&config, &files) => failed,
+                };
+            }
+            Action::State => {
+                let state = files.state()?;
+                let rows = state.work_items.iter().map(|item| {
+                    let status = json!(item.status).as_str().unwrap_or_default().to_owned();
+                    vec![item.id.clone(), status, item.priority.clone(), item.title.clone()]
+                });
+                let rows: Vec<_> = rows.collect();
+                (json!(state), if rows.is_empty() { sitian::summary(&state, words) } else { table(&rows) })
+            }
+            Action::Dismiss { id } => {
+                let item = sitian::dismiss(&config, &files, id)?;
+                (json!(item), words.fill("sitian.dismissed", &[&item.title]))
+            }
+            Action::Clean => {
+                let removed = files.clean()?;
+                (json!({"removed": removed}), words.fill("sitian.cleaned", &[&removed.len()]))
+            }
+        };
+        self.print(printed).map(|()| 0)
+    }
+
+    async fn watch(&self, config: &Config, files: &Files) -> anyhow::Result<u8> {
+        let mut scope = Scope::All;
+        loop {
+            let scan = observe(config, files, scope).await?;
+            if scope == Scope::All || scan.observations > 0 {
+                self.print(tally(config, &scan))?;
+            }
+            scope = Scope::Due;
+            tokio::time::sleep(scan.until_next).await;
+        }
+    }
+
+    fn print(&self, (record, text): (Value, String)) -> anyhow::Result<()> {
+        Ok(if self.json { console::json(&record) } else { console::line(sanitize(&text).trim_end()) }?)
+    }
+}
+
+async fn observe(config: &Config, files: &Files, scope: Scope) -> anyhow::Result<Scan> {
+    let scan = observer::scan(config, files, scope).await?;
+    if scan.has_looked
+        && let Err(why) = observer::analyse(config, files, &scan.state).await
+    {
+        console::warn(&format!("the analysis was skipped: {why:#}"));
+    }
+    Ok(scan)
+}
+
+fn tally(config: &Config, Scan { state, observations, .. }: &Scan) -> (Value, String) {
+    let open = state.open().count();
+    (
+        json!({"sources": state.sources, "observations": observations, "open": open, "skipped": state.risks}),
+        config.words().fill("sitian.scanned", &[&state.sources.active, &state.sources.total, observations, &open]),
+    )
+}
+
+fn summary(config: &Config, files: &Files, state: &State) -> anyhow::Result<(Value, String)> {
+    let (words, analysis) = (config.words(), files.analysis(state)?);
+    let (text, items) = (sitian::summary(state, words), state.open().collect::<Vec<_>>());
+    let record = json!({"items": items, "skipped": state.risks, "summary": text, "analysis": analysis});
+    let analysis = analysis.map(|analysis| format!("\n\n## {}\n\n{analysis}", words.get("sitian.analysis")));
+    Ok((record, text + &analysis.unwrap_or_default()))
+}

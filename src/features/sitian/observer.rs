@@ -1,0 +1,124 @@
+//! Scans with our own sessions among the sources, asks a model for the analysis, and does both in the background.
+
+use std::time::Duration;
+
+use anyhow::{anyhow, ensure};
+
+use crate::agent::sessions::Store;
+use crate::agent::{Agent, Options};
+use crate::config::Config;
+use crate::features::sitian::{self, Chat, Chats, Files, Scan, Scope, State};
+use crate::features::support::background::{News, Notifier};
+use crate::features::support::services::DAILY_BUDGETS;
+use crate::kernel::{Part, Status};
+use crate::system::console;
+use crate::system::text::sanitize;
+
+const PROMPT: &str = include_str!("../../../config/prompts/sitian-analysis.md");
+const NEWS_SHOWN: usize = 10;
+const SESSIONS_LISTED: usize = 500;
+const ANALYSIS_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// Scans what is due, and returns the time until more is.
+async fn observe_when_due(config: &Config) -> anyhow::Result<Duration> {
+    let files = Files::new(config)?;
+    let scan = scan(config, &files, Scope::Due).await?;
+    if scan.has_looked {
+        analyse(config, &files, &scan.state).await?;
+    }
+    Ok(scan.until_next)
+}
+
+pub async fn scan(config: &Config, files: &Files, scope: Scope) -> anyhow::Result<Scan> {
+    let (config, files) = (config.clone(), files.clone());
+    let work = move || {
+        let store = Store::new(&config.settings.session);
+        let list = || {
+            let chats = store.list_personal(None, SESSIONS_LISTED)?.into_iter().map(|listing| Chat {
+                id: listing.session_id,
+                title: listing.title,
+                workspace: listing.workspace,
+                updated_ms: listing.updated_ms,
+            });
+            Ok(chats.collect())
+        };
+        sitian::scan(&config, &files, &Chats { list: &list, archive: &store }, scope)
+    };
+    tokio::task::spawn_blocking(work).await?
+}
+
+/// Asks the model only if that is switched on and the facts are not those of its last answer.
+pub async fn analyse(config: &Config, files: &Files, state: &State) -> anyhow::Result<()> {
+    let settings = &config.settings.sitian.analyzer;
+    if !settings.enabled || (state.open().next().is_none() && state.recent.is_empty()) {
+        return Ok(());
+    }
+    let Some(_lock) = files.lock_analysis() else { return Ok(()) };
+    if files.analysis(state)?.is_some() {
+        return Ok(());
+    }
+    ensure!(
+        !DAILY_BUDGETS.iter().any(|budget| (budget.is_spent)(config)),
+        "today's budget for unattended work is spent. Raise it under scheduler, or wait."
+    );
+    let facts = state.open().map(|item| serde_json::json!({"id": item.id, "open": item.finding}));
+    let facts = facts.chain(state.recent.iter().map(|finding| serde_json::json!({"recent": finding})));
+    let facts = facts.flat_map(|fact| format!("{fact}\n").chars().collect::<Vec<_>>());
+    let facts: String = facts.take(settings.max_context_chars as usize).collect();
+    let message = format!("{PROMPT}{}\n\n{facts}", config.words().get("sitian.language"));
+
+    let mut config_of_analysis = config.clone();
+    config_of_analysis.settings.runner.max_turns = 2;
+    if let Some(preset) = &settings.preset_id {
+        config_of_analysis.settings.model.preset_id.clone_from(preset);
+        config_of_analysis.settings.model.reasoning_effort = None;
+    }
+    // It leaves no session, which the next scan would find.
+    let mut agent = Agent::open(config_of_analysis, Options::model_only())?;
+    let outcome = tokio::time::timeout(ANALYSIS_TIMEOUT, agent.run(vec![Part::text(message)]))
+        .await
+        .map_err(|_| anyhow!("the model took over five minutes. Name a faster one in sitian.analyzer.preset_id."))?;
+    DAILY_BUDGETS.iter().for_each(|budget| (budget.charge)(config, &outcome));
+    ensure!(outcome.status == Status::Completed, outcome.error.unwrap_or_default());
+    files.store_analysis(state, &config.redactor().redact(sanitize(&outcome.text)))
+}
+
+/// Scans on a thread of its own, for as long as the process lasts, because a scan reads files without yielding.
+pub fn observe_in_background(config: Config, notifier: Notifier) -> std::io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let observe = move || runtime.block_on(keep_observing(&config, notifier));
+    std::thread::Builder::new().name("sitian".to_owned()).spawn(observe).map(drop)
+}
+
+async fn keep_observing(config: &Config, notifier: Notifier) {
+    let usual_wait = Duration::from_secs(config.settings.sitian.default_scan_interval_sec.into());
+    let mut last_error = None;
+    loop {
+        let observed = observe_when_due(config).await.and_then(|wait| send_news(config, notifier).map(|()| wait));
+        let error = observed.as_ref().err().map(|error| format!("Sitian: {error:#}"));
+        // A lasting error is reported once.
+        if let Some(error) = error.as_ref().filter(|_| error != last_error) {
+            console::warn(error);
+        }
+        last_error = error;
+        tokio::time::sleep(observed.unwrap_or(usual_wait).max(Duration::from_secs(1))).await;
+    }
+}
+
+fn send_news(config: &Config, notifier: Notifier) -> anyhow::Result<()> {
+    if !config.settings.channels.has_any() {
+        return Ok(());
+    }
+    let state = Files::new(config)?.state()?;
+    let open: Vec<_> = state.open().map(|item| (item.id.clone(), format!("{} [{}]", item.title, item.id))).collect();
+    let words = config.words();
+    let compose = |new: Vec<String>| {
+        let mut lines = vec![words.get("channels.news").to_owned()];
+        lines.extend(new.iter().take(NEWS_SHOWN).map(|item| format!("- {item}")));
+        if new.len() > NEWS_SHOWN {
+            lines.push(words.fill("sitian.more", &[&(new.len() - NEWS_SHOWN)]));
+        }
+        lines.join("\n")
+    };
+    (notifier.send_news)(config, News { topic: "sitian", open: &open, compose: &compose })
+}

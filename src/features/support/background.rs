@@ -1,0 +1,33 @@
+//! Work that a feature does for as long as `kongming daemon` or `kongming serve` runs.
+
+use futures_util::future::LocalBoxFuture;
+use linkme::distributed_slice;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Config;
+
+#[distributed_slice]
+pub static BACKGROUND_TASKS: [BackgroundTask];
+
+pub struct BackgroundTask {
+    /// Works until the token fires. An `Err` stops the daemon.
+    pub run: for<'a> fn(&'a Config, Notifier, &'a CancellationToken) -> LocalBoxFuture<'a, anyhow::Result<()>>,
+    /// Whether a team member's process has to stay up for it, though nobody is using that process.
+    pub has_work_ahead: fn(&Config) -> bool,
+}
+
+/// Sends messages to the user's chat apps. It does nothing if there are none.
+#[derive(Clone, Copy)]
+pub struct Notifier {
+    pub send: fn(&Config, &str) -> anyhow::Result<()>,
+    pub send_news: fn(&Config, News<'_>) -> anyhow::Result<()>,
+}
+
+/// The items that are open under a topic. Nobody is told twice of an item while it stays open.
+pub struct News<'a> {
+    pub topic: &'static str,
+    /// The id and the text of each.
+    pub open: &'a [(String, String)],
+    /// Makes one message of the texts of the items that are new.
+    pub compose: &'a dyn Fn(Vec<String>) -> String,
+}

@@ -1,0 +1,9 @@
+//! What features register themselves in, and the helpers that several of them use. Tools are registered through
+//! `agent::extension`, and slash commands through `conversation::commands`.
+
+pub mod background;
+pub mod consultant;
+#[cfg(feature = "web")]
+pub mod http;
+pub mod services;
+pub mod subcommand;

@@ -1,0 +1,104 @@
+//! What each of the conversation's events does to the interface. `drawing.rs` says what it adds to the transcript.
+
+use std::time::Duration;
+
+use super::app::{App, FileIndex, TerminalAction};
+use super::overlay::{Overlay, Picker};
+use super::question::Asking;
+use super::transcript::{Cell, Tone};
+use super::view::duration;
+use super::work::Work;
+use crate::config::ApprovalMode;
+use crate::conversation::{Event, Output};
+use crate::kernel::{ApprovalLevel, EventKind, Question};
+use crate::system::process::{local_time, now_ms};
+
+/// After a turn this long the user may have looked away.
+const LONG_TURN: Duration = Duration::from_secs(10);
+
+impl App {
+    pub fn on_event(&mut self, event: Event) {
+        match event {
+            Event::Started { .. } => self.state.work = Some(Work::new()),
+            Event::Finished { went_well, .. } => self.finish(went_well),
+            Event::StateChanged => self.refresh_agent(),
+            Event::Error { text, unsent } => {
+                self.notice(Tone::Error, text);
+                unsent.iter().for_each(|line| self.give_back(line));
+            }
+            Event::Returned { text, notice } => {
+                notice.into_iter().for_each(|notice| self.notice(Tone::Quiet, notice));
+                self.give_back(&text);
+            }
+            Event::Output(Output::Menu(menu)) => {
+                self.state.overlay = Some(Overlay::Picker(Box::new(Picker::new(menu))))
+            }
+            Event::Output(Output::Copy(text)) => {
+                self.state.terminal_actions.push(TerminalAction::Copy(text));
+                self.notice(Tone::Quiet, self.words.get("copied"));
+            }
+            Event::Output(Output::ClearScreen) => self.state.terminal_actions.push(TerminalAction::Clear),
+            Event::Output(Output::Quit) => self.state.terminal_actions.push(TerminalAction::Quit(0)),
+            event => {
+                if let Event::Run(event) = &event {
+                    self.follow_run(&event.kind);
+                }
+                self.state.drawing.draw(event, self.words, &mut self.state.pieces);
+            }
+        }
+    }
+
+    fn refresh_agent(&mut self) {
+        if let Some(agent) = self.conversation.agent_state() {
+            self.agent = agent;
+        }
+    }
+
+    fn follow_run(&mut self, event: &EventKind) {
+        if let Some(work) = &mut self.state.work {
+            work.follow(event);
+        }
+        // A sub-agent that was cancelled leaves its question behind.
+        if self.state.asking.as_ref().is_some_and(|asking| !self.conversation.is_asking(asking.id)) {
+            self.close_question();
+        }
+        if let EventKind::Question { id, question } = event {
+            self.ask(*id, question.clone());
+        }
+    }
+
+    fn ask(&mut self, id: u64, question: Question) {
+        self.close_question();
+        let asking = Asking::new(id, question.clone(), self.composer.is_empty());
+        match question {
+            Question::Approval { call_id, tool, summary, diff, reason, needs, child, .. } => {
+                let own_call = self.state.drawing.call(&call_id).filter(|_| child.is_none());
+                let is_own_call = own_call.map(|call| call.was_proposed = true).is_some();
+                self.show(Cell::Proposal { tool, summary, diff });
+                // That a call changes a file or runs a command can be seen. Any other reason is news.
+                if !is_own_call || needs != ApprovalLevel::Ordinary || self.agent.approval.get() == ApprovalMode::Llm {
+                    let asker = child.map(|child| format!("{child}: ")).unwrap_or_default();
+                    self.notice(Tone::Warning, format!("{asker}{}", self.words.reason(&reason)));
+                }
+            }
+            Question::Choice { prompt, .. } => self.show(Cell::Answer(prompt)),
+        }
+        self.state.asking = Some(asking);
+        self.state.terminal_actions.push(TerminalAction::Bell);
+    }
+
+    fn finish(&mut self, went_well: bool) {
+        self.close_question();
+        self.refresh_agent();
+        // The turn may have added or removed files.
+        self.state.files = FileIndex::Unread;
+        let took = self.state.work.take().map(|work| work.started.elapsed()).unwrap_or_default();
+        if took < LONG_TURN {
+            return;
+        }
+        if went_well {
+            self.notice(Tone::Quiet, self.words.fill("took", &[&duration(took), &local_time(now_ms()).time]));
+        }
+        self.state.terminal_actions.push(TerminalAction::Bell);
+    }
+}

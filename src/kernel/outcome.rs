@@ -1,0 +1,60 @@
+//! How a run ended.
+
+use serde::{Deserialize, Serialize};
+
+use super::{ApprovalLevel, Decider, SessionId, Usage};
+use crate::system::process::Signal;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Completed,
+    Failed,
+    Blocked,
+    Limit,
+    Cancelled,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Outcome {
+    pub status: Status,
+    /// The last answer.
+    pub text: String,
+    pub session_id: Option<SessionId>,
+    pub turns: u32,
+    pub usage: Usage,
+    pub cost: Option<f64>,
+    pub currency: Option<String>,
+    pub denied: Vec<Denial>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Denial {
+    pub tool: String,
+    pub summary: String,
+    pub by: Decider,
+    pub reason: String,
+    /// The rules that refused it or, if nobody was there, those that would let it pass.
+    pub rules: Vec<String>,
+    pub needs: ApprovalLevel,
+}
+
+impl Outcome {
+    /// The exit code of a command that ends with this run. `signal` is what interrupted it, if anything did.
+    pub fn exit_code(&self, signal: Option<Signal>) -> u8 {
+        match self.status {
+            Status::Completed => 0,
+            Status::Failed => 1,
+            Status::Blocked => 3,
+            Status::Limit => 4,
+            Status::Cancelled => signal.unwrap_or(Signal::Interrupt).exit_code(),
+        }
+    }
+
+    /// Of a run that could not start.
+    pub fn failed(error: impl std::fmt::Display) -> Self {
+        Self { status: Status::Failed, error: Some(format!("{error:#}")), ..Self::default() }
+    }
+}
