@@ -67,7 +67,7 @@ soak: ## Run 10,000 steps with random faults, and check that nothing leaks (Linu
 fuzz: ## Fuzz each parser for 150 seconds, or some: make fuzz ONLY="shell markdown" (needs a C++ compiler)
 	fuzz/run $(ONLY)
 
-bench: ## Measure the figures of docs/performance.md, or one section: make bench ONLY=chat
+bench: ## Measure the figures of docs/reference/performance.md, or one section: make bench ONLY=chat
 	cargo build --locked --release
 	BENCH_BINARY="$$(realpath "$${CARGO_TARGET_DIR:-target}/release/kongming")" \
 		cargo bench --locked --profile dev --bench speed -- $(ONLY)

@@ -75,13 +75,13 @@ documents:
   timeout_seconds: 60  # these three limit the process that reads one file
   max_memory_mib: 1024
   max_unpacked_mib: 256
-  converter:  # a command for the files that kongming cannot read, such as scans; see docs/documents.md
+  converter:  # a command for the files that kongming cannot read, such as scans; see docs/reference/documents.md
   converter_timeout_seconds: 600
   embedding_preset_id:  # such as openai:text-embedding-3-small; empty means full-text search alone
   embedding_max_tokens: 512  # of one input to that model
 
 slides:
-  theme:  # see docs/slides.md
+  theme:  # see docs/reference/slides.md
   template:  # a .pptx or .potx of your own, in place of a theme
 
 image:
@@ -97,7 +97,7 @@ web_search:
   max_results: 5
 
 mcp:
-  servers: []  # see docs/mcp.md; the list adds up across files
+  servers: []  # see docs/reference/mcp.md; the list adds up across files
   max_tool_tokens: 8000  # of tool descriptions in every request; the rest are found on demand
 
 subagent:
@@ -126,7 +126,7 @@ scheduler:
   deliver_webhook:  # gets each result as JSON
 
 sitian:
-  sources: []  # see docs/sitian.md; with none, this repository and kongming's sessions
+  sources: []  # see docs/reference/sitian.md; with none, this repository and kongming's sessions
   default_scan_interval_sec: 300
   output_subdir:
   greet: true  # a chat opens with up to three lines of it
@@ -177,7 +177,7 @@ cluster:
   replicas: 1  # of each stream, in a cluster of NATS servers
   worker_slots: 8  # runs at once in one worker, at each depth
 
-# Their secrets go in .env; see docs/chat-apps.md.
+# Their secrets go in .env; see docs/how-to/connect-a-chat-app.md.
 channels:
   telegram:
     enabled: false
@@ -190,7 +190,7 @@ channels:
     api_url: https://qyapi.weixin.qq.com
 
 hook:
-  entries: []  # see docs/hooks.md; the list adds up across files
+  entries: []  # see docs/reference/hooks.md; the list adds up across files
 
 text:
   region: cn  # whose legacy encodings win when a short file is ambiguous: cn, tw, jp, kr, de…

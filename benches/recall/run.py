@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Recall at 5 of `kongming docs search` on the Debian Reference. docs/search.md has the method.
+"""Recall at 5 of `kongming docs search` on the Debian Reference. docs/reference/search.md has the method.
 
 Each line of LANGUAGE.tsv holds the page of the PDF that answers a question, a tab, and the question.
 """

@@ -1,4 +1,4 @@
-//! `make bench`: the figures of `docs/performance.md`, against a scripted model on loopback.
+//! `make bench`: the figures of `docs/reference/performance.md`, against a scripted model on loopback.
 #![allow(clippy::unwrap_used, clippy::print_stdout)]
 
 #[path = "../../tests/support/mod.rs"]
