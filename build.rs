@@ -10,6 +10,7 @@ const FOLD: &str = "-Wl,--icf=all";
 
 fn main() -> Result<(), Box<dyn Error>> {
     convert_tables()?;
+    list_manual()?;
     gather_hot_code();
     // A release holds the pages, and has to notice a new one.
     if var("PROFILE")? == "release" {
@@ -30,6 +31,24 @@ fn convert_tables() -> Result<(), Box<dyn Error>> {
         }
     }
     Ok(())
+}
+
+/// Writes the macro through which the built-in skills carry every page of the manual.
+fn list_manual() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=docs");
+    let mut pages = Vec::new();
+    for folder in ["docs", "docs/how-to", "docs/reference"] {
+        for entry in std::fs::read_dir(folder)? {
+            let name = entry?.file_name().to_string_lossy().into_owned();
+            if name.ends_with(".md") {
+                pages.push(format!("\"{folder}/{name}\""));
+            }
+        }
+    }
+    pages.sort();
+    let pages = pages.join(", ");
+    let text = format!("macro_rules! with_manual {{ ($($own:literal),*) => {{ skill!($($own),*, {pages}) }}; }}");
+    Ok(std::fs::write(Path::new(&var("OUT_DIR")?).join("manual.rs"), text)?)
 }
 
 /// Has the linker put the code and data that a run uses side by side. The kernel maps a file in large

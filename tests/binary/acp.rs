@@ -41,7 +41,7 @@ impl<'a> Editor<'a> {
         id
     }
 
-    fn heard(&self) -> Vec<Value> {
+    pub fn heard(&self) -> Vec<Value> {
         let text = self.rig.read(HEARD);
         let lines = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
         lines.map(|line| serde_json::from_str(line).unwrap()).collect()
@@ -52,7 +52,7 @@ impl<'a> Editor<'a> {
         wait_for("an answer", || self.heard().into_iter().find(is_it))
     }
 
-    fn ask(&mut self, method: &str, params: Value) -> Value {
+    pub fn ask(&mut self, method: &str, params: Value) -> Value {
         let id = self.request(method, params);
         self.answer(id)
     }
@@ -70,6 +70,12 @@ impl<'a> Editor<'a> {
     fn turn(&mut self, session: &Value, text: &str) -> Value {
         let id = self.prompt(session, text);
         self.answer(id)
+    }
+
+    /// Ends the agent with no chance to tidy up.
+    pub fn kill(&mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
     }
 
     /// Answers the next request for permission, and returns the call that it was about.

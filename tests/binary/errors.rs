@@ -107,10 +107,10 @@ fn a_wait_of_hours_ends_the_run_and_says_when_to_come_back() {
     rig.task([error(429, "", "later").with_header("retry-after", "18000")], &[]).exits(1).says("5 h 0 min, until 20");
     rig.task([error(429, "", "later").with_header("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT")], &[])
         .exits(1)
-        .says("Resume this session later");
+        .says("Resume the session later");
     rig.task([error(429, "", "later").with_header("retry-after", "1e300")], &[])
         .exits(1)
-        .says("Resume this session later");
+        .says("Resume the session later");
     rig.task([fail(429, json!([{"error": {"details": [{"retryDelay": "7200s"}]}}]))], &[]).exits(1).says("2 h 0 min");
 }
 

@@ -88,6 +88,12 @@ fn an_export_holds_the_log_and_its_large_results() {
     let (mut now, then) =
         (rig.run(&["sessions", "export", "kept", "--format", "json"]).json(), parse(&fixture("export-v1.json")));
     now["updated_ms"] = then["updated_ms"].clone();
+    // A result gains the details that version 1 did not store.
+    for entry in now["entries"].as_array_mut().unwrap() {
+        if let Some(result) = entry.get_mut("message").filter(|message| message["role"] == "tool") {
+            assert!(result.as_object_mut().unwrap().shift_remove("details").unwrap()["summary"].is_string());
+        }
+    }
     assert_eq!(now, then);
 }
 

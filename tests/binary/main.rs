@@ -47,6 +47,7 @@ mod replay;
 mod routing;
 mod runner;
 mod sandbox;
+mod scenarios;
 mod schedule;
 mod schema;
 mod serve;

@@ -216,11 +216,12 @@ fn every_page_of_the_manual_is_a_file_of_a_built_in_skill() {
     let rig = Rig::new();
     let bodies = ["config-management", "codebase-overview"].map(|name| shown(&rig, name)["body"].to_string());
     let files = bodies.map(|body| body.rsplit_once("[Its files").unwrap().1.to_owned()).concat();
-    for page in Path::new(env!("CARGO_MANIFEST_DIR")).join("docs").read_dir().unwrap().flatten() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    for page in ignore::Walk::new(root.join("docs")).flatten() {
         if page.path().extension().is_some_and(|kind| kind == "md") {
-            assert_has!(files, &format!("docs/{}", page.file_name().to_string_lossy()));
+            assert_has!(files, &page.path().strip_prefix(root).unwrap().display().to_string());
         }
     }
-    let pages = pages(&rig, "skill", json!({"skill": "config-management", "path": "docs/hooks.md"}));
-    assert_eq!(pages.concat().trim_end(), include_str!("../../docs/hooks.md").trim_end());
+    let pages = pages(&rig, "skill", json!({"skill": "config-management", "path": "docs/reference/hooks.md"}));
+    assert_eq!(pages.concat().trim_end(), include_str!("../../docs/reference/hooks.md").trim_end());
 }

@@ -15,6 +15,7 @@ fn shell(command: &str) -> Reply {
 fn undo(rig: &Rig, flags: &[&str]) -> serde_json::Value {
     let mut report = rig.run(&[&["undo", "--json"], flags].concat()).exits(0).json();
     assert!(report.as_object_mut().unwrap().shift_remove("turn_ms").unwrap().is_u64());
+    assert!(report.as_object_mut().unwrap().shift_remove("session_id").unwrap().is_string());
     report
 }
 

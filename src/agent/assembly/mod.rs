@@ -10,7 +10,7 @@ mod toolbox;
 
 pub use late_tools::is_chosen;
 pub use parts::{Assembly, guest, provider};
-pub use resources::{AddedCommand, Resources};
+pub use resources::Resources;
 pub use safeguards::Safeguards;
 pub use setup::Setup;
 pub use toolbox::Toolbox;

@@ -265,7 +265,7 @@ fn everyday_commands_ask_as_often_as_the_manual_says() {
         let count = |wanted| verdicts.iter().filter(|verdict| **verdict == wanted).count();
         let row =
             format!("| {name} | {} | {} | {} |", count(Verdict::Allow), count(Verdict::Ask), count(Verdict::Deny));
-        assert!(include_str!("../../../docs/safety.md").contains(&row), "{row}");
+        assert!(include_str!("../../../docs/reference/safety.md").contains(&row), "{row}");
     }
 }
 

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::kernel::{
-    Attached, Block, Decider, Details, Entry, Exit, FORMAT_VERSION, Message, Origin, Part, Record, Refusal, Report,
-    ToolCall, ToolKind, ToolResult, text_digest,
+    Attached, Block, Decider, Details, Entry, Exit, Message, Origin, Part, Record, Refusal, Report, ToolCall, ToolKind,
+    ToolResult, text_digest,
 };
 use crate::system::text::unified_diff;
 
@@ -18,8 +18,7 @@ const TRUSTED_TOOLS: [&str; 5] = ["memory", "update_plan", "ask_user", "find_too
 
 pub fn upgrade(entries: &mut [Entry]) {
     let mut calls: HashMap<String, ToolCall> = HashMap::new();
-    for entry in entries.iter_mut().filter(|entry| entry.version < FORMAT_VERSION) {
-        entry.version = FORMAT_VERSION;
+    for entry in entries.iter_mut().filter(|entry| entry.version == 1) {
         let Record::Message(message) = &mut entry.record else { continue };
         match Arc::make_mut(message) {
             Message::User { origin, parts } => parts.iter_mut().for_each(|part| mark_attachment(part, *origin)),

@@ -18,7 +18,7 @@ use super::scripted_model::ScriptedModel;
 use super::task::Scoring;
 use super::{ModelSource, Task, Trial, judge, programs, score};
 use crate::config::{ApprovalMode, Backend, Config, ConfigError, SandboxMode};
-use crate::kernel::{Outcome, Pricing, Provider, SessionId, Status};
+use crate::kernel::{Outcome, Pricing, SessionId, Status};
 use crate::system::process::Sandbox;
 
 /// A wrong key or address fails every trial alike.

@@ -37,16 +37,13 @@ fn subcommands() -> Vec<&'static Subcommand> {
 
 pub fn command() -> Command {
     let all = subcommands();
-    let grammar_of = |subcommand: &Subcommand| {
-        Command::new(subcommand.name)
-            .about(subcommand.about)
-            .visible_aliases(subcommand.aliases)
-            .defer(subcommand.arguments)
-    };
+    let named = |it: &Subcommand| Command::new(it.name).about(it.about).visible_aliases(it.aliases);
     let top_level = all.iter().filter(|subcommand| !matches!(subcommand.group, Group::Under(_))).map(|parent| {
         let nested = all.iter().filter(|subcommand| subcommand.group == Group::Under(parent.name));
-        // In the parent's help they follow its own subcommands.
-        grammar_of(parent).subcommands(nested.map(|nested| grammar_of(nested).display_order(100)))
+        // Their arguments are added at once, because clap would add the parent's global ones a second time to a deferred
+        // command. In the parent's help they follow its own subcommands.
+        let nested = nested.map(|nested| (nested.arguments)(named(nested)).display_order(100));
+        named(parent).defer(parent.arguments).subcommands(nested)
     });
     Command::new("kongming")
         .version(env!("CARGO_PKG_VERSION"))

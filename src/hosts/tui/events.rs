@@ -76,7 +76,8 @@ impl App {
                 let is_own_call = own_call.map(|call| call.was_proposed = true).is_some();
                 self.show(Cell::Proposal { tool, summary, diff });
                 // That a call changes a file or runs a command can be seen. Any other reason is news.
-                if !is_own_call || needs != ApprovalLevel::Ordinary || self.agent.approval.get() == ApprovalMode::Llm {
+                let mode_seldom_asks = matches!(self.agent.approval.get(), ApprovalMode::Llm | ApprovalMode::AutoAllow);
+                if !is_own_call || needs != ApprovalLevel::Ordinary || mode_seldom_asks {
                     let asker = child.map(|child| format!("{child}: ")).unwrap_or_default();
                     self.notice(Tone::Warning, format!("{asker}{}", self.words.reason(&reason)));
                 }

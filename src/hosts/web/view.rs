@@ -79,7 +79,13 @@ impl Listener for WebView {
                 shown.next_seq = next_seq;
                 shown.feed.settle(None);
             }
-            Event::StateChanged => self.push_state(conversation),
+            Event::StateChanged => {
+                self.push_state(conversation);
+                // A reader who comes later gets this state in the snapshot, and needs no event for it.
+                if !conversation.state().is_busy() {
+                    self.shown().feed.settle(None);
+                }
+            }
             event => {
                 if let Event::Run(kernel::Event { kind: EventKind::TurnStart { next_seq }, .. }) = event {
                     self.shown().feed.settle(Some(next_seq));

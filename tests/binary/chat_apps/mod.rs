@@ -16,16 +16,16 @@ use serde_json::Value;
 use crate::support::*;
 
 /// The Telegram user who is paired.
-const ME: i64 = 1001;
+pub const ME: i64 = 1001;
 
 /// Dropping it kills it, with no chance to tidy up.
-struct Daemon {
+pub struct Daemon {
     child: Child,
     log: PathBuf,
 }
 
 impl Daemon {
-    fn start(rig: &Rig) -> Self {
+    pub fn start(rig: &Rig) -> Self {
         let log = rig.user.join(format!("daemon-{}.log", fastrand::u64(..)));
         Self { child: rig.command(&["daemon"]).stderr(File::create(&log).unwrap()).spawn().unwrap(), log }
     }
@@ -52,7 +52,7 @@ impl Drop for Daemon {
     }
 }
 
-fn switch_on(rig: &mut Rig, app: &str, url: &str) {
+pub fn switch_on(rig: &mut Rig, app: &str, url: &str) {
     rig.set(&format!("KONGMING_CHANNELS_{app}_ENABLED"), "true");
     rig.set(&format!("KONGMING_CHANNELS_{app}_API_URL"), url);
 }
@@ -80,7 +80,7 @@ fn pair_line(rig: &Rig) -> String {
     format!("/pair {}", channels(rig, &["pair"])["code"].as_str().unwrap())
 }
 
-fn pair(rig: &Rig, telegram: &Telegram, user: i64) {
+pub fn pair(rig: &Rig, telegram: &Telegram, user: i64) {
     telegram.write(user, &pair_line(rig));
     told(telegram, user, "You are paired");
 }
@@ -100,7 +100,7 @@ fn told(telegram: &Telegram, user: i64, words: &str) -> String {
 
 /// The command in a question that starts so.
 #[track_caller]
-fn command_in(question: &str, start: &str) -> String {
+pub fn command_in(question: &str, start: &str) -> String {
     question.split_whitespace().find(|word| word.starts_with(start)).unwrap().to_owned()
 }
 
@@ -108,7 +108,7 @@ fn database(rig: &Rig) -> rusqlite::Connection {
     rusqlite::Connection::open(rig.home.join("channels.db")).unwrap()
 }
 
-fn wait_for_empty_outbox(rig: &Rig) {
+pub fn wait_for_empty_outbox(rig: &Rig) {
     let count = || database(rig).query_row("SELECT count(*) FROM outbox", [], |row| row.get::<_, u32>(0));
     wait_for("an empty outbox", || count().ok().filter(|count| *count == 0));
 }
