@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use syn::visit::Visit;
 use syn::{Item, UseTree, Visibility};
 
-pub const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
+/// Cargo runs tests in the package's folder.
+pub const SOURCE: &str = "src";
 
 type Path = Vec<String>;
 
