@@ -15,10 +15,10 @@ choices! {
 pub struct Chart {
     pub kind: Kind,
     pub title: String,
-    /// The header of the labels, and then of each series.
+    /// The header of the label column, followed by the header of each series.
     pub headers: Vec<String>,
     pub rows: Vec<(String, Vec<Option<f64>>)>,
-    /// Whether the numbers had a percent sign. They are kept as they were written.
+    /// Whether the numbers had a percent sign. The numbers are kept as written, so 50% is 50.
     pub is_percent: bool,
 }
 
@@ -43,7 +43,8 @@ impl Chart {
         if kind == Kind::Pie && series > 1 {
             return Err("a pie chart takes one column of numbers. Keep one, or make it \"chart stacked\"".to_owned());
         }
-        let (mut rows, mut is_percent) = (Vec::new(), true);
+        let mut rows = Vec::new();
+        let mut is_percent = true;
         for mut cells in records {
             let label = cells.remove(0);
             if cells.len() > series {
@@ -63,7 +64,8 @@ impl Chart {
         Ok(Self { kind, title: title.trim().trim_matches('"').to_owned(), headers, rows, is_percent })
     }
 
-    /// Years are the only numbers that often name a series.
+    /// Whether the first row looks like data. Years do not count, because they are the only numbers that often name a
+    /// series.
     pub fn lacks_header(&self) -> bool {
         self.headers[1..].iter().all(|name| matches!(number(name), Ok(Some(it)) if !(1900.0..2200.0).contains(&it)))
     }
@@ -93,7 +95,7 @@ fn records(data: &str) -> Result<Vec<Vec<String>>, String> {
 
 fn number(cell: &str) -> Result<Option<f64>, String> {
     let digits = cell.nfkc().filter(|c| !"%$¥€£ ".contains(*c)).collect::<String>().replace('−', "-");
-    // A comma that is not before three digits is a decimal one.
+    // A comma that is not followed by three digits is a decimal separator.
     let is_grouped = digits.split(',').skip(1).all(|group| group.split('.').next().is_some_and(|it| it.len() == 3));
     let is_grouped =
         is_grouped && !digits.starts_with("0,") && digits.find('.').is_none_or(|point| !digits[point..].contains(','));

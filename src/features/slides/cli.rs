@@ -11,15 +11,17 @@ use crate::agent::services;
 use crate::config::flags::ModelChoice;
 use crate::config::flags::Place;
 use crate::config::{Config, ConfigError};
-use crate::features::slides::{Brief, Look, MAX_MIB, Maker, Outline, Theme, is_deck, is_replaceable, unwrapped};
+use crate::features::slides::{
+    DeckBuilder, Look, MAX_MIB, Outline, OutlinePrompt, Theme, extract_outline, is_deck, is_replaceable,
+};
 use crate::features::support::consultant::Consultant;
 use crate::kernel::Part;
 use crate::system::console;
 use crate::system::fs::{read_file, read_limited, replace, resolve};
 use crate::system::progress::Progress;
 
-/// How often the model may mend an outline that makes no deck.
-const REPAIRS: usize = 2;
+/// How many times the model may correct an outline that cannot be made into a deck.
+const MAX_REPAIRS: usize = 2;
 
 #[derive(Args)]
 pub struct Slides {
@@ -53,21 +55,24 @@ pub struct Slides {
     place: Place,
 }
 
-/// A path as it is shown, and where it leads.
-struct Named(PathBuf, PathBuf);
+struct UserPath {
+    /// The path as the user gave it, for messages.
+    shown: PathBuf,
+    resolved: PathBuf,
+}
 
-impl Named {
+impl UserPath {
     fn new(path: PathBuf, config: &Config) -> Self {
-        let real = resolve(&path, &config.cwd, &config.home.user);
-        Self(path, real)
+        let resolved = resolve(&path, &config.cwd, &config.home.user);
+        Self { shown: path, resolved }
     }
 
     fn folder(&self) -> &Path {
-        self.1.parent().unwrap_or(&self.1)
+        self.resolved.parent().unwrap_or(&self.resolved)
     }
 
     fn write(&self, bytes: &[u8]) -> anyhow::Result<()> {
-        replace(&self.1, bytes).with_context(|| format!("cannot write {}", self.0.display()))
+        replace(&self.resolved, bytes).with_context(|| format!("cannot write {}", self.shown.display()))
     }
 }
 
@@ -81,101 +86,120 @@ impl Slides {
                 "an outline is used as it is. To have it rewritten, give a topic, and the outline after --from.".into()
             ));
         }
-        let deck = Named::new(self.deck_name(given.as_ref(), &config), &config);
-        ensure!(is_deck(&deck.0), usage(format!("the name of the deck, {}, has to end in .pptx.", deck.0.display())));
-        let is_free = is_replaceable(&deck.1) || (self.force && deck.1.is_file());
+        let deck = UserPath::new(self.deck_name(given.as_ref(), &config), &config);
+        ensure!(
+            is_deck(&deck.shown),
+            usage(format!("the name of the deck, {}, has to end in .pptx.", deck.shown.display()))
+        );
+        let is_free = is_replaceable(&deck.resolved) || (self.force && deck.resolved.is_file());
         let taken =
             |name: &Path, why| usage(format!("{} {why}. Name another deck with -o, or pass --force.", name.display()));
-        ensure!(is_free, taken(&deck.0, "holds work that may not be in an outline"));
+        ensure!(is_free, taken(&deck.shown, "holds work that may not be in an outline"));
         if self.draw {
             services::illustrator(&config)?;
         }
 
         let is_topic = given.is_none();
-        let source = given.unwrap_or_else(|| Named::new(deck.0.with_extension("md"), &config));
-        let mut maker = Maker::new(&config, source.folder());
+        let source = given.unwrap_or_else(|| UserPath::new(deck.shown.with_extension("md"), &config));
+        let mut builder = DeckBuilder::new(&config, source.folder());
         let template = self.template.as_ref().map(|path| Look::Template(resolve(path, &config.cwd, &config.home.user)));
-        maker.look = template.or(self.theme.map(Look::Theme));
+        builder.look = template.or(self.theme.map(Look::Theme));
         let text = if is_topic {
-            ensure!(self.force || !source.1.exists(), taken(&source.0, "exists, and the new outline would replace it"));
-            maker.check().map_err(|why| usage(format!("{why}.")))?;
-            match self.draft(&config, &maker, &source).await? {
+            ensure!(
+                self.force || !source.resolved.exists(),
+                taken(&source.shown, "exists, and the new outline would replace it")
+            );
+            builder.check_look().map_err(|why| usage(format!("{why}.")))?;
+            match self.draft(&config, &builder, &source).await? {
                 Ok(text) => text,
                 Err(code) => return Ok(code),
             }
         } else {
-            let is_piped = source.0 == Path::new("-");
-            let bytes = if is_piped { read_limited(std::io::stdin(), MAX_MIB) } else { read_file(&source.1, MAX_MIB) };
+            let is_piped = source.shown == Path::new("-");
             let bytes =
-                bytes.map_err(|error| usage(format!("cannot read the outline {}: {error}.", source.0.display())))?;
+                if is_piped { read_limited(std::io::stdin(), MAX_MIB) } else { read_file(&source.resolved, MAX_MIB) };
+            let bytes = bytes
+                .map_err(|error| usage(format!("cannot read the outline {}: {error}.", source.shown.display())))?;
             config.settings.text.decoder.decode(&bytes)
         };
 
-        let failed = |why| anyhow!("no deck was made from {}: {why}.", source.0.display());
+        let failed = |why| anyhow!("no deck was made from {}: {why}.", source.shown.display());
         let outline = Outline::parse(&text).map_err(failed)?;
         if self.draw {
-            draw(&config, maker.undrawn(&outline)).await?;
+            draw(&config, builder.pictures_to_draw(&outline)).await?;
         }
-        let made = maker.make(&outline, &CancellationToken::new()).map_err(failed)?;
-        deck.write(&made.bytes)?;
-        made.warnings.iter().for_each(|warning| console::warn(&format!("{warning}.")));
+        let built = builder.build(&outline, &CancellationToken::new()).map_err(failed)?;
+        deck.write(&built.bytes)?;
+        for warning in &built.warnings {
+            console::warn(&format!("{warning}."));
+        }
         if self.json {
-            let [path, outline] = [&deck, &source].map(|file| file.1.to_string_lossy());
-            let outline = (source.0 != Path::new("-")).then_some(outline);
+            let [path, outline] = [&deck, &source].map(|file| file.resolved.to_string_lossy());
+            let outline = (source.shown != Path::new("-")).then_some(outline);
             console::json(
-                &json!({"path": path, "outline": outline, "slides": made.slides, "warnings": made.warnings}),
+                &json!({"path": path, "outline": outline, "slides": built.slides, "warnings": built.warnings}),
             )?;
         } else {
             if is_topic {
-                let name = source.0.to_string_lossy();
+                let name = source.shown.to_string_lossy();
                 let quoted = shlex::try_quote(&name).unwrap_or_default();
                 console::note(&format!("To change the deck, edit {name} and run: kongming slides {quoted}"));
             }
-            console::line(&deck.0.to_string_lossy())?;
+            console::line(&deck.shown.to_string_lossy())?;
         }
         Ok(0)
     }
 
-    /// A mistyped name must not become a topic, and a bill.
-    fn given_outline(&self, config: &Config) -> Option<Named> {
+    /// The outline file that the subject names. A missing file with an outline's extension counts too, so that a
+    /// mistyped name is not sent to a paid model as a topic.
+    fn given_outline(&self, config: &Config) -> Option<UserPath> {
         let [word] = &self.subject[..] else { return None };
-        let file = Named::new(word.into(), config);
+        let file = UserPath::new(word.into(), config);
         let is_markdown = file
-            .0
+            .shown
             .extension()
             .is_some_and(|it| ["md", "markdown", "txt"].iter().any(|known| it.eq_ignore_ascii_case(known)));
-        (word == "-" || file.1.is_file() || (is_markdown && !word.contains(' '))).then_some(file)
+        (word == "-" || file.resolved.is_file() || (is_markdown && !word.contains(' '))).then_some(file)
     }
 
-    fn deck_name(&self, outline: Option<&Named>, config: &Config) -> PathBuf {
-        let own = outline.filter(|file| file.0 != Path::new("-")).map(|file| file.0.with_extension("pptx"));
+    fn deck_name(&self, outline: Option<&UserPath>, config: &Config) -> PathBuf {
+        let beside_outline =
+            outline.filter(|file| file.shown != Path::new("-")).map(|file| file.shown.with_extension("pptx"));
         let mut names = crate::system::fs::numbered("slides");
         let is_free =
             |name: &String| ["md", "pptx"].iter().all(|end| !config.cwd.join(format!("{name}.{end}")).exists());
         self.output
             .clone()
-            .or(own)
+            .or(beside_outline)
             .or_else(|| names.find(is_free).map(|name| format!("{name}.pptx").into()))
             .unwrap_or_default()
     }
 
-    /// Has the model write the outline, and saves each try. An error inside is the code to exit with.
-    async fn draft(&self, config: &Config, maker: &Maker, file: &Named) -> anyhow::Result<Result<String, u8>> {
+    /// Has the model write the outline, and saves each attempt. The inner error is the code to exit with.
+    async fn draft(
+        &self,
+        config: &Config,
+        builder: &DeckBuilder,
+        file: &UserPath,
+    ) -> anyhow::Result<Result<String, u8>> {
         let mut consultant = Consultant::new(config, "writing the outline")?;
-        let (attacher, cancel) = (consultant.agent.attacher(), CancellationToken::new());
+        let attacher = consultant.agent.attacher();
+        let cancel = CancellationToken::new();
         let sources = self.from.iter().map(|path| Ok((path.display().to_string(), attacher.attach(path, &cancel)?)));
         let sources = sources.collect::<Result<Vec<_>, ConfigError>>()?;
-        let brief = Brief { topic: self.subject.join(" "), sources, may_draw: self.draw };
-        let (mut message, warnings) = brief.message(config.model()?.preset.window() / 2);
-        warnings.iter().for_each(|warning| consultant.warn(warning));
+        let prompt = OutlinePrompt { topic: self.subject.join(" "), sources, may_draw: self.draw };
+        let (mut message, warnings) = prompt.message(config.model()?.preset.window() / 2);
+        for warning in &warnings {
+            consultant.warn(warning);
+        }
         let mut text = String::new();
-        for _ in 0..=REPAIRS {
+        for _ in 0..=MAX_REPAIRS {
             text = match consultant.ask(message).await? {
-                Ok(outcome) => unwrapped(&outcome.text),
+                Ok(outcome) => extract_outline(&outcome.text),
                 Err(code) => return Ok(Err(code)),
             };
             file.write(text.as_bytes())?;
-            let Err(why) = Outline::parse(&text).and_then(|outline| maker.find_pictures(&outline, self.draw)) else {
+            let Err(why) = Outline::parse(&text).and_then(|outline| builder.check_pictures(&outline, self.draw)) else {
                 break;
             };
             message = vec![Part::text(format!("That makes no deck: {why}. Reply with the whole outline, mended."))];
@@ -184,9 +208,10 @@ impl Slides {
     }
 }
 
-/// Each is saved as it comes, so none is paid for twice.
+/// Saves each picture as soon as it is drawn, so that no picture is paid for twice.
 async fn draw(config: &Config, pictures: Vec<(String, PathBuf)>) -> anyhow::Result<()> {
-    let (illustrator, progress) = (services::illustrator(config)?, Progress::new(pictures.len()));
+    let illustrator = services::illustrator(config)?;
+    let progress = Progress::new(pictures.len());
     for (description, path) in pictures {
         if !path.exists() {
             let failed = |why| anyhow!("cannot draw {}: {why}", path.display());

@@ -2,37 +2,42 @@
 
 use std::collections::HashMap;
 
+use super::chart_xml;
 use super::compose::Page;
 use super::design::Design;
 use super::flow::{Item, Pane};
-use super::measure::Ruler;
+use super::measure::Measurer;
 use super::outline::{Block, Picture, Role, Run, text_of};
-use super::package::{Links, NAMESPACES, OFFICE, Package, emu, escape};
-use super::shapes::{Sheet, Spot};
-use super::theme::{COLOUR_MAP, NUMBER_FIELD, Theme, box_levels};
-use super::{Bitmap, graph};
+use super::package::{Links, NAMESPACES, OFFICE, Package, escape, presentation_type};
+use super::shapes::{Placement, ShapeTree};
+use super::theme::{COLOUR_MAP, NUMBER_FIELD, Theme, presentation};
 
 const NOTES_MASTER: &str = "ppt/notesMasters/notesMaster1.xml";
 const MAX_PICTURES_MIB: usize = 256;
 
-type Load<'a> = &'a dyn Fn(&Picture) -> Result<Bitmap, String>;
+type LoadPicture<'a> = &'a dyn Fn(&Picture) -> Result<Bitmap, String>;
+
+/// A PNG or JPEG image.
+pub struct Bitmap {
+    pub bytes: Vec<u8>,
+    pub media_type: String,
+    pub size: (u32, u32),
+}
 
 struct Writer<'a> {
     package: Package,
-    load: Load<'a>,
-    /// By the path in the outline: the part, and its size in pixels.
+    load: LoadPicture<'a>,
+    /// The part name and the size in pixels of each picture added so far, by its path in the outline.
     pictures: HashMap<String, (String, (u32, u32))>,
     picture_bytes: usize,
 }
 
-pub fn kind(name: &str) -> String {
-    format!("{OFFICE}.presentationml.{name}")
-}
-
-pub fn write(design: &Design, pages: &[Page<'_>], load: Load<'_>) -> Result<Vec<u8>, String> {
+pub fn write(design: &Design, pages: &[Page<'_>], load: LoadPicture<'_>) -> Result<Vec<u8>, String> {
     let mut writer =
         Writer { package: Package(design.parts.clone()), load, pictures: HashMap::new(), picture_bytes: 0 };
-    let (mut links, mut root, mut lists) = (Links::default(), Links::default(), String::new());
+    let mut links = Links::default();
+    let mut root = Links::default();
+    let mut lists = String::new();
     lists += "<p:sldMasterIdLst>";
     for (part, id) in &design.masters {
         let id = id.map(|id| format!(r#" id="{id}""#)).unwrap_or_default();
@@ -49,17 +54,19 @@ pub fn write(design: &Design, pages: &[Page<'_>], load: Load<'_>) -> Result<Vec<
     writer.notes_master(design.size);
 
     let mut package = writer.package;
-    design.theme.iter().for_each(|theme| drop(links.add("theme", theme)));
+    if let Some(theme) = &design.theme {
+        links.add("theme", theme);
+    }
     links.add("presProps", "ppt/presProps.xml");
     package.xml(
         "ppt/presProps.xml",
-        &kind("presProps"),
+        &presentation_type("presProps"),
         &format!("<p:presentationPr {NAMESPACES}/>"),
         Links::default(),
     );
     package.xml(
         "ppt/presentation.xml",
-        &kind("presentation.main"),
+        &presentation_type("presentation.main"),
         &presentation(&(lists + "</p:sldIdLst>"), design.size),
         links,
     );
@@ -78,27 +85,27 @@ pub fn write(design: &Design, pages: &[Page<'_>], load: Load<'_>) -> Result<Vec<
     package.zip(root)
 }
 
-pub fn presentation(lists: &str, size: (f64, f64)) -> String {
-    let (width, height, text) = (emu(size.0), emu(size.1), box_levels());
-    format!(
-        r#"<p:presentation {NAMESPACES}>{lists}<p:sldSz cx="{width}" cy="{height}"/><p:notesSz cx="6858000" cy="9144000"/><p:defaultTextStyle>{text}</p:defaultTextStyle></p:presentation>"#
-    )
-}
-
 impl Writer<'_> {
-    /// Returns the name of its part.
+    /// Writes one slide, and returns the name of its part.
     fn slide(&mut self, number: usize, page: &Page<'_>) -> Result<String, String> {
-        let (mut sheet, part) = (Sheet::default(), format!("ppt/slides/slide{number}.xml"));
-        sheet.links.add("slideLayout", &page.layout.part);
-        sheet.title(&page.title, Ruler::new(&page.layout.title, page.title_scale));
+        let mut shapes = ShapeTree::default();
+        let part = format!("ppt/slides/slide{number}.xml");
+        shapes.links.add("slideLayout", &page.layout.part);
+        shapes.title(&page.title, Measurer::new(&page.layout.title, page.title_scale));
         for pane in &page.panes {
-            self.pane(&mut sheet, pane)?;
+            self.pane(&mut shapes, pane)?;
         }
         if let Some(tag) = page.layout.number.as_ref().filter(|_| number > 1) {
-            sheet.shape("Number", tag, "", &format!("<a:bodyPr/>{}", NUMBER_FIELD.replace("‹#›", &number.to_string())));
+            shapes.shape(
+                "Number",
+                tag,
+                "",
+                &format!("<a:bodyPr/>{}", NUMBER_FIELD.replace("‹#›", &number.to_string())),
+            );
         }
         if !page.notes.is_empty() {
-            let (mut notes, name) = (Sheet::default(), format!("ppt/notesSlides/notesSlide{number}.xml"));
+            let mut notes = ShapeTree::default();
+            let name = format!("ppt/notesSlides/notesSlide{number}.xml");
             let lines = page
                 .notes
                 .iter()
@@ -109,36 +116,40 @@ impl Writer<'_> {
             notes.links.add("notesMaster", NOTES_MASTER);
             notes.links.add("slide", &part);
             let (xml, links) = notes.finish("notes");
-            self.package.xml(&name, &kind("notesSlide"), &xml, links);
-            sheet.links.add("notesSlide", &name);
+            self.package.xml(&name, &presentation_type("notesSlide"), &xml, links);
+            shapes.links.add("notesSlide", &name);
         }
-        let (xml, links) = sheet.finish("sld");
-        self.package.xml(&part, &kind("slide"), &xml, links);
+        let (xml, links) = shapes.finish("sld");
+        self.package.xml(&part, &presentation_type("slide"), &xml, links);
         Ok(part)
     }
 
-    fn pane(&mut self, sheet: &mut Sheet, pane: &Pane) -> Result<(), String> {
+    fn pane(&mut self, shapes: &mut ShapeTree, pane: &Pane) -> Result<(), String> {
         let items = pane.items();
-        // Text has the placeholder, for its styles. Without any, a table or a figure may, unless it is for text alone.
+        // Text gets the placeholder, so that it inherits the styles. If the pane has no text, a table or a figure gets
+        // the placeholder, unless the placeholder accepts only text.
         let text = items.iter().position(|(item, _)| matches!(item, Item::Text(texts) if texts[0].role != Role::Code));
         let takes_any = pane.frame.placeholder.as_ref().is_some_and(|(tag, _)| !tag.contains("type="));
-        let holder = text.or(items.iter().position(|(item, _)| takes_any && !matches!(item, Item::Text(_))));
+        let in_placeholder = text.or(items.iter().position(|(item, _)| takes_any && !matches!(item, Item::Text(_))));
         for (at, (item, rect)) in items.into_iter().enumerate() {
-            let spot = Spot { rect, placeholder: pane.frame.placeholder.as_ref().filter(|_| holder == Some(at)) };
+            let placement =
+                Placement { rect, placeholder: pane.frame.placeholder.as_ref().filter(|_| in_placeholder == Some(at)) };
             match item {
-                Item::Text(paragraphs) => sheet.text(&paragraphs, &spot, pane.ruler()),
-                Item::Table(table, grid) => sheet.table(table, grid, &spot),
+                Item::Text(paragraphs) => shapes.text(&paragraphs, &placement, pane.measurer()),
+                Item::Table(table, grid) => shapes.table(table, grid, &placement),
                 Item::Figure(Block::Chart(chart)) => {
-                    let (id, mut links) = (self.package.0.len(), Links::default());
-                    let (part, book) = (format!("ppt/charts/chart-{id}.xml"), format!("ppt/embeddings/data-{id}.xlsx"));
-                    self.package.add(&book, &format!("{OFFICE}.spreadsheetml.sheet"), graph::workbook(chart)?);
-                    let xml = graph::chart(chart, &links.add("package", &book));
+                    let id = self.package.0.len();
+                    let mut links = Links::default();
+                    let part = format!("ppt/charts/chart-{id}.xml");
+                    let book = format!("ppt/embeddings/data-{id}.xlsx");
+                    self.package.add(&book, &format!("{OFFICE}.spreadsheetml.sheet"), chart_xml::workbook(chart)?);
+                    let xml = chart_xml::chart(chart, &links.add("package", &book));
                     self.package.xml(&part, &format!("{OFFICE}.drawingml.chart"), &xml, links);
-                    sheet.chart(&part, &chart.headers.join(", "), &spot);
+                    shapes.chart(&part, &chart.headers.join(", "), &placement);
                 }
                 Item::Figure(Block::Picture(picture)) => {
                     let (part, pixels) = self.picture(picture)?;
-                    sheet.picture(picture, &part, pixels, &spot);
+                    shapes.picture(picture, &part, pixels, &placement);
                 }
                 Item::Figure(_) => {}
             }
@@ -163,17 +174,18 @@ impl Writer<'_> {
 
     /// Notes are printed, so they are black on white whatever the slides look like.
     fn notes_master(&mut self, slide: (f64, f64)) {
-        let (mut sheet, theme) = (Sheet::default(), "ppt/theme/theme-notes.xml");
+        let mut shapes = ShapeTree::default();
+        let theme = "ppt/theme/theme-notes.xml";
         let place = |x, y, width, height| {
-            format!("<a:xfrm>{}</a:xfrm>", super::shapes::place(super::design::Rect { x, y, width, height }))
+            format!("<a:xfrm>{}</a:xfrm>", super::shapes::position_xml(super::design::Rect { x, y, width, height }))
         };
         let width = (243.0 * slide.0 / slide.1.max(1.0)).min(500.0);
-        sheet.shape("Slide", r#"<p:ph type="sldImg" idx="2"/>"#, &place(270.0 - width / 2.0, 60.0, width, 243.0), "");
-        sheet.shape("Notes", r#"<p:ph type="body" idx="1"/>"#, &place(54.0, 330.0, 432.0, 330.0), "<a:bodyPr/><a:p/>");
-        sheet.links.add("theme", theme);
-        let (xml, links) = sheet.finish("notesMaster");
+        shapes.shape("Slide", r#"<p:ph type="sldImg" idx="2"/>"#, &place(270.0 - width / 2.0, 60.0, width, 243.0), "");
+        shapes.shape("Notes", r#"<p:ph type="body" idx="1"/>"#, &place(54.0, 330.0, 432.0, 330.0), "<a:bodyPr/><a:p/>");
+        shapes.links.add("theme", theme);
+        let (xml, links) = shapes.finish("notesMaster");
         let xml = xml.replace("<p:clrMapOvr><a:masterClrMapping/></p:clrMapOvr>", COLOUR_MAP);
-        self.package.xml(NOTES_MASTER, &kind("notesMaster"), &xml, links);
+        self.package.xml(NOTES_MASTER, &presentation_type("notesMaster"), &xml, links);
         self.package.xml(theme, &format!("{OFFICE}.theme"), &Theme::Paper.scheme(), Links::default());
     }
 }

@@ -1,4 +1,4 @@
-//! What a template offers: its layouts, with the place and the lettering of each frame. Lengths are in points.
+//! Reads a template's layouts, with the position and the text styles of each frame. Lengths are in points.
 
 use std::collections::HashSet;
 
@@ -17,7 +17,7 @@ pub struct Rect {
     pub height: f64,
 }
 
-/// How one level of a list is set.
+/// The text style of one level of a list.
 #[derive(Clone, Copy)]
 pub struct Level {
     pub size: f64,
@@ -30,9 +30,9 @@ pub struct Level {
 #[derive(Clone)]
 pub struct Frame {
     pub rect: Rect,
-    /// The tag that ties a shape to the layout's placeholder, and where that lies.
+    /// The tag that ties a shape to the layout's placeholder, and the position of that placeholder.
     pub placeholder: Option<(String, Rect)>,
-    /// The margins inside it: left plus right, and top plus bottom.
+    /// The frame's inner margins: left plus right, and top plus bottom.
     pub insets: (f64, f64),
     pub levels: [Level; LEVELS],
 }
@@ -42,7 +42,7 @@ pub struct Layout {
     pub part: String,
     kind: String,
     pub title: Frame,
-    /// From left to right.
+    /// The frames for content, from left to right.
     pub bodies: Vec<Frame>,
     /// The placeholder of the slide's number.
     pub number: Option<String>,
@@ -50,10 +50,10 @@ pub struct Layout {
 
 pub struct Design {
     pub size: (f64, f64),
-    /// The part of each, and its id.
+    /// The part name and the id of each master.
     pub masters: Vec<(String, Option<u32>)>,
     pub theme: Option<String>,
-    /// The masters and all that they need. The template's own slides are left behind.
+    /// The masters and every part that they need. The template's own slides are not included.
     pub parts: Vec<Part>,
     pub cover: Layout,
     pub section: Layout,
@@ -70,16 +70,20 @@ impl Design {
     fn read(bytes: Vec<u8>) -> Result<Self, Fault> {
         let mut package = Package::open(bytes, Allowance::new(MAX_UNPACKED_MIB))?;
         let main = package.links("")?.of_kind("officeDocument").next().unwrap_or_default().to_owned();
-        let (root, links) = (package.required(&main)?, package.links(&main)?);
+        let root = package.required(&main)?;
+        let links = package.links(&main)?;
         if package.text(&main)?.is_some_and(|xml| xml.contains("purl.oclc.org/ooxml/presentationml")) {
             return Err(Fault::Foreign("in Strict Open XML".into()));
         }
         let side = |name| Some(points(root.at("sldSz")?.number(name)?));
         let size = side("cx").zip(side("cy")).ok_or(Fault::Foreign("not a deck".into()))?;
-        let (mut masters, mut layouts, mut theme) = (Vec::new(), Vec::new(), None);
+        let mut masters = Vec::new();
+        let mut layouts = Vec::new();
+        let mut theme = None;
         for entry in root.all("sldMasterId") {
             let Some(part) = links.target(entry.link()) else { continue };
-            let (master, links) = (package.required(part)?, package.links(part)?);
+            let master = package.required(part)?;
+            let links = package.links(part)?;
             for layout in master.all("sldLayoutId").iter().filter_map(|entry| links.target(entry.link())) {
                 layouts.extend(Layout::read(layout, &package.required(layout)?, &master));
             }
@@ -102,7 +106,7 @@ impl Design {
             masters,
             section: of_kind("secHead", 0).unwrap_or(cover).clone(),
             cover: cover.clone(),
-            columns: columns.cloned().unwrap_or_else(|| content.halved()),
+            columns: columns.cloned().unwrap_or_else(|| content.split_in_two()),
             content: content.clone(),
         })
     }
@@ -111,7 +115,9 @@ impl Design {
 impl Layout {
     fn read(part: &str, layout: &Element, master: &Element) -> Option<Self> {
         let mut kind = layout.attribute("type").unwrap_or_default();
-        let (mut title, mut bodies, mut number) = (None, Vec::new(), None);
+        let mut title = None;
+        let mut bodies = Vec::new();
+        let mut number = None;
         for (shape, role, tag) in placeholders(layout) {
             match role {
                 "title" | "ctrTitle" => title = Frame::read(shape, tag, master, "title"),
@@ -122,10 +128,12 @@ impl Layout {
                 }
                 _ => {}
             }
-            kind = if role == "ctrTitle" && kind != "secHead" { "title" } else { kind };
+            if role == "ctrTitle" && kind != "secHead" {
+                kind = "title";
+            }
         }
         if !["title", "secHead"].contains(&kind) {
-            // A strip for a kicker or a source is no place for content.
+            // A small frame is meant for a tagline or a source note, and has no room for content.
             bodies.retain(|frame| frame.rect.height >= 100.0 && frame.rect.width >= 100.0);
             bodies.sort_by(|a, b| a.rect.x.total_cmp(&b.rect.x));
         }
@@ -136,7 +144,7 @@ impl Layout {
         matches!(&self.bodies[..], [left, right] if (left.rect.width - right.rect.width).abs() < 10.0 && (left.rect.y - right.rect.y).abs() < 10.0)
     }
 
-    fn halved(&self) -> Self {
+    fn split_in_two(&self) -> Self {
         let whole = &self.bodies[0];
         let rect = Rect { width: (whole.rect.width - GUTTER) / 2.0, ..whole.rect };
         let right =
@@ -146,7 +154,8 @@ impl Layout {
 }
 
 impl Frame {
-    /// What the layout's shape does not say comes from the master's shape, and then from the master's styles.
+    /// A property that the layout's shape lacks comes from the master's shape, or failing that from the master's
+    /// styles.
     fn read(shape: &Element, tag: String, master: &Element, role: &str) -> Option<Self> {
         let inherited = placeholders(master).find(|(_, own, _)| *own == role).map(|(shape, ..)| shape);
         let shapes = || [Some(shape), inherited].into_iter().flatten();
@@ -159,7 +168,7 @@ impl Frame {
             height: length("ext", "cy")?,
         };
         let inset =
-            |name, usual| shapes().find_map(|shape| shape.at("txBody/bodyPr")?.number(name)).map_or(usual, points);
+            |name, default| shapes().find_map(|shape| shape.at("txBody/bodyPr")?.number(name)).map_or(default, points);
         let lists = || {
             shapes().filter_map(|shape| shape.at("txBody/lstStyle")).chain(master.at(&format!("txStyles/{role}Style")))
         };
@@ -169,7 +178,7 @@ impl Frame {
                 .find_map(|style| style.at("defRPr")?.number("sz"))
                 .map_or(18.0, |size: u32| f64::from(size) / 100.0);
             let size = size.clamp(6.0, 200.0);
-            // In lines.
+            // The spacing is measured in lines.
             let space = |name| {
                 let space = styles().find_map(|style| style.at(name))?;
                 let amount = |unit| space.at(unit)?.number::<u32>("val").map(f64::from);
@@ -206,24 +215,28 @@ fn placeholders(sheet: &Element) -> impl Iterator<Item = (&Element, &str, String
     })
 }
 
-/// These parts, and all that their links lead to.
+/// Copies the `wanted` parts, and every part that their links lead to.
 fn copy(package: &mut Package, mut wanted: Vec<String>) -> Result<Vec<Part>, Fault> {
-    let (types, mut seen, mut parts) = (package.required("[Content_Types].xml")?, HashSet::new(), Vec::new());
+    let types = package.required("[Content_Types].xml")?;
+    let mut seen = HashSet::new();
+    let mut parts = Vec::new();
     while let Some(name) = wanted.pop() {
         if !seen.insert(name.to_lowercase()) {
             continue;
         }
         let Some(bytes) = package.bytes(&name)? else { continue };
-        let (path, extension) = (format!("/{name}"), name.rsplit('.').next().unwrap_or_default());
+        let path = format!("/{name}");
+        let extension = name.rsplit('.').next().unwrap_or_default();
         let entry = |key, value: &str| {
             types.children.iter().find(|it| it.attribute(key).is_some_and(|own| own.eq_ignore_ascii_case(value)))
         };
         let media_type =
             entry("PartName", &path).or(entry("Extension", extension)).and_then(|it| it.attribute("ContentType"));
-        let (links, list) = (package.links(&name)?, links_of(&name));
+        let links = package.links(&name)?;
+        let list = links_of(&name);
         wanted.extend(links.except("slide").map(str::to_owned));
         if let Some(mut xml) = package.text(&list)? {
-            // A button that leads to one of the template's slides now leads to our first.
+            // The template's slides are not copied, so a button that links to one is pointed at the deck's first slide.
             for slide in links.of_kind("slide").filter_map(|slide| slide.rsplit('/').next()) {
                 xml = xml.replace(&format!("/{slide}"), "/slide1.xml");
             }

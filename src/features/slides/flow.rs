@@ -1,69 +1,71 @@
-//! Pours blocks into a frame, and into as many more as they need.
+//! Lays blocks out in a frame, and continues in more frames if they do not fit.
 
 use std::collections::VecDeque;
 
 use super::design::{Frame, Rect};
-use super::measure::{CODE_INSET, Grid, Ruler};
+use super::measure::{CODE_INSET, Grid, Measurer};
 use super::outline::{Block, Paragraph, Role, Table};
 
 pub const MAX_SLIDES: usize = 500;
-/// Between a table, a figure, code and text.
+/// The vertical space between tables, figures, code and text.
 const GAP: f64 = 12.0;
 /// The least share of a frame's height that a chart or a picture gets.
 const FIGURE_SHARE: f64 = 0.6;
-/// Text shrinks this far to stay on one slide.
+/// The factors by which text may shrink to stay on one slide.
 const SCALES: [f64; 3] = [1.0, 0.9, 0.8];
-const SMALLEST: f64 = 16.0;
-const MOST_AIR: f64 = 16.0;
+const MIN_FONT_SIZE: f64 = 16.0;
+const MAX_EXTRA_SPACING: f64 = 16.0;
 
-/// What one frame holds.
+/// The content of one frame.
 pub struct Pane {
     pub frame: Frame,
     scale: f64,
-    air: f64,
-    /// Each with its height.
+    extra_spacing: f64,
+    /// Each block with its height.
     pub blocks: Vec<(Block, f64)>,
-    /// The columns of a table that spans slides stay as they are.
+    /// The column widths of each table. They are stored so that a table keeps them across slides.
     grids: Vec<Grid>,
 }
 
-/// What becomes one shape.
+/// The content of one shape.
 pub enum Item<'a> {
     Text(Vec<&'a Paragraph>),
     Table(&'a Table, &'a Grid),
     Figure(&'a Block),
 }
 
-/// On one pane if smaller text does it, else on as few as will do, filled evenly.
+/// Fits the blocks on one pane if smaller text allows it. Otherwise it spreads them evenly over as few panes as
+/// possible.
 pub fn fit(blocks: &[Block], frame: &Frame) -> Vec<Pane> {
-    if let Some(pane) = scales(frame).find_map(|scale| whole(blocks, Ruler::new(frame, scale))) {
+    if let Some(pane) = scales(frame).find_map(|scale| fit_on_one_pane(blocks, Measurer::new(frame, scale))) {
         return vec![pane];
     }
-    let ruler = Ruler::new(frame, 1.0);
-    let full = pour(blocks, ruler, 1.0, MAX_SLIDES);
+    let measurer = Measurer::new(frame, 1.0);
+    let full = paginate(blocks, measurer, 1.0, MAX_SLIDES);
     let is_short = full.len() <= 4 && !blocks.iter().any(Block::is_figure);
-    let mut evener =
-        (5..10).filter(|_| is_short).map(|tenths| pour(blocks, ruler, f64::from(tenths) / 10.0, full.len()));
-    evener.find(|panes| panes.len() == full.len()).unwrap_or(full)
+    let mut balanced =
+        (5..10).filter(|_| is_short).map(|tenths| paginate(blocks, measurer, f64::from(tenths) / 10.0, full.len()));
+    balanced.find(|panes| panes.len() == full.len()).unwrap_or(full)
 }
 
 pub fn scales(frame: &Frame) -> impl Iterator<Item = f64> {
-    SCALES.into_iter().filter(|scale| *scale == 1.0 || scale * frame.levels[0].size >= SMALLEST)
+    SCALES.into_iter().filter(|scale| *scale == 1.0 || scale * frame.levels[0].size >= MIN_FONT_SIZE)
 }
 
-pub fn whole(blocks: &[Block], ruler: Ruler<'_>) -> Option<Pane> {
-    let mut panes = pour(blocks, ruler, 1.0, 1);
+pub fn fit_on_one_pane(blocks: &[Block], measurer: Measurer<'_>) -> Option<Pane> {
+    let mut panes = paginate(blocks, measurer, 1.0, 1);
     panes.pop().filter(|_| panes.is_empty())
 }
 
-/// Fills each pane up to a share of its height. It gives up once there are more than `most`.
-pub fn pour(blocks: &[Block], ruler: Ruler<'_>, share: f64, most: usize) -> Vec<Pane> {
-    let grid = |block: &Block| if let Block::Table(table) = block { Some(ruler.grid(table)) } else { None };
+/// Fills each pane up to `share` of its height, and gives up once there are more than `max_panes` panes.
+pub fn paginate(blocks: &[Block], measurer: Measurer<'_>, share: f64, max_panes: usize) -> Vec<Pane> {
+    let grid = |block: &Block| if let Block::Table(table) = block { Some(measurer.grid(table)) } else { None };
     let mut queue: VecDeque<_> = blocks.iter().map(|block| (block.clone(), grid(block))).collect();
-    let (mut panes, mut pane) = (Vec::new(), Pane::new(ruler));
-    let full = ruler.frame.rect.height - ruler.frame.insets.1;
-    while let Some((mut block, grid)) = queue.pop_front().filter(|_| panes.len() < most) {
-        // A heading may not be left behind, so what follows it has to start here.
+    let mut panes = Vec::new();
+    let mut pane = Pane::new(measurer);
+    let full = measurer.frame.rect.height - measurer.frame.insets.1;
+    while let Some((mut block, grid)) = queue.pop_front().filter(|_| panes.len() < max_panes) {
+        // A heading must not be alone on a pane, so the block after it has to start on this pane.
         let is_first =
             pane.blocks.len() <= 1 && pane.blocks.iter().all(|(block, _)| block.role() == Some(Role::Heading));
         let room = full * if is_first && grid.is_none() { 1.0 } else { share } - pane.used() - pane.gap(&block);
@@ -71,14 +73,16 @@ pub fn pour(blocks: &[Block], ruler: Ruler<'_>, share: f64, most: usize) -> Vec<
         if pane.height(&block, grid.as_ref()) > room {
             rest = match (&mut block, &grid) {
                 (Block::Table(table), Some(grid)) => split_table(table, grid, room, is_first).map(Block::Table),
-                (Block::Text(paragraph), _) if is_first => split_text(paragraph, ruler, room).map(Block::Text),
+                (Block::Text(paragraph), _) if is_first => split_text(paragraph, measurer, room).map(Block::Text),
                 _ => None,
             };
             if rest.is_none() && !is_first {
-                let carried = pane.loose_end(&block);
+                let carried = pane.take_kept_with(&block);
                 queue.push_front((block, grid));
-                carried.into_iter().rev().for_each(|block| queue.push_front((block, None)));
-                panes.push(std::mem::replace(&mut pane, Pane::new(ruler)));
+                for block in carried.into_iter().rev() {
+                    queue.push_front((block, None));
+                }
+                panes.push(std::mem::replace(&mut pane, Pane::new(measurer)));
                 continue;
             }
         }
@@ -87,30 +91,34 @@ pub fn pour(blocks: &[Block], ruler: Ruler<'_>, share: f64, most: usize) -> Vec<
         pane.grids.extend(grid.clone());
         if let Some(rest) = rest {
             queue.push_front((rest, grid));
-            panes.push(std::mem::replace(&mut pane, Pane::new(ruler)));
+            panes.push(std::mem::replace(&mut pane, Pane::new(measurer)));
         }
     }
     panes.push(pane);
     panes
 }
 
-/// Spreads out short text, alike in each of a slide's columns, so that it does not huddle at the top.
-pub fn aerate(panes: &mut [Pane]) {
+/// Adds space between short paragraphs, so that they do not crowd at the top. Each column of a slide gets the same
+/// spacing.
+pub fn spread_paragraphs(panes: &mut [Pane]) {
     let is_text =
         |pane: &&mut Pane| pane.blocks.iter().all(|(block, _)| block.role().is_some_and(|it| it != Role::Code));
     let mut texts: Vec<_> = panes.iter_mut().filter(is_text).collect();
     let spare = |pane: &&mut Pane| (pane.frame.rect.height * 0.85 - pane.used()).max(0.0) / pane.blocks.len() as f64;
-    let air = texts.iter().map(spare).fold(MOST_AIR, f64::min).floor();
-    texts.iter_mut().for_each(|pane| pane.air = air);
+    let extra_spacing = texts.iter().map(spare).fold(MAX_EXTRA_SPACING, f64::min).floor();
+    for pane in &mut texts {
+        pane.extra_spacing = extra_spacing;
+    }
 }
 
-fn split_text(paragraph: &mut Paragraph, ruler: Ruler<'_>, room: f64) -> Option<Paragraph> {
-    let runs = ruler.paragraph(paragraph).split_off(&mut paragraph.runs, room);
+fn split_text(paragraph: &mut Paragraph, measurer: Measurer<'_>, room: f64) -> Option<Paragraph> {
+    let runs = measurer.paragraph(paragraph).split_off(&mut paragraph.runs, room);
     let role = if matches!(paragraph.role, Role::Bullet | Role::Number(_)) { Role::Continued } else { paragraph.role };
     (!runs.is_empty()).then_some(Paragraph { role, level: paragraph.level, runs })
 }
 
-/// Leaves the rows that fit, and returns the others under the same header. `None` if the table should move as it is.
+/// Keeps the rows that fit, and returns the others under the same header. Returns `None` if the whole table should
+/// move.
 fn split_table(table: &mut Table, grid: &Grid, room: f64, must_start: bool) -> Option<Table> {
     let heights = table.rows.iter().scan(0.0, |sum, row| {
         *sum += grid.height(row);
@@ -124,8 +132,10 @@ fn split_table(table: &mut Table, grid: &Grid, room: f64, must_start: bool) -> O
     if fitting < 2 {
         let room = room - grid.height(&table.rows[0]);
         let rest: Vec<_> =
-            grid.cells().zip(&mut table.rows[1]).map(|(setting, cell)| setting.split_off(cell, room)).collect();
-        rows.splice(..0, rest.iter().any(|cell| !cell.is_empty()).then_some(rest));
+            grid.cells().zip(&mut table.rows[1]).map(|(metrics, cell)| metrics.split_off(cell, room)).collect();
+        if rest.iter().any(|cell| !cell.is_empty()) {
+            rows.insert(0, rest);
+        }
     }
     rows.insert(0, table.rows[0].clone());
     (rows.len() > 1).then(|| Table { alignments: table.alignments.clone(), rows })
@@ -137,12 +147,18 @@ fn is_joined(above: &Block, below: &Block) -> bool {
 }
 
 impl Pane {
-    fn new(ruler: Ruler<'_>) -> Self {
-        Self { frame: ruler.frame.clone(), scale: ruler.scale, air: 0.0, blocks: Vec::new(), grids: Vec::new() }
+    fn new(measurer: Measurer<'_>) -> Self {
+        Self {
+            frame: measurer.frame.clone(),
+            scale: measurer.scale,
+            extra_spacing: 0.0,
+            blocks: Vec::new(),
+            grids: Vec::new(),
+        }
     }
 
-    pub fn ruler(&self) -> Ruler<'_> {
-        Ruler { air: self.air, ..Ruler::new(&self.frame, self.scale) }
+    pub fn measurer(&self) -> Measurer<'_> {
+        Measurer { extra_spacing: self.extra_spacing, ..Measurer::new(&self.frame, self.scale) }
     }
 
     pub fn used(&self) -> f64 {
@@ -161,14 +177,15 @@ impl Pane {
 
     fn height(&self, block: &Block, grid: Option<&Grid>) -> f64 {
         match (block, grid) {
-            (Block::Text(paragraph), _) => self.ruler().paragraph(paragraph).height(&paragraph.runs),
+            (Block::Text(paragraph), _) => self.measurer().paragraph(paragraph).height(&paragraph.runs),
             (Block::Table(table), Some(grid)) => table.rows.iter().map(|row| grid.height(row)).sum(),
             _ => self.frame.rect.height * FIGURE_SHARE,
         }
     }
 
-    /// Takes off the end what belongs with the block that did not fit: its heading, or the start of its item.
-    fn loose_end(&mut self, next: &Block) -> Vec<Block> {
+    /// Removes the trailing blocks that must stay with `next`, which did not fit: its heading, or the start of its list
+    /// item.
+    fn take_kept_with(&mut self, next: &Block) -> Vec<Block> {
         let is_inner = |block: &Block| matches!(block, Block::Text(text) if text.level > 0);
         let mut start = self.blocks.len();
         if is_inner(next) {
@@ -182,16 +199,20 @@ impl Pane {
         self.blocks.drain(start..).map(|(block, _)| block).collect()
     }
 
-    /// The shapes from top to bottom. Figures take the room that is left, or else text that comes last does.
+    /// The shapes from top to bottom. Spare room goes to the figures or, if there are none, to text that comes last.
     pub fn items(&self) -> Vec<(Item<'_>, Rect)> {
-        let (frame, mut grids) = (self.frame.rect, self.grids.iter());
+        let frame = self.frame.rect;
+        let mut grids = self.grids.iter();
         let figures = self.blocks.iter().filter(|(block, _)| block.is_figure()).count();
-        let (spare, mut top) = ((frame.height - self.used()).max(0.0), frame.y);
+        let spare = (frame.height - self.used()).max(0.0);
+        let mut top = frame.y;
         let mut groups = self.blocks.chunk_by(|above, below| is_joined(&above.0, &below.0)).peekable();
         let mut items = Vec::new();
         while let Some(group) = groups.next() {
-            let (first, gap) = (&group[0].0, if items.is_empty() { 0.0 } else { GAP });
-            let (y, mut height) = (top + gap, group.iter().map(|(_, height)| height).sum::<f64>() - gap);
+            let first = &group[0].0;
+            let gap = if items.is_empty() { 0.0 } else { GAP };
+            let y = top + gap;
+            let mut height = group.iter().map(|(_, height)| height).sum::<f64>() - gap;
             let item = match first {
                 Block::Text(text) => {
                     if groups.peek().is_none() && text.role != Role::Code {

@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthChar;
 use super::design::{Frame, Level};
 use super::outline::{Paragraph, Role, Row, Run, Table, text_of};
 
-/// Left plus right, and top plus bottom.
+/// A table cell's inner margins: left plus right, and top plus bottom.
 pub const CELL_INSETS: (f64, f64) = (20.0, 14.0);
 pub const CODE_INSET: f64 = 12.0;
 /// The room for a list's number.
@@ -16,7 +16,7 @@ pub fn is_chinese(text: &str) -> bool {
     text.chars().any(|c| matches!(c, '\u{3400}'..='\u{9fff}'))
 }
 
-/// As a share of the font's size.
+/// The width of a character, as a share of the font's size.
 fn advance(c: char, run: &Run) -> f64 {
     let regular = match c {
         '\n' => return 0.0,
@@ -34,20 +34,23 @@ fn advance(c: char, run: &Run) -> f64 {
 /// The offset, in the runs' joined text, of each line after the first.
 fn breaks(runs: &[Run], ems: f64) -> Vec<usize> {
     let text = text_of(runs);
-    let mut chances = unicode_linebreak::linebreaks(&text).map(|(at, _)| at).peekable();
+    let mut opportunities = unicode_linebreak::linebreaks(&text).map(|(at, _)| at).peekable();
     let widths = runs.iter().flat_map(|run| run.text.chars().map(move |c| advance(c, run)));
-    // The last place where this line could end, and how wide it is there.
-    let (mut breaks, mut used, mut chance) = (Vec::new(), 0.0, None);
+    let mut breaks = Vec::new();
+    let mut used = 0.0;
+    // The last place where this line could end, and the line's width up to there.
+    let mut last_opportunity = None;
     for ((at, c), width) in text.char_indices().zip(widths) {
-        if chances.next_if_eq(&at).is_some() && used > 0.0 {
-            chance = Some((at, used));
+        if opportunities.next_if_eq(&at).is_some() && used > 0.0 {
+            last_opportunity = Some((at, used));
         }
         if c == '\n' {
             breaks.push(at + 1);
-            (used, chance) = (0.0, None);
+            used = 0.0;
+            last_opportunity = None;
         }
         while used + width > ems && used > 0.0 && c != ' ' {
-            let (end, before) = chance.take().unwrap_or((at, used));
+            let (end, before) = last_opportunity.take().unwrap_or((at, used));
             breaks.push(end);
             used -= before;
         }
@@ -56,31 +59,31 @@ fn breaks(runs: &[Run], ems: f64) -> Vec<usize> {
     breaks
 }
 
-/// Text in one size, in a column.
+/// The metrics of text that has one size and wraps at one width.
 #[derive(Clone, Copy)]
-pub struct Setting {
+pub struct TextMetrics {
     pub size: f64,
     pub width: f64,
     pub spacing: f64,
     pub before: f64,
 }
 
-impl Setting {
-    fn line(&self, runs: &[Run]) -> f64 {
+impl TextMetrics {
+    fn line_height(&self, runs: &[Run]) -> f64 {
         self.size * self.spacing * if runs.iter().any(|run| is_chinese(&run.text)) { 1.32 } else { 1.2 }
     }
 
     pub fn height(&self, runs: &[Run]) -> f64 {
-        self.before + self.line(runs) * self.lines(runs) as f64
+        self.before + self.line_height(runs) * self.lines(runs) as f64
     }
 
     pub fn lines(&self, runs: &[Run]) -> usize {
         1 + breaks(runs, self.width / self.size).len()
     }
 
-    /// Leaves what fits in this height, and at least a line, and returns the rest.
+    /// Keeps the text that fits in `height`, which is at least one line, and returns the rest.
     pub fn split_off(&self, runs: &mut Vec<Run>, height: f64) -> Vec<Run> {
-        let lines = (((height - self.before) / self.line(runs)) as usize).max(1);
+        let lines = (((height - self.before) / self.line_height(runs)) as usize).max(1);
         let Some(&(mut left)) = breaks(runs, self.width / self.size).get(lines - 1) else { return Vec::new() };
         let mut rest = Vec::new();
         for run in runs.iter_mut() {
@@ -88,24 +91,27 @@ impl Setting {
             rest.push(Run { text: run.text.split_off(kept), style: run.style.clone() });
             left -= kept;
         }
-        [&mut *runs, &mut rest].into_iter().for_each(|runs| runs.retain(|run| !run.text.is_empty()));
-        runs.last_mut().into_iter().for_each(|run| run.text.truncate(run.text.trim_end().len()));
+        runs.retain(|run| !run.text.is_empty());
+        rest.retain(|run| !run.text.is_empty());
+        if let Some(last) = runs.last_mut() {
+            last.text.truncate(last.text.trim_end().len());
+        }
         rest
     }
 }
 
-/// A frame, with its lettering made smaller by a factor.
+/// Measures text in a frame, with the frame's font sizes multiplied by `scale`.
 #[derive(Clone, Copy)]
-pub struct Ruler<'a> {
+pub struct Measurer<'a> {
     pub frame: &'a Frame,
     pub scale: f64,
     /// More space between paragraphs, taken from room that would be left over.
-    pub air: f64,
+    pub extra_spacing: f64,
 }
 
-impl<'a> Ruler<'a> {
+impl<'a> Measurer<'a> {
     pub fn new(frame: &'a Frame, scale: f64) -> Self {
-        Self { frame, scale, air: 0.0 }
+        Self { frame, scale, extra_spacing: 0.0 }
     }
 
     pub fn indent(&self, paragraph: &Paragraph) -> f64 {
@@ -118,19 +124,20 @@ impl<'a> Ruler<'a> {
         }
     }
 
-    pub fn paragraph(&self, paragraph: &Paragraph) -> Setting {
-        let (Level { size, before, spacing, .. }, width) = (self.frame.levels[paragraph.level], self.frame.rect.width);
+    pub fn paragraph(&self, paragraph: &Paragraph) -> TextMetrics {
+        let Level { size, before, spacing, .. } = self.frame.levels[paragraph.level];
+        let width = self.frame.rect.width;
         let text = width - self.frame.insets.0 - self.indent(paragraph);
         match paragraph.role {
-            Role::Code => Setting {
+            Role::Code => TextMetrics {
                 size: (size.min(16.0) * self.scale).round(),
                 width: width - 2.0 * CODE_INSET,
                 spacing: 1.0,
                 before: 0.0,
             },
-            // It is bold.
-            Role::Heading => Setting { size: (size * self.scale).round(), width: text / 1.08, spacing, before },
-            _ => Setting { size: (size * self.scale).round(), width: text, spacing, before },
+            // A heading is bold, so less of it fits on a line.
+            Role::Heading => TextMetrics { size: (size * self.scale).round(), width: text / 1.08, spacing, before },
+            _ => TextMetrics { size: (size * self.scale).round(), width: text, spacing, before },
         }
     }
 
@@ -144,13 +151,15 @@ impl<'a> Ruler<'a> {
                 cells.map(|cell| cell.iter().flat_map(|run| run.text.chars().map(move |c| advance(c, run))).sum());
             ems.fold(2.0, f64::max) * 1.1 * size + CELL_INSETS.0
         };
-        let (wanted, room): (Vec<f64>, _) = ((0..count).map(longest).collect(), self.frame.rect.width);
-        // Narrow columns are served first, and the wide ones share what is left.
+        let wanted: Vec<f64> = (0..count).map(longest).collect();
+        let room = self.frame.rect.width;
+        // Narrow columns get their width first, and the wide ones share what is left.
         let mut order: Vec<usize> = (0..count).collect();
         order.sort_by(|a, b| wanted[*a].total_cmp(&wanted[*b]));
-        let (mut widths, mut left) = (vec![0.0; count], room);
-        for (served, column) in order.into_iter().enumerate() {
-            widths[column] = wanted[column].min(left / (count - served) as f64);
+        let mut widths = vec![0.0; count];
+        let mut left = room;
+        for (index, column) in order.into_iter().enumerate() {
+            widths[column] = wanted[column].min(left / (count - index) as f64);
             left -= widths[column];
         }
         Grid { size, widths: widths.into_iter().map(|width| width * room / (room - left)).collect() }
@@ -164,8 +173,8 @@ pub struct Grid {
 }
 
 impl Grid {
-    pub fn cells(&self) -> impl Iterator<Item = Setting> {
-        self.widths.iter().map(|width| Setting {
+    pub fn cells(&self) -> impl Iterator<Item = TextMetrics> {
+        self.widths.iter().map(|width| TextMetrics {
             size: self.size,
             width: (width - CELL_INSETS.0) / 1.08,
             spacing: 1.0,
@@ -174,6 +183,6 @@ impl Grid {
     }
 
     pub fn height(&self, row: &Row) -> f64 {
-        self.cells().zip(row).map(|(setting, cell)| setting.height(cell)).fold(0.0, f64::max)
+        self.cells().zip(row).map(|(metrics, cell)| metrics.height(cell)).fold(0.0, f64::max)
     }
 }

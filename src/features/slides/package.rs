@@ -4,8 +4,8 @@ use std::io::{Cursor, Write};
 
 use zip::write::SimpleFileOptions;
 
-/// The zip's comment. A program that saves the file again drops it.
-pub const SEAL: &str = "made by kongming";
+/// The zip comment that marks a file as kongming's. Another program drops the comment when it saves the file.
+pub const ZIP_COMMENT: &str = "made by kongming";
 pub const OFFICE: &str = "application/vnd.openxmlformats-officedocument";
 pub const RELATIONSHIPS: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
 pub const NAMESPACES: &str = r#"xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main" xmlns:p="http://schemas.openxmlformats.org/presentationml/2006/main" xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships""#;
@@ -15,7 +15,7 @@ const DECLARATION: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\" standalone=\
 #[derive(Clone)]
 pub struct Part {
     pub name: String,
-    /// A list of links has none of its own.
+    /// `None` for a list of links, which has no media type of its own.
     pub media_type: Option<String>,
     pub bytes: Vec<u8>,
 }
@@ -23,7 +23,7 @@ pub struct Part {
 #[derive(Default)]
 pub struct Package(pub Vec<Part>);
 
-/// Each is a kind and a target.
+/// The links from one part to others. Each link has a kind and a target.
 #[derive(Default)]
 pub struct Links(Vec<(&'static str, String)>);
 
@@ -40,14 +40,14 @@ impl Package {
         self.0.push(Part { name: name.to_owned(), media_type: Some(media_type.to_owned()), bytes });
     }
 
-    /// `kind` is the media type, less its `+xml`.
+    /// Adds an XML part. `kind` is its media type without the `+xml`.
     pub fn xml(&mut self, name: &str, kind: &str, xml: &str, links: Links) {
         self.add(name, &format!("{kind}+xml"), format!("{DECLARATION}{xml}").into_bytes());
         self.link(name, links);
     }
 
     fn link(&mut self, part: &str, links: Links) {
-        let each = (1..).zip(&links.0).map(|(id, (kind, target))| {
+        let relationships = (1..).zip(&links.0).map(|(id, (kind, target))| {
             let (family, target, mode) = match *kind {
                 "hyperlink" => (RELATIONSHIPS.to_owned(), escape(target), r#" TargetMode="External""#),
                 "metadata/core-properties" => (format!("{PACKAGE}/relationships"), escape(target), ""),
@@ -55,9 +55,11 @@ impl Package {
             };
             format!(r#"<Relationship Id="rId{id}" Type="{family}/{kind}" Target="{target}"{mode}/>"#)
         });
-        let each: String = each.collect();
-        if !each.is_empty() {
-            let xml = format!(r#"{DECLARATION}<Relationships xmlns="{PACKAGE}/relationships">{each}</Relationships>"#);
+        let relationships: String = relationships.collect();
+        if !relationships.is_empty() {
+            let xml = format!(
+                r#"{DECLARATION}<Relationships xmlns="{PACKAGE}/relationships">{relationships}</Relationships>"#
+            );
             self.0.push(Part { name: links_of(part), media_type: None, bytes: xml.into_bytes() });
         }
     }
@@ -78,7 +80,7 @@ impl Package {
         self.0.insert(0, Part { name: "[Content_Types].xml".to_owned(), media_type: None, bytes: types.into_bytes() });
         let write = || -> zip::result::ZipResult<Vec<u8>> {
             let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-            zip.set_comment(SEAL)?;
+            zip.set_comment(ZIP_COMMENT)?;
             for part in &self.0 {
                 zip.start_file(&part.name, SimpleFileOptions::default())?;
                 zip.write_all(&part.bytes)?;
@@ -89,7 +91,12 @@ impl Package {
     }
 }
 
-/// The name of the part that lists this one's links.
+/// The media type of a presentation's part, without its `+xml`.
+pub fn presentation_type(name: &str) -> String {
+    format!("{OFFICE}.presentationml.{name}")
+}
+
+/// The name of the part that lists the links of `part`.
 pub fn links_of(part: &str) -> String {
     part.rsplit_once('/').map_or(format!("_rels/{part}.rels"), |(folder, name)| format!("{folder}/_rels/{name}.rels"))
 }
@@ -101,18 +108,18 @@ fn relative(from: &str, to: &str) -> String {
     "../".repeat(folders.len() - shared) + &to[shared..].join("/")
 }
 
-/// One character that XML forbids makes PowerPoint refuse the whole file.
+/// Escapes text and drops the characters that XML forbids, because a single one makes PowerPoint refuse the whole file.
 pub fn escape(text: &str) -> String {
     let allowed = text.chars().filter(|c| !matches!(c, '\0'..='\x08' | '\x0b'..='\x1f' | '\u{fffe}' | '\u{ffff}'));
     quick_xml::escape::escape(allowed.collect::<String>()).into_owned()
 }
 
-/// One of the theme's colours, so that a deck follows its template.
+/// A fill that names one of the theme's colours, so that a deck follows its template.
 pub fn fill(colour: &str) -> String {
     format!(r#"<a:solidFill><a:schemeClr val="{colour}"/></a:solidFill>"#)
 }
 
-/// Points as the units that Office counts in.
+/// Converts points to English Metric Units, which Office uses for lengths.
 pub fn emu(points: f64) -> i64 {
     (points * 12_700.0).round() as i64
 }

@@ -1,4 +1,4 @@
-//! `make_slides`: an outline file into a deck, for the agent.
+//! The tool `make_slides`, with which the agent turns an outline file into a deck.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{MAX_MIB, Maker, Outline, is_deck, is_replaceable};
+use super::{DeckBuilder, MAX_MIB, Outline, is_deck, is_replaceable};
 use crate::config::Config;
 use crate::kernel::{
     Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
@@ -27,13 +27,17 @@ impl MakeSlides {
         &self.0
     }
 
-    /// Of the outline and the deck.
+    /// The paths of the outline and of the deck.
     fn paths(&self, arguments: &Value) -> Result<[PathBuf; 2], String> {
-        let (Arguments { outline, path }, config) = (parse_arguments(arguments)?, self.config());
+        let Arguments { outline, path } = parse_arguments(arguments)?;
+        let config = self.config();
         let deck =
             path.filter(|path| !path.is_empty()).map_or(PathBuf::from(&outline).with_extension("pptx"), PathBuf::from);
         let [outline, deck] = [outline.into(), deck].map(|path| resolve(&path, &config.cwd, &config.home.user));
-        is_deck(&deck).then_some([outline, deck]).ok_or("The path has to end in .pptx.".to_owned())
+        if !is_deck(&deck) {
+            return Err("The path has to end in .pptx.".to_owned());
+        }
+        Ok([outline, deck])
     }
 
     fn show(&self, path: &std::path::Path) -> String {
@@ -63,25 +67,29 @@ impl Tool for MakeSlides {
     }
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
-        let ([source, deck], config) = (self.paths(arguments)?, self.config());
-        let (name, shown) = (self.show(&source), self.show(&deck));
+        let [source, deck] = self.paths(arguments)?;
+        let config = self.config();
+        let name = self.show(&source);
+        let shown = self.show(&deck);
         if !is_replaceable(&deck) {
             return Err(format!("{shown} holds someone's own work, so it was not replaced. Choose another path."));
         }
-        // The gate has seen only the write.
-        let (is_secret, workspace) = (context.secret_filter(), config.workspace.clone());
-        let mut maker = Maker::new(config, source.parent().unwrap_or(&config.cwd));
-        maker.may_read = Box::new(move |path| path.starts_with(&workspace) && !is_secret(path));
-        if !(maker.may_read)(&source) {
+        // The gate has approved only writing the deck, so the files that are read have to be checked here.
+        let is_secret = context.secret_filter();
+        let workspace = config.workspace.clone();
+        let mut builder = DeckBuilder::new(config, source.parent().unwrap_or(&config.cwd));
+        builder.may_read = Box::new(move |path| path.starts_with(&workspace) && !is_secret(path));
+        if !(builder.may_read)(&source) {
             return Err(format!("{name} is secret, or lies outside the workspace."));
         }
         let bytes = read_file(&source, MAX_MIB)
             .map_err(|error| format!("Cannot read {name}: {error}. Write the outline first."))?;
-        let (text, cancel) = (config.settings.text.decoder.decode(&bytes), context.cancel.clone());
-        let made = blocking(move || maker.make(&Outline::parse(&text)?, &cancel)).await;
-        let made = made.map_err(|why| format!("No deck was made from {name}: {why}."))?;
-        replace(&deck, &made.bytes).map_err(|error| format!("Cannot write {shown}: {error}."))?;
-        let warnings: String = made.warnings.iter().map(|warning| format!("\nNote: {warning}.")).collect();
-        Ok(format!("Saved {shown}. Slides: {}.{warnings}", made.slides).into())
+        let text = config.settings.text.decoder.decode(&bytes);
+        let cancel = context.cancel.clone();
+        let built = blocking(move || builder.build(&Outline::parse(&text)?, &cancel)).await;
+        let built = built.map_err(|why| format!("No deck was made from {name}: {why}."))?;
+        replace(&deck, &built.bytes).map_err(|error| format!("Cannot write {shown}: {error}."))?;
+        let warnings: String = built.warnings.iter().map(|warning| format!("\nNote: {warning}.")).collect();
+        Ok(format!("Saved {shown}. Slides: {}.{warnings}", built.slides).into())
     }
 }

@@ -1,9 +1,9 @@
-//! What outlines for Marp and pandoc, and those of models and hasty hands, write otherwise than ours.
+//! Accepts other ways to write an outline: the syntax of Marp and pandoc, and the usual slips of models and users.
 
 use serde::Deserialize;
 use serde_yaml::Value;
 
-use super::{Block, Paragraph, Role, Run, Slide};
+use super::slide::{Block, Paragraph, Role, Run, Slide};
 
 const NOTE_MARKS: [&str; 7] = ["notes", "speaker notes", "speaker note", "备注", "演讲者备注", "演讲备注", "讲稿"];
 const MARP_DIRECTIVES: &str = "class paginate header footer color backgroundColor backgroundImage theme size style";
@@ -22,16 +22,17 @@ pub struct Front {
 }
 
 impl Front {
-    /// To pandoc, the title here is a slide.
+    /// pandoc makes a cover slide from the title in the front matter, so this does too.
     pub fn cover(&self) -> Option<Slide> {
         let title = vec![Run::plain(self.title.as_str().filter(|_| !self.marp)?)];
         let lines = [&self.subtitle, &self.author, &self.date].into_iter().filter_map(Value::as_str);
         let line = |text| Block::Text(Paragraph { role: Role::Plain, level: 0, runs: vec![Run::plain(text)] });
-        Some(Slide { is_major: true, title, blocks: lines.map(line).collect(), notes: Vec::new() })
+        Some(Slide { is_top_level: true, title, blocks: lines.map(line).collect(), notes: Vec::new() })
     }
 }
 
-/// An outline may also open with a rule, and have the next one after its first slide.
+/// Splits off the front matter. The first line must look like a field, because an outline may also open with a
+/// horizontal rule and have another after its first slide.
 pub fn front_matter(markdown: &str) -> Result<(Front, &str), String> {
     let is_field = |line: &str| line.split_once(':').is_some_and(|(key, _)| key.chars().all(|c| c.is_ascii_graphic()));
     match markdown.trim_start().strip_prefix("---\n").and_then(|rest| rest.split_once("\n---")) {
@@ -45,24 +46,29 @@ pub fn front_matter(markdown: &str) -> Result<(Front, &str), String> {
     }
 }
 
-/// The same outline in our own form, line for line.
-pub fn plain(markdown: &str) -> String {
+/// Rewrites the outline in kongming's own syntax, and keeps the line numbers.
+pub fn normalize(markdown: &str) -> String {
     let mut is_code = false;
     let lines = markdown.lines().map(|line| {
         is_code ^= line.trim_start().starts_with("```");
-        (if is_code { line.to_owned() } else { spaced(line) }, is_code)
+        (if is_code { line.to_owned() } else { space_after_heading_marks(line) }, is_code)
     });
     let lines: Vec<_> = lines.collect();
     let count = |mark| lines.iter().filter(|(line, is_code)| !is_code && line.starts_with(mark)).count();
-    let (skips_a_level, mut is_note) = (count("## ") == 0 && count("# ") <= 1, false);
+    let skips_a_level = count("## ") == 0 && count("# ") <= 1;
+    let mut is_note = false;
     let lines = lines.iter().map(|(line, is_code)| match line.trim_end() {
         _ if *is_code => line,
         heading if skips_a_level && heading.starts_with("###") => &heading[1..],
         fence if fence.starts_with(":::") => {
-            match (std::mem::replace(&mut is_note, fence.contains("notes")), is_note) {
-                (_, true) => "<!--",
-                (true, _) => "-->",
-                _ => "",
+            let was_note = is_note;
+            is_note = fence.contains("notes");
+            if is_note {
+                "<!--"
+            } else if was_note {
+                "-->"
+            } else {
+                ""
             }
         }
         picture if picture.starts_with("![") && picture.ends_with('}') => {
@@ -74,7 +80,7 @@ pub fn plain(markdown: &str) -> String {
 }
 
 /// Chinese is often typed with no space after a heading's marks.
-fn spaced(line: &str) -> String {
+fn space_after_heading_marks(line: &str) -> String {
     let text = line.trim_start_matches('#');
     let is_heading = text.len() < line.len() && text.starts_with(|c: char| !c.is_ascii()) && !text.contains('#');
     if is_heading { format!("{} {text}", &line[..line.len() - text.len()]) } else { line.to_owned() }
@@ -90,7 +96,8 @@ pub fn is_directive(comment: &str) -> bool {
     MARP_DIRECTIVES.split(' ').any(|known| Some(known) == key)
 }
 
-/// What a tag inside a line stands for. `Vec<String>` is likelier on a slide than rare markup is.
+/// The text that replaces an inline HTML tag. An unknown tag is kept, because `Vec<String>` is likelier on a slide than
+/// rare markup.
 pub fn inline_tag(tag: &str) -> &str {
     match tag.trim_start_matches(['<', '/']).split([' ', '/', '>']).next().unwrap_or_default() {
         "br" | "BR" => "\n",

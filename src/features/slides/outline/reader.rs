@@ -3,22 +3,24 @@
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use super::dialect::{after_note_mark, inline_tag, is_directive};
-use super::{Block, Chart, LEVELS, Paragraph, Picture, Role, Run, Slide, Style, Table, text_of};
+use super::slide::{Block, LEVELS, Paragraph, Picture, Role, Run, Slide, Style, Table, text_of};
+use crate::features::slides::chart::Chart;
 use crate::system::text::JOINER;
 
 const MAX_COLUMNS: usize = 12;
-/// A longer one is measured again for each of its many slides.
+/// A long paragraph is slow to lay out, because it is measured again for each slide that it spans.
 const MAX_PARAGRAPH_KB: usize = 20;
 /// The converter recurses once for each level of HTML.
 const MAX_TAGS: usize = 300;
 const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH);
 
-/// The slides, and warnings. `skipped` lines came before `source`.
+/// Returns the slides and any warnings. `skipped` is the number of lines in the file before `source`.
 pub fn read(source: &str, skipped: usize) -> Result<(Vec<Slide>, Vec<String>), String> {
-    let (breaks, mut reader): (Vec<_>, _) = (source.match_indices('\n').map(|(at, _)| at).collect(), Reader::default());
+    let breaks: Vec<_> = source.match_indices('\n').map(|(at, _)| at).collect();
+    let mut reader = Reader::default();
     for (event, range) in Parser::new_ext(source, OPTIONS).into_offset_iter() {
         reader.line = 1 + skipped + breaks.partition_point(|&at| at < range.start);
-        reader.take(event).map_err(|why| format!("line {}: {why}", reader.line))?;
+        reader.read_event(event).map_err(|why| format!("line {}: {why}", reader.line))?;
     }
     Ok((reader.slides, reader.warnings))
 }
@@ -29,7 +31,7 @@ struct Reader {
     warnings: Vec<String>,
     line: usize,
     runs: Vec<Run>,
-    /// How many of each are open.
+    /// This field and the next three count the open tags of their kind.
     bold: usize,
     italic: usize,
     struck: usize,
@@ -37,13 +39,13 @@ struct Reader {
     link: Option<String>,
     /// The next number of each open list.
     lists: Vec<Option<u64>>,
-    /// The mark of an item that has no paragraph yet.
-    mark: Option<Role>,
-    /// Whether what follows is the speaker's, to the end of the quote or else of the slide.
+    /// The bullet or number of a list item that has no paragraph yet.
+    list_marker: Option<Role>,
+    /// Whether the following text is speaker notes. Notes last to the end of the quote, or else of the slide.
     is_note: bool,
     is_heading: bool,
-    /// Comments in a heading, whose slide is still to come.
-    early_notes: Vec<String>,
+    /// Comments inside a heading. They wait here until the heading's slide has been created.
+    heading_notes: Vec<String>,
     is_converted: bool,
     table: Option<Table>,
     picture: Option<Picture>,
@@ -52,7 +54,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn take(&mut self, event: Event<'_>) -> Result<(), String> {
+    fn read_event(&mut self, event: Event<'_>) -> Result<(), String> {
         match event {
             Event::Start(tag) => self.open(tag)?,
             Event::End(tag) => self.close(tag)?,
@@ -86,12 +88,17 @@ impl Reader {
             }
             Tag::Image { dest_url, title, .. } if self.table.is_none() && !self.is_heading => {
                 self.flush();
-                let (path, caption) = (dest_url.replace(JOINER, ""), title.replace(JOINER, ""));
+                let path = dest_url.replace(JOINER, "");
+                let caption = title.replace(JOINER, "");
                 self.picture = Some(Picture { path, description: String::new(), caption, line: self.line });
             }
             Tag::Image { .. } => self.warn("a picture in a table or a heading is left out"),
             Tag::TableCell => {}
-            Tag::TableHead | Tag::TableRow => self.table.iter_mut().for_each(|table| table.rows.push(Vec::new())),
+            Tag::TableHead | Tag::TableRow => {
+                if let Some(table) = &mut self.table {
+                    table.rows.push(Vec::new());
+                }
+            }
             block => {
                 self.flush();
                 match block {
@@ -99,9 +106,12 @@ impl Reader {
                     Tag::BlockQuote(_) => self.quotes += 1,
                     Tag::List(first) => self.lists.push(first),
                     Tag::Item => {
-                        let next = self.lists.last_mut().and_then(Option::as_mut);
-                        self.mark =
-                            Some(next.map_or(Role::Bullet, |next| Role::Number(std::mem::replace(next, *next + 1))));
+                        let mut list_marker = Role::Bullet;
+                        if let Some(Some(next)) = self.lists.last_mut() {
+                            list_marker = Role::Number(*next);
+                            *next += 1;
+                        }
+                        self.list_marker = Some(list_marker);
                     }
                     Tag::Table(alignments) if alignments.len() > MAX_COLUMNS => {
                         return Err(format!("a slide has room for {MAX_COLUMNS} columns. Split the table"));
@@ -125,33 +135,47 @@ impl Reader {
             TagEnd::Strikethrough => self.struck -= 1,
             TagEnd::Link => self.link = None,
             TagEnd::Image => {
-                self.picture.take().into_iter().for_each(|it| self.slide().blocks.push(Block::Picture(it)))
+                if let Some(picture) = self.picture.take() {
+                    self.slide().blocks.push(Block::Picture(picture));
+                }
             }
             TagEnd::Heading(level) => {
-                let (mut runs, is_major) = (self.trimmed(), level == HeadingLevel::H1);
-                (self.is_heading, self.is_note) = (false, false);
+                let mut runs = self.take_trimmed_runs();
+                let is_top_level = level == HeadingLevel::H1;
+                self.is_heading = false;
+                self.is_note = false;
                 if level <= HeadingLevel::H2 || self.slide().title.is_empty() && self.slide().blocks.is_empty() {
-                    self.slides.push(Slide { is_major, title: runs, ..Slide::default() });
+                    self.slides.push(Slide { is_top_level, title: runs, ..Slide::default() });
                 } else {
-                    runs.iter_mut().for_each(|run| run.style.is_bold = true);
+                    for run in &mut runs {
+                        run.style.is_bold = true;
+                    }
                     let role = if level == HeadingLevel::H3 { Role::Heading } else { Role::Plain };
                     self.slide().blocks.push(Block::Text(Paragraph { role, level: 0, runs }));
                 }
-                let notes = std::mem::take(&mut self.early_notes);
+                let notes = std::mem::take(&mut self.heading_notes);
                 self.slide().notes.extend(notes);
             }
             TagEnd::TableCell => {
-                let cell = self.trimmed();
+                let cell = self.take_trimmed_runs();
                 if let Some(row) = self.table.as_mut().and_then(|table| table.rows.last_mut()) {
                     row.push(cell);
                 }
             }
-            TagEnd::Table => self.table.take().into_iter().for_each(|it| self.slide().blocks.push(Block::Table(it))),
+            TagEnd::Table => {
+                if let Some(table) = self.table.take() {
+                    self.slide().blocks.push(Block::Table(table));
+                }
+            }
             TagEnd::CodeBlock => {
                 let (words, text) = self.verbatim.take().unwrap_or_default();
                 self.code(&words, &text)?;
             }
-            TagEnd::HtmlBlock => self.verbatim.take().into_iter().try_for_each(|(_, html)| self.html(&html))?,
+            TagEnd::HtmlBlock => {
+                if let Some((_, html)) = self.verbatim.take() {
+                    self.html(&html)?;
+                }
+            }
             TagEnd::BlockQuote(_) => {
                 self.quotes -= 1;
                 self.is_note &= self.quotes > 0;
@@ -176,7 +200,9 @@ impl Reader {
 
     fn add(&mut self, text: &str, is_code: bool) {
         let text = text.replace(JOINER, "");
-        let (is_bold, is_italic, is_struck) = (self.bold > 0, self.italic > 0, self.struck > 0);
+        let is_bold = self.bold > 0;
+        let is_italic = self.italic > 0;
+        let is_struck = self.struck > 0;
         let style = Style { is_bold, is_italic, is_struck, is_code, link: self.link.clone() };
         match (&mut self.verbatim, &mut self.picture, self.runs.last_mut()) {
             (Some((_, so_far)), ..) => *so_far += &text,
@@ -186,16 +212,20 @@ impl Reader {
         }
     }
 
-    fn trimmed(&mut self) -> Vec<Run> {
+    fn take_trimmed_runs(&mut self) -> Vec<Run> {
         let mut runs = std::mem::take(&mut self.runs);
-        runs.first_mut().into_iter().for_each(|run| run.text = run.text.trim_start().to_owned());
-        runs.last_mut().into_iter().for_each(|run| run.text.truncate(run.text.trim_end().len()));
+        if let Some(first) = runs.first_mut() {
+            first.text = first.text.trim_start().to_owned();
+        }
+        if let Some(last) = runs.last_mut() {
+            last.text.truncate(last.text.trim_end().len());
+        }
         runs.retain(|run| !run.text.is_empty());
         runs
     }
 
     fn flush(&mut self) {
-        let runs = self.trimmed();
+        let runs = self.take_trimmed_runs();
         if runs.is_empty() {
             return;
         }
@@ -203,11 +233,12 @@ impl Reader {
         let note = after_note_mark(&text).filter(|_| self.lists.is_empty() || self.quotes > 0);
         if note.is_some() || self.is_note {
             self.is_note |= self.quotes > 0 || note == Some("");
-            self.mark = None;
-            return self.slide().notes.extend(note.unwrap_or(&text).lines().map(str::to_owned));
+            self.list_marker = None;
+            self.slide().notes.extend(note.unwrap_or(&text).lines().map(str::to_owned));
+            return;
         }
-        let role = match self.mark.take() {
-            Some(mark) => mark,
+        let role = match self.list_marker.take() {
+            Some(list_marker) => list_marker,
             None if !self.lists.is_empty() => Role::Continued,
             None if self.quotes > 0 => Role::Quote,
             None => Role::Plain,
@@ -216,12 +247,12 @@ impl Reader {
         self.slide().blocks.push(Block::Text(Paragraph { role, level, runs }));
     }
 
-    /// A comment is for the speaker. Other HTML is read as the Markdown that it amounts to.
+    /// An HTML comment becomes speaker notes. Other HTML is converted to Markdown and then read.
     fn html(&mut self, html: &str) -> Result<(), String> {
         for (index, piece) in html.split("<!--").enumerate() {
             let (comment, rest) = if index == 0 { ("", piece) } else { piece.split_once("-->").unwrap_or((piece, "")) };
             let note = after_note_mark(comment.trim()).unwrap_or(comment.trim());
-            let notes = if self.is_heading { &mut self.early_notes } else { &mut self.slide().notes };
+            let notes = if self.is_heading { &mut self.heading_notes } else { &mut self.slide().notes };
             notes.extend(note.lines().filter(|_| !is_directive(note)).map(|line| line.trim().to_owned()));
             if rest.matches('<').count() > MAX_TAGS {
                 return Err(format!("a block of HTML may have {MAX_TAGS} tags. Write it as Markdown"));
@@ -232,7 +263,9 @@ impl Reader {
                 let converter = htmd::HtmlToMarkdown::builder().skip_tags(vec!["style", "script"]).build();
                 let markdown = converter.convert(rest).map_err(|error| error.to_string())?;
                 self.is_converted = true;
-                Parser::new_ext(&markdown, OPTIONS).try_for_each(|event| self.take(event))?;
+                for event in Parser::new_ext(&markdown, OPTIONS) {
+                    self.read_event(event)?;
+                }
                 self.is_converted = false;
             }
         }

@@ -1,16 +1,16 @@
-//! A chart as PowerPoint's own, with the workbook that "Edit Data" opens.
+//! Writes a native PowerPoint chart, and the workbook that "Edit Data" opens.
 
 use super::chart::{Chart, Kind};
 use super::package::{Links, OFFICE, Package, RELATIONSHIPS, escape, fill};
 
 /// Past this many numbers, an axis is easier to read than a label on each.
-const MOST_LABELS: usize = 24;
+const MAX_LABELS: usize = 24;
 const SHEET: &str = "http://schemas.openxmlformats.org/spreadsheetml/2006/main";
 
-/// `workbook` is the id of the link to it.
+/// The XML of the chart. `workbook` is the id of the link to the chart's workbook.
 pub fn chart(chart: &Chart, workbook: &str) -> String {
     let is_labelled =
-        chart.rows.len() * chart.series() <= MOST_LABELS && (chart.kind != Kind::Line || chart.series() == 1);
+        chart.rows.len() * chart.series() <= MAX_LABELS && (chart.kind != Kind::Line || chart.series() == 1);
     let series: String = (0..chart.series()).map(|index| series(chart, index, is_labelled)).collect();
     let ids = r#"<c:axId val="1"/><c:axId val="2"/>"#;
     let bars = |direction, grouping, overlap| {
@@ -37,21 +37,21 @@ pub fn chart(chart: &Chart, workbook: &str) -> String {
             fill("tx1")
         ),
     };
-    let lettering = lettering("tx1");
+    let text_style = text_style("tx1");
     let legend = match chart.series() {
         1 => String::new(),
-        _ => format!(r#"<c:legend><c:legendPos val="b"/><c:overlay val="0"/>{lettering}</c:legend>"#),
+        _ => format!(r#"<c:legend><c:legendPos val="b"/><c:overlay val="0"/>{text_style}</c:legend>"#),
     };
     format!(
-        r#"<c:chartSpace xmlns:c="http://schemas.openxmlformats.org/drawingml/2006/chart" xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main" xmlns:r="{RELATIONSHIPS}"><c:roundedCorners val="0"/><c:chart>{title}<c:plotArea><c:layout/>{plot}{axes}<c:spPr><a:noFill/></c:spPr></c:plotArea>{legend}<c:plotVisOnly val="1"/><c:dispBlanksAs val="gap"/></c:chart><c:spPr><a:noFill/><a:ln><a:noFill/></a:ln></c:spPr>{lettering}<c:externalData r:id="{workbook}"><c:autoUpdate val="0"/></c:externalData></c:chartSpace>"#
+        r#"<c:chartSpace xmlns:c="http://schemas.openxmlformats.org/drawingml/2006/chart" xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main" xmlns:r="{RELATIONSHIPS}"><c:roundedCorners val="0"/><c:chart>{title}<c:plotArea><c:layout/>{plot}{axes}<c:spPr><a:noFill/></c:spPr></c:plotArea>{legend}<c:plotVisOnly val="1"/><c:dispBlanksAs val="gap"/></c:chart><c:spPr><a:noFill/><a:ln><a:noFill/></a:ln></c:spPr>{text_style}<c:externalData r:id="{workbook}"><c:autoUpdate val="0"/></c:externalData></c:chartSpace>"#
     )
 }
 
-fn lettering(colour: &str) -> String {
+fn text_style(colour: &str) -> String {
     format!(r#"<c:txPr><a:bodyPr/><a:p><a:pPr><a:defRPr sz="1400">{}</a:defRPr></a:pPr></a:p></c:txPr>"#, fill(colour))
 }
 
-/// A theme has six accents, so the next six are their paler selves.
+/// A theme has six accent colours, so the next six series get paler versions of them.
 fn accent(index: usize) -> String {
     let paler = if index % 12 < 6 { "" } else { r#"<a:lumMod val="50000"/><a:lumOff val="50000"/>"# };
     format!(r#"<a:solidFill><a:schemeClr val="accent{}">{paler}</a:schemeClr></a:solidFill>"#, index % 6 + 1)
@@ -59,8 +59,8 @@ fn accent(index: usize) -> String {
 
 fn number_format(chart: &Chart) -> String {
     let is_whole = chart.rows.iter().flat_map(|(_, numbers)| numbers).flatten().all(|number| number.fract() == 0.0);
-    let (digits, sign) =
-        (if is_whole { "#,##0" } else { "General" }, if chart.is_percent { "&quot;%&quot;" } else { "" });
+    let digits = if is_whole { "#,##0" } else { "General" };
+    let sign = if chart.is_percent { "&quot;%&quot;" } else { "" };
     format!(r#"<c:numFmt formatCode="{digits}{sign}" sourceLinked="0"/>"#)
 }
 
@@ -69,15 +69,17 @@ fn column(index: usize) -> char {
 }
 
 fn series(chart: &Chart, index: usize, is_labelled: bool) -> String {
-    let (letter, count, colour) = (column(index + 1), chart.rows.len(), accent(index));
+    let letter = column(index + 1);
+    let count = chart.rows.len();
+    let colour = accent(index);
     let point = |(at, value): (usize, String)| format!(r#"<c:pt idx="{at}"><c:v>{value}</c:v></c:pt>"#);
     let rows = || chart.rows.iter().enumerate();
     let labels: String = rows().map(|(at, (label, _))| (at, escape(label))).map(point).collect();
     let numbers: String = rows().filter_map(|(at, (_, row))| Some((at, row[index]?.to_string()))).map(point).collect();
-    let look = match chart.kind {
+    let style = match chart.kind {
         Kind::Line => format!(
             r#"<c:spPr><a:ln w="34925" cap="rnd">{colour}<a:round/></a:ln></c:spPr><c:marker><c:symbol val="{}"/><c:size val="7"/><c:spPr>{colour}<a:ln>{colour}</a:ln></c:spPr></c:marker>"#,
-            if count <= MOST_LABELS { "circle" } else { "none" }
+            if count <= MAX_LABELS { "circle" } else { "none" }
         ),
         Kind::Pie => (0..count)
             .map(|at| {
@@ -90,16 +92,17 @@ fn series(chart: &Chart, index: usize, is_labelled: bool) -> String {
             .collect(),
         _ => format!(r#"<c:spPr>{colour}</c:spPr><c:invertIfNegative val="0"/>"#),
     };
-    let values = if is_labelled || chart.kind == Kind::Pie { values(chart) } else { String::new() };
-    let (name, last) = (point((0, escape(&chart.headers[index + 1]))), count + 1);
+    let data_labels = if is_labelled || chart.kind == Kind::Pie { data_labels(chart) } else { String::new() };
+    let name = point((0, escape(&chart.headers[index + 1])));
+    let last = count + 1;
     let smooth = if chart.kind == Kind::Line { r#"<c:smooth val="0"/>"# } else { "" };
     format!(
-        r#"<c:ser><c:idx val="{index}"/><c:order val="{index}"/><c:tx><c:strRef><c:f>Sheet1!${letter}$1</c:f><c:strCache><c:ptCount val="1"/>{name}</c:strCache></c:strRef></c:tx>{look}{values}<c:cat><c:strRef><c:f>Sheet1!$A$2:$A${last}</c:f><c:strCache><c:ptCount val="{count}"/>{labels}</c:strCache></c:strRef></c:cat><c:val><c:numRef><c:f>Sheet1!${letter}$2:${letter}${last}</c:f><c:numCache><c:formatCode>General</c:formatCode><c:ptCount val="{count}"/>{numbers}</c:numCache></c:numRef></c:val>{smooth}</c:ser>"#
+        r#"<c:ser><c:idx val="{index}"/><c:order val="{index}"/><c:tx><c:strRef><c:f>Sheet1!${letter}$1</c:f><c:strCache><c:ptCount val="1"/>{name}</c:strCache></c:strRef></c:tx>{style}{data_labels}<c:cat><c:strRef><c:f>Sheet1!$A$2:$A${last}</c:f><c:strCache><c:ptCount val="{count}"/>{labels}</c:strCache></c:strRef></c:cat><c:val><c:numRef><c:f>Sheet1!${letter}$2:${letter}${last}</c:f><c:numCache><c:formatCode>General</c:formatCode><c:ptCount val="{count}"/>{numbers}</c:numCache></c:numRef></c:val>{smooth}</c:ser>"#
     )
 }
 
 /// The labels on the bars, points or slices.
-fn values(chart: &Chart) -> String {
+fn data_labels(chart: &Chart) -> String {
     let (place, colour) = match chart.kind {
         Kind::Stacked => ("ctr", "bg1"),
         Kind::Line => ("t", "tx1"),
@@ -108,26 +111,27 @@ fn values(chart: &Chart) -> String {
     format!(
         r#"<c:dLbls>{}<c:spPr><a:noFill/></c:spPr>{}<c:dLblPos val="{place}"/><c:showLegendKey val="0"/><c:showVal val="1"/><c:showCatName val="{}"/><c:showSerName val="0"/><c:showPercent val="0"/><c:showBubbleSize val="0"/><c:separator> </c:separator></c:dLbls>"#,
         number_format(chart),
-        lettering(colour),
+        text_style(colour),
         u8::from(chart.kind == Kind::Pie)
     )
 }
 
 fn axes(chart: &Chart, is_labelled: bool) -> String {
     let rule = r#"<c:spPr><a:ln w="9525"><a:solidFill><a:schemeClr val="tx1"><a:alpha val="20000"/></a:schemeClr></a:solidFill></a:ln></c:spPr>"#;
-    // Bars are read from the top.
-    let (order, along, across, crosses) =
+    // Horizontal bars are read from the top, so their order is reversed.
+    let (order, category_side, value_side, crosses) =
         if chart.kind == Kind::Bar { ("maxMin", "l", "b", "max") } else { ("minMax", "b", "l", "autoZero") };
     let is_hidden = is_labelled && matches!(chart.kind, Kind::Column | Kind::Bar);
     let grid = if is_hidden { String::new() } else { format!("<c:majorGridlines>{rule}</c:majorGridlines>") };
-    // Left to itself, PowerPoint cuts the feet off bars that are much alike.
+    // When the values are close together, PowerPoint by default starts the axis above zero, which cuts the bars short.
     let is_positive = chart.rows.iter().flat_map(|(_, numbers)| numbers).flatten().all(|number| *number >= 0.0);
-    let floor = if is_positive && chart.kind != Kind::Line { r#"<c:min val="0"/>"# } else { "" };
+    let minimum = if is_positive && chart.kind != Kind::Line { r#"<c:min val="0"/>"# } else { "" };
     let ticks = r#"<c:majorTickMark val="none"/><c:minorTickMark val="none"/><c:tickLblPos val="low"/>"#;
-    let (lettering, format, hidden) =
-        (lettering("tx1"), number_format(chart).replace("#,##0", "General"), u8::from(is_hidden));
+    let text_style = text_style("tx1");
+    let format = number_format(chart).replace("#,##0", "General");
+    let hidden = u8::from(is_hidden);
     format!(
-        r#"<c:catAx><c:axId val="1"/><c:scaling><c:orientation val="{order}"/></c:scaling><c:delete val="0"/><c:axPos val="{along}"/>{ticks}{rule}{lettering}<c:crossAx val="2"/><c:crosses val="autoZero"/></c:catAx><c:valAx><c:axId val="2"/><c:scaling><c:orientation val="minMax"/>{floor}</c:scaling><c:delete val="{hidden}"/><c:axPos val="{across}"/>{grid}{format}{}<c:spPr><a:ln><a:noFill/></a:ln></c:spPr>{lettering}<c:crossAx val="1"/><c:crosses val="{crosses}"/><c:crossBetween val="between"/></c:valAx>"#,
+        r#"<c:catAx><c:axId val="1"/><c:scaling><c:orientation val="{order}"/></c:scaling><c:delete val="0"/><c:axPos val="{category_side}"/>{ticks}{rule}{text_style}<c:crossAx val="2"/><c:crosses val="autoZero"/></c:catAx><c:valAx><c:axId val="2"/><c:scaling><c:orientation val="minMax"/>{minimum}</c:scaling><c:delete val="{hidden}"/><c:axPos val="{value_side}"/>{grid}{format}{}<c:spPr><a:ln><a:noFill/></a:ln></c:spPr>{text_style}<c:crossAx val="1"/><c:crosses val="{crosses}"/><c:crossBetween val="between"/></c:valAx>"#,
         ticks.replace("low", "nextTo")
     )
 }
@@ -149,7 +153,9 @@ pub fn workbook(chart: &Chart) -> Result<Vec<u8>, String> {
         )
     });
     let rows: String = rows.collect();
-    let (mut package, mut root, mut links) = (Package::default(), Links::default(), Links::default());
+    let mut package = Package::default();
+    let mut root = Links::default();
+    let mut links = Links::default();
     let sheet =
         format!(r#"<worksheet xmlns="{SHEET}"><sheetData><row r="1">{headers}</row>{rows}</sheetData></worksheet>"#);
     package.xml("xl/worksheets/sheet1.xml", &format!("{OFFICE}.spreadsheetml.worksheet"), &sheet, Links::default());
