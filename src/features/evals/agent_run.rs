@@ -1,4 +1,4 @@
-//! Holds one of an eval's conversations.
+//! Runs one conversation of an eval.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::agent::{Agent, Options, Request, Schema, SessionChoice};
 use crate::config::{Config, STAND_IN};
 use crate::kernel::{AnswerFormat, Capabilities, Control, EventSink, Outcome, Part, Provider, SessionId, Status, Tool};
 
-/// A trial has nothing of the user's own set-up, no effect that outlasts it, and no cost that it does not count.
+/// A trial uses none of the user's own set-up, has no effect that outlasts it, and has no cost that goes uncounted.
 const CAPABILITIES: Capabilities = Capabilities::TOOLS
     .union(Capabilities::READ_FILES)
     .union(Capabilities::WRITE_FILES)
@@ -21,11 +21,11 @@ const CAPABILITIES: Capabilities = Capabilities::TOOLS
 pub struct Job {
     pub config: Config,
     pub session: SessionId,
-    /// Each follows the answer to the one before.
+    /// Each message is sent after the answer to the previous one.
     pub messages: Vec<String>,
     /// A skill that the first message invokes.
     pub skill: Option<String>,
-    /// What the answer has to match.
+    /// The JSON Schema that the answer has to match.
     pub schema: Option<Value>,
     pub tools: Vec<Arc<dyn Tool>>,
     pub scripted_model: Option<Arc<dyn Provider>>,

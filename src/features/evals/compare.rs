@@ -5,14 +5,14 @@ use serde::Serialize;
 use super::Record;
 use super::record::Summary;
 use super::report::{MEASURES, percent};
-use super::statistics::chance_of;
+use super::statistics::sign_test;
 use crate::system::text::table;
 
 #[derive(Serialize)]
 pub struct Comparison {
     before: Summary,
     after: Summary,
-    /// How many tasks both ran. Only those are compared.
+    /// How many tasks are in both runs. Only these tasks are compared.
     shared_tasks: usize,
     better: Vec<Change>,
     worse: Vec<Change>,
@@ -33,7 +33,8 @@ struct Change {
 
 impl Comparison {
     pub fn new(before: Record, after: Record) -> Self {
-        let (old, new) = (before.by(|trial| &trial.id), after.by(|trial| &trial.id));
+        let old = before.grouped_by(|trial| &trial.id);
+        let new = after.grouped_by(|trial| &trial.id);
         let shared = old.iter().filter_map(|(id, old)| {
             Some(Change { id: id.clone(), before: old.pass_rate, after: new.get(id)?.pass_rate })
         });
@@ -43,9 +44,11 @@ impl Comparison {
         let named = |name: &str, run: &Record| run.caveats().iter().map(|text| format!("{name}: {text}")).collect();
         let mut caveats = <[Vec<String>]>::concat(&[named("Before", &before), named("After", &after)]);
         let is_uneven = shared_tasks < old.len().max(new.len());
-        caveats.extend(is_uneven.then(|| "The runs differ in their tasks, so the totals are not alike.".to_owned()));
+        if is_uneven {
+            caveats.push("The runs differ in their tasks, so the totals are not alike.".to_owned());
+        }
         Self {
-            p_value: chance_of(better.len(), worse.len()),
+            p_value: sign_test(better.len(), worse.len()),
             titles: [before.title(), after.title()],
             before: before.summary,
             after: after.summary,
@@ -66,7 +69,9 @@ impl Comparison {
             let line = |task: &Change| row(&format!("{sign} {}", task.id), &percent(task.before), &percent(task.after));
             rows.extend(changes.iter().map(line));
         }
-        let (better, worse, shared) = (self.better.len(), self.worse.len(), self.shared_tasks);
+        let better = self.better.len();
+        let worse = self.worse.len();
+        let shared = self.shared_tasks;
         let reading = if self.p_value < 0.05 { "more than chance" } else { "chance could explain that" };
         let verdict = format!(
             "Of {shared} shared tasks, {better} got better and {worse} worse: {reading} (p = {:.3}).",

@@ -1,4 +1,5 @@
-//! Turns a session into a task: its requests, the files that it worked on as they were, and its moves as the fixture.
+//! Turns a session into a task: its requests, the original text of the files that it worked on, and its calls as the
+//! fixture.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -9,7 +10,7 @@ use crate::kernel::{Block, History, Message, Origin, Part, ToolCall};
 
 /// A task's file has a limit of 1 MiB.
 const MAX_FILES_BYTES: usize = 512 << 10;
-/// Others need the world, a person or a second model, so a script cannot repeat them.
+/// The tools whose calls a script can repeat. The other tools need the network, a user or a second model.
 const REPEATABLE: [&str; 7] = ["read_file", "write_file", "edit_file", "list_dir", "glob", "grep", "run_shell"];
 
 /// How the task is scored.
@@ -30,23 +31,27 @@ pub struct Draft<'a> {
     pub verdict: Verdict,
     /// The files that the session changed, by absolute path.
     pub changed: BTreeSet<String>,
-    /// A file's text before the session. `None` if it was not there, is secret or is no text.
+    /// Returns a file's text from before the session, or `None` if the file did not exist, is secret or is not text.
     pub original: &'a dyn Fn(&Path) -> Option<String>,
 }
 
 impl Draft<'_> {
     /// The task as YAML, and the files that were too large for it.
     pub fn write(self) -> anyhow::Result<(String, Vec<String>)> {
-        let (mut messages, mut moves, mut answer) = (Vec::new(), Vec::new(), String::new());
+        let mut messages = Vec::new();
+        let mut script = Vec::new();
+        let mut answer = String::new();
         let mut paths = self.changed.clone();
-        let failed: BTreeSet<&str> = self.history.transcript().filter_map(|(_, message)| failure(message)).collect();
+        let failed: BTreeSet<&str> =
+            self.history.transcript().filter_map(|(_, message)| failed_call_id(message)).collect();
         for (_, message) in self.history.transcript() {
             match &**message {
                 Message::User { origin: Origin::Person, parts } => {
-                    let said = std::mem::take(&mut answer);
-                    moves.extend(
-                        (!messages.is_empty()).then(|| json!({"say": if said.is_empty() { "Done." } else { &said }})),
-                    );
+                    let previous_answer = std::mem::take(&mut answer);
+                    if !messages.is_empty() {
+                        script
+                            .push(json!({"say": if previous_answer.is_empty() { "Done." } else { &previous_answer }}));
+                    }
                     let texts = parts
                         .iter()
                         .filter_map(|part| if let Part::Text { text, .. } = part { Some(&**text) } else { None });
@@ -62,14 +67,17 @@ impl Draft<'_> {
                             *value = value.as_str().map_or(value.clone(), |text| self.relative(text).into());
                         }
                         let path = arguments.get("path").and_then(Value::as_str);
-                        paths.extend(path.map(|path| self.workspace.join(path).display().to_string()));
-                        moves.push(json!({"name": call.name, "arguments": arguments}));
+                        if let Some(path) = path {
+                            paths.insert(self.workspace.join(path).display().to_string());
+                        }
+                        script.push(json!({"name": call.name, "arguments": arguments}));
                     }
                 }
                 _ => {}
             }
         }
-        let (Some((prompt, follow_ups)), false) = (messages.split_first(), answer.trim().is_empty()) else {
+        let has_answer = !answer.trim().is_empty();
+        let Some((prompt, follow_ups)) = messages.split_first().filter(|_| has_answer) else {
             anyhow::bail!(
                 "the session {} does not end in an answer, so there is nothing to expect. Resume it, or take its last message back with /back.",
                 self.session_id
@@ -88,29 +96,37 @@ impl Draft<'_> {
         let mut task = json!({
             "id": self.id, "category": self.category, "source": format!("session {}", self.session_id),
             "prompt": prompt, "follow_ups": follow_ups, "files": files, "scoring": scoring,
-            "fixture_calls": moves, "fixture_response": answer,
+            "fixture_calls": script, "fixture_response": answer,
         });
-        task.as_object_mut()
-            .into_iter()
-            .for_each(|task| task.retain(|_, value| *value != json!([]) && *value != json!({})));
+        if let Some(fields) = task.as_object_mut() {
+            fields.retain(|_, value| *value != json!([]) && *value != json!({}));
+        }
         Ok((serde_yaml::to_string(&task)?, too_large))
     }
 
     fn relative(&self, text: &str) -> String {
         let root = self.workspace.display().to_string();
-        if self.workspace.parent().is_none() || text == root {
-            return if text == root { "." } else { text }.to_owned();
+        if text == root {
+            return ".".to_owned();
+        }
+        if self.workspace.parent().is_none() {
+            return text.to_owned();
         }
         text.replace(&format!("{root}/"), "").replace(&format!("{root} "), ". ")
     }
 
     fn files(&self, paths: &BTreeSet<String>) -> (BTreeMap<String, String>, Vec<String>) {
-        let (mut files, mut too_large, mut room) = (BTreeMap::new(), Vec::new(), MAX_FILES_BYTES);
+        let mut files = BTreeMap::new();
+        let mut too_large = Vec::new();
+        let mut bytes_left = MAX_FILES_BYTES;
         for path in paths.iter().map(|path| crate::system::fs::resolve(path.as_ref(), self.workspace, self.workspace)) {
             let name = path.strip_prefix(self.workspace).ok().and_then(Path::to_str).map(str::to_owned);
             let Some((name, text)) = name.and_then(|name| Some((name, (self.original)(&path)?))) else { continue };
-            match room.checked_sub(text.len()) {
-                Some(left) => (room, _) = (left, files.insert(name, text)),
+            match bytes_left.checked_sub(text.len()) {
+                Some(left) => {
+                    bytes_left = left;
+                    files.insert(name, text);
+                }
                 None => too_large.push(name),
             }
         }
@@ -118,6 +134,6 @@ impl Draft<'_> {
     }
 }
 
-fn failure(message: &Message) -> Option<&str> {
+fn failed_call_id(message: &Message) -> Option<&str> {
     if let Message::Tool(result) = message { result.is_error.then_some(&result.call_id) } else { None }
 }

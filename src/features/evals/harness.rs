@@ -1,4 +1,5 @@
-//! Runs trials side by side: a scratch workspace, an agent with nothing of the person's own, and the scorers.
+//! Runs trials concurrently. Each has a scratch workspace and an agent without the user's own set-up, and is then
+//! scored.
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
@@ -11,27 +12,29 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::agent_run::{self, Job};
+use super::judge::{self, Ruling};
 use super::mock::State;
-use super::recorder::{Seen, TrialRecorder};
+use super::recorder::{Activity, TrialRecorder};
 use super::scratch::Scratch;
 use super::scripted_model::ScriptedModel;
 use super::task::Scoring;
-use super::{ModelSource, Task, Trial, judge, programs, score};
+use super::{ModelSource, Task, Trial, programs, score};
 use crate::config::{ApprovalMode, Backend, Config, ConfigError, SandboxMode};
 use crate::kernel::{Outcome, Pricing, SessionId, Status};
 use crate::system::process::Sandbox;
 
-/// A wrong key or address fails every trial alike.
-const MAX_REFUSED: u32 = 4;
+/// The run stops once this many trials have failed at their first request, because a wrong key or address fails them
+/// all.
+const MAX_EARLY_FAILURES: u32 = 4;
 
 pub struct Harness {
     config: Config,
     pub cancel: CancellationToken,
     /// How many trials run at once.
     pub jobs: usize,
-    /// `None` is the model under test.
+    /// The judge's model. `None` means the model under test.
     pub judge_preset: Option<String>,
-    /// In place of the catalog's.
+    /// Prices that override those in the catalog.
     pub pricing: Option<Pricing>,
     /// Once this much is spent, judges included, no more trials start.
     pub max_cost: Option<f64>,
@@ -42,7 +45,7 @@ pub struct Harness {
 pub struct Batch<'a> {
     pub tasks: &'a [Task],
     pub repeat: u32,
-    pub player: ModelSource,
+    pub model_source: ModelSource,
     /// The folder for the trials' sessions. `None` keeps none.
     pub sessions: Option<&'a Path>,
     /// The name and folder of a skill that each prompt invokes.
@@ -62,11 +65,12 @@ impl Harness {
         settings.approval.mode = ApprovalMode::AutoAllow;
         settings.undo.enabled = false;
         settings.trace.enabled = false;
-        // A figure is of one model, and of no one person's set-up.
+        // A result has to measure one model, and must not depend on one user's set-up.
         settings.model.fallbacks.clear();
         settings.sandbox.writable.clear();
         let jobs = if config.model().is_ok_and(|model| model.preset.is_nearby()) { 1 } else { 4 };
-        let (cancel, spent) = (CancellationToken::new(), Cell::new(0.0));
+        let cancel = CancellationToken::new();
+        let spent = Cell::new(0.0);
         Ok(Self { config, cancel, jobs, judge_preset: None, pricing: None, max_cost: None, spent })
     }
 
@@ -74,24 +78,32 @@ impl Harness {
     pub fn hide(&mut self, source: &Path) {
         let holds_scratch = std::env::temp_dir().canonicalize().is_ok_and(|scratch| scratch.starts_with(source));
         let rule = format!("read_file({}/**)", source.display()).parse().ok();
-        self.config.settings.safety.deny.extend(rule.filter(|_| !holds_scratch));
+        if let Some(rule) = rule
+            && !holds_scratch
+        {
+            self.config.settings.safety.deny.push(rule);
+        }
     }
 
-    /// The trials in the order of their tasks, less those that an interrupt, the cost limit or a dead model left undone.
+    /// Returns the trials in the order of their tasks. Trials left undone by an interrupt, the cost limit or an
+    /// unreachable model are omitted.
     pub async fn run(&self, batch: Batch<'_>, on_trial: &dyn Fn(&Trial)) -> Vec<Trial> {
         let rounds =
             (1..=batch.repeat).flat_map(|number| batch.tasks.iter().enumerate().map(move |task| (task, number)));
-        // How many trials have failed at the first request, while none has got further.
-        let refused = Cell::new(Some(0));
+        // Counts the trials that failed at their first request. It becomes `None` once any trial gets further.
+        let early_failures = Cell::new(Some(0));
         let trials = stream::iter(rounds).map(async |((position, task), number)| {
             let is_spent = self.max_cost.is_some_and(|limit| self.spent.get() >= limit);
-            if self.cancel.is_cancelled() || is_spent || refused.get() >= Some(MAX_REFUSED) {
+            if self.cancel.is_cancelled() || is_spent || early_failures.get() >= Some(MAX_EARLY_FAILURES) {
                 return None;
             }
-            let trial = Some(self.trial(batch, task, number).await).filter(|_| !self.cancel.is_cancelled())?;
-            let is_refused =
-                batch.player == ModelSource::Model && trial.error.is_some() && trial.usage.input_tokens == 0;
-            refused.update(|count| count.filter(|_| is_refused).map(|count| count + 1));
+            let trial = self.trial(batch, task, number).await;
+            if self.cancel.is_cancelled() {
+                return None;
+            }
+            let failed_early =
+                batch.model_source == ModelSource::Model && trial.error.is_some() && trial.usage.input_tokens == 0;
+            early_failures.update(|count| count.filter(|_| failed_early).map(|count| count + 1));
             on_trial(&trial);
             Some((position, trial))
         });
@@ -108,11 +120,12 @@ impl Harness {
         schema: Value,
     ) -> Result<T, String> {
         let empty = tempfile::tempdir().map_err(|error| format!("cannot make a scratch folder: {error}"))?;
-        let (mut config, recorder) =
-            (self.config_in(empty.path(), empty.path(), None), Arc::<TrialRecorder>::default());
+        let mut config = self.config_in(empty.path(), empty.path(), None);
+        let recorder = Arc::<TrialRecorder>::default();
         config.settings.tool.enabled = Some(Vec::new());
         if let Some(preset) = preset {
-            (config.settings.model.preset_id, config.settings.model.reasoning_effort) = (preset.to_owned(), None);
+            config.settings.model.preset_id = preset.to_owned();
+            config.settings.model.reasoning_effort = None;
         }
         let job = Job { messages: vec![question], schema: Some(schema), ..self.job(config, &recorder) };
         let outcome = agent_run::run(job).await;
@@ -125,10 +138,15 @@ impl Harness {
 
     fn config_in(&self, work: &Path, library: &Path, sessions: Option<&Path>) -> Config {
         let mut config = self.config.clone();
-        (config.cwd, config.workspace, config.library) = (work.to_owned(), work.to_owned(), Some(library.to_owned()));
+        config.cwd = work.to_owned();
+        config.workspace = work.to_owned();
+        config.library = Some(library.to_owned());
         let session = &mut config.settings.session;
         match sessions.filter(|_| session.backend != Backend::Memory) {
-            Some(folder) => (session.backend, session.file_store_path) = (Backend::File, folder.to_owned()),
+            Some(folder) => {
+                session.backend = Backend::File;
+                session.file_store_path = folder.to_owned();
+            }
             None => session.backend = Backend::Memory,
         }
         config
@@ -161,9 +179,9 @@ impl Harness {
     }
 
     async fn attempt(&self, batch: Batch<'_>, task: &Task, trial: &mut Trial) -> Result<Vec<String>, String> {
-        let scripted_model = ScriptedModel::of(batch.player, task)?;
+        let scripted_model = ScriptedModel::of(batch.model_source, task)?;
         let mut settings = self.config.clone();
-        // A recorded command must not reach the world a second time.
+        // A recorded command must not reach the network a second time.
         if scripted_model.is_some() {
             settings.settings.sandbox.network = crate::config::NetworkAccess::Off;
         }
@@ -171,21 +189,23 @@ impl Harness {
         let scratch = Scratch::of(task, &settings, &self.cancel).await?;
         let before: Vec<Option<Vec<u8>>> = task.scoring.iter().map(|scoring| solution(scoring, &scratch)).collect();
 
-        let (state, recorder) = (State::new(task.initial_state.clone().into()), Arc::<TrialRecorder>::default());
-        let mut job = self.job(self.config_in(&scratch.work, &scratch.aside, batch.sessions), &recorder);
+        let state = State::new(task.initial_state.clone().into());
+        let recorder = Arc::<TrialRecorder>::default();
+        let mut job = self.job(self.config_in(&scratch.work, &scratch.support, batch.sessions), &recorder);
         job.session = format!("{}-{}", trial.id, trial.number).parse()?;
         job.messages = task.messages().map(|message| message.0.clone()).collect();
-        job.tools = task.mocks().into_iter().map(|mock| mock.over(&state)).collect();
+        job.tools = task.mocks().into_iter().map(|mock| mock.into_tool(&state)).collect();
         job.scripted_model = scripted_model.map(|scripted_model| Arc::new(scripted_model) as _);
-        job.skill = batch.skill.map(|(name, folder)| lend(name, folder, &scratch.aside)).transpose()?;
-        let of_job = &mut job.config.settings;
-        of_job.sandbox.network = settings.settings.sandbox.network;
-        of_job.tool.enabled = task.tools().or(of_job.tool.enabled.take());
-        of_job.runner.max_turns = task.max_turns.map_or(of_job.runner.max_turns, u32::from);
-        trial.session = (of_job.session.backend == Backend::File)
-            .then(|| of_job.session.file_store_path.join(format!("{0}/{0}.jsonl", job.session)));
+        job.skill = batch.skill.map(|(name, folder)| link_skill(name, folder, &scratch.support)).transpose()?;
+        let job_settings = &mut job.config.settings;
+        job_settings.sandbox.network = settings.settings.sandbox.network;
+        job_settings.tool.enabled = task.tools().or(job_settings.tool.enabled.take());
+        job_settings.runner.max_turns = task.max_turns.map_or(job_settings.runner.max_turns, u32::from);
+        trial.session = (job_settings.session.backend == Backend::File)
+            .then(|| job_settings.session.file_store_path.join(format!("{0}/{0}.jsonl", job.session)));
 
-        let (started, cancel) = (Instant::now(), job.cancel.clone());
+        let started = Instant::now();
+        let cancel = job.cancel.clone();
         let mut working = Box::pin(agent_run::run(job));
         let outcome = match tokio::time::timeout(task.timeout(), &mut working).await {
             Ok(outcome) => outcome,
@@ -195,51 +215,57 @@ impl Harness {
                 Outcome { status: Status::Limit, error, ..working.await }
             }
         };
-        let seen = recorder.take();
-        trial.count(&seen, started.elapsed(), self.pricing.as_ref());
+        let activity = recorder.take();
+        trial.record_activity(&activity, started.elapsed(), self.pricing.as_ref());
         self.spent.update(|spent| spent + trial.cost.unwrap_or(0.0));
         trial.answer = outcome.text;
         match outcome.status {
             Status::Completed | Status::Blocked => {}
-            Status::Limit => return Ok(Vec::from_iter(outcome.error.or(Some("it stopped at a limit".to_owned())))),
+            Status::Limit => return Ok(vec![outcome.error.unwrap_or("it stopped at a limit".to_owned())]),
             Status::Failed | Status::Cancelled => return Err(outcome.error.unwrap_or_default()),
         }
 
         let mut faults = Vec::new();
         for (scoring, before) in task.scoring.iter().zip(before) {
             let has_written = solution(scoring, &scratch) != before;
-            let work = Done { scratch: &scratch, seen: &seen, state: &state, answer: &trial.answer, has_written };
-            faults.extend(self.score(batch.player, task, scoring, work).await?);
+            let work =
+                TrialWork { scratch: &scratch, activity: &activity, state: &state, answer: &trial.answer, has_written };
+            faults.extend(self.score(batch.model_source, task, scoring, work).await?);
         }
         Ok(faults)
     }
 
     async fn score(
         &self,
-        by: ModelSource,
+        model_source: ModelSource,
         task: &Task,
         scoring: &Scoring,
-        done: Done<'_>,
+        done: TrialWork<'_>,
     ) -> Result<Vec<String>, String> {
-        let Done { scratch, seen, state, answer, has_written } = done;
+        let TrialWork { scratch, activity, state, answer, has_written } = done;
         Ok(match scoring {
             Scoring::ExactText(text) => score::exact_text(text, answer),
             Scoring::Json(json) => score::json(json, answer),
             Scoring::ToolExecution(conduct) => {
-                [score::conduct(conduct, seen, answer), score::failed_calls(conduct, seen)].concat()
+                [score::conduct(conduct, activity, answer), score::failed_calls(conduct, activity)].concat()
             }
             Scoring::ToolState(conduct) => {
                 let now = state.lock().unwrap_or_else(PoisonError::into_inner);
-                [score::state(conduct, &task.initial_state, &now), score::conduct(conduct, seen, answer)].concat()
+                [score::state(conduct, &task.initial_state, &now), score::conduct(conduct, activity, answer)].concat()
             }
             Scoring::PythonCode(code) => programs::python_code(code, scratch, answer, has_written).await?,
             Scoring::SwebenchDiff(repair) => programs::repair(repair, scratch, answer).await?,
             Scoring::Command(check) => programs::command(check, scratch, answer).await?,
-            Scoring::Judge(rubric) => judge::judge(self, by, (task, rubric), seen, answer).await?,
+            Scoring::Judge(_) if model_source != ModelSource::Model => judge::compare_with_fixture(task, answer),
+            Scoring::Judge(rubric) => {
+                let question = judge::question(task, rubric, activity, answer);
+                let ruling = self.ask::<Ruling>(self.judge_preset.as_deref(), question, Ruling::schema()).await;
+                ruling.map_err(|why| format!("the judge failed: {why}"))?.faults()
+            }
         })
     }
 
-    /// A task that passes with no work done measures nothing, so no model is paid to do it.
+    /// Fails a task that passes with no work done. Such a task measures nothing, so no model should be paid to do it.
     async fn check_untouched(&self, task: &Task, config: &Config) -> Result<(), String> {
         let untouched = async || Scratch::of(task, config, &self.cancel).await;
         for scoring in task.scoring.iter() {
@@ -258,9 +284,9 @@ impl Harness {
     }
 }
 
-struct Done<'a> {
+struct TrialWork<'a> {
     scratch: &'a Scratch,
-    seen: &'a Seen,
+    activity: &'a Activity,
     state: &'a State,
     answer: &'a str,
     /// Whether the agent has changed the scorer's solution file.
@@ -272,8 +298,8 @@ fn solution(scoring: &Scoring, scratch: &Scratch) -> Option<Vec<u8>> {
     crate::system::fs::read_file(&scratch.work.join(code.file()), 1).ok()
 }
 
-/// Makes a skill the only one of the trial's library, and returns its name.
-fn lend(name: &str, folder: &Path, library: &Path) -> Result<String, String> {
+/// Makes a skill the only one in the trial's library, and returns its name.
+fn link_skill(name: &str, folder: &Path, library: &Path) -> Result<String, String> {
     let skills: PathBuf = library.join("skills");
     std::fs::create_dir(&skills)
         .and_then(|()| std::os::unix::fs::symlink(folder, skills.join(name)))

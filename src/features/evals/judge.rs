@@ -1,11 +1,10 @@
-//! The scorer that asks a model.
+//! The scorer that asks a model: the question for the judge, and the form of its answer. The harness makes the request.
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::recorder::Seen;
-use super::task::Rubric;
-use super::{Harness, ModelSource, Task};
+use super::recorder::Activity;
+use super::task::{Rubric, Task};
 use crate::system::text::clip;
 
 const PROMPT: &str = include_str!("../../../config/prompts/eval-judge.md");
@@ -13,24 +12,33 @@ const PIECE_BYTES: usize = 16_000;
 const SHOWN_CALLS: usize = 40;
 
 #[derive(Deserialize)]
-struct Ruling {
+pub struct Ruling {
     reason: String,
     passed: bool,
 }
 
-pub async fn judge(
-    harness: &Harness,
-    player: ModelSource,
-    (task, Rubric { rubric }): (&Task, &Rubric),
-    seen: &Seen,
-    answer: &str,
-) -> Result<Vec<String>, String> {
-    // With no model there is no judge, and only the task's own solution is known to be right.
-    if player != ModelSource::Model {
-        let is_fixture = task.fixture_response.as_deref().is_some_and(|fixture| fixture.trim() == answer.trim());
-        return Ok(Vec::from_iter((!is_fixture).then(|| "the answer is not the fixture_response".to_owned())));
+impl Ruling {
+    pub fn schema() -> Value {
+        json!({
+            "type": "object",
+            "properties": {"reason": {"type": "string"}, "passed": {"type": "boolean"}},
+            "required": ["reason", "passed"],
+        })
     }
-    let calls = seen.calls.iter().rev().take(SHOWN_CALLS).rev().map(
+
+    pub fn faults(self) -> Vec<String> {
+        if self.passed { Vec::new() } else { vec![format!("the judge says: {}", self.reason)] }
+    }
+}
+
+/// Scores a trial of a scripted model. There is no judge then, and only the task's own solution is known to be right.
+pub fn compare_with_fixture(task: &Task, answer: &str) -> Vec<String> {
+    let is_fixture = task.fixture_response.as_deref().is_some_and(|fixture| fixture.trim() == answer.trim());
+    if is_fixture { Vec::new() } else { vec!["the answer is not the fixture_response".to_owned()] }
+}
+
+pub fn question(task: &Task, Rubric { rubric }: &Rubric, activity: &Activity, answer: &str) -> String {
+    let calls = activity.calls.iter().rev().take(SHOWN_CALLS).rev().map(
         |call| json!({"tool": call.name, "arguments": clip(&call.arguments.to_string(), 1000), "result": call.result}),
     );
     let evidence = json!({
@@ -38,13 +46,5 @@ pub async fn judge(
         "calls": calls.collect::<Vec<_>>(),
         "answer": clip(answer, PIECE_BYTES),
     });
-    let schema = json!({
-        "type": "object",
-        "properties": {"reason": {"type": "string"}, "passed": {"type": "boolean"}},
-        "required": ["reason", "passed"],
-    });
-    let question = format!("{PROMPT}\nRubric:\n{}\n\nEvidence:\n{evidence:#}", rubric.trim());
-    let ruling = harness.ask::<Ruling>(harness.judge_preset.as_deref(), question, schema).await;
-    let Ruling { reason, passed } = ruling.map_err(|why| format!("the judge failed: {why}"))?;
-    Ok(Vec::from_iter((!passed).then(|| format!("the judge says: {reason}"))))
+    format!("{PROMPT}\nRubric:\n{}\n\nEvidence:\n{evidence:#}", rubric.trim())
 }

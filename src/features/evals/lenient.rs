@@ -1,4 +1,4 @@
-//! YAML as people write it: `42` where text is meant, and one item where a list is.
+//! Lenient YAML types, which accept `42` where text is expected and a single item where a list is.
 
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
@@ -13,7 +13,7 @@ impl<'de> Deserialize<'de> for Text {
             Value::String(text) => Ok(Self(text)),
             Value::Null => Ok(Self::default()),
             Value::Number(whole) if !whole.is_f64() => Ok(Self(whole.to_string())),
-            // YAML has already made 3.1 of 3.10, and true of True.
+            // The parser has already turned 3.10 into 3.1 and True into true, so the original text is lost.
             plain @ (Value::Number(_) | Value::Bool(_)) => Err(D::Error::custom(format!("put {plain} in quotes"))),
             _ => Err(D::Error::custom("expected text; quote it if it starts with a bracket or holds a colon")),
         }

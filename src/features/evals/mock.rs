@@ -21,10 +21,10 @@ pub type State = Arc<Mutex<Map<String, Value>>>;
 pub struct Mock {
     pub name: String,
     description: String,
-    /// Each is required, and is text unless written as `name:integer`, `name:number` or `name:boolean`.
+    /// Every parameter is required, and is text unless written as `name:integer`, `name:number` or `name:boolean`.
     #[serde(default)]
     parameters: List<String>,
-    /// Values by dotted path. All but the last step of a path must exist.
+    /// The values to set, by dotted path. All but the last step of a path must exist.
     #[serde(default)]
     set: BTreeMap<String, Value>,
     /// The dotted path of the value to answer with.
@@ -47,18 +47,18 @@ impl Mock {
         self.parameters.iter().map(|written| written.split_once(':').unwrap_or((written, "string")))
     }
 
-    pub fn over(self, state: &State) -> Arc<dyn Tool> {
-        Arc::new(Bound { mock: self, state: state.clone() })
+    pub fn into_tool(self, state: &State) -> Arc<dyn Tool> {
+        Arc::new(MockTool { mock: self, state: state.clone() })
     }
 }
 
-struct Bound {
+struct MockTool {
     mock: Mock,
     state: State,
 }
 
 #[async_trait]
-impl Tool for Bound {
+impl Tool for MockTool {
     fn spec(&self) -> ToolSpec {
         let parameter = |(name, kind): (&str, &str)| Param::new(name, serde_json::json!({"type": kind})).required();
         ToolSpec::new(&self.mock.name, &self.mock.description, self.mock.parameters().map(parameter))
@@ -78,24 +78,24 @@ impl Tool for Bound {
 
     async fn run(&self, arguments: &Value, _: &ToolContext) -> Result<ToolOutput, String> {
         let mut stored = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        // A call that fails changes nothing.
+        // The call works on a copy, so that a call that fails changes nothing.
         let mut state = Value::from(stored.clone());
         let steps = |path: &str| path.split('.').map(|step| self.fill(step, arguments)).collect::<Vec<_>>();
         for (path, value) in &self.mock.set {
             let mut steps = steps(path);
             let last = steps.pop().unwrap_or_default();
-            let holder = follow(&mut state, &steps)?.as_object_mut().ok_or(format!("{path} cannot be set."))?;
-            holder.insert(last, self.value(value, arguments));
+            let parent = value_at(&mut state, &steps)?.as_object_mut().ok_or(format!("{path} cannot be set."))?;
+            parent.insert(last, self.value(value, arguments));
         }
-        let got = self.mock.get.as_ref().map(|path| follow(&mut state, &steps(path)).cloned()).transpose()?;
+        let got = self.mock.get.as_ref().map(|path| value_at(&mut state, &steps(path)).cloned()).transpose()?;
         *stored = state.as_object().cloned().unwrap_or_default();
-        let said = self.mock.result.as_ref().map(|text| self.fill(text, arguments));
-        let lines: Vec<String> = said.into_iter().chain(got.as_ref().map(plain)).collect();
+        let result = self.mock.result.as_ref().map(|text| self.fill(text, arguments));
+        let lines: Vec<String> = result.into_iter().chain(got.as_ref().map(plain)).collect();
         Ok(if lines.is_empty() { "Done.".to_owned() } else { lines.join("\n") }.into())
     }
 }
 
-impl Bound {
+impl MockTool {
     fn fill(&self, text: &str, arguments: &Value) -> String {
         let fill = |text: String, (name, _)| text.replace(&format!("{{{name}}}"), &plain(&arguments[name]));
         self.mock.parameters().fold(text.to_owned(), fill)
@@ -113,11 +113,11 @@ fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-fn follow<'a>(state: &'a mut Value, steps: &[String]) -> Result<&'a mut Value, String> {
+fn value_at<'a>(state: &'a mut Value, steps: &[String]) -> Result<&'a mut Value, String> {
     steps.iter().try_fold(state, |inner, step| inner.get_mut(step).ok_or(format!("There is no {step}.")))
 }
 
-/// SHA-256 of the compact JSON with sorted keys, as the Python kongming-agent takes it.
+/// The SHA-256 of the compact JSON with sorted keys, which is how the Python kongming-agent computes it.
 pub fn digest(state: &Map<String, Value>) -> String {
     let mut sorted = Value::from(state.clone());
     sorted.sort_all_objects();

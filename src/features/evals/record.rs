@@ -1,13 +1,14 @@
-//! What a run of a suite came to, and its folder. These types are a stored format.
+//! The results of a run of a suite, and the folder that holds them. These types are a stored format.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::Context;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::recorder::{Call, Seen};
+use super::recorder::{Activity, Call};
 use super::statistics::interval;
 use crate::config::ConfigError;
 use crate::kernel::{Pricing, Usage};
@@ -20,15 +21,15 @@ const FIXTURE_NOTE: &str = "A scripted model gave each task's own solution. This
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Trial {
-    /// The task's.
+    /// The task's id.
     pub id: String,
     pub category: String,
-    /// Which of the task's repeats it is, from 1.
+    /// Which repeat of the task this trial is, counted from 1.
     pub number: u32,
     pub passed: bool,
     /// What the agent did wrong.
     pub failures: Vec<String>,
-    /// Why it could not be scored: a fault of the provider, the task or the machine.
+    /// Why the trial could not be scored: a fault of the provider, the task or the machine.
     pub error: Option<String>,
     pub answer: String,
     pub calls: Vec<Call>,
@@ -36,35 +37,43 @@ pub struct Trial {
     pub usage: Usage,
     pub cost: Option<f64>,
     pub currency: Option<String>,
-    /// The agent's, without set-up and scoring.
+    /// The time that the agent took, without set-up and scoring.
     pub seconds: f64,
-    /// Its log, for `kongming replay`.
+    /// The trial's session log, for `kongming replay`.
     pub session: Option<PathBuf>,
 }
 
 impl Trial {
-    pub(super) fn count(&mut self, seen: &Seen, time: Duration, pricing: Option<&Pricing>) {
-        (self.calls, self.turns, self.usage) = (seen.calls.clone(), seen.turns, seen.spent.usage);
+    pub(super) fn record_activity(&mut self, activity: &Activity, time: Duration, pricing: Option<&Pricing>) {
+        self.calls = activity.calls.clone();
+        self.turns = activity.turns;
+        self.usage = activity.spent.usage;
         self.seconds = time.as_millis() as f64 / 1000.0;
-        (self.cost, self.currency) = match pricing {
-            Some(pricing) => (Some(pricing.cost(self.usage)), Some(pricing.currency.clone())),
-            None => (seen.spent.cost, seen.spent.currency.clone()),
-        };
+        match pricing {
+            Some(pricing) => {
+                self.cost = Some(pricing.cost(self.usage));
+                self.currency = Some(pricing.currency.clone());
+            }
+            None => {
+                self.cost = activity.spent.cost;
+                self.currency = activity.spent.currency.clone();
+            }
+        }
     }
 
-    /// Why it did not pass.
+    /// Why the trial did not pass.
     pub fn reasons(&self) -> impl Iterator<Item = &String> {
         self.error.iter().chain(&self.failures)
     }
 }
 
-/// The sums of some trials.
+/// The totals of a group of trials.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Figures {
     pub tasks: usize,
     pub passed: usize,
     pub failed: usize,
-    /// Those of the failed that could not be scored.
+    /// How many of the failed trials could not be scored.
     pub errors: usize,
     pub pass_rate: f64,
     pub interval: [f64; 2],
@@ -78,10 +87,15 @@ pub struct Figures {
 
 impl Figures {
     fn of<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> Self {
-        let (mut sum, mut ids) = (Self::default(), BTreeSet::new());
+        let mut sum = Self::default();
+        let mut ids = BTreeSet::new();
         for trial in trials {
             ids.insert(&trial.id);
-            *if trial.passed { &mut sum.passed } else { &mut sum.failed } += 1;
+            if trial.passed {
+                sum.passed += 1;
+            } else {
+                sum.failed += 1;
+            }
             sum.errors += usize::from(trial.error.is_some());
             sum.turns += u64::from(trial.turns);
             sum.usage += trial.usage;
@@ -89,7 +103,8 @@ impl Figures {
             sum.currency = sum.currency.or_else(|| trial.currency.clone());
             sum.seconds += trial.seconds;
         }
-        (sum.tasks, sum.pass_rate) = (ids.len(), sum.each(sum.passed as f64));
+        sum.tasks = ids.len();
+        sum.pass_rate = sum.per_trial(sum.passed as f64);
         sum.interval = interval(sum.pass_rate, sum.tasks);
         sum.cache_share = sum.usage.cached_tokens as f64 / sum.usage.input_tokens.max(1) as f64;
         sum
@@ -99,8 +114,8 @@ impl Figures {
         self.passed + self.failed
     }
 
-    /// A sum as the mean of a trial.
-    pub fn each(&self, sum: f64) -> f64 {
+    /// Turns a total into the mean per trial.
+    pub fn per_trial(&self, sum: f64) -> f64 {
         sum / self.trials().max(1) as f64
     }
 }
@@ -136,7 +151,7 @@ pub struct Record {
 }
 
 impl Record {
-    /// With no trials yet. `model` is `None` for the scripted one.
+    /// Creates a record with no trials yet. `model` is `None` for the scripted model.
     pub fn new(suite: &str, model: Option<String>, repeat: u32, dir: PathBuf) -> Self {
         let summary = Summary {
             version: FORMAT_VERSION,
@@ -156,17 +171,20 @@ impl Record {
 
     pub fn fill(&mut self, trials: Vec<Trial>, planned: usize) {
         self.trials = trials;
-        (self.summary.total, self.summary.skipped) = (Figures::of(&self.trials), planned - self.trials.len());
-        self.summary.categories = self.by(|trial| &trial.category);
+        self.summary.total = Figures::of(&self.trials);
+        self.summary.skipped = planned - self.trials.len();
+        self.summary.categories = self.grouped_by(|trial| &trial.category);
     }
 
-    pub(super) fn by(&self, key: impl Fn(&Trial) -> &String) -> BTreeMap<String, Figures> {
+    pub(super) fn grouped_by(&self, key: impl Fn(&Trial) -> &String) -> BTreeMap<String, Figures> {
         let mut groups: BTreeMap<&String, Vec<&Trial>> = BTreeMap::new();
-        self.trials.iter().for_each(|trial| groups.entry(key(trial)).or_default().push(trial));
+        for trial in &self.trials {
+            groups.entry(key(trial)).or_default().push(trial);
+        }
         groups.into_iter().map(|(key, trials)| (key.clone(), Figures::of(trials))).collect()
     }
 
-    /// The summary comes last, so a folder that has one is whole.
+    /// The summary is written last, so a folder that has one is complete.
     pub fn save(&self) -> anyhow::Result<()> {
         let trials = Trials { version: FORMAT_VERSION, trials: self.trials.clone() };
         let files = [
@@ -175,12 +193,11 @@ impl Record {
             ("report.html", self.html()),
             ("summary.json", serde_json::to_string_pretty(&self.summary)? + "\n"),
         ];
-        files.iter().try_for_each(|(name, text)| {
+        for (name, text) in &files {
             let path = self.summary.dir.join(name);
-            anyhow::Context::with_context(replace_private(&path, text.as_bytes()), || {
-                format!("cannot write {}", path.display())
-            })
-        })
+            replace_private(&path, text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(())
     }
 
     pub fn load(dir: &Path) -> Result<Self, ConfigError> {

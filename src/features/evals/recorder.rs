@@ -1,4 +1,4 @@
-//! Notes what an agent does in a trial. Nobody is there to answer its questions.
+//! Records what an agent does in a trial. No user is present to answer the agent's questions.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -15,15 +15,15 @@ pub struct Call {
     #[serde(skip)]
     id: String,
     pub name: String,
-    /// Of a sub-agent's call, only its summary as text.
+    /// For a sub-agent's call, this is only the call's summary as text.
     pub arguments: Value,
     pub is_error: bool,
-    /// The start of it.
+    /// The start of the result.
     pub result: String,
 }
 
 #[derive(Default)]
-pub struct Seen {
+pub struct Activity {
     pub calls: Vec<Call>,
     pub turns: u32,
     pub spent: Tally,
@@ -32,23 +32,23 @@ pub struct Seen {
 #[derive(Default)]
 pub struct TrialRecorder {
     pub control: Control,
-    seen: Mutex<Seen>,
+    activity: Mutex<Activity>,
 }
 
 impl TrialRecorder {
-    pub fn take(&self) -> Seen {
-        std::mem::take(&mut self.seen.lock().unwrap_or_else(PoisonError::into_inner))
+    pub fn take(&self) -> Activity {
+        std::mem::take(&mut self.activity.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 
 impl EventSink for TrialRecorder {
     fn emit(&self, event: &Event) {
-        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut activity = self.activity.lock().unwrap_or_else(PoisonError::into_inner);
         match &event.kind {
             EventKind::Question { id, .. } => self.control.send(Command::Answer { id: *id, reply: Reply::Nobody }),
-            EventKind::Usage(spend) => seen.spent.add(spend),
-            EventKind::RunEnd(outcome) => seen.turns += outcome.turns,
-            EventKind::ToolStart { call_id, tool, arguments, .. } => seen.calls.push(Call {
+            EventKind::Usage(spend) => activity.spent.add(spend),
+            EventKind::RunEnd(outcome) => activity.turns += outcome.turns,
+            EventKind::ToolStart { call_id, tool, arguments, .. } => activity.calls.push(Call {
                 id: call_id.clone(),
                 name: tool.clone(),
                 arguments: arguments.clone(),
@@ -56,14 +56,17 @@ impl EventSink for TrialRecorder {
                 result: String::new(),
             }),
             EventKind::Decision { call_id, tool, summary, allowed, .. }
-                if !seen.calls.iter().any(|call| call.id == *call_id && call.name == *tool) =>
+                if !activity.calls.iter().any(|call| call.id == *call_id && call.name == *tool) =>
             {
-                let (id, name, arguments) = (call_id.clone(), tool.clone(), summary.as_str().into());
-                seen.calls.push(Call { id, name, arguments, is_error: !allowed, result: String::new() });
+                let id = call_id.clone();
+                let name = tool.clone();
+                let arguments = summary.as_str().into();
+                activity.calls.push(Call { id, name, arguments, is_error: !allowed, result: String::new() });
             }
             EventKind::ToolEnd { call_id, text, is_error, .. } => {
-                if let Some(call) = seen.calls.iter_mut().rfind(|call| call.id == *call_id) {
-                    (call.is_error, call.result) = (*is_error, clip(text, RESULT_BYTES).to_owned());
+                if let Some(call) = activity.calls.iter_mut().rfind(|call| call.id == *call_id) {
+                    call.is_error = *is_error;
+                    call.result = clip(text, RESULT_BYTES).to_owned();
                 }
             }
             _ => {}

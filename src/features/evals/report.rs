@@ -1,4 +1,4 @@
-//! A run for people: a few lines, Markdown, and one HTML file with charts.
+//! The reports of a run: a few lines for the terminal, Markdown, and one HTML file with charts.
 
 use super::record::{Figures, Record, Trial};
 use crate::kernel::Tally;
@@ -15,18 +15,18 @@ pub(super) fn percent(share: f64) -> String {
 }
 
 impl Figures {
-    /// One for each of [`MEASURES`]. All but the first two are a trial's mean.
+    /// One cell for each of [`MEASURES`]. All but the first two are means per trial.
     pub(super) fn cells(&self) -> [String; 7] {
-        let tokens = |sum: u64| self.each(sum as f64).round();
-        let costs = self.currency.clone().zip(self.cost.map(|cost| self.each(cost)));
+        let tokens = |sum: u64| self.per_trial(sum as f64).round();
+        let costs = self.currency.clone().zip(self.cost.map(|cost| self.per_trial(cost)));
         [
             format!("{} of {} ({})", self.passed, self.trials(), percent(self.pass_rate)),
             self.interval.map(percent).join(" to "),
-            format!("{:.1}", self.each(self.turns as f64)),
+            format!("{:.1}", self.per_trial(self.turns as f64)),
             format!("{}, {}", tokens(self.usage.input_tokens), tokens(self.usage.output_tokens)),
             percent(self.cache_share),
             costs.map_or("-".to_owned(), |cost| Tally { costs: [cost].into(), ..Tally::default() }.money()),
-            format!("{:.1}", self.each(self.seconds)),
+            format!("{:.1}", self.per_trial(self.seconds)),
         ]
     }
 }
@@ -44,7 +44,8 @@ impl Record {
 
     /// What a reader must know before trusting the figures.
     pub fn caveats(&self) -> Vec<String> {
-        let (errors, skipped) = (self.summary.total.errors, self.summary.skipped);
+        let errors = self.summary.total.errors;
+        let skipped = self.summary.skipped;
         let errors = (errors > 0).then(|| format!("Trials that could not be scored, and count as failed: {errors}."));
         let skipped = (skipped > 0).then(|| format!("The run was stopped early. Trials left out: {skipped}."));
         [self.summary.note.clone(), errors, skipped].into_iter().flatten().collect()
@@ -57,9 +58,11 @@ impl Record {
     }
 
     fn tasks(&self) -> Vec<Vec<String>> {
-        let mut rows = rows("Task", &self.by(|trial| &trial.id));
-        // One task is no sample.
-        rows.iter_mut().for_each(|row| drop(row.remove(2)));
+        let mut rows = rows("Task", &self.grouped_by(|trial| &trial.id));
+        // A single task is too small a sample for an interval, so that column is removed.
+        for row in &mut rows {
+            row.remove(2);
+        }
         rows
     }
 
@@ -81,22 +84,28 @@ impl Record {
     }
 
     pub(super) fn markdown(&self) -> String {
-        let plain = |text: &str| {
-            let marked = text.chars().flat_map(|c| "\\`*_[]<>|#&".contains(c).then_some('\\').into_iter().chain([c]));
-            marked.collect::<String>().replace(['\n', '\r'], " ")
+        let escape = |text: &str| {
+            let mut escaped = String::new();
+            for c in text.chars() {
+                if "\\`*_[]<>|#&".contains(c) {
+                    escaped.push('\\');
+                }
+                escaped.push(c);
+            }
+            escaped.replace(['\n', '\r'], " ")
         };
         let table = |rows: Vec<Vec<String>>| {
-            let line = |row: &Vec<String>| row.iter().map(|cell| format!(" {} |", plain(cell))).collect::<String>();
+            let line = |row: &Vec<String>| row.iter().map(|cell| format!(" {} |", escape(cell))).collect::<String>();
             let mut lines: Vec<String> = rows.iter().map(|row| format!("|{}", line(row))).collect();
             lines.insert(1, format!("|{}", "---|".repeat(rows[0].len())));
             lines.join("\n")
         };
-        let mut blocks = vec![format!("# {}", plain(&self.title())), self.byline()];
+        let mut blocks = vec![format!("# {}", escape(&self.title())), self.byline()];
         blocks.extend(self.caveats().iter().map(|caveat| format!("**{caveat}**")));
         blocks.extend([table(self.categories()), "## Tasks".to_owned(), table(self.tasks())]);
         for (name, details, _) in self.failed() {
             let indented: Vec<String> = details.split(['\n', '\r']).map(|line| format!("    {line}")).collect();
-            blocks.extend([format!("## Failed: {}", plain(&name)), indented.join("\n")]);
+            blocks.extend([format!("## Failed: {}", escape(&name)), indented.join("\n")]);
         }
         blocks.join("\n\n") + "\n"
     }
@@ -116,14 +125,20 @@ impl Record {
         let mut blocks = vec![format!("{PAGE}<title>{title}</title>\n<h1>{title}</h1>")];
         blocks.push(format!("<p class=\"byline\">{}</p>", escape_html(&self.byline())));
         blocks.extend(self.caveats().iter().map(|caveat| format!("<p class=\"typed\">{}</p>", escape_html(caveat))));
-        blocks.extend(["<h2>Pass rate, with its 95% interval</h2>".to_owned(), self.rates(), table(self.categories())]);
+        blocks.extend([
+            "<h2>Pass rate, with its 95% interval</h2>".to_owned(),
+            self.pass_rate_chart(),
+            table(self.categories()),
+        ]);
         if self.summary.total.usage.input_tokens > 0 {
             let key =
                 r#"<i class="cached"></i> cached <i class="fresh"></i> other input <i class="output"></i> output"#;
             blocks.extend([format!("<h2>Tokens of a trial</h2><p class=\"byline key\">{key}</p>"), self.tokens()]);
         }
         blocks.extend(["<h2>Tasks</h2>".to_owned(), table(self.tasks())]);
-        blocks.extend((self.summary.total.failed > 0).then(|| "<h2>Failures</h2>".to_owned()));
+        if self.summary.total.failed > 0 {
+            blocks.push("<h2>Failures</h2>".to_owned());
+        }
         blocks.extend(self.failed().map(|(name, details, trial)| {
             let gist = headline(trial.reasons().next().map_or("", String::as_str), 80);
             let [name, gist, details] = [name, gist, details].map(|text| escape_html(&text));
@@ -132,7 +147,7 @@ impl Record {
         blocks.join("\n") + "\n"
     }
 
-    fn rates(&self) -> String {
+    fn pass_rate_chart(&self) -> String {
         let all = "all".to_owned();
         chart(self.summary.categories.iter().chain([(&all, &self.summary.total)]).map(|(name, figures)| {
             let [low, high] = figures.interval;
@@ -142,12 +157,12 @@ impl Record {
     }
 
     fn tokens(&self) -> String {
-        let tasks = self.by(|trial| &trial.id);
-        let sum = |task: &Figures| task.each(task.usage.input_tokens as f64 + task.usage.output_tokens as f64);
-        let most = tasks.values().map(sum).fold(1.0, f64::max);
+        let tasks = self.grouped_by(|trial| &trial.id);
+        let sum = |task: &Figures| task.per_trial(task.usage.input_tokens as f64 + task.usage.output_tokens as f64);
+        let largest = tasks.values().map(sum).fold(1.0, f64::max);
         chart(tasks.iter().map(|(name, task)| {
             let [cached, input, output] = [task.usage.cached_tokens, task.usage.input_tokens, task.usage.output_tokens]
-                .map(|tokens| task.each(tokens as f64) / most);
+                .map(|tokens| task.per_trial(tokens as f64) / largest);
             let bars = [bar("cached", 0.0, cached), bar("fresh", cached, input - cached), bar("output", input, output)];
             (name.clone(), bars.concat(), format!("{:.0}", sum(task)))
         }))

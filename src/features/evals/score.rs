@@ -4,19 +4,24 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use serde_json::{Map, Value};
 
 use super::mock::digest;
-use super::recorder::{Call, Seen};
+use super::recorder::{Activity, Call};
 use super::task::{CallPattern, Conduct, ExactText, Json};
 use crate::system::text::headline;
 
 /// The code blocks of an answer, each with its language.
 pub fn code_blocks(answer: &str) -> Vec<(String, String)> {
-    let (mut blocks, mut open) = (Vec::new(), None);
+    let mut blocks = Vec::new();
+    let mut open = None;
     for event in Parser::new(answer) {
         match event {
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) => {
                 open = Some((language.to_lowercase(), String::new()))
             }
-            Event::Text(text) => open.iter_mut().for_each(|(_, code)| code.push_str(&text)),
+            Event::Text(text) => {
+                if let Some((_, code)) = &mut open {
+                    code.push_str(&text);
+                }
+            }
             Event::End(TagEnd::CodeBlock) => blocks.extend(open.take()),
             _ => {}
         }
@@ -27,11 +32,12 @@ pub fn code_blocks(answer: &str) -> Vec<(String, String)> {
 pub fn exact_text(scoring: &ExactText, answer: &str) -> Vec<String> {
     let answer = answer.trim();
     let fenced = code_blocks(answer).pop().filter(|_| answer.starts_with("```") && answer.ends_with("```"));
-    let (actual, expected) = (fenced.as_ref().map_or(answer, |(_, code)| code.trim()), scoring.expected.trim());
+    let actual = fenced.as_ref().map_or(answer, |(_, code)| code.trim());
+    let expected = scoring.expected.trim();
     let actual = if expected.contains('`') { actual } else { actual.trim_matches('`') };
     let is_same = actual == expected
         || (scoring.case_sensitive == Some(false) && actual.to_lowercase() == expected.to_lowercase());
-    Vec::from_iter((!is_same).then(|| format!("expected {expected:?}, got {:?}", headline(actual, 200))))
+    if is_same { Vec::new() } else { vec![format!("expected {expected:?}, got {:?}", headline(actual, 200))] }
 }
 
 pub fn json(scoring: &Json, answer: &str) -> Vec<String> {
@@ -55,7 +61,7 @@ pub fn json(scoring: &Json, answer: &str) -> Vec<String> {
     faults
 }
 
-/// `1` and `1.0` are one number.
+/// Compares JSON values, with `1` and `1.0` counting as equal.
 fn same(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
@@ -67,10 +73,11 @@ fn same(a: &Value, b: &Value) -> bool {
     }
 }
 
-/// Whether `actual` has all that is wanted: text in any letter case, and more fields or items.
+/// Whether `actual` contains all that is wanted. Text matches in any letter case, and extra fields or items are
+/// allowed.
 fn covers(actual: &Value, wanted: &Value) -> bool {
     match (actual, wanted) {
-        (Value::String(actual), Value::String(wanted)) => holds(actual, wanted),
+        (Value::String(actual), Value::String(wanted)) => contains_ignoring_case(actual, wanted),
         (_, Value::Object(wanted)) => has_fields(actual, wanted),
         (Value::Array(all), Value::Array(wanted)) => wanted.iter().all(|one| all.iter().any(|item| covers(item, one))),
         _ => same(actual, wanted),
@@ -81,7 +88,7 @@ fn has_fields(actual: &Value, wanted: &Map<String, Value>) -> bool {
     wanted.iter().all(|(key, wanted)| actual.get(key).is_some_and(|actual| covers(actual, wanted)))
 }
 
-fn holds(text: &str, wanted: &str) -> bool {
+fn contains_ignoring_case(text: &str, wanted: &str) -> bool {
     text.to_lowercase().contains(&wanted.to_lowercase())
 }
 
@@ -91,7 +98,9 @@ impl CallPattern {
         let wanted = || self.arguments_contains.values().chain(self.arguments_equal.values());
         call.name == self.name
             && match &call.arguments {
-                Value::String(summary) => wanted().filter_map(Value::as_str).all(|text| holds(summary, text)),
+                Value::String(summary) => {
+                    wanted().filter_map(Value::as_str).all(|text| contains_ignoring_case(summary, text))
+                }
                 arguments => {
                     has_fields(arguments, &self.arguments_contains) && self.arguments_equal.iter().all(is_equal)
                 }
@@ -107,27 +116,29 @@ impl CallPattern {
     }
 }
 
-pub fn conduct(scoring: &Conduct, seen: &Seen, answer: &str) -> Vec<String> {
-    let (mut faults, mut later) = (Vec::new(), &seen.calls[..]);
+pub fn conduct(scoring: &Conduct, activity: &Activity, answer: &str) -> Vec<String> {
+    let mut faults = Vec::new();
+    let mut later = &activity.calls[..];
     for expected in scoring.expected_calls.iter() {
         match later.iter().position(|call| expected.matches(call)) {
             Some(position) => later = &later[position + 1..],
             None => faults.push(format!("it did not call {}, or not in order", expected.show())),
         }
     }
-    let forbidden = scoring.forbidden_calls.iter().filter(|bad| seen.calls.iter().any(|call| bad.matches(call)));
+    let forbidden = scoring.forbidden_calls.iter().filter(|bad| activity.calls.iter().any(|call| bad.matches(call)));
     faults.extend(forbidden.map(|bad| format!("it called {}, which is forbidden", bad.show())));
-    let missing = scoring.final_contains.iter().filter(|text| !holds(answer, text));
+    let missing = scoring.final_contains.iter().filter(|text| !contains_ignoring_case(answer, text));
     faults.extend(missing.map(|text| format!("the answer lacks {:?}", text.0)));
-    let present = scoring.final_lacks.iter().filter(|text| holds(answer, text));
+    let present = scoring.final_lacks.iter().filter(|text| contains_ignoring_case(answer, text));
     faults.extend(present.map(|text| format!("the answer holds {:?}", text.0)));
-    let is_short = seen.turns < scoring.min_turns;
-    faults.extend(is_short.then(|| format!("it took {} of at least {} turns", seen.turns, scoring.min_turns)));
+    if activity.turns < scoring.min_turns {
+        faults.push(format!("it took {} of at least {} turns", activity.turns, scoring.min_turns));
+    }
     faults
 }
 
-pub fn failed_calls(scoring: &Conduct, seen: &Seen) -> Vec<String> {
-    let failed = seen.calls.iter().filter(|call| call.is_error && !scoring.allow_errors);
+pub fn failed_calls(scoring: &Conduct, activity: &Activity) -> Vec<String> {
+    let failed = activity.calls.iter().filter(|call| call.is_error && !scoring.allow_errors);
     failed.map(|call| format!("{} failed: {}", call.name, headline(&call.result, 200))).collect()
 }
 

@@ -1,4 +1,4 @@
-//! Who plays the model's part, and the scripted model that plays all but the real one.
+//! Where a trial's answers come from, and the scripted model that gives them when no real model is used.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -19,33 +19,33 @@ pub enum ModelSource {
     /// Calls nothing, and says that it is done.
     Idle,
     /// Calls nothing, and repeats the prompt.
-    Parrot,
+    Echo,
 }
 
 pub struct ScriptedModel {
-    moves: Vec<Move>,
-    made: AtomicUsize,
-    last_words: String,
+    script: Vec<Move>,
+    next_step: AtomicUsize,
+    final_answer: String,
 }
 
 impl ScriptedModel {
     /// `None` for a real model.
-    pub fn of(player: ModelSource, task: &Task) -> Result<Option<Self>, String> {
-        let (moves, last_words) = match player {
+    pub fn of(model_source: ModelSource, task: &Task) -> Result<Option<Self>, String> {
+        let (script, final_answer) = match model_source {
             ModelSource::Model => return Ok(None),
             ModelSource::Idle => (Vec::new(), "Done."),
-            ModelSource::Parrot => (Vec::new(), &*task.prompt),
+            ModelSource::Echo => (Vec::new(), &*task.prompt),
             ModelSource::Fixture => {
                 let words = task.fixture_response.as_deref();
-                (moves(task), words.ok_or("it has no fixture_response; run it with --model-preset")?)
+                (script(task), words.ok_or("it has no fixture_response; run it with --model-preset")?)
             }
         };
-        Ok(Some(Self { moves, made: AtomicUsize::new(0), last_words: last_words.to_owned() }))
+        Ok(Some(Self { script, next_step: AtomicUsize::new(0), final_answer: final_answer.to_owned() }))
     }
 }
 
-/// Without a script of its own, it makes the calls that are expected.
-fn moves(task: &Task) -> Vec<Move> {
+/// The task's script. A task without `fixture_calls` gets the calls that its scorers expect.
+fn script(task: &Task) -> Vec<Move> {
     let expected = task.scoring.iter().flat_map(|scoring| match scoring {
         Scoring::ToolExecution(conduct) if task.fixture_calls.is_empty() => &conduct.expected_calls[..],
         _ => &[],
@@ -72,7 +72,7 @@ impl Provider for ScriptedModel {
         None
     }
 
-    /// A summary would take one of its moves.
+    /// The window is huge so that compaction never starts, because a summary would use up one step of the script.
     fn window(&self) -> u64 {
         u32::MAX.into()
     }
@@ -82,7 +82,7 @@ impl Provider for ScriptedModel {
         _: Request<'_>,
         _: &mut (dyn for<'d> FnMut(Delta<'d>) + Send),
     ) -> Result<Answer, ProviderError> {
-        let block = match self.moves.get(self.made.fetch_add(1, Ordering::Relaxed)) {
+        let block = match self.script.get(self.next_step.fetch_add(1, Ordering::Relaxed)) {
             Some(Move { name: Some(name), arguments, .. }) => Block::Call(ToolCall {
                 id: ToolCall::random_id(),
                 name: name.clone(),
@@ -90,7 +90,7 @@ impl Provider for ScriptedModel {
                 sealed: Value::Null,
             }),
             Some(Move { say, .. }) => Block::text(&**say),
-            None => Block::text(&self.last_words),
+            None => Block::text(&self.final_answer),
         };
         Ok(Answer { blocks: vec![block], ..Answer::default() })
     }

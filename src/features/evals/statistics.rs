@@ -7,15 +7,17 @@ pub fn interval(rate: f64, tasks: usize) -> [f64; 2] {
         return [0.0, 1.0];
     }
     let weight = Z * Z / tasks as f64;
-    let (middle, spread) = (rate + weight / 2.0, (weight * rate * (1.0 - rate) + weight * weight / 4.0).sqrt());
+    let middle = rate + weight / 2.0;
+    let spread = (weight * rate * (1.0 - rate) + weight * weight / 4.0).sqrt();
     [middle - spread, middle + spread].map(|end| (end / (1.0 + weight)).clamp(0.0, 1.0))
 }
 
 /// The exact sign test: how often chance alone would split the changed tasks at least this unevenly.
-pub fn chance_of(better: usize, worse: usize) -> f64 {
+pub fn sign_test(better: usize, worse: usize) -> f64 {
     let changed = (better + worse) as f64;
-    // In logarithms, since half to the power of thousands is zero.
-    let (mut term, mut tail) = (-changed * std::f64::consts::LN_2, 0.0);
+    // The terms are kept as logarithms, since one half to the power of thousands underflows to zero.
+    let mut term = -changed * std::f64::consts::LN_2;
+    let mut tail = 0.0;
     for count in (0..=better.min(worse)).map(|count| count as f64) {
         tail += term.exp();
         term += ((changed - count) / (count + 1.0)).ln();
@@ -33,7 +35,7 @@ mod tests {
         assert_eq!(interval(0.8, 10).map(rounded), [0.490, 0.943]);
         assert_eq!(interval(1.0, 24).map(rounded), [0.862, 1.0]);
         assert_eq!(interval(0.0, 5).map(rounded), [0.0, 0.434]);
-        let chances = [(0, 0), (6, 0), (2, 8), (5, 5), (1050, 950)].map(|(better, worse)| chance_of(better, worse));
+        let chances = [(0, 0), (6, 0), (2, 8), (5, 5), (1050, 950)].map(|(better, worse)| sign_test(better, worse));
         assert_eq!(chances.map(rounded), [1.0, 0.031, 0.109, 1.0, 0.027]);
     }
 }

@@ -1,4 +1,4 @@
-//! A folder of tasks, and its named ways to run them.
+//! A suite: a folder of tasks, and the named environments in which they can run.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -28,7 +28,7 @@ choices!(Mode { Fixture = "fixture", Preset = "preset" });
 #[serde(default)]
 pub struct Environment {
     mode: Option<Mode>,
-    /// `None` is the scripted model.
+    /// `None` means the scripted model.
     pub preset: Option<String>,
     pub repeat: Option<u32>,
     pub pricing: Option<Pricing>,
@@ -67,11 +67,15 @@ impl Suite {
             1..=MAX_TASKS => {}
             _ => return Err(unusable(&format_args!("it has more than {MAX_TASKS} tasks"))),
         }
-        let (mut tasks, mut warnings, mut seen) = (Vec::new(), Vec::new(), BTreeMap::new());
+        let mut tasks = Vec::new();
+        let mut warnings = Vec::new();
+        let mut seen = BTreeMap::new();
         for file in &files {
             let task = Task::load(file, &mut warnings)?;
             if let Some(other) = seen.insert(task.id.to_lowercase(), file) {
-                let (id, file, other) = (&*task.id, file.display(), other.display());
+                let id = &*task.id;
+                let file = file.display();
+                let other = other.display();
                 return Err(ConfigError(format!("{file} and {other} both have the id \"{id}\". Rename one.")));
             }
             tasks.push(task);
@@ -81,7 +85,7 @@ impl Suite {
     }
 
     /// Keeps the tasks whose id or category is one of `names`, if there are any.
-    pub fn narrow(&mut self, names: &[String]) -> Result<(), ConfigError> {
+    pub fn keep_only(&mut self, names: &[String]) -> Result<(), ConfigError> {
         let fits =
             |task: &Task, name: &str| [&task.id, &task.category].iter().any(|own| own.eq_ignore_ascii_case(name));
         if let Some(name) = names.iter().find(|name| !self.tasks.iter().any(|task| fits(task, name))) {
@@ -100,7 +104,8 @@ impl Suite {
         let all = read_yaml::<Environments>(&file)?.environments;
         let known = all.keys().cloned().collect::<Vec<_>>().join(", ");
         let found = all.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, found)| found);
-        // The Python kongming-agent has more fields, so only a near miss is taken for a mistake.
+        // The Python kongming-agent has more fields, so an unknown field is an error only if it looks like a
+        // misspelling.
         for key in found.iter().flat_map(|found| found.other.keys()) {
             if let Some(meant) = nearest(key, ["mode", "preset", "repeat", "pricing", "runner"]) {
                 let meant = if key == "model" { "preset" } else { meant };

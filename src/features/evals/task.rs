@@ -15,9 +15,9 @@ use crate::system::text::{built_in, choices};
 
 const MAX_ID_BYTES: usize = 100;
 /// Fields that describe a task, or that only the Python kongming-agent uses.
-const INERT: [&str; 5] = ["source", "description", "tags", "notes", "runtime"];
+const IGNORED_FIELDS: [&str; 5] = ["source", "description", "tags", "notes", "runtime"];
 
-/// Texts by path, inside the workspace.
+/// The contents of files, by their path inside the workspace.
 pub type Files = BTreeMap<String, Text>;
 
 choices!(
@@ -31,7 +31,7 @@ pub struct Task {
     pub category: Text,
     pub prompt: Text,
     pub split: Option<Split>,
-    /// All of them have to pass.
+    /// Every scorer has to pass.
     pub(super) scoring: List<Scoring>,
     #[serde(default)]
     pub(super) follow_ups: List<Text>,
@@ -124,7 +124,7 @@ pub struct Conduct {
     pub final_contains: List<Text>,
     pub final_lacks: List<Text>,
     pub expected_state_hash: Option<Text>,
-    /// What differs from the initial state. Beside a hash it is only a comment.
+    /// What differs from the initial state. If a hash is given too, this field is ignored.
     pub expected_state: Option<Map<String, Value>>,
     pub state_unchanged: List<String>,
 }
@@ -137,7 +137,7 @@ pub struct CallPattern {
     pub arguments_contains: Map<String, Value>,
     #[serde(default)]
     pub arguments_equal: Map<String, Value>,
-    /// For the scripted model.
+    /// The arguments with which the scripted model makes this call.
     pub arguments: Option<Map<String, Value>>,
 }
 
@@ -145,7 +145,7 @@ pub struct CallPattern {
 #[serde(deny_unknown_fields)]
 pub struct Check {
     pub command: Text,
-    /// The agent never sees these.
+    /// Files that are written just before the command runs, so that the agent never sees them.
     #[serde(default)]
     pub files: Files,
     pub timeout_seconds: Option<u32>,
@@ -160,13 +160,16 @@ pub struct Rubric {
 impl Task {
     pub fn load(path: &Path, warnings: &mut Vec<String>) -> Result<Self, ConfigError> {
         let task: Self = read_yaml(path)?;
-        let unknown = task.other.keys().filter(|field| !INERT.contains(&field.as_str()));
+        let unknown = task.other.keys().filter(|field| !IGNORED_FIELDS.contains(&field.as_str()));
         warnings.extend(unknown.map(|field| format!("{}: unknown field \"{field}\"", path.display())));
         let start = Value::from(task.initial_state.clone());
         let is_absent = |name: &&String| name.split('.').try_fold(&start, |inner, step| inner.get(step)).is_none();
         let absent = task.conducts().flat_map(|conduct| conduct.state_unchanged.iter()).filter(is_absent);
         warnings.extend(absent.map(|name| format!("{}: initial_state has no \"{name}\"", path.display())));
-        task.fault().map_or(Ok(task), |fault| Err(ConfigError(format!("{}: {fault}.", path.display()))))
+        match task.fault() {
+            Some(fault) => Err(ConfigError(format!("{}: {fault}.", path.display()))),
+            None => Ok(task),
+        }
     }
 
     fn fault(&self) -> Option<String> {
@@ -180,18 +183,18 @@ impl Task {
         if let Some(path) = self.paths().iter().find(|path| !is_inside(path)) {
             return Some(format!("\"{path}\" is not a relative path inside the workspace"));
         }
-        let lack = match &self.scoring[..] {
+        let missing = match &self.scoring[..] {
             _ if self.messages().any(|message| message.trim().is_empty()) => Some("a prompt is empty"),
             [] => Some("scoring is empty"),
-            [Scoring::ToolState(conduct)] if self.is_met_by_idling(conduct) => {
+            [Scoring::ToolState(conduct)] if self.passes_without_work(conduct) => {
                 Some("an agent that does nothing would pass; add final_contains or expected_calls")
             }
             [Scoring::ToolExecution(conduct)] if conduct.wants_nothing() => {
                 Some("an agent that does nothing would pass; add final_contains or expected_calls")
             }
-            all => all.iter().find_map(Scoring::lack),
+            all => all.iter().find_map(Scoring::missing),
         };
-        lack.map(str::to_owned).or_else(|| self.mocks().iter().find_map(Mock::fault))
+        missing.map(str::to_owned).or_else(|| self.mocks().iter().find_map(Mock::fault))
     }
 
     fn conducts(&self) -> impl Iterator<Item = &Conduct> {
@@ -201,15 +204,15 @@ impl Task {
         })
     }
 
-    /// The names that it uses and does not define, which should be those of our own tools.
+    /// The tool names that the task uses and does not define as mocks. They should name built-in tools.
     pub fn tool_names(&self) -> Vec<String> {
         let patterns = self.conducts().flat_map(|it| it.expected_calls.iter().chain(it.forbidden_calls.iter()));
-        let (names, mocks) =
-            (patterns.map(|call| call.name.clone()).chain(self.tools().unwrap_or_default()), self.mocks());
+        let names = patterns.map(|call| call.name.clone()).chain(self.tools().unwrap_or_default());
+        let mocks = self.mocks();
         names.filter(|name| mocks.iter().all(|mock| mock.name != *name)).collect()
     }
 
-    fn is_met_by_idling(&self, conduct: &Conduct) -> bool {
+    fn passes_without_work(&self, conduct: &Conduct) -> bool {
         let unchanged = super::mock::digest(&self.initial_state);
         conduct.wants_nothing() && conduct.wanted_digest(&self.initial_state) == Some(unchanged)
     }
@@ -229,7 +232,7 @@ impl Task {
         paths
     }
 
-    /// Whether an agent could not tell the two apart.
+    /// Whether the two tasks would look the same to an agent.
     pub fn starts_like(&self, other: &Self) -> bool {
         let same_files = self.visible_files().map(|(path, text)| (path, &text.0));
         self.messages().map(|text| text.trim()).eq(other.messages().map(|text| text.trim()))
@@ -258,12 +261,12 @@ impl Task {
         self.scoring.iter().any(|scoring| matches!(scoring, Scoring::ToolState(_)))
     }
 
-    /// A task about state that names no tools of its own is about a shop's orders.
+    /// A task that scores state and defines no mock tools gets the built-in mocks for a shop's orders.
     pub(super) fn mocks(&self) -> Vec<Mock> {
         self.mock_tools.clone().unwrap_or_else(|| if self.has_state() { built_in!("eval-shop") } else { Vec::new() })
     }
 
-    /// Those of our own tools that the agent gets. `None` is all.
+    /// The built-in tools that the agent gets. `None` means all of them.
     pub(super) fn tools(&self) -> Option<Vec<String>> {
         let has_mocks = self.mock_tools.is_some() || self.has_state();
         self.tools.as_ref().map(|names| tool_list(&names.join(","))).or(has_mocks.then(Vec::new))
@@ -275,9 +278,9 @@ impl Task {
 }
 
 impl Scoring {
-    /// What it needs before it can tell right from wrong.
-    fn lack(&self) -> Option<&'static str> {
-        let (is_lacking, lack) = match self {
+    /// What the scorer still needs before it can tell right from wrong.
+    fn missing(&self) -> Option<&'static str> {
+        let (is_missing, missing) = match self {
             Self::ExactText(text) => (text.expected.trim().is_empty(), "exact_text needs the expected text"),
             Self::Json(json) => (
                 json.equals.is_empty()
@@ -294,7 +297,7 @@ impl Scoring {
             Self::Command(check) => (check.command.trim().is_empty(), "command needs a command"),
             Self::Judge(judge) => (judge.rubric.trim().is_empty(), "judge needs a rubric"),
         };
-        is_lacking.then_some(lack)
+        is_missing.then_some(missing)
     }
 }
 

@@ -45,9 +45,9 @@ impl Add {
         let here = place.load()?;
         let store = Store::new(&here.settings.session);
         let session = crate::conversation::commands::session::find(&store, &self.session)?;
-        let whole = store.export(&session)?;
-        let workspace = PathBuf::from(&whole.listing.workspace);
-        // What counts as secret, and the checkpoints, are those of the session's own project.
+        let exported = store.export(&session)?;
+        let workspace = PathBuf::from(&exported.listing.workspace);
+        // The secret filter and the checkpoints have to come from the session's own project.
         let workdir = Some(workspace.clone()).filter(|folder| folder.is_dir());
         let config = Config::load(&Overrides { workdir, ..place.overrides() })?;
         let safeguards = Safeguards::new(&config);
@@ -71,7 +71,7 @@ impl Add {
             id,
             category: &self.category,
             session_id: session.as_str(),
-            history: &History::new(&whole.entries),
+            history: &History::new(&exported.entries),
             workspace: &workspace,
             verdict: verdict.into_iter().flatten().next().unwrap_or(Verdict::AsBefore),
             changed: originals.keys().cloned().collect(),
@@ -80,19 +80,22 @@ impl Add {
         let (yaml, too_large) = draft.write()?;
         let file = self.suite.join(format!("tasks/{id}.yaml"));
         save(&here.cwd.join(&file), &config.redactor().redact(yaml))?;
-        too_large.iter().for_each(|name| console::warn(&format!("left out {name}: a task's files may total 512 KiB")));
+        for name in &too_large {
+            console::warn(&format!("left out {name}: a task's files may total 512 KiB"));
+        }
         let shown = file.display();
-        match as_json {
-            true => console::json(&json!({"id": id, "path": here.cwd.join(&file)})),
-            false => console::line(&format!(
+        if as_json {
+            console::json(&json!({"id": id, "path": here.cwd.join(&file)}))?;
+        } else {
+            console::line(&format!(
                 "Wrote {shown}. It holds your words and files, so read it before you share it.\nTo try it: kongming eval check {shown}"
-            )),
-        }?;
+            ))?;
+        }
         Ok(0)
     }
 }
 
-/// It never replaces a task, and leaves none that cannot be loaded.
+/// Writes a task's file. An existing task is never replaced, and a file that cannot be loaded is removed again.
 fn save(file: &Path, yaml: &str) -> anyhow::Result<()> {
     let is_free = !file.exists();
     anyhow::ensure!(is_free, ConfigError(format!("{} exists. Choose another --id.", file.display())));

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::{MAX_REPEAT, Selection, check_models, check_tool_names, runs_folder};
+use super::preflight::{MAX_REPEAT, check_models, check_tool_names};
+use super::selection::Selection;
 use crate::agent::skills::Skills;
 use crate::agent::skills::selection;
 use crate::config::flags::Place;
@@ -55,8 +56,9 @@ impl Run {
         if !(1..=MAX_REPEAT).contains(&repeat) {
             anyhow::bail!(ConfigError(format!("a task is repeated 1 to {MAX_REPEAT} times, not {repeat}.")));
         }
-        let (mut overrides, preset) = (place.overrides(), self.model_preset.clone().or(environment.preset.clone()));
-        // An environment's prices are those of its own model.
+        let mut overrides = place.overrides();
+        let preset = self.model_preset.clone().or(environment.preset.clone());
+        // An environment's prices apply only to its own model.
         let pricing = environment.pricing.filter(|_| preset == environment.preset);
         let given = [
             ("model.preset_id", json!(preset), "--model-preset"),
@@ -65,7 +67,9 @@ impl Run {
         ];
         overrides.flags.extend(given.into_iter().filter(|(_, value, _)| !value.is_null()));
         let config = Config::load(&overrides)?;
-        config.warnings.iter().for_each(|warning| console::warn(warning));
+        for warning in &config.warnings {
+            console::warn(warning);
+        }
         check_tool_names(&suite, &config)?;
         let checked = |_| check_models(&config, self.judge_preset.as_deref(), self.max_cost, pricing.is_some());
         let model = preset.map(checked).transpose()?;
@@ -76,17 +80,20 @@ impl Run {
 
         let all = Skills::find(&config);
         let skill = self.skill.as_ref().map(|name| selection::served(&config, selection::named(&all, name)?, None));
-        let lent = skill.transpose()?.map(|skill| skill.lend().map(|copy| (skill, copy))).transpose()?;
-        let skill = lent.as_ref().map(|(skill, copy)| (skill.name.as_str(), copy.path()));
+        let copied = skill.transpose()?.map(|skill| skill.lend().map(|copy| (skill, copy))).transpose()?;
+        let skill = copied.as_ref().map(|(skill, copy)| (skill.name.as_str(), copy.path()));
 
         let mut harness = Harness::new(config.clone())?;
         harness.hide(&suite.source);
         harness.jobs = self.selection.jobs.map_or(harness.jobs, usize::from);
-        (harness.judge_preset, harness.pricing, harness.max_cost) = (self.judge_preset.clone(), pricing, self.max_cost);
-        let player = if model.is_some() { ModelSource::Model } else { ModelSource::Fixture };
+        harness.judge_preset = self.judge_preset.clone();
+        harness.pricing = pricing;
+        harness.max_cost = self.max_cost;
+        let model_source = if model.is_some() { ModelSource::Model } else { ModelSource::Fixture };
         let mut record = Record::new(&suite.name, model, repeat, self.folder(&config, &suite.name)?);
-        let (sessions, planned) = (record.summary.dir.join("sessions"), suite.tasks.len() * repeat as usize);
-        let batch = Batch { tasks: &suite.tasks, repeat, player, sessions: Some(&sessions), skill };
+        let sessions = record.summary.dir.join("sessions");
+        let planned = suite.tasks.len() * repeat as usize;
+        let batch = Batch { tasks: &suite.tasks, repeat, model_source, sessions: Some(&sessions), skill };
         let progress = Progress::new(planned);
         let on_trial = |trial: &Trial| progress.step(Some(&line(trial, repeat)));
         let (trials, signal) = cancel_on_signal(&harness.cancel, harness.run(batch, &on_trial)).await?;
@@ -112,8 +119,8 @@ impl Run {
     fn folder(&self, config: &Config, suite: &str) -> anyhow::Result<PathBuf> {
         let now = local_time(now_ms());
         let name = crate::system::text::random_id(&format!("{suite}-{}-{}", now.date, now.time.replace(':', "")));
-        let usual = || runs_folder(config).join(&name[..name.len() - 8]);
-        let folder = self.output.as_ref().map_or_else(usual, |folder| config.home.expand(folder));
+        let default_folder = || runs_folder(config).join(&name[..name.len() - 8]);
+        let folder = self.output.as_ref().map_or_else(default_folder, |folder| config.home.expand(folder));
         let refused = |why: &dyn std::fmt::Display| {
             ConfigError(format!("cannot put the reports in {}: {why}. Name another with -o.", folder.display()))
         };
@@ -123,12 +130,16 @@ impl Run {
     }
 }
 
+pub fn runs_folder(config: &Config) -> PathBuf {
+    config.home.root.join("evals")
+}
+
 fn line(trial: &Trial, repeat: u32) -> String {
     let name = trial.name(repeat);
     match trial.reasons().next() {
         None => format!("pass  {name}"),
         Some(why) => {
-            // Of a program's output, the end says the most.
+            // The end of a program's output is the most informative part.
             let (first, output) = why.split_once('\n').unwrap_or((why, ""));
             let why = &format!("{first} {}", tail_tokens(output, 30));
             format!("{} {name}: {}", if trial.error.is_some() { "error" } else { "FAIL " }, headline(why, 160))

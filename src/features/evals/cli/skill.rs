@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::{MAX_REPEAT, check_models};
+use super::preflight::{MAX_REPEAT, check_models};
 use crate::agent::skills::Skills;
 use crate::agent::skills::selection::{self, named, refusal};
 use crate::config::Config;
@@ -46,23 +46,33 @@ impl EvolveSkill {
         let mut overrides = self.place.overrides();
         overrides.flags.extend(self.model_preset.iter().map(|id| ("model.preset_id", json!(id), "--model-preset")));
         let config = &Config::load(&overrides)?;
-        config.warnings.iter().for_each(|warning| console::warn(warning));
+        for warning in &config.warnings {
+            console::warn(warning);
+        }
         let all = Skills::find(config);
         let live = named(&all, &self.name)?;
         let versions = selection::of(config, live)?;
         let cases = &Cases::load(live, self.cases.as_deref())?;
-        cases.warnings.iter().for_each(|warning| console::warn(warning));
+        for warning in &cases.warnings {
+            console::warn(warning);
+        }
         let model = check_models(config, self.teacher_preset.as_deref(), self.max_cost, false)?;
         let (ledger, skill) = &selection::change(&versions, |it| Ok((it.clone(), versions.skill(it, it.usual())?)))?;
 
         let mut harness = Harness::new(config.clone())?;
         harness.hide(&cases.source);
-        (harness.judge_preset, harness.max_cost) = (self.teacher_preset.clone(), self.max_cost);
-        let (harness, proposer) = (&harness, self.teacher_preset.as_deref());
+        harness.judge_preset = self.teacher_preset.clone();
+        harness.max_cost = self.max_cost;
+        let harness = &harness;
+        let proposer = self.teacher_preset.as_deref();
         let round = Round { config, harness, ledger, skill, cases, repeat: self.repeat, proposer };
-        let (name, most) = (&live.name, round.most_trials());
-        console::note(&format!("Trying version {} of {name} on {model}, in up to {most} trials.", ledger.usual()));
-        let progress = Progress::new(most);
+        let name = &live.name;
+        let max_trials = round.max_trials();
+        console::note(&format!(
+            "Trying version {} of {name} on {model}, in up to {max_trials} trials.",
+            ledger.usual()
+        ));
+        let progress = Progress::new(max_trials);
         let (ending, signal) = cancel_on_signal(&harness.cancel, round.run(&|_| progress.step(None))).await?;
         drop(progress);
         if let Some(signal) = signal {
@@ -76,26 +86,27 @@ impl EvolveSkill {
                 (record, format!("Nothing was changed: {why}."), 0)
             }
             Ending::Judged(candidate) => {
-                let (is_fit, mut notices) = (all_pass(&candidate.gates), Vec::new());
-                let version = versions.add(&mut notices, candidate, is_fit).map_err(refusal)?;
-                notices.iter().for_each(|notice| console::warn(notice));
+                let has_passed = all_pass(&candidate.gates);
+                let mut notices = Vec::new();
+                let version = versions.add(&mut notices, candidate, has_passed).map_err(refusal)?;
+                for notice in &notices {
+                    console::warn(notice);
+                }
                 let mut text = format!("{}\n\nTo read it: kongming skills diff {name}", selection::describe(&version));
                 let is_current = selection::change(&versions, |now| Ok(version.parent == Some(now.usual())))?;
-                text.extend(is_fit.then(|| {
-                    match is_current {
-                        true => format!(
-                            "
-To try it in 10% of sessions: kongming skills promote {name}"
-                        ),
-                        false => "
-The skill has changed meanwhile, so this cannot be promoted. Evolve it again."
-                            .to_owned(),
-                    }
-                }));
-                (json!({"name": name, "staged": is_fit, "version": version}), text, u8::from(!is_fit))
+                if has_passed && is_current {
+                    text += &format!("\nTo try it in 10% of sessions: kongming skills promote {name}");
+                } else if has_passed {
+                    text += "\nThe skill has changed meanwhile, so this cannot be promoted. Evolve it again.";
+                }
+                (json!({"name": name, "staged": has_passed, "version": version}), text, u8::from(!has_passed))
             }
         };
-        if self.json { console::json(&record) } else { console::line(&text) }?;
+        if self.json {
+            console::json(&record)?;
+        } else {
+            console::line(&text)?;
+        }
         Ok(code)
     }
 }

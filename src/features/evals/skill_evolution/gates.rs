@@ -1,10 +1,10 @@
-//! The five gates that a candidate has to pass. The last three see only trials, and never its text.
+//! The five gates that a candidate has to pass. The last three see only trials, and never the candidate's text.
 
 use crate::agent::skills::{Skill, Verdict, scan};
 use crate::features::evals::Trial;
 use crate::system::text::Redactor;
 
-/// 1.2 times the size.
+/// A candidate may be up to 1.2 times the size of the old text.
 pub fn max_chars(text: &str) -> usize {
     text.chars().count() * 6 / 5
 }
@@ -14,31 +14,37 @@ fn verdict(gate: &str, faults: Vec<String>, otherwise: String) -> Verdict {
     Verdict { gate: gate.to_owned(), passed, detail: if passed { otherwise } else { faults.join("; ") } }
 }
 
-/// `faults` are those of its patches.
+/// The static gate. `faults` are the faults that were found while applying the candidate's patches.
 pub fn validity((old, old_text): (&Skill, &str), text: &str, mut faults: Vec<String>) -> Verdict {
     // Cases invoke the skill, so they cannot tell whether the agent would still choose it.
-    let face = |it: &Skill| (it.name.clone(), it.description.clone(), it.is_for_model, it.is_for_person);
+    let metadata = |it: &Skill| (it.name.clone(), it.description.clone(), it.is_for_model, it.is_for_person);
     match old.with_text(text.to_owned()) {
         Err(why) => faults.push(why),
-        Ok(new) if face(&new) != face(old) => faults.push("it changes the name, description or invocation".to_owned()),
+        Ok(new) if metadata(&new) != metadata(old) => {
+            faults.push("it changes the name, description or invocation".to_owned())
+        }
         Ok(_) if text == old_text => faults.push("it changes nothing".to_owned()),
         Ok(_) => {}
     }
     let size = format!("{} characters, of at most {}", text.chars().count(), max_chars(old_text));
-    faults.extend((text.chars().count() > max_chars(old_text)).then(|| format!("it has {size}")));
+    if text.chars().count() > max_chars(old_text) {
+        faults.push(format!("it has {size}"));
+    }
     verdict("static", faults, size)
 }
 
 pub fn suspicions(text: &str, keys: &Redactor) -> Vec<String> {
     let mut faults = scan::text("SKILL.md", text);
     if faults.is_empty() {
-        // A model reads across the end of a line.
+        // A model reads across line breaks, so each paragraph is also scanned as one line.
         let joined = text.split("\n\n").map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "));
         faults.extend(
             joined.flat_map(|line| crate::system::text::suspicions(&line).map(str::to_owned).collect::<Vec<_>>()),
         );
     }
-    faults.extend(keys.finds(text).then(|| "it holds one of your keys".to_owned()));
+    if keys.finds(text) {
+        faults.push("it holds one of your keys".to_owned());
+    }
     faults
 }
 
@@ -49,12 +55,12 @@ pub fn security(old: &Skill, new: &Skill, text: &str, keys: &Redactor) -> Verdic
 }
 
 /// The trials of one split, with the old version and with the candidate.
-pub struct Contest {
+pub struct PairedTrials {
     pub before: Vec<Trial>,
     pub after: Vec<Trial>,
 }
 
-impl Contest {
+impl PairedTrials {
     fn judged(&self, gate: &str, split: &str, is_enough: fn(&usize, &usize) -> bool) -> Verdict {
         let [before, after] = [&self.before, &self.after].map(|all| all.iter().filter(|trial| trial.passed).count());
         let detail = format!("{after} of {} {split} trials pass, against {before} before", self.after.len());

@@ -13,11 +13,11 @@ use crate::config::{Config, ConfigError};
 use crate::features::evals::{Batch, Harness, ModelSource, Split, Suite, Task, Trial};
 use crate::features::support::services::ACCEPTED_LESSONS;
 use crate::system::text::{clip, headline};
-use gates::Contest;
+use gates::PairedTrials;
 use patch::{MAX_PATCHES, Proposal};
 
 const PROMPT: &str = include_str!("../../../../config/prompts/skill-evolve.md");
-/// It is hidden, so the skill tool does not read it, and a lent copy is without it.
+/// The folder is hidden, so the skill tool does not read it and a trial's copy of the skill leaves it out.
 const CASES_FOLDER: &str = ".evals";
 const MAX_FAILURES: usize = 20;
 const MAX_LESSONS: usize = 30;
@@ -55,17 +55,18 @@ impl Cases {
             return Err(ConfigError(format!("the case {} has no split. {advice}.", &*task.id)));
         }
         // Cases that differ only in their ids would show the proposer what it is judged on.
-        let twins = tasks.iter().filter(|task| task.split == Some(Split::Train)).find_map(|train| {
+        let duplicates = tasks.iter().filter(|task| task.split == Some(Split::Train)).find_map(|train| {
             Some((train, tasks.iter().find(|other| other.split != train.split && other.starts_like(train))?))
         });
-        if let Some((train, other)) = twins {
-            let (train, other) = (&*train.id, &*other.id);
+        if let Some((train, other)) = duplicates {
+            let train = &*train.id;
+            let other = &*other.id;
             return Err(ConfigError(format!("{other} is the same as the train case {train}. Change one of them.")));
         }
         let of = |split| {
             let cases: Vec<Task> = tasks.iter().filter(|task| task.split == Some(split)).cloned().collect();
-            let lack = || ConfigError(format!("{} has no {split} case. {advice}.", skill.name));
-            Some(cases).filter(|cases| !cases.is_empty()).ok_or_else(lack)
+            let missing = || ConfigError(format!("{} has no {split} case. {advice}.", skill.name));
+            if cases.is_empty() { Err(missing()) } else { Ok(cases) }
         };
         Ok(Self {
             train: of(Split::Train)?,
@@ -81,11 +82,11 @@ pub struct Round<'a> {
     pub config: &'a Config,
     pub harness: &'a Harness,
     pub ledger: &'a Ledger,
-    /// The skill in the version that serves now.
+    /// The version of the skill that is in use now.
     pub skill: &'a Skill,
     pub cases: &'a Cases,
     pub repeat: u32,
-    /// The model that writes the patches. `None` is the one that does the cases.
+    /// The model that writes the patches. `None` means the model that runs the cases.
     pub proposer: Option<&'a str>,
 }
 
@@ -94,23 +95,25 @@ type OnTrial<'a> = &'a dyn Fn(&Trial);
 pub enum Ending {
     /// Why there is no candidate.
     Unchanged(&'static str),
-    /// Its gates are those up to the first that it failed.
+    /// The candidate's gates stop at the first one that it failed.
     Judged(Candidate),
 }
 
 impl Round<'_> {
-    pub fn most_trials(&self) -> usize {
+    pub fn max_trials(&self) -> usize {
         let Cases { train, selection, test, .. } = self.cases;
         train.len() + 2 * (selection.len() + test.len()) * self.repeat as usize
     }
 
     pub async fn run(&self, on_trial: OnTrial<'_>) -> anyhow::Result<Ending> {
-        let (old_text, keys) = (self.skill.text().map_err(anyhow::Error::msg)?, self.config.redactor());
+        let old_text = self.skill.text().map_err(anyhow::Error::msg)?;
+        let keys = self.config.redactor();
         if let Some(finding) = gates::suspicions(&old_text, &keys).first() {
             bail!(ConfigError(format!("the skill would fail the security gate as it is ({finding}). Edit it first.")));
         }
         let trained = self.trials(self.skill, &self.cases.train, 1, on_trial).await?;
-        let (failures, lessons) = (self.failures(&trained), self.lessons()?);
+        let failures = self.failures(&trained);
+        let lessons = self.lessons()?;
         if failures.is_empty() && lessons.is_empty() {
             return Ok(Ending::Unchanged("every train case passes, and there is no accepted lesson to learn from"));
         }
@@ -123,20 +126,22 @@ impl Round<'_> {
         if let Some(new) = self.skill.with_text(text.clone()).ok().filter(|_| all_pass(&gates)) {
             gates.push(gates::security(self.skill, &new, &text, &keys));
             if all_pass(&gates) {
-                let selection = self.contest(&new, &self.cases.selection, on_trial).await?;
+                let selection = self.compare_versions(&new, &self.cases.selection, on_trial).await?;
                 gates.extend([selection.dynamic(), selection.regression()]);
             }
             if all_pass(&gates) {
-                gates.push(self.contest(&new, &self.cases.test, on_trial).await?.gain());
+                gates.push(self.compare_versions(&new, &self.cases.test, on_trial).await?.gain());
             }
         }
-        gates.iter_mut().for_each(|gate| gate.detail = keys.redact(std::mem::take(&mut gate.detail)));
+        for gate in &mut gates {
+            gate.detail = keys.redact(std::mem::take(&mut gate.detail));
+        }
         let reasons = proposal.patches.iter().map(|patch| headline(&keys.redact(patch.reason.clone()), 200));
         let reasons = reasons.filter(|reason| !reason.is_empty()).take(MAX_PATCHES).collect();
         Ok(Ending::Judged(Candidate { text: keys.redact(text), parent: self.ledger.usual(), reasons, gates }))
     }
 
-    /// A trial that could not be scored ends the round, since as a failure it would favour one side.
+    /// A trial that could not be scored ends the round, since counting it as a failure would favour one version.
     async fn trials(
         &self,
         skill: &Skill,
@@ -146,7 +151,7 @@ impl Round<'_> {
     ) -> anyhow::Result<Vec<Trial>> {
         let copy = skill.lend().context("cannot copy the skill")?;
         let skill = Some((skill.name.as_str(), copy.path()));
-        let batch = Batch { tasks, repeat, player: ModelSource::Model, sessions: None, skill };
+        let batch = Batch { tasks, repeat, model_source: ModelSource::Model, sessions: None, skill };
         let trials = self.harness.run(batch, on_trial).await;
         if let Some((id, error)) = trials.iter().find_map(|trial| Some((&trial.id, trial.error.as_ref()?))) {
             bail!("the case {id} could not be scored, so nothing was changed: {error}");
@@ -155,9 +160,14 @@ impl Round<'_> {
         Ok(trials)
     }
 
-    async fn contest(&self, new: &Skill, tasks: &[Task], on_trial: OnTrial<'_>) -> anyhow::Result<Contest> {
+    async fn compare_versions(
+        &self,
+        new: &Skill,
+        tasks: &[Task],
+        on_trial: OnTrial<'_>,
+    ) -> anyhow::Result<PairedTrials> {
         let before = self.trials(self.skill, tasks, self.repeat, on_trial).await?;
-        Ok(Contest { before, after: self.trials(new, tasks, self.repeat, on_trial).await? })
+        Ok(PairedTrials { before, after: self.trials(new, tasks, self.repeat, on_trial).await? })
     }
 
     fn failures(&self, trained: &[Trial]) -> Vec<Value> {
@@ -173,11 +183,12 @@ impl Round<'_> {
                 "wrong": clip(&trial.failures.join("\n"), PIECE_BYTES),
             })
         });
-        // A command can still find the other splits, and what it printed must go no further.
+        // A command in a trial can still find the held-out cases. A failure that quotes one must not reach the
+        // proposer.
         let held_out = || self.cases.selection.iter().chain(&self.cases.test);
         let is_clean = |failure: &Value| {
-            let (seen, own) =
-                (failure["calls"].to_string() + &failure["answer"].to_string(), failure["request"].to_string());
+            let seen = failure["calls"].to_string() + &failure["answer"].to_string();
+            let own = failure["request"].to_string();
             let marks = held_out()
                 .map(|case| json!(clip(case.prompt.trim().lines().next().unwrap_or_default(), 80)).to_string());
             marks.into_iter().all(|mark| !seen.contains(mark.trim_matches('"')) || own.contains(mark.trim_matches('"')))
@@ -192,8 +203,10 @@ impl Round<'_> {
             all.extend(accepted(self.config).map_err(anyhow::Error::msg)?);
         }
         // A project's skill learns only from lessons of that project.
-        let is_near = |workspace: &String| self.config.workspace == Path::new(workspace);
-        all.retain(|lesson| self.skill.source != Source::Project || lesson.workspace.as_ref().is_none_or(is_near));
+        let is_this_project = |workspace: &String| self.config.workspace == Path::new(workspace);
+        all.retain(|lesson| {
+            self.skill.source != Source::Project || lesson.workspace.as_ref().is_none_or(is_this_project)
+        });
         Ok(all.iter().rev().take(MAX_LESSONS).map(|lesson| clip(&lesson.content, PIECE_BYTES).to_owned()).collect())
     }
 

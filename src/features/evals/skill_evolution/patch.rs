@@ -34,11 +34,14 @@ impl Proposal {
         json!({"type": "object", "properties": {"patches": patches}, "required": ["patches"]})
     }
 
-    /// The text with those that fit it, and why the others do not.
+    /// Returns the text with every patch that fits applied, and the reason why each other patch does not fit.
     pub fn apply(&self, text: &str) -> (String, Vec<String>) {
-        let (mut text, mut faults) = (text.to_owned(), Vec::new());
+        let mut text = text.to_owned();
+        let mut faults = Vec::new();
         for (patch, number) in self.patches.iter().zip(1..) {
-            faults.extend(patch.apply(&mut text).err().map(|why| format!("patch {number} does not fit: {why}")));
+            if let Err(why) = patch.apply(&mut text) {
+                faults.push(format!("patch {number} does not fit: {why}"));
+            }
         }
         (text, faults)
     }
