@@ -113,10 +113,16 @@ impl Workflow {
             }
             Action::Resume { id, choice, flags } => {
                 let workspace = store::show(&root, id).map_err(ConfigError)?["workspace"].as_str().map(PathBuf::from);
-                return self.run(json!({"action": "resume", "workflow_id": id, "payload": choice.as_ref().map(|choice| json!({"choice": choice}))}), flags, workspace, call_tool).await;
+                let payload = choice.as_ref().map(|choice| json!({"choice": choice}));
+                let arguments = json!({"action": "resume", "workflow_id": id, "payload": payload});
+                return self.run(arguments, flags, workspace, call_tool).await;
             }
         };
-        if self.json { console::json(&record) } else { console::line(text.trim_end()) }?;
+        if self.json {
+            console::json(&record)?;
+        } else {
+            console::line(text.trim_end())?;
+        }
         Ok(0)
     }
 
@@ -133,9 +139,11 @@ impl Workflow {
             ("model.preset_id", &flags.model_preset, "--model-preset"),
             ("runner.max_cost", &flags.max_cost, "--max-cost"),
         ];
-        overrides
-            .flags
-            .extend(given.into_iter().filter_map(|(key, value, flag)| Some((key, json!(value.as_ref()?), flag))));
+        for (key, value, flag) in given {
+            if let Some(value) = value {
+                overrides.flags.push((key, json!(value), flag));
+            }
+        }
         flags.gate.add_to(&mut overrides);
         let (code, output) = call_tool(Config::load(&overrides)?, Workflows::NAME, arguments).await?;
         self.print(output, code)
@@ -144,9 +152,15 @@ impl Workflow {
     fn print(&self, output: ToolOutput, code: u8) -> anyhow::Result<u8> {
         let Report { markdown: report, data: mut record } = output.details.report.ok_or(ConfigError(output.text))?;
         let field = |key: &str| record[key].as_str().unwrap_or_default().to_owned();
-        let (id, status, dir) = (field("workflow_id"), field("status"), field("dir"));
+        let id = field("workflow_id");
+        let status = field("status");
+        let dir = field("dir");
         record["report"] = report.trim().into();
-        if self.json { console::json(&record) } else { console::line(report.trim()) }?;
+        if self.json {
+            console::json(&record)?;
+        } else {
+            console::line(report.trim())?;
+        }
         console::note(&format!("kongming: {status}; its files are in {dir}"));
         if status == "completed" {
             return Ok(code);
@@ -156,7 +170,8 @@ impl Workflow {
     }
 }
 
-/// Never plain words: each line of a mistyped file would become a child's task.
+/// Reads a payload file. Its text is never taken as plain words, or each line of a malformed file would become a
+/// child's task.
 fn payload_in(file: &Path, config: &Config) -> Result<Value, ConfigError> {
     let bytes =
         read_bytes(file)?.ok_or_else(|| ConfigError(format!("--payload: {} does not exist.", file.display())))?;

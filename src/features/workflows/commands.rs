@@ -1,4 +1,4 @@
-//! The commands that a step has started, noted before each runs, so that a resume repeats none.
+//! Logs each command of a step before it runs, so that a resume repeats none of them.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -18,9 +18,9 @@ impl StepCommands {
         Self { earlier: std::fs::read_to_string(&path).unwrap_or_default().lines().map(str::to_owned).collect(), path }
     }
 
-    /// For a step whose only command turned out not to run.
+    /// Empties the log, for a step whose only command turned out not to run.
     pub fn clear(&self) {
-        // If the file stays, the next resume asks, which is safe.
+        // If the file cannot be removed, the next resume asks the user, which is safe.
         let _ = std::fs::remove_file(&self.path);
     }
 }

@@ -7,16 +7,17 @@ use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::run::{Run, toolless};
+use super::payload::{check_range, required};
+use super::run::{Run, request_without_tools};
 use super::sources::{self, Policy, Query, Source};
-use super::strategy::{Mode, Report, Strategy, fill, parse, required, section, shape, within};
+use super::strategy::{Mode, Report, Strategy, fill, object_schema, parse, section};
 use crate::system::text::{choices, headline};
 
 pub const MODE: Mode =
-    Mode { name: "deep_research", guide: prompt!("deep_research"), essential: "topic", parse: parse::<Research> };
+    Mode { name: "deep_research", guide: prompt!("deep_research"), text_field: "topic", parse: parse::<Research> };
 
 const MAX_PLANNED: usize = 6;
-/// In letters and digits. Less than this is found in any page.
+/// The shortest quotation that counts, in letters and digits. A shorter one could be found in any page.
 const MIN_QUOTE: usize = 6;
 
 choices!(Verdict { Support = "support", Reject = "reject", Unsure = "unsure" });
@@ -67,7 +68,7 @@ struct Extracted {
 struct Quoted {
     claim: String,
     quote: String,
-    /// From 1.
+    /// The number of the source, counted from 1.
     #[serde(skip_deserializing)]
     source: usize,
 }
@@ -108,8 +109,9 @@ struct Paragraph {
     facts: Vec<i64>,
 }
 
-/// A text's words and numbers, so that spacing, case and Markdown do not spoil a true quotation.
-fn essence(text: &str) -> String {
+/// Reduces a text to its words and numbers, so that spacing, case and Markdown do not make a true quotation fail to
+/// match.
+fn normalize(text: &str) -> String {
     let chars: Vec<char> = text.chars().flat_map(char::to_lowercase).collect();
     let is_sign = |at: usize| ".-".contains(chars[at]) && chars.get(at + 1).is_some_and(char::is_ascii_digit);
     (0..chars.len()).filter(|&at| chars[at].is_alphanumeric() || is_sign(at)).map(|at| chars[at]).collect()
@@ -120,11 +122,11 @@ fn citations<'a>(facts: impl IntoIterator<Item = &'a Fact>) -> String {
     sources.iter().map(|source| format!("[{source}]")).collect()
 }
 
-/// A model's words without citations of its own: no `[3]`, and no address that was not fetched.
-fn uncited(text: &str, sources: &[Source]) -> String {
+/// Removes the citations that a model wrote itself: marks such as `[3]`, and addresses that were not fetched.
+fn strip_citations(text: &str, sources: &[Source]) -> String {
     let text = headline(text, 3000);
-    let foreign = sources::addresses(&text).filter(|address| sources.iter().all(|source| source.url != *address));
-    let text = foreign.fold(text.clone(), |text, address| text.replace(address, "(not fetched)"));
+    let unfetched = sources::addresses(&text).filter(|address| sources.iter().all(|source| source.url != *address));
+    let text = unfetched.fold(text.clone(), |text, address| text.replace(address, "(not fetched)"));
     let is_mark = |inside: &str| !inside.is_empty() && inside.chars().all(|c| c.is_ascii_digit() || ", ".contains(c));
     let mut parts = text.split('[');
     let first = parts.next().unwrap_or_default().to_owned();
@@ -162,23 +164,28 @@ impl Research {
         let mut plan = Plan { queries: self.source_queries.clone(), urls: Vec::new() };
         if found.is_empty() && self.sources.is_empty() && (plan.queries.is_empty() || !can_search) {
             let template = if can_search { prompt!("deep_research-plan") } else { prompt!("deep_research-pages") };
-            let schema = shape(if can_search { json!({"queries": ["string"]}) } else { json!({"urls": ["string"]}) });
-            let order = toolless("planner".to_owned(), fill(template, &[("QUESTION", &self.question())]), schema);
+            let schema =
+                object_schema(if can_search { json!({"queries": ["string"]}) } else { json!({"urls": ["string"]}) });
+            let request =
+                request_without_tools("planner".to_owned(), fill(template, &[("QUESTION", &self.question())]), schema);
             let topic = || Plan { queries: vec![Query::Plain(self.topic.clone())], urls: Vec::new() };
-            plan = run.structured("plan", order).await.unwrap_or_else(|_| topic());
+            plan = run.structured("plan", request).await.unwrap_or_else(|_| topic());
             plan.queries.truncate(MAX_PLANNED);
             plan.urls.retain(|url| self.source_policy.allows(url));
         }
-        run.keep("deep_research/plan.json", json!(plan));
-        let mut places = sources::unfold(run, &self.sources).await?;
-        if places.len() > source_budget.min(fetch_budget) {
-            run.gap(format!("Not all {} sources fit. Raise limits.source_budget and fetch_budget.", places.len()));
+        run.save("deep_research/plan.json", json!(plan));
+        let mut locations = sources::expand_folders(run, &self.sources).await?;
+        if locations.len() > source_budget.min(fetch_budget) {
+            run.record_gap(format!(
+                "Not all {} sources fit. Raise limits.source_budget and fetch_budget.",
+                locations.len()
+            ));
         }
-        places.extend(plan.urls);
+        locations.extend(plan.urls);
         if can_search && found.is_empty() {
-            places.extend(sources::search(run, &plan.queries, &self.source_policy).await);
+            locations.extend(sources::search(run, &plan.queries, &self.source_policy).await);
         }
-        found.extend(sources::fetch(run, places, source_budget - found.len(), fetch_budget).await);
+        found.extend(sources::fetch(run, locations, source_budget - found.len(), fetch_budget).await);
         if found.is_empty() {
             let other = if can_search { "or other source_queries" } else { "or set up a service for web_search" };
             return Err(format!("No source could be read. Give files or addresses as \"sources\", {other}."));
@@ -188,38 +195,44 @@ impl Research {
 
     /// The facts, and how many were dropped because their quotation is not in the source.
     async fn extract(&self, run: &Run, sources: &[Source]) -> (Vec<Fact>, usize) {
-        let schema = shape(json!({"facts": [shape(json!({"claim": "string", "quote": "string"}))]}));
-        let (question, schema) = (&self.question(), &schema);
-        let ends = join_all(sources.iter().map(|Source { url, text }| async move {
+        let schema = object_schema(json!({"facts": [object_schema(json!({"claim": "string", "quote": "string"}))]}));
+        let question = &self.question();
+        let schema = &schema;
+        let results = join_all(sources.iter().map(|Source { url, text }| async move {
             let prompt =
                 fill(prompt!("deep_research-extract"), &[("QUESTION", question), ("URL", url), ("TEXT", text)]);
-            let order = toolless(format!("reading {}", headline(url, 60)), prompt, schema.clone());
-            run.structured::<Extracted>(&sources::key("extract", url), order).await.map(|found| found.facts)
+            let request = request_without_tools(format!("reading {}", headline(url, 60)), prompt, schema.clone());
+            run.structured::<Extracted>(&sources::key("extract", url), request).await.map(|found| found.facts)
         }))
         .await;
-        let (mut checked, mut invented) = (Vec::new(), 0);
-        for (at, (source, end)) in sources.iter().zip(ends).enumerate() {
-            let text = essence(&source.text);
+        let mut checked = Vec::new();
+        let mut invented = 0;
+        for (at, (source, end)) in sources.iter().zip(results).enumerate() {
+            let text = normalize(&source.text);
             for (rank, Quoted { claim, quote, .. }) in end.unwrap_or_default().into_iter().take(100).enumerate() {
-                let quoted = essence(&quote);
-                if quoted.chars().count() < MIN_QUOTE || !holds(&text, &quoted) {
+                let quoted = normalize(&quote);
+                if quoted.chars().count() < MIN_QUOTE || !contains_quote(&text, &quoted) {
                     invented += 1;
                     continue;
                 }
-                let (claim, quote) = (headline(&uncited(&claim, sources), 500), headline(&quote, 600));
+                let claim = headline(&strip_citations(&claim, sources), 500);
+                let quote = headline(&quote, 600);
                 checked.push((rank, Quoted { claim, quote, source: at + 1 }));
             }
         }
-        // The cap then takes from every source alike.
+        // Sorting by rank makes `fact_cap` take equally from every source.
         checked.sort_by_key(|(rank, _)| *rank);
-        run.keep("deep_research/facts.jsonl", checked.iter().map(|(_, quoted)| json!(quoted)).collect());
+        run.save("deep_research/facts.jsonl", checked.iter().map(|(_, quoted)| json!(quoted)).collect());
         let mut facts: Vec<Fact> = Vec::new();
         for (_, quoted) in checked {
-            let (count, claim, standing) = (facts.len(), essence(&quoted.claim), Standing::Unconfirmed);
-            match facts.iter_mut().find(|fact| essence(&fact.claim) == claim) {
+            let count = facts.len();
+            let claim = normalize(&quoted.claim);
+            let standing = Standing::Unconfirmed;
+            match facts.iter_mut().find(|fact| normalize(&fact.claim) == claim) {
                 Some(same) => same.evidence.push(quoted),
                 None if count < self.limits.fact_cap => {
-                    let (id, claim) = (count as i64 + 1, quoted.claim.clone());
+                    let id = count as i64 + 1;
+                    let claim = quoted.claim.clone();
                     facts.push(Fact { id, claim, evidence: vec![quoted], standing, objections: Vec::new() });
                 }
                 None => {}
@@ -230,7 +243,7 @@ impl Research {
 
     /// Gives each fact its standing, and returns the pairs that conflict.
     async fn judge(&self, run: &Run, facts: &mut [Fact], sources: &[Source]) -> BTreeSet<(i64, i64)> {
-        let vote = shape(json!({
+        let vote = object_schema(json!({
             "fact": "integer", "verdict": {"enum": Verdict::WORDS}, "reason?": "string", "conflicts_with?": ["integer"],
         }));
         let listed: String = facts.iter().map(|fact| fact.brief(sources)).collect();
@@ -238,12 +251,14 @@ impl Research {
         let jurors = (1..=self.limits.jury_size).map(|number| {
             let values = [("QUESTION", &*self.question()), ("FACTS", &listed), ("ANGLE", angles.next().unwrap_or(""))];
             let prompt = fill(prompt!("deep_research-jury"), &values);
-            let order = toolless(format!("juror {number}"), prompt, shape(json!({"votes": [vote]})));
-            async move { run.structured::<Ballot>(&format!("juror-{number}"), order).await.ok() }
+            let request =
+                request_without_tools(format!("juror {number}"), prompt, object_schema(json!({"votes": [vote]})));
+            async move { run.structured::<Ballot>(&format!("juror-{number}"), request).await.ok() }
         });
         let ballots: Vec<Ballot> = join_all(jurors).await.into_iter().flatten().collect();
-        run.keep("deep_research/rulings.jsonl", json!(ballots));
-        let (known, mut conflicts) = (1..=facts.len() as i64, BTreeSet::new());
+        run.save("deep_research/rulings.jsonl", json!(ballots));
+        let known = 1..=facts.len() as i64;
+        let mut conflicts = BTreeSet::new();
         for fact in facts {
             let id = fact.id;
             let votes: Vec<&Vote> = ballots.iter().filter_map(|it| it.votes.iter().find(|it| it.fact == id)).collect();
@@ -254,7 +269,7 @@ impl Research {
                 _ => Standing::Unconfirmed,
             };
             let against = votes.iter().filter(|vote| vote.verdict != Verdict::Support && !vote.reason.is_empty());
-            fact.objections = against.map(|vote| headline(&uncited(&vote.reason, sources), 200)).collect();
+            fact.objections = against.map(|vote| headline(&strip_citations(&vote.reason, sources), 200)).collect();
             let others =
                 votes.iter().flat_map(|vote| &vote.conflicts_with).filter(|&it| *it != id && known.contains(it));
             conflicts.extend(others.map(|&other| (id.min(other), id.max(other))));
@@ -270,11 +285,12 @@ impl Research {
         let listed =
             upheld.iter().map(|fact| fact.brief(sources)).collect::<String>() + &section("Conflicts", conflicts);
         let prompt = fill(prompt!("deep_research-write"), &[("QUESTION", &self.question()), ("FACTS", &listed)]);
-        let schema = shape(json!({"paragraphs": [shape(json!({"text": "string", "facts": ["integer"]}))]}));
-        let draft = run.structured::<Draft>("report", toolless("writer".to_owned(), prompt, schema)).await;
+        let schema =
+            object_schema(json!({"paragraphs": [object_schema(json!({"text": "string", "facts": ["integer"]}))]}));
+        let draft = run.structured::<Draft>("report", request_without_tools("writer".to_owned(), prompt, schema)).await;
         let cited = |Paragraph { text, facts }: Paragraph| {
             let marks = citations(upheld.iter().copied().filter(|fact| facts.contains(&fact.id)));
-            (!marks.is_empty()).then(|| format!("\n{} {marks}\n", uncited(&text, sources)))
+            (!marks.is_empty()).then(|| format!("\n{} {marks}\n", strip_citations(&text, sources)))
         };
         draft.into_iter().flat_map(|draft| draft.paragraphs).take(30).filter_map(cited).collect()
     }
@@ -284,21 +300,21 @@ impl Research {
 impl Strategy for Research {
     fn validate(&self) -> Result<(), String> {
         required("topic", &self.topic)?;
-        within("the number of source_queries", self.source_queries.len(), 0..=50)?;
-        within("source_budget", self.limits.source_budget, 1..=100)?;
-        within("fetch_budget", self.limits.fetch_budget, 0..=200)?;
-        within("fact_cap", self.limits.fact_cap, 1..=200)?;
-        within("jury_size", self.limits.jury_size, 1..=9)?;
-        within("reject_quorum", self.limits.reject_quorum, 1..=9)
+        check_range("the number of source_queries", self.source_queries.len(), 0..=50)?;
+        check_range("source_budget", self.limits.source_budget, 1..=100)?;
+        check_range("fetch_budget", self.limits.fetch_budget, 0..=200)?;
+        check_range("fact_cap", self.limits.fact_cap, 1..=200)?;
+        check_range("jury_size", self.limits.jury_size, 1..=9)?;
+        check_range("reject_quorum", self.limits.reject_quorum, 1..=9)
     }
 
     async fn run(&self, run: &Run) -> Result<Report, String> {
         let sources = self.gather(run).await?;
-        run.keep("deep_research/sources.jsonl", json!(sources));
+        run.save("deep_research/sources.jsonl", json!(sources));
         let (mut facts, invented) = self.extract(run, &sources).await;
-        run.keep("deep_research/groups.jsonl", json!(facts));
+        run.save("deep_research/groups.jsonl", json!(facts));
         let pairs = if facts.is_empty() { BTreeSet::new() } else { self.judge(run, &mut facts, &sources).await };
-        run.keep("deep_research/groups.checked.jsonl", json!(facts));
+        run.save("deep_research/groups.checked.jsonl", json!(facts));
         let line = |id: i64| facts.iter().find(|fact| fact.id == id).map(Fact::line).unwrap_or_default();
         let conflicts: Vec<_> = pairs.iter().map(|&(one, other)| format!("{} ↔ {}", line(one), line(other))).collect();
 
@@ -321,16 +337,16 @@ impl Strategy for Research {
             text += &format!("\nFacts dropped because their quotation is not in the source: {invented}.\n");
         }
         let stats = json!({"sources": sources.len(), "facts": facts.len(), "false_quotations": invented});
-        run.keep("deep_research/stats.json", stats.clone());
-        run.keep("deep_research/report.md", json!(text));
+        run.save("deep_research/stats.json", stats.clone());
+        run.save("deep_research/report.md", json!(text));
         let urls: Vec<&str> = sources.iter().map(|source| source.url.as_str()).collect();
         let data = json!({"report": text, "sources": urls, "facts": facts, "conflicts": pairs, "stats": stats});
         Ok(Report { text, data, is_useful: !facts.is_empty() })
     }
 }
 
-/// "30 metres" is no quotation from "330 metres".
-fn holds(text: &str, quoted: &str) -> bool {
+/// Whether the text contains the quotation without cutting a number: "30 metres" is not a quotation from "330 metres".
+fn contains_quote(text: &str, quoted: &str) -> bool {
     let digit = |c: char| c.is_ascii_digit();
     text.match_indices(quoted).any(|(at, _)| {
         !(quoted.starts_with(digit) && text[..at].ends_with(digit)

@@ -1,4 +1,4 @@
-//! The files that a workflow may read by itself: inside the workspace, and not veiled.
+//! The files that a workflow may read by itself: those inside the workspace that are not secret.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ const MAX_FILE_MIB: u64 = 4;
 
 #[derive(Clone)]
 pub struct Inputs {
-    /// With its links resolved.
+    /// The workspace's path, with symbolic links resolved.
     pub workspace: PathBuf,
     pub decoder: Decoder,
     pub secret_filter: SecretFilter,
@@ -25,7 +25,7 @@ pub struct Inputs {
 #[serde(default)]
 pub struct Selection {
     pub root_dir: String,
-    /// Files or folders under `root_dir`. With none, all of it.
+    /// Files or folders under `root_dir`. An empty list selects all of `root_dir`.
     #[serde(alias = "files")]
     pub paths: Vec<String>,
     pub include: Vec<String>,
@@ -57,14 +57,15 @@ impl Inputs {
         path.strip_prefix(&self.workspace).unwrap_or(path).to_string_lossy().into_owned()
     }
 
-    /// Paths from the workspace, in order, without what git ignores.
+    /// The selected paths, sorted and relative to the workspace. Files that git ignores are left out.
     pub fn select(&self, selection: &Selection) -> Result<Vec<String>, String> {
         let locate = |path: &Path| {
             let advice = format!("Name a file or folder in {}", self.workspace.display());
             self.locate(path).map_err(|why| format!("Cannot read {}: {why}. {advice}.", path.display()))
         };
         let root = locate(Path::new(&selection.root_dir))?;
-        let (include, exclude) = (globs(&selection.include)?, globs(&selection.exclude)?);
+        let include = globs(&selection.include)?;
+        let exclude = globs(&selection.exclude)?;
         let matches = |set: &GlobSet, file: &Path| {
             let spellings = [&root, &self.workspace].into_iter().filter_map(|base| file.strip_prefix(base).ok());
             spellings.flat_map(Path::ancestors).any(|path| set.is_match(path))
@@ -85,7 +86,7 @@ impl Inputs {
         Ok(files.into_iter().take(selection.max_files.unwrap_or(MAX_FILES)).collect())
     }
 
-    /// The file's path from the workspace, and its text.
+    /// Returns the file's path relative to the workspace, and its text.
     pub fn read(&self, path: &str) -> Result<(String, String), String> {
         let found = self.locate(Path::new(path))?;
         if (self.secret_filter)(&found) {

@@ -9,15 +9,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::inputs::{Inputs, Selection, numbered};
+use super::payload::{check_range, required};
 use super::run::{Answer, Failure, Run, read_only_tools};
 use super::shards::{Piece, Sharding, Shards, Unread};
-use super::strategy::{Mode, Report, Strategy, fill, parse, required, section, shape, within};
+use super::strategy::{Mode, Report, Strategy, fill, object_schema, parse, section};
 use crate::kernel::ChildRequest;
 use crate::system::fs::blocking;
 use crate::system::text::{choices, headline};
 
 pub const MODE: Mode =
-    Mode { name: "map_reduce", guide: prompt!("map_reduce"), essential: "objective", parse: parse::<MapReduce> };
+    Mode { name: "map_reduce", guide: prompt!("map_reduce"), text_field: "objective", parse: parse::<MapReduce> };
 
 const MAX_FINDINGS_PER_SHARD: usize = 200;
 const MAX_LOCATIONS: usize = 20;
@@ -95,13 +96,13 @@ struct Location {
 }
 
 fn findings_schema() -> Value {
-    let location = shape(json!({"path": "string", "line_start": "integer", "line_end?": "integer"}));
-    let finding = shape(json!({
+    let location = object_schema(json!({"path": "string", "line_start": "integer", "line_end?": "integer"}));
+    let finding = object_schema(json!({
         "title": "string", "severity": {"enum": Severity::WORDS}, "locations": [location], "confidence?": "number",
         "category?": "string", "dedupe_key?": "string", "evidence?": "string", "rationale?": "string",
         "recommendation?": "string",
     }));
-    shape(json!({"findings": [finding]}))
+    object_schema(json!({"findings": [finding]}))
 }
 
 impl MapReduce {
@@ -113,12 +114,12 @@ impl MapReduce {
             files += &format!("<file path={path:?}>\n{lines}</file>\n");
         }
         let is_raw = self.output_contract == Some(Contract::RawText);
-        // One word is the name of a template, and no instruction.
+        // A single word is the name of a template rather than an instruction, so it is ignored.
         let extra = Some(self.mapper.prompt_template.trim()).filter(|text| !text.is_ascii() || text.contains(' '));
         let objective = format!("{}\n{}", self.objective, extra.unwrap_or_default());
         let template = if is_raw { prompt!("map_reduce-text") } else { prompt!("map_reduce-findings") };
         let timeout = self.limits.mapper_timeout_seconds.filter(|&seconds| seconds > 0);
-        let order = ChildRequest {
+        let request = ChildRequest {
             name: format!("{} {number}", headline(self.mapper.name_prefix.as_deref().unwrap_or("shard"), 40)),
             prompt: fill(template, &[("OBJECTIVE", objective.trim()), ("FILES", &files)]),
             role: self.mapper.role.clone(),
@@ -129,19 +130,25 @@ impl MapReduce {
             ..ChildRequest::default()
         };
         let chars = self.mapper.max_output_chars.unwrap_or(60_000);
-        let accept = |answer: &Answer| match is_raw {
-            true => Ok(Mapped { text: answer.text.chars().take(chars).collect(), ..Mapped::default() }),
-            false => answer.parse(),
+        let accept = |answer: &Answer| {
+            if is_raw {
+                Ok(Mapped { text: answer.text.chars().take(chars).collect(), ..Mapped::default() })
+            } else {
+                answer.parse()
+            }
         };
-        run.agent_with(&format!("shard-{number}"), order, self.limits.mapper_retries, accept).await
+        run.agent_with(&format!("shard-{number}"), request, self.limits.mapper_retries, accept).await
     }
 }
 
 impl Reducer {
-    /// The findings that stand, best first, and those that name no line that exists.
+    /// Returns the valid findings, best first, and the findings that were dropped because they name no line that
+    /// exists.
     fn reduce(self, inputs: &Inputs, findings: Vec<Finding>) -> (Vec<Finding>, Vec<Finding>) {
-        let (mut kept, mut dropped) = (Vec::<Finding>::new(), Vec::new());
-        let (mut files, mut keys) = (HashMap::new(), HashMap::new());
+        let mut kept = Vec::<Finding>::new();
+        let mut dropped = Vec::new();
+        let mut files = HashMap::new();
+        let mut keys = HashMap::new();
         for mut finding in findings {
             let real =
                 finding.locations.iter().take(MAX_LOCATIONS).filter_map(|Location { path, line_start, line_end }| {
@@ -159,19 +166,21 @@ impl Reducer {
                 key if !key.is_empty() && self.dedupe_strategy != Some(Dedupe::Place) => key.to_owned(),
                 _ => format!("{}:{}:{}", first.path, first.line_start, headline(&finding.title, 200).to_lowercase()),
             };
-            (finding.locations, finding.confidence) = (real, finding.confidence.clamp(0.0, 1.0));
+            finding.locations = real;
+            finding.confidence = finding.confidence.clamp(0.0, 1.0);
             let at = *keys.entry(key).or_insert(kept.len());
             match kept.get_mut(at) {
-                Some(same) => same.absorb(finding),
+                Some(same) => same.merge(finding),
                 None => kept.push(finding),
             }
         }
         kept.sort_by_key(|finding| {
-            let (doubt, reach) = (-(finding.confidence * 1000.0) as i64, -(finding.locations.len() as i64));
+            let by_confidence = -(finding.confidence * 1000.0) as i64;
+            let by_impact = -(finding.locations.len() as i64);
             match self.ranking_strategy.unwrap_or(Ranking::Severity) {
-                Ranking::Severity => [finding.rank(), doubt, reach],
-                Ranking::Confidence => [doubt, finding.rank(), reach],
-                Ranking::Impact => [reach, finding.rank(), doubt],
+                Ranking::Severity => [finding.rank(), by_confidence, by_impact],
+                Ranking::Confidence => [by_confidence, finding.rank(), by_impact],
+                Ranking::Impact => [by_impact, finding.rank(), by_confidence],
             }
         });
         (kept, dropped)
@@ -183,7 +192,7 @@ impl Finding {
         self.severity.unwrap_or(Severity::P3) as i64
     }
 
-    fn absorb(&mut self, mut other: Self) {
+    fn merge(&mut self, mut other: Self) {
         if other.rank() < self.rank() {
             std::mem::swap(self, &mut other);
         }
@@ -195,7 +204,8 @@ impl Finding {
     fn line(&self) -> String {
         let places: Vec<_> = self.locations.iter().take(5).map(|at| format!("{}:{}", at.path, at.line_start)).collect();
         let detail = headline(&format!("{} {}", self.rationale, self.recommendation), 400);
-        let (severity, title) = (self.severity.unwrap_or(Severity::P3), headline(&self.title, 200));
+        let severity = self.severity.unwrap_or(Severity::P3);
+        let title = headline(&self.title, 200);
         format!("{severity} {title} ({}) {detail}", places.join(", ")).trim_end().to_owned()
     }
 }
@@ -204,7 +214,7 @@ impl Finding {
 impl Strategy for MapReduce {
     fn validate(&self) -> Result<(), String> {
         required("objective", &self.objective)?;
-        within("mapper_retries", self.limits.mapper_retries, 0..=5)?;
+        check_range("mapper_retries", self.limits.mapper_retries, 0..=5)?;
         self.input_source.validate().and(self.shard_strategy.validate())
     }
 
@@ -213,22 +223,24 @@ impl Strategy for MapReduce {
     }
 
     async fn run(&self, run: &Run) -> Result<Report, String> {
-        let (inputs, selection, sharding) = (
-            run.inputs.clone(),
-            self.input_source.clone(),
-            self.shard_strategy.for_window(run.parent.parts.provider.window()),
-        );
+        let inputs = run.inputs.clone();
+        let selection = self.input_source.clone();
+        let sharding = self.shard_strategy.for_window(run.parent.parts.provider.window());
         let cut = async { Ok(blocking(move || Ok(sharding.cut(&inputs, inputs.select(&selection)?))).await?) };
         let Shards { shards, mut unread, is_cut } =
             run.step("shards", "cutting the shards", "", cut).await.map_err(|failure| failure.why)?;
-        run.keep("map_reduce/shards.json", json!(shards));
+        run.save("map_reduce/shards.json", json!(shards));
         if is_cut {
-            run.gap("Some files did not fit. Narrow input_source, or raise shard_strategy.max_shards.".to_owned());
+            run.record_gap(
+                "Some files did not fit. Narrow input_source, or raise shard_strategy.max_shards.".to_owned(),
+            );
         }
-        let ends = join_all(shards.iter().enumerate().map(|(at, shard)| self.map(run, at + 1, shard))).await;
-        let done = ends.iter().flatten().count();
-        let (mut found, mut mappers, mut texts) = (Vec::new(), Vec::new(), String::new());
-        for (at, (shard, end)) in shards.iter().zip(ends).enumerate() {
+        let results = join_all(shards.iter().enumerate().map(|(at, shard)| self.map(run, at + 1, shard))).await;
+        let done = results.iter().flatten().count();
+        let mut found = Vec::new();
+        let mut mappers = Vec::new();
+        let mut texts = String::new();
+        for (at, (shard, end)) in shards.iter().zip(results).enumerate() {
             let number = at + 1;
             match end {
                 Ok(Mapped { findings, text }) => {
@@ -247,24 +259,26 @@ impl Strategy for MapReduce {
             }
         }
         if done < shards.len() && run.ledger().gaps.is_empty() && !run.is_cancelled() {
-            run.gap("Some files have changed since the shards were cut. Start a new run.".to_owned());
+            run.record_gap("Some files have changed since the shards were cut. Start a new run.".to_owned());
         }
-        run.keep("map_reduce/mappers/index.json", json!(mappers));
+        run.save("map_reduce/mappers/index.json", json!(mappers));
 
-        let (inputs, reducer) = (run.inputs.clone(), self.reducer);
+        let inputs = run.inputs.clone();
+        let reducer = self.reducer;
         let (mut findings, dropped) = blocking(move || Ok(reducer.reduce(&inputs, found))).await?;
         let total = findings.len();
         findings.truncate(reducer.max_findings.unwrap_or(50));
         let mut text = format!("{done} of {} shards were read.", shards.len());
         if self.output_contract != Some(Contract::RawText) {
-            let (shown, dropped) = (findings.len(), dropped.len());
+            let shown = findings.len();
+            let dropped = dropped.len();
             text += &format!(" Findings: {total}, of which {shown} shown; {dropped} more named no line that exists.");
         }
         let left = unread.iter().take(UNREAD_SHOWN).map(|file| format!("{}: {}", file.path, file.reason));
         let left = section(&format!("Left unread ({}, all in result.json)", unread.len()), left);
         text += &format!("\n{left}{}{texts}", section("Findings", findings.iter().map(Finding::line)));
         let data = json!({"findings": findings, "dropped": dropped, "unread": unread, "mappers": mappers});
-        run.keep("map_reduce/reducer/result.json", data.clone());
+        run.save("map_reduce/reducer/result.json", data.clone());
         Ok(Report { text, data, is_useful: done > 0 })
     }
 }

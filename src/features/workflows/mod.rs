@@ -1,5 +1,5 @@
-//! Work for many agents in a fixed shape, which survives a crash. A strategy is one file and a line in `MODES`.
-//! It knows agents only through `Launcher`.
+//! Workflows: work for many agents in a fixed pattern, which can resume after a crash. A strategy is one file and a
+//! line in `MODES`. This module reaches agents only through `Launcher`.
 
 macro_rules! prompt {
     ($name:literal) => {
@@ -14,6 +14,7 @@ mod inputs;
 mod map_reduce;
 mod modes;
 mod parallel;
+mod payload;
 mod register;
 mod roundtable_review;
 #[cfg(feature = "web")]

@@ -1,4 +1,4 @@
-//! The modes that there are.
+//! The list of workflow modes.
 
 use serde_json::Value;
 
@@ -33,7 +33,7 @@ pub fn describe(mode: &str) -> Result<String, String> {
     mode_named(mode).map(|mode| format!("{}: {}{}", mode.name, mode.guide, prompt!("every-mode").trim_end()))
 }
 
-/// Whether the mode takes the payload. Roles and paths are looked at only when it runs.
+/// Checks that the mode accepts the payload. Roles and paths are checked only when the workflow runs.
 pub fn check(mode: &str, payload: &Value) -> Result<(), String> {
     mode_named(mode)?.job(payload).map(drop)
 }

@@ -1,19 +1,20 @@
-//! `parallel`: independent tasks at once. No child hears of another's task.
+//! `parallel`: runs independent tasks at the same time. No child sees another child's task.
 
 use async_trait::async_trait;
 use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::payload::{check_range, deserialize, required};
 use super::run::{Failure, Run, read_only_tools};
-use super::strategy::{Mode, Report, Strategy, fill, required, typed, within};
+use super::strategy::{Mode, Report, Strategy, fill};
 use crate::kernel::ChildRequest;
 use crate::system::text::{clip, headline};
 
 pub const MODE: Mode =
-    Mode { name: "parallel", guide: prompt!("parallel"), essential: "tasks", parse: Parallel::parse };
+    Mode { name: "parallel", guide: prompt!("parallel"), text_field: "tasks", parse: Parallel::parse };
 
-/// Shared among the tasks, so that one long report does not hide the others.
+/// This budget is divided among the tasks, so that one long report does not hide the others.
 const REPORT_BYTES: usize = 18_000;
 
 #[derive(Deserialize)]
@@ -46,7 +47,7 @@ impl Parallel {
             Some(Value::Array(tasks)) => tasks.iter().map(task).collect(),
             _ => return Err("\"tasks\" must be a list of tasks, or text with one task a line".to_owned()),
         };
-        Ok(Box::new(typed::<Self>(&json!({"tasks": tasks}))?))
+        Ok(Box::new(deserialize::<Self>(&json!({"tasks": tasks}))?))
     }
 }
 
@@ -55,7 +56,7 @@ impl Task {
         headline(if self.task_name.trim().is_empty() { &self.prompt } else { &self.task_name }, 60)
     }
 
-    fn order(&self) -> ChildRequest {
+    fn request(&self) -> ChildRequest {
         let mut tools = self.tool_names.clone().unwrap_or_else(read_only_tools);
         if self.worktree && self.tool_names.is_none() {
             tools.extend(["write_file", "edit_file"].map(str::to_owned));
@@ -69,7 +70,7 @@ impl Task {
             name: self.name(),
             prompt,
             role: self.role.clone(),
-            tools: Some(tools).filter(|_| self.role.is_none() || self.tool_names.is_some()),
+            tools: (self.role.is_none() || self.tool_names.is_some()).then_some(tools),
             model: self.model.clone(),
             max_turns: self.max_turns,
             in_worktree: self.worktree,
@@ -81,7 +82,7 @@ impl Task {
 #[async_trait]
 impl Strategy for Parallel {
     fn validate(&self) -> Result<(), String> {
-        within("the number of tasks", self.tasks.len(), 1..=256)?;
+        check_range("the number of tasks", self.tasks.len(), 1..=256)?;
         self.tasks.iter().enumerate().try_for_each(|(at, task)| required(&format!("tasks[{at}].prompt"), &task.prompt))
     }
 
@@ -91,12 +92,15 @@ impl Strategy for Parallel {
 
     async fn run(&self, run: &Run) -> Result<Report, String> {
         let tasks = self.tasks.iter().enumerate();
-        let ends =
-            join_all(tasks.map(|(at, task)| async move { run.agent(&format!("task-{}", at + 1), task.order()).await }))
-                .await;
-        let (done, share) = (ends.iter().flatten().count(), REPORT_BYTES / ends.len().max(1));
-        let (mut text, mut reports) = (format!("{done} of {} tasks completed.\n", ends.len()), Vec::new());
-        for (task, end) in self.tasks.iter().zip(ends) {
+        let results = join_all(
+            tasks.map(|(at, task)| async move { run.agent(&format!("task-{}", at + 1), task.request()).await }),
+        )
+        .await;
+        let done = results.iter().flatten().count();
+        let share = REPORT_BYTES / results.len().max(1);
+        let mut text = format!("{done} of {} tasks completed.\n", results.len());
+        let mut reports = Vec::new();
+        for (task, end) in self.tasks.iter().zip(results) {
             let (status, report, error) = match end {
                 Ok(report) => ("completed", report, None),
                 Err(Failure { why, text }) if run.is_cancelled() && why.contains("cancelled") => {

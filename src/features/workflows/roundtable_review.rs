@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::inputs::{Inputs, Selection, numbered};
-use super::run::{Run, read_only_tools, toolless};
-use super::strategy::{Mode, Report, Strategy, fill, parse, required, section, shape, within};
+use super::payload::{check_range, required};
+use super::run::{Run, read_only_tools, request_without_tools};
+use super::strategy::{Mode, Report, Strategy, fill, object_schema, parse, section};
 use crate::kernel::ChildRequest;
 use crate::system::fs::blocking;
 use crate::system::text::{choices, estimate_tokens, headline};
@@ -17,12 +18,12 @@ use crate::system::text::{choices, estimate_tokens, headline};
 pub const MODE: Mode = Mode {
     name: "roundtable_review",
     guide: prompt!("roundtable_review"),
-    essential: "topic",
+    text_field: "topic",
     parse: parse::<Roundtable>,
 };
 
 const DEFAULT_ROLES: [&str; 3] = ["reviewer", "architect", "tester"];
-/// Files beyond this are only named, for the reviewers to read.
+/// Files that do not fit in this many tokens are only named, and the reviewers can read them with tools.
 const MATERIAL_TOKENS: u64 = 12_000;
 const MAX_CLAIMS_EACH: usize = 12;
 
@@ -67,7 +68,7 @@ struct Claim {
     id: usize,
     #[serde(skip_deserializing)]
     role: String,
-    /// The latest word of each other role.
+    /// The latest comment from each other role.
     #[serde(skip_deserializing)]
     comments: BTreeMap<String, Comment>,
 }
@@ -104,38 +105,46 @@ impl Claim {
     }
 
     fn line(&self) -> String {
-        let (support, refute) = (self.count(Stance::Support), self.count(Stance::Refute));
+        let support = self.count(Stance::Support);
+        let refute = self.count(Stance::Refute);
         format!("Claim {} ({}; {support} for, {refute} against): {}", self.id, self.role, self.claim)
     }
 
     fn thread(&self) -> String {
-        let comments = self.comments.iter().map(|(role, said)| format!("  {role}, {}: {}\n", said.stance, said.reason));
+        let comments =
+            self.comments.iter().map(|(role, comment)| format!("  {role}, {}: {}\n", comment.stance, comment.reason));
         format!("{}\n  evidence: {}\n{}", self.line(), self.evidence, comments.collect::<String>())
     }
 }
 
 /// The names of the files, and the text that the reviewers get.
 fn material(inputs: &Inputs, selection: &Selection) -> Result<(Vec<String>, String), String> {
-    let (files, mut text, mut room) = (inputs.select(selection)?, String::new(), MATERIAL_TOKENS);
-    let most = selection.max_files.unwrap_or(80).min(500);
-    for path in files.iter().take(most) {
+    let files = inputs.select(selection)?;
+    let mut text = String::new();
+    let mut tokens_left = MATERIAL_TOKENS;
+    let max_files = selection.max_files.unwrap_or(80).min(500);
+    for path in files.iter().take(max_files) {
         text += &match inputs.read(path).map(|(_, content)| numbered(&content).collect::<String>()) {
-            Ok(lines) if estimate_tokens(lines.as_bytes()) <= room => {
-                room -= estimate_tokens(lines.as_bytes());
+            Ok(lines) if estimate_tokens(lines.as_bytes()) <= tokens_left => {
+                tokens_left -= estimate_tokens(lines.as_bytes());
                 format!("<file path={path:?}>\n{lines}</file>\n")
             }
             Ok(_) => format!("<file path={path:?} note=\"Not shown. Read it if it matters.\"/>\n"),
             Err(why) => format!("<file path={path:?} note=\"Left out: {why}.\"/>\n"),
         };
     }
-    if files.len() > most {
-        text += &format!("[There are {} more files.]\n", files.len() - most);
+    if files.len() > max_files {
+        text += &format!("[There are {} more files.]\n", files.len() - max_files);
     }
-    Ok((files.into_iter().take(most).collect(), text))
+    Ok((files.into_iter().take(max_files).collect(), text))
 }
 
-fn seat(role: &str, name: String, prompt: String, schema: Value) -> ChildRequest {
-    ChildRequest { role: Some(role.to_owned()), tools: Some(read_only_tools()), ..toolless(name, prompt, schema) }
+fn reviewer_request(role: &str, name: String, prompt: String, schema: Value) -> ChildRequest {
+    ChildRequest {
+        role: Some(role.to_owned()),
+        tools: Some(read_only_tools()),
+        ..request_without_tools(name, prompt, schema)
+    }
 }
 
 impl Roundtable {
@@ -143,55 +152,58 @@ impl Roundtable {
         if self.input_source.is_none() && self.module_path.is_none() {
             return Ok(String::new());
         }
-        let (inputs, mut selection) = (run.inputs.clone(), self.input_source.clone().unwrap_or_default());
+        let inputs = run.inputs.clone();
+        let mut selection = self.input_source.clone().unwrap_or_default();
         selection.paths.extend(self.module_path.clone());
         let read = async { Ok(blocking(move || material(&inputs, &selection)).await?) };
         let (files, text) = run.step("material", "reading the files", "", read).await.map_err(|failure| failure.why)?;
-        run.keep("review_board/sources.md", json!(section("Files", files)));
+        run.save("review_board/sources.md", json!(section("Files", files)));
         Ok(text)
     }
 
     /// Returns how many rounds were held.
-    async fn discuss(&self, run: &Run, seats: &[(usize, &str)], context: &str, board: &mut [Claim]) -> usize {
-        let comment = shape(json!({"claim": "integer", "stance": {"enum": Stance::WORDS}, "reason": "string"}));
-        let (schema, mut said, mut held) = (shape(json!({"comments": [comment]})), Vec::new(), 0);
+    async fn discuss(&self, run: &Run, reviewers: &[(usize, &str)], context: &str, board: &mut [Claim]) -> usize {
+        let comment = object_schema(json!({"claim": "integer", "stance": {"enum": Stance::WORDS}, "reason": "string"}));
+        let schema = object_schema(json!({"comments": [comment]}));
+        let mut rebuttals = Vec::new();
+        let mut rounds_held = 0;
         for round in 1..=self.limits.discussion_rounds.unwrap_or(2) {
             let is_spent = self.limits.total_child_token_budget.is_some_and(|budget| run.ledger().tokens >= budget);
             if is_spent {
-                run.gap(format!("Round {round} was not held: total_child_token_budget was spent."));
+                run.record_gap(format!("Round {round} was not held: total_child_token_budget was spent."));
             }
-            if is_spent || seats.len() < 2 || board.is_empty() || run.is_cancelled() {
+            if is_spent || reviewers.len() < 2 || board.is_empty() || run.is_cancelled() {
                 break;
             }
             let threads: String = board.iter().map(Claim::thread).collect();
-            let ends = join_all(seats.iter().map(|&(number, role)| {
+            let results = join_all(reviewers.iter().map(|&(number, role)| {
                 let values = [("CONTEXT", context), ("ROLE", role), ("BOARD", &threads), ("ROUND", &round.to_string())];
                 let prompt = fill(prompt!("roundtable_review-answer"), &values);
-                let order = seat(role, format!("{role}, round {round}"), prompt, schema.clone());
-                async move { run.structured::<Rebuttal>(&format!("round-{round}-{number}"), order).await }
+                let request = reviewer_request(role, format!("{role}, round {round}"), prompt, schema.clone());
+                async move { run.structured::<Rebuttal>(&format!("round-{round}-{number}"), request).await }
             }))
             .await;
-            let mut has_moved = false;
-            for (&(_, role), end) in seats.iter().zip(ends) {
+            let mut has_stance_changed = false;
+            for (&(_, role), end) in reviewers.iter().zip(results) {
                 for mut comment in end.into_iter().flat_map(|it| it.comments).take(2 * board.len()) {
-                    let is_meant = |claim: &&mut Claim| claim.id as i64 == comment.claim && claim.role != role;
-                    let Some(claim) = board.iter_mut().find(is_meant) else { continue };
+                    let is_target = |claim: &&mut Claim| claim.id as i64 == comment.claim && claim.role != role;
+                    let Some(claim) = board.iter_mut().find(is_target) else { continue };
                     comment.reason = headline(&comment.reason, 500);
                     let Comment { stance, reason, .. } = &comment;
-                    said.push(
+                    rebuttals.push(
                         json!({"round": round, "role": role, "claim": claim.id, "stance": stance, "reason": reason}),
                     );
-                    has_moved |= claim.comments.get(role).is_none_or(|earlier| earlier.stance != *stance);
+                    has_stance_changed |= claim.comments.get(role).is_none_or(|earlier| earlier.stance != *stance);
                     claim.comments.insert(role.to_owned(), comment);
                 }
             }
-            held = round;
-            if !has_moved {
+            rounds_held = round;
+            if !has_stance_changed {
                 break;
             }
         }
-        run.keep("review_board/rebuttals.jsonl", json!(said));
-        held
+        run.save("review_board/rebuttals.jsonl", json!(rebuttals));
+        rounds_held
     }
 }
 
@@ -200,11 +212,11 @@ impl Strategy for Roundtable {
     fn validate(&self) -> Result<(), String> {
         required("topic", &self.topic)?;
         let roles = self.roles();
-        within("the number of participants", roles.len(), 1..=12)?;
+        check_range("the number of participants", roles.len(), 1..=12)?;
         if let Some((_, twice)) = roles.iter().enumerate().find(|(at, role)| roles[..*at].contains(role)) {
             return Err(format!("the participant \"{twice}\" is named twice"));
         }
-        within("discussion_rounds", self.limits.discussion_rounds.unwrap_or(0), 0..=6)?;
+        check_range("discussion_rounds", self.limits.discussion_rounds.unwrap_or(0), 0..=6)?;
         self.input_source.iter().try_for_each(Selection::validate)
     }
 
@@ -220,45 +232,50 @@ impl Strategy for Roundtable {
     async fn run(&self, run: &Run) -> Result<Report, String> {
         let subject = format!("{}\n{}", self.topic, self.objective).trim().to_owned();
         let context = format!("{subject}\n\n{}", self.material(run).await?).trim().to_owned();
-        run.keep("review_board/context.md", json!(context));
+        run.save("review_board/context.md", json!(context));
         let everyone: Vec<(usize, &str)> = (1..).zip(self.roles()).collect();
-        let schema = shape(json!({"claims": [shape(json!({"claim": "string", "evidence?": "string"}))]}));
+        let schema =
+            object_schema(json!({"claims": [object_schema(json!({"claim": "string", "evidence?": "string"}))]}));
         let reviews = join_all(everyone.iter().map(|&(number, role)| {
             let prompt = fill(prompt!("roundtable_review-alone"), &[("CONTEXT", &context), ("ROLE", role)]);
-            let order = seat(role, format!("{role}, alone"), prompt, schema.clone());
-            async move { run.structured::<Review>(&format!("review-{number}"), order).await }
+            let request = reviewer_request(role, format!("{role}, alone"), prompt, schema.clone());
+            async move { run.structured::<Review>(&format!("review-{number}"), request).await }
         }))
         .await;
-        let (mut seats, mut board) = (Vec::new(), Vec::new());
+        let mut reviewers = Vec::new();
+        let mut board = Vec::new();
         for (&(number, role), review) in everyone.iter().zip(reviews) {
             let Ok(Review { claims }) = review else { continue };
-            seats.push((number, role));
+            reviewers.push((number, role));
             for Claim { claim, evidence, comments, .. } in claims.into_iter().take(MAX_CLAIMS_EACH) {
-                let (claim, evidence) = (headline(&claim, 600), headline(&evidence, 600));
+                let claim = headline(&claim, 600);
+                let evidence = headline(&evidence, 600);
                 board.push(Claim { claim, evidence, id: board.len() + 1, role: role.to_owned(), comments });
             }
         }
-        if seats.is_empty() {
+        if reviewers.is_empty() {
             return Err("No participant finished a review.".to_owned());
         }
-        let rounds = self.discuss(run, &seats, &context, &mut board).await;
-        run.keep("review_board/claims.jsonl", json!(board));
+        let rounds = self.discuss(run, &reviewers, &context, &mut board).await;
+        run.save("review_board/claims.jsonl", json!(board));
         let lines = |is_agreed| board.iter().filter(move |claim| claim.is_agreed() == is_agreed).map(Claim::line);
         let tally = section("Claims that stood", lines(true)) + &section("Claims voted down", lines(false));
-        run.keep("review_board/consensus.md", json!(tally));
+        run.save("review_board/consensus.md", json!(tally));
 
         let threads: String = board.iter().map(Claim::thread).collect();
         let prompt = fill(prompt!("roundtable_review-arbiter"), &[("TOPIC", &subject), ("BOARD", &threads)]);
         let list = json!(["string"]);
-        let schema = shape(json!({"summary": "string", "consensus": list, "disagreements": list, "risks": list}));
-        let ruling = run.structured::<Ruling>("arbiter", toolless("arbiter".to_owned(), prompt, schema)).await.ok();
+        let schema =
+            object_schema(json!({"summary": "string", "consensus": list, "disagreements": list, "risks": list}));
+        let ruling =
+            run.structured::<Ruling>("arbiter", request_without_tools("arbiter".to_owned(), prompt, schema)).await.ok();
         let mut text = format!("# {}\n", headline(&self.topic, 200));
         if let Some(Ruling { summary, consensus, disagreements, risks }) = &ruling {
             text += &format!("\n{summary}\n{}", section("Consensus", consensus));
             text += &(section("Disagreements", disagreements) + &section("Risks", risks));
         }
         text += &tally;
-        run.keep("review_board/final_report.md", json!(text));
+        run.save("review_board/final_report.md", json!(text));
         let data = json!({"report": text, "ruling": ruling, "claims": board, "rounds": rounds});
         Ok(Report { text, data, is_useful: true })
     }

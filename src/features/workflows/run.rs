@@ -1,4 +1,4 @@
-//! The steps of a run. Each is recorded as it ends, and replayed for as long as its input is the same.
+//! Runs the steps of a workflow. Each step is recorded when it ends, and is replayed as long as its input is the same.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -10,8 +10,8 @@ use tokio::sync::Semaphore;
 
 use super::commands::StepCommands;
 use super::inputs::Inputs;
+use super::payload::{Settings, deserialize};
 use super::store;
-use super::strategy::{Settings, typed};
 use crate::kernel::{ChildRequest, Launcher, Parent, Status, ToolOutput};
 use crate::system::fs::{append_lines, blocking};
 use crate::system::process::now_ms;
@@ -24,16 +24,16 @@ pub struct Run {
     pub launcher: Arc<dyn Launcher>,
     pub concurrency: usize,
     model: Option<String>,
-    places: Semaphore,
+    permits: Semaphore,
     ledger: Mutex<Ledger>,
 }
 
 #[derive(Default)]
 pub struct Ledger {
     pub steps: Vec<Value>,
-    /// What the result lacks. Any makes it partial.
+    /// What is missing from the result. Any gap makes the result partial.
     pub gaps: Vec<String>,
-    /// With those of replayed steps, so that a budget holds across a resume.
+    /// Includes the tokens of replayed steps, so that a budget holds across a resume.
     pub tokens: u64,
 }
 
@@ -46,7 +46,7 @@ pub struct Answer {
 
 pub struct Failure {
     pub why: String,
-    /// What the child had said by then.
+    /// What the child had written before it failed.
     pub text: String,
 }
 
@@ -60,8 +60,8 @@ pub fn read_only_tools() -> Vec<String> {
     ["read_file", "list_dir", "glob", "grep"].map(str::to_owned).into()
 }
 
-/// An order for a child that has only its prompt to go by.
-pub fn toolless(name: String, prompt: String, schema: Value) -> ChildRequest {
+/// A request for a child that has no tools, and so works from its prompt alone.
+pub fn request_without_tools(name: String, prompt: String, schema: Value) -> ChildRequest {
     ChildRequest { name, prompt, tools: Some(Vec::new()), schema: Some(schema), ..ChildRequest::default() }
 }
 
@@ -81,22 +81,25 @@ pub fn redacted(mut value: Value, parent: &Parent) -> Value {
 impl Answer {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
         let value = serde_json::from_str(&self.text).map_err(|error| error.to_string());
-        value.and_then(|value| typed(&value)).map_err(|why| format!("its answer is not the JSON asked for ({why})"))
+        value
+            .and_then(|value| deserialize(&value))
+            .map_err(|why| format!("its answer is not the JSON asked for ({why})"))
     }
 }
 
 impl Run {
     pub fn new(dir: PathBuf, parent: Parent, inputs: Inputs, launcher: Arc<dyn Launcher>, settings: &Settings) -> Self {
-        let (concurrency, model) = (settings.concurrency(), settings.model.clone());
-        let places = Semaphore::new(concurrency);
-        Self { dir, parent, inputs, launcher, concurrency, model, places, ledger: Mutex::default() }
+        let concurrency = settings.concurrency();
+        let model = settings.model.clone();
+        let permits = Semaphore::new(concurrency);
+        Self { dir, parent, inputs, launcher, concurrency, model, permits, ledger: Mutex::default() }
     }
 
     pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn gap(&self, text: String) {
+    pub fn record_gap(&self, text: String) {
         self.ledger().gaps.push(headline(&text, 500));
     }
 
@@ -106,22 +109,25 @@ impl Run {
 
     pub fn audit(&self, event: &str, detail: Value) {
         let line = json!({"at_ms": now_ms(), "event": event, "detail": redacted(detail, &self.parent)});
-        // A disk that refuses this refuses the step's record too, and that is reported.
+        // The error can be ignored: a disk that fails here also fails to save the step's record, and that is reported.
         let _ = append_lines(&self.dir.join("audit.jsonl"), &format!("{line}\n"));
     }
 
-    /// Keeps a file in the run's folder: text as it is, a line an item for `.jsonl`, and otherwise JSON.
-    pub fn keep(&self, file: &str, content: Value) {
+    /// Saves a file in the run's folder. Text is saved as it is, a `.jsonl` file gets one item per line, and anything
+    /// else is saved as JSON.
+    pub fn save(&self, file: &str, content: Value) {
         let text = match redacted(content, &self.parent) {
             Value::String(text) => text,
             Value::Array(items) if file.ends_with(".jsonl") => items.iter().map(|item| format!("{item}\n")).collect(),
             content => format!("{content:#}\n"),
         };
-        store::write(&self.dir.join(file), &text).unwrap_or_else(|why| self.gap(why));
+        if let Err(why) = store::write(&self.dir.join(file), &text) {
+            self.record_gap(why);
+        }
     }
 
-    /// `key` names a file, so it is never a user's or a model's words. `work` holds one of the run's
-    /// places, so it must not start another step.
+    /// Runs or replays one step. `key` becomes a file name, so it must never be text from a user or a model. `work`
+    /// holds one of the run's concurrency permits, so it must not start another step.
     pub async fn step<T: Serialize + DeserializeOwned>(
         &self,
         key: &str,
@@ -130,7 +136,8 @@ impl Run {
         work: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
         let file = format!("reports/{key}.json");
-        let (path, input) = (self.dir.join(&file), sha256(input));
+        let path = self.dir.join(&file);
+        let input = sha256(input);
         let entry = |status: &str| json!({"step": key, "name": name, "status": status, "file": file});
         let earlier = store::read_json::<Value>(&path).unwrap_or_default();
         if earlier["input"] == input
@@ -141,7 +148,7 @@ impl Run {
             self.ledger().steps.push(entry("completed"));
             return Ok(value);
         }
-        let _place = self.places.acquire().await;
+        let _permit = self.permits.acquire().await;
         if self.is_cancelled() {
             return Err("it was not started".to_owned().into());
         }
@@ -156,15 +163,18 @@ impl Run {
         match &done {
             Ok(value) => record["value"] = json!(value),
             Err(Failure { why, text }) => {
-                (record["error"], record["text"]) = (json!(why), json!(text));
+                record["error"] = json!(why);
+                record["text"] = json!(text);
                 if !self.is_cancelled() {
-                    self.gap(format!("{} failed: {why}", headline(name, 120)));
+                    self.record_gap(format!("{} failed: {why}", headline(name, 120)));
                 }
             }
         }
         self.audit("step.end", json!({"step": key, "status": status, "error": record["error"]}));
         let record = format!("{:#}\n", redacted(record, &self.parent));
-        blocking(move || store::write(&path, &record)).await.unwrap_or_else(|why| self.gap(why));
+        if let Err(why) = blocking(move || store::write(&path, &record)).await {
+            self.record_gap(why);
+        }
         self.ledger().steps.push(entry(status));
         done
     }
@@ -173,11 +183,11 @@ impl Run {
         StepCommands::open(self.dir.join(format!("reports/{key}.commands")))
     }
 
-    /// A child that is no step of its own.
-    pub async fn launch(&self, order: ChildRequest) -> Result<Answer, Failure> {
-        let prompt = self.parent.parts.redactor.redact(order.prompt.clone());
-        let order = ChildRequest { prompt, model: order.model.clone().or(self.model.clone()), ..order };
-        let outcome = self.launcher.launch(order, &self.parent).await;
+    /// Launches a child without recording it as a step.
+    pub async fn launch(&self, request: ChildRequest) -> Result<Answer, Failure> {
+        let prompt = self.parent.parts.redactor.redact(request.prompt.clone());
+        let request = ChildRequest { prompt, model: request.model.clone().or(self.model.clone()), ..request };
+        let outcome = self.launcher.launch(request, &self.parent).await;
         let why = match outcome.status {
             Status::Completed => {
                 let tokens = outcome.usage.input_tokens.saturating_add(outcome.usage.output_tokens);
@@ -196,19 +206,19 @@ impl Run {
         Err(Failure { why, text: outcome.text })
     }
 
-    /// A child as a step. An answer that `accept` refuses counts as a failure.
+    /// Runs a child as a step. An answer that `accept` refuses counts as a failure.
     pub async fn agent_with<T>(
         &self,
         key: &str,
-        order: ChildRequest,
+        request: ChildRequest,
         retries: usize,
         accept: impl Fn(&Answer) -> Result<T, String>,
     ) -> Result<T, Failure> {
-        let order = ChildRequest { commands: Some(Arc::new(self.commands(key))), ..order };
+        let request = ChildRequest { commands: Some(Arc::new(self.commands(key))), ..request };
         let work = async {
             let mut left = retries;
             loop {
-                let answered = self.launch(order.clone()).await.and_then(|answer| match accept(&answer) {
+                let answered = self.launch(request.clone()).await.and_then(|answer| match accept(&answer) {
                     Ok(_) => Ok(answer),
                     Err(why) => Err(Failure { why, text: answer.text }),
                 });
@@ -218,20 +228,20 @@ impl Run {
                 left -= 1;
             }
         };
-        let input = self.parent.parts.redactor.redact(order.prompt.clone());
-        let answer = self.step(key, &order.name, &input, work).await?;
+        let input = self.parent.parts.redactor.redact(request.prompt.clone());
+        let answer = self.step(key, &request.name, &input, work).await?;
         let mut ledger = self.ledger();
         ledger.tokens = ledger.tokens.saturating_add(answer.tokens);
         Ok(accept(&answer)?)
     }
 
-    pub async fn agent(&self, key: &str, order: ChildRequest) -> Result<String, Failure> {
-        self.agent_with(key, order, 0, |answer| Ok(answer.text.clone())).await
+    pub async fn agent(&self, key: &str, request: ChildRequest) -> Result<String, Failure> {
+        self.agent_with(key, request, 0, |answer| Ok(answer.text.clone())).await
     }
 
-    /// For an order with a schema.
-    pub async fn structured<T: DeserializeOwned>(&self, key: &str, order: ChildRequest) -> Result<T, Failure> {
-        self.agent_with(key, order, 0, Answer::parse).await
+    /// Runs a child whose request has a schema, and parses its answer.
+    pub async fn structured<T: DeserializeOwned>(&self, key: &str, request: ChildRequest) -> Result<T, Failure> {
+        self.agent_with(key, request, 0, Answer::parse).await
     }
 
     pub async fn call(&self, tool: &str, arguments: Value) -> ToolOutput {

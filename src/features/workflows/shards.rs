@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::inputs::{Inputs, numbered};
-use super::strategy::within;
+use super::payload::check_range;
 use crate::system::text::{choices, estimate_tokens};
 
 choices!(Kind { ByDirectory = "by_directory", ByFileCount = "by_file_count" | "by_size" });
@@ -54,19 +54,19 @@ impl Sharding {
         Self { max_estimated_tokens_per_shard: Some(tokens), ..self.clone() }
     }
 
-    fn most(&self) -> usize {
+    fn shard_limit(&self) -> usize {
         self.max_shards.or(self.min_shards.map(|least| least.max(8))).unwrap_or(8)
     }
 
     pub fn validate(&self) -> Result<(), String> {
-        within("max_estimated_tokens_per_shard", self.tokens(), 1..=1_000_000)?;
-        within("max_files_per_shard", self.max_files_per_shard.unwrap_or(1), 1..=50_000)?;
-        within("max_shards", self.most(), 1..=256)?;
-        within("min_shards", self.min_shards.unwrap_or(1), 1..=self.most())
+        check_range("max_estimated_tokens_per_shard", self.tokens(), 1..=1_000_000)?;
+        check_range("max_files_per_shard", self.max_files_per_shard.unwrap_or(1), 1..=50_000)?;
+        check_range("max_shards", self.shard_limit(), 1..=256)?;
+        check_range("min_shards", self.min_shards.unwrap_or(1), 1..=self.shard_limit())
     }
 
     pub fn cut(&self, inputs: &Inputs, files: Vec<String>) -> Shards {
-        let spread = (files.len() / self.min_shards.unwrap_or(1).max(1)).max(files.len().div_ceil(self.most()));
+        let spread = (files.len() / self.min_shards.unwrap_or(1).max(1)).max(files.len().div_ceil(self.shard_limit()));
         let max_files = self.max_files_per_shard.unwrap_or(usize::MAX).min(spread);
         let mut cut = Shards::default();
         for path in files {
@@ -74,7 +74,9 @@ impl Sharding {
                 if cut.is_cut { Err("it is beyond max_shards".to_owned()) } else { self.pieces(inputs, &path) };
             let placed = pieces
                 .and_then(|pieces| pieces.into_iter().try_for_each(|piece| self.place(piece, max_files, &mut cut)));
-            cut.unread.extend(placed.err().map(|reason| Unread { path, reason }));
+            if let Err(reason) = placed {
+                cut.unread.push(Unread { path, reason });
+            }
         }
         cut
     }
@@ -87,7 +89,10 @@ impl Sharding {
                 return Err(format!("its line {} is larger than a shard", at + 1));
             }
             match pieces.last_mut().filter(|piece| piece.tokens + tokens <= self.tokens()) {
-                Some(piece) => (piece.lines, piece.tokens) = (piece.lines + 1, piece.tokens + tokens),
+                Some(piece) => {
+                    piece.lines += 1;
+                    piece.tokens += tokens;
+                }
                 None => pieces.push(Piece { path: path.to_owned(), first_line: at + 1, lines: 1, tokens }),
             }
         }
@@ -95,13 +100,13 @@ impl Sharding {
     }
 
     fn place(&self, piece: Piece, max_files: usize, cut: &mut Shards) -> Result<(), String> {
-        let has_room = cut.shards.len() < self.most();
+        let has_room = cut.shards.len() < self.shard_limit();
         let fits = |shard: &[Piece]| {
-            let is_near =
+            let is_same_folder =
                 shard.iter().take(1).all(|it| Path::new(&it.path).parent() == Path::new(&piece.path).parent());
-            let is_apart = self.kind == Some(Kind::ByDirectory) && has_room && !is_near;
+            let needs_own_shard = self.kind == Some(Kind::ByDirectory) && has_room && !is_same_folder;
             let tokens = shard.iter().map(|piece| piece.tokens).sum::<usize>() + piece.tokens;
-            !is_apart && shard.len() < max_files && tokens <= self.tokens()
+            !needs_own_shard && shard.len() < max_files && tokens <= self.tokens()
         };
         match cut.shards.last_mut().filter(|shard| fits(shard)) {
             Some(shard) => shard.push(piece),

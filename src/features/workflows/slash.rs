@@ -1,4 +1,4 @@
-//! `/workflow`, and the words for a run that `kongming workflow` shares.
+//! `/workflow`, and the parsing and formatting that it shares with `kongming workflow`.
 
 use anyhow::anyhow;
 use serde_json::{Value, json};
@@ -16,7 +16,8 @@ use crate::system::text::table;
 const LISTED: usize = 40;
 
 pub async fn workflow(agent: &mut Agent, line: &str) -> anyhow::Result<Effect> {
-    let (root, (verb, rest)) = (agent.config().workflows_folder(), first_word(line));
+    let root = agent.config().workflows_folder();
+    let (verb, rest) = first_word(line);
     let arguments = match verb {
         "" | "list" => {
             let modes: Vec<_> =

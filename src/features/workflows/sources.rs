@@ -1,4 +1,4 @@
-//! Finds and fetches what research draws on. Every search and read passes the gate.
+//! Finds and fetches the sources for research. Every search and every read goes through the approval gate.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -44,7 +44,7 @@ pub enum Query {
 }
 
 impl Policy {
-    /// Only a web address can pass.
+    /// Whether the policy allows an address. Anything but a web address is refused.
     pub fn allows(&self, address: &str) -> bool {
         let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let Some(host) = url.as_ref().and_then(Url::host_str) else { return false };
@@ -64,19 +64,20 @@ pub fn addresses(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// What the searches found, with the first result of each before the second of any.
+/// Returns the addresses that the searches found, interleaved so that every search's first result comes before any
+/// second one.
 pub async fn search(run: &Run, queries: &[Query], policy: &Policy) -> Vec<String> {
     let found = join_all(queries.iter().enumerate().map(|(at, query)| async move {
-        let (line, most) = match query {
+        let (line, limit) = match query {
             Query::Plain(line) => (line, None),
             Query::Full { line, max_results } => (line, *max_results),
         };
         let work = async {
             let results = run.call(SEARCH, json!({"query": line})).await.into_text()?;
-            // An address on a line of its own is a result's; the others may be from its excerpt.
+            // An address on a line of its own is a search result. Other addresses may come from a result's excerpt.
             let alone: Vec<&str> = results.lines().filter(|line| addresses(line).next() == Some(line.trim())).collect();
             let all = if alone.is_empty() { addresses(&results).collect() } else { alone };
-            let allowed = all.into_iter().filter(|address| policy.allows(address)).take(most.unwrap_or(10).min(50));
+            let allowed = all.into_iter().filter(|address| policy.allows(address)).take(limit.unwrap_or(10).min(50));
             Ok(allowed.map(|address| address.trim().to_owned()).collect::<Vec<_>>())
         };
         run.step(&format!("search-{}", at + 1), &format!("searching for {line}"), line, work).await.unwrap_or_default()
@@ -86,30 +87,36 @@ pub async fn search(run: &Run, queries: &[Query], policy: &Policy) -> Vec<String
     (0..longest).flat_map(|rank| found.iter().filter_map(move |results| results.get(rank).cloned())).collect()
 }
 
-/// The same places, with each folder of the workspace replaced by its files.
-pub async fn unfold(run: &Run, places: &[String]) -> Result<Vec<String>, String> {
-    let (inputs, places) = (run.inputs.clone(), places.to_vec());
+/// Replaces each folder of the workspace in the list with the files in it.
+pub async fn expand_folders(run: &Run, locations: &[String]) -> Result<Vec<String>, String> {
+    let inputs = run.inputs.clone();
+    let locations = locations.to_vec();
     blocking(move || {
-        let files = |place: String| match inputs.workspace.join(&place).is_dir() {
-            true => inputs.select(&Selection { root_dir: place, ..Selection::default() }),
-            false => Ok(vec![place]),
+        let files = |location: String| {
+            if inputs.workspace.join(&location).is_dir() {
+                inputs.select(&Selection { root_dir: location, ..Selection::default() })
+            } else {
+                Ok(vec![location])
+            }
         };
-        Ok(places.into_iter().map(files).collect::<Result<Vec<_>, _>>()?.concat())
+        Ok(locations.into_iter().map(files).collect::<Result<Vec<_>, _>>()?.concat())
     })
     .await
 }
 
-/// Up to `most` sources. One that cannot be had gives its turn to the next, within `tries`.
-pub async fn fetch(run: &Run, mut places: Vec<String>, most: usize, tries: usize) -> Vec<Source> {
+/// Fetches up to `limit` sources. When a fetch fails, the next location is tried, up to `tries` fetches in all.
+pub async fn fetch(run: &Run, mut locations: Vec<String>, limit: usize, tries: usize) -> Vec<Source> {
     let mut seen = HashSet::new();
-    places.retain(|place| seen.insert(place.clone()));
-    let (mut left, mut sources) = (places.into_iter().take(tries), Vec::new());
+    locations.retain(|location| seen.insert(location.clone()));
+    let mut left = locations.into_iter().take(tries);
+    let mut sources = Vec::new();
     loop {
-        let batch: Vec<String> = left.by_ref().take(most.saturating_sub(sources.len())).collect();
+        let batch: Vec<String> = left.by_ref().take(limit.saturating_sub(sources.len())).collect();
         if batch.is_empty() || run.is_cancelled() {
             return sources;
         }
-        sources.extend(join_all(batch.into_iter().map(|place| fetch_one(run, place))).await.into_iter().flatten());
+        sources
+            .extend(join_all(batch.into_iter().map(|location| fetch_one(run, location))).await.into_iter().flatten());
     }
 }
 
@@ -131,12 +138,12 @@ async fn fetch_one(run: &Run, url: String) -> Option<Source> {
     Some(Source { url, text })
 }
 
-/// The name of a step about a source, which stays the same whatever else was fetched.
+/// The key of a step about one source. The key does not depend on which other sources were fetched.
 pub fn key(verb: &str, url: &str) -> String {
     format!("{verb}-{}", clip(&sha256(url), 16))
 }
 
-/// Sources that the payload holds whole: a list, or an object with one under `sources`.
+/// The sources whose text is in the payload itself, as a list or as an object with a list under `sources`.
 pub fn given(fixture: &Value) -> Vec<Source> {
     let items = fixture.get("sources").unwrap_or(fixture).as_array().into_iter().flatten();
     let source = |(at, item): (usize, &Value)| {

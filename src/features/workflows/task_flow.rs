@@ -1,4 +1,4 @@
-//! `task_flow`: a plan whose steps start as soon as those that they depend on are done and checked.
+//! `task_flow`: runs a plan. Each step starts as soon as the steps that it depends on are done and checked.
 
 use async_trait::async_trait;
 use futures_util::StreamExt;
@@ -6,17 +6,18 @@ use futures_util::stream::FuturesUnordered;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::run::{Answer, Failure, Run, read_only_tools, toolless};
-use super::strategy::{Mode, Report, Strategy, fill, parse, required, section, shape, within};
+use super::payload::{check_range, required};
+use super::run::{Answer, Failure, Run, read_only_tools, request_without_tools};
+use super::strategy::{Mode, Report, Strategy, fill, object_schema, parse, section};
 use crate::kernel::{ChildRequest, CommandLog, EventKind, Exit, PlanStep, Question, Reply, StepState};
 use crate::system::text::{choices, clip, head_tokens, headline, tail_tokens};
 
 pub const MODE: Mode =
-    Mode { name: "task_flow", guide: prompt!("task_flow"), essential: "objective", parse: parse::<TaskFlow> };
+    Mode { name: "task_flow", guide: prompt!("task_flow"), text_field: "objective", parse: parse::<TaskFlow> };
 
 const MAX_PLANS: usize = 5;
 const CHECK_SECONDS: u32 = 600;
-/// Shared among the steps that one depends on.
+/// The budget for the reports that a step receives, divided among the steps that it depends on.
 const HANDOVER_TOKENS: u64 = 6000;
 const REPORT_BYTES: usize = 16_000;
 
@@ -59,10 +60,10 @@ struct Node {
     title: String,
     description: String,
     depends_on: Vec<String>,
-    /// The whole step, in place of a child.
+    /// A command that does the whole step, in place of a child.
     command: String,
     check: String,
-    /// How often a child may try to mend what the check finds.
+    /// How many times a child may try to fix what the check finds.
     retries: Option<usize>,
     role: Option<String>,
     model: Option<String>,
@@ -85,28 +86,35 @@ impl Plan {
         self.nodes.iter().enumerate().map(id).collect()
     }
 
-    /// For each node, the places of those that it depends on. An `Err` if the plan cannot run.
-    fn needs(&self) -> Result<Vec<Vec<usize>>, String> {
-        within("the number of nodes in a plan", self.nodes.len(), 1..=128)?;
-        let (ids, mut needs) = (self.ids(), Vec::new());
+    /// Returns the indexes of each node's dependencies, or an `Err` if the plan cannot run.
+    fn dependencies(&self) -> Result<Vec<Vec<usize>>, String> {
+        check_range("the number of nodes in a plan", self.nodes.len(), 1..=128)?;
+        let ids = self.ids();
+        let mut dependencies = Vec::new();
         for (at, (node, id)) in self.nodes.iter().zip(&ids).enumerate() {
             required(&format!("nodes[{at}].title"), &node.title)?;
-            within("retries", node.retries.unwrap_or(0), 0..=5)?;
+            check_range("retries", node.retries.unwrap_or(0), 0..=5)?;
             if ids[..at].contains(id) {
                 return Err(format!("two nodes have the id \"{id}\""));
             }
-            let place = |need: &String| {
-                let unknown = || format!("\"{id}\" depends on \"{need}\", which is no node's id");
-                ids.iter().position(|id| id == need).ok_or_else(unknown)
+            let index_of = |dependency: &String| {
+                let unknown = || format!("\"{id}\" depends on \"{dependency}\", which is no node's id");
+                ids.iter().position(|id| id == dependency).ok_or_else(unknown)
             };
-            needs.push(node.depends_on.iter().map(place).collect::<Result<Vec<_>, _>>()?);
+            dependencies.push(node.depends_on.iter().map(index_of).collect::<Result<Vec<_>, _>>()?);
         }
         let mut left: Vec<usize> = (0..ids.len()).collect();
-        while let Some(free) = left.iter().position(|&at| needs[at].iter().all(|need| !left.contains(need))) {
+        while let Some(free) =
+            left.iter().position(|&at| dependencies[at].iter().all(|dependency| !left.contains(dependency)))
+        {
             left.remove(free);
         }
         let stuck: Vec<&str> = left.iter().map(|&at| ids[at].as_str()).collect();
-        if stuck.is_empty() { Ok(needs) } else { Err(format!("depends_on has a cycle among {}", stuck.join(", "))) }
+        if stuck.is_empty() {
+            Ok(dependencies)
+        } else {
+            Err(format!("depends_on has a cycle among {}", stuck.join(", ")))
+        }
     }
 
     fn outline(&self) -> String {
@@ -116,8 +124,8 @@ impl Plan {
 }
 
 fn validate(plans: &[Plan]) -> Result<(), String> {
-    within("the number of plans", plans.len(), 1..=MAX_PLANS)?;
-    plans.iter().try_for_each(|plan| plan.needs().map(drop))
+    check_range("the number of plans", plans.len(), 1..=MAX_PLANS)?;
+    plans.iter().try_for_each(|plan| plan.dependencies().map(drop))
 }
 
 fn options(plans: &[Plan]) -> Vec<String> {
@@ -125,7 +133,8 @@ fn options(plans: &[Plan]) -> Vec<String> {
 }
 
 fn pick(plans: &[Plan], words: &str) -> Result<usize, String> {
-    let (words, options) = (words.trim(), options(plans));
+    let words = words.trim();
+    let options = options(plans);
     let is_named = |&at: &usize| {
         options[at] == words || plans[at].title.eq_ignore_ascii_case(words) || words.parse() == Ok(at + 1)
     };
@@ -133,7 +142,7 @@ fn pick(plans: &[Plan], words: &str) -> Result<usize, String> {
     (0..plans.len()).find(is_named).ok_or_else(unknown)
 }
 
-fn show(run: &Run, steps: &[Step]) {
+fn publish_progress(run: &Run, steps: &[Step]) {
     let shown = |Step { title, status, .. }: &Step| match status {
         Progress::Pending => PlanStep { text: title.clone(), state: StepState::Pending },
         Progress::Running => PlanStep { text: title.clone(), state: StepState::Active },
@@ -144,7 +153,7 @@ fn show(run: &Run, steps: &[Step]) {
     };
     run.parent.emit(EventKind::Plan { steps: steps.iter().map(shown).collect() });
     let progress = steps.iter().map(|step| json!({"id": step.id, "title": step.title, "status": step.status}));
-    run.keep("task_flow/progress.json", progress.collect());
+    run.save("task_flow/progress.json", progress.collect());
 }
 
 impl TaskFlow {
@@ -158,15 +167,15 @@ impl TaskFlow {
     }
 
     async fn propose(&self, run: &Run) -> Result<Vec<Plan>, String> {
-        let node = shape(json!({
+        let node = object_schema(json!({
             "id": "string", "title": "string", "description?": "string", "depends_on?": ["string"], "check?": "string",
         }));
-        let schema = shape(json!({"plans": [shape(json!({"title": "string", "nodes": [node]}))]}));
+        let schema = object_schema(json!({"plans": [object_schema(json!({"title": "string", "nodes": [node]}))]}));
         let first = fill(prompt!("task_flow-plan"), &[("OBJECTIVE", &self.objective)]);
         let ask = |prompt| {
             run.launch(ChildRequest {
                 tools: Some(read_only_tools()),
-                ..toolless("planner".to_owned(), prompt, schema.clone())
+                ..request_without_tools("planner".to_owned(), prompt, schema.clone())
             })
         };
         let read = |answer: &Answer| answer.parse().and_then(|Proposal { plans }| validate(&plans).map(|()| plans));
@@ -212,7 +221,7 @@ impl TaskFlow {
         })
     }
 
-    fn order(&self, node: &Node, before: &[&Step]) -> ChildRequest {
+    fn request(&self, node: &Node, before: &[&Step]) -> ChildRequest {
         let share = HANDOVER_TOKENS / before.len().max(1) as u64;
         let reports = before.iter().map(|step| format!("{}: {}", step.title, head_tokens(&step.report, share)));
         let check = Some(&node.check).filter(|check| !check.trim().is_empty());
@@ -230,7 +239,7 @@ impl TaskFlow {
     }
 }
 
-/// Runs a step's command. If an earlier attempt has started it, only a person can have it run again.
+/// Runs a step's command. If an earlier attempt has started the command, only the user can have it run again.
 async fn run_once(run: &Run, key: &str, line: &str) -> Result<String, Failure> {
     const AGAIN: &str = "Run it again";
     const DONE: &str = "Count it as done";
@@ -260,23 +269,24 @@ async fn run_once(run: &Run, key: &str, line: &str) -> Result<String, Failure> {
     Ok(result.into_text().map(tail).map_err(tail)?)
 }
 
-async fn perform(run: &Run, at: usize, node: &Node, order: ChildRequest) -> Result<String, Failure> {
+async fn run_node(run: &Run, at: usize, node: &Node, request: ChildRequest) -> Result<String, Failure> {
     let key = format!("step-{}", at + 1);
     let report = if node.command.trim().is_empty() {
-        run.agent(&key, order.clone()).await?
+        run.agent(&key, request.clone()).await?
     } else {
-        run.step(&key, &order.name, &node.command, run_once(run, &key, &node.command)).await?
+        run.step(&key, &request.name, &node.command, run_once(run, &key, &node.command)).await?
     };
     if node.check.trim().is_empty() {
         return Ok(report);
     }
     let commands = std::sync::Arc::new(run.commands(&format!("{key}-check")));
     let check = async {
-        let (mut text, mut left) = (report.clone(), node.retries.unwrap_or(1));
+        let mut text = report.clone();
+        let mut left = node.retries.unwrap_or(1);
         loop {
             let arguments = json!({"command": node.check, "timeout": CHECK_SECONDS});
             let result = run.call("run_shell", arguments).await;
-            // No child can mend a check that was refused or never finished.
+            // A child cannot fix a check that was refused or never finished.
             let has_exited = matches!(result.details.exit, Some(Exit::Code(_)));
             let Err(output) = result.into_text() else { return Ok(text) };
             if left == 0 || run.is_cancelled() || !has_exited {
@@ -284,16 +294,16 @@ async fn perform(run: &Run, at: usize, node: &Node, order: ChildRequest) -> Resu
                 return Err(Failure { why, text });
             }
             left -= 1;
-            let values = [("TASK", order.prompt.as_str()), ("OUTPUT", tail_tokens(&output, 2000))];
-            let mending = ChildRequest {
+            let values = [("TASK", request.prompt.as_str()), ("OUTPUT", tail_tokens(&output, 2000))];
+            let repair = ChildRequest {
                 prompt: fill(prompt!("task_flow-mend"), &values),
                 commands: Some(commands.clone()),
-                ..order.clone()
+                ..request.clone()
             };
-            text += &format!("\n\n{}", run.launch(mending).await?.text);
+            text += &format!("\n\n{}", run.launch(repair).await?.text);
         }
     };
-    run.step(&format!("step-{}-check", at + 1), &format!("checking {}", order.name), &report, check).await
+    run.step(&format!("step-{}-check", at + 1), &format!("checking {}", request.name), &report, check).await
 }
 
 #[async_trait]
@@ -304,7 +314,10 @@ impl Strategy for TaskFlow {
             return required("objective", &self.objective);
         }
         validate(&plans)?;
-        self.chosen().iter().try_for_each(|words| pick(&plans, words).map(drop))
+        if let Some(words) = self.chosen() {
+            pick(&plans, &words)?;
+        }
+        Ok(())
     }
 
     fn roles(&self) -> Vec<&str> {
@@ -319,11 +332,11 @@ impl Strategy for TaskFlow {
     async fn run(&self, run: &Run) -> Result<Report, String> {
         let given = self.given();
         let plans = if given.is_empty() { self.propose(run).await? } else { given };
-        run.keep("task_flow/spec.json", json!({"objective": self.objective, "plans": plans}));
+        run.save("task_flow/spec.json", json!({"objective": self.objective, "plans": plans}));
         let plan =
             plans.get(self.choose(run, &plans).await?).ok_or("The recorded choice is no plan. Start a new run.")?;
-        run.keep("task_flow/plan.json", json!(plan));
-        let needs = plan.needs()?;
+        run.save("task_flow/plan.json", json!(plan));
+        let dependencies = plan.dependencies()?;
         let pending = |(node, id): (&Node, String)| {
             let title = run.parent.parts.redactor.redact(headline(&node.title, 200));
             Step { id, title, status: Progress::Pending, report: String::new(), error: None }
@@ -332,30 +345,39 @@ impl Strategy for TaskFlow {
         let mut running = FuturesUnordered::new();
         loop {
             for (at, node) in plan.nodes.iter().enumerate() {
-                let before: Vec<&Step> = needs[at].iter().map(|&need| &steps[need]).collect();
+                let before: Vec<&Step> = dependencies[at].iter().map(|&dependency| &steps[dependency]).collect();
                 let is_ready = before.iter().all(|step| step.status == Progress::Completed);
                 if steps[at].status == Progress::Pending && is_ready && running.len() < run.concurrency {
-                    let order = self.order(node, &before);
-                    running.push(async move { (at, perform(run, at, node, order).await) });
+                    let request = self.request(node, &before);
+                    running.push(async move { (at, run_node(run, at, node, request).await) });
                     steps[at].status = Progress::Running;
                 }
             }
             if running.is_empty() {
                 break;
             }
-            show(run, &steps);
+            publish_progress(run, &steps);
             if let Some((at, end)) = running.next().await {
                 let step = &mut steps[at];
-                (step.status, step.report, step.error) = match end {
-                    Ok(report) => (Progress::Completed, report, None),
-                    Err(Failure { why, text }) => (Progress::Failed, text, Some(why)),
-                };
+                match end {
+                    Ok(report) => {
+                        step.status = Progress::Completed;
+                        step.report = report;
+                        step.error = None;
+                    }
+                    Err(Failure { why, text }) => {
+                        step.status = Progress::Failed;
+                        step.report = text;
+                        step.error = Some(why);
+                    }
+                }
             }
         }
         for step in steps.iter_mut().filter(|step| step.status == Progress::Pending) {
-            (step.status, step.error) = (Progress::Skipped, Some("a step that it depends on is not done".to_owned()));
+            step.status = Progress::Skipped;
+            step.error = Some("a step that it depends on is not done".to_owned());
         }
-        show(run, &steps);
+        publish_progress(run, &steps);
         let done = steps.iter().filter(|step| step.status == Progress::Completed).count();
         let mut text = format!("{done} of {} steps completed.\n", steps.len());
         for Step { title, status, report, .. } in &steps {

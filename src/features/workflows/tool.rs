@@ -25,7 +25,7 @@ const GAPS_SHOWN: usize = 12;
 const RUNS_SHOWN: usize = 10;
 
 pub struct Workflows {
-    /// It holds a folder for each run.
+    /// The folder that holds a subfolder for each run.
     pub root: PathBuf,
     pub workspace: PathBuf,
     pub decoder: Decoder,
@@ -97,7 +97,9 @@ impl Workflows {
 
     fn job(&self, mode: &str, payload: &Value) -> Result<Job, String> {
         let job = mode_named(mode)?.job(payload)?;
-        job.strategy.roles().into_iter().try_for_each(|role| self.launcher.check_role(role))?;
+        for role in job.strategy.roles() {
+            self.launcher.check_role(role)?;
+        }
         Ok(job)
     }
 
@@ -130,48 +132,54 @@ impl Workflows {
         let marker = manifest.dir.join(CANCEL);
         let _ = std::fs::remove_file(&marker);
         manifest.mark(State::Running)?;
-        let mut own = parent.clone();
-        own.cancel = parent.cancel.child_token();
+        let mut run_parent = parent.clone();
+        run_parent.cancel = parent.cancel.child_token();
         let workspace = self.workspace.canonicalize().unwrap_or_else(|_| self.workspace.clone());
         let may_read = parent.parts.tools.has("read_file")
             && !parent.parts.approval.forbids("read_file", &Access::Internal, &parent.session_id);
         let secret_filter = if may_read { parent.secret_filter() } else { Arc::new(|_: &std::path::Path| true) };
         let inputs = Inputs { workspace, decoder: self.decoder, secret_filter };
-        let run = Run::new(manifest.dir.clone(), own, inputs, self.launcher.clone(), &job.settings);
+        let run = Run::new(manifest.dir.clone(), run_parent, inputs, self.launcher.clone(), &job.settings);
         run.audit("workflow.start", json!({"mode": job.mode, "session_id": parent.session_id}));
 
-        let (started, limit) = (Instant::now(), job.settings.workflow_timeout_seconds.filter(|&seconds| seconds > 0));
-        let (mut work, mut is_late) = (job.strategy.run(&run), false);
+        let started = Instant::now();
+        let limit = job.settings.workflow_timeout_seconds.filter(|&seconds| seconds > 0);
+        let mut work = job.strategy.run(&run);
+        let mut timed_out = false;
         let ended = loop {
             if let Ok(ended) = tokio::time::timeout(POLL, &mut work).await {
                 break ended;
             }
             if !run.is_cancelled() {
-                is_late = limit.is_some_and(|seconds| started.elapsed().as_secs() >= seconds.into());
-                if is_late || marker.exists() {
+                timed_out = limit.is_some_and(|seconds| started.elapsed().as_secs() >= seconds.into());
+                if timed_out || marker.exists() {
                     run.parent.cancel.cancel();
                 }
             }
         };
-        if is_late {
-            run.gap("It was stopped at its workflow_timeout_seconds.".to_owned());
+        if timed_out {
+            run.record_gap("It was stopped at its workflow_timeout_seconds.".to_owned());
         }
         let report = ended.unwrap_or_else(|why| Report { data: json!({"error": why}), text: why, is_useful: false });
-        let status = match report.is_useful {
-            _ if run.is_cancelled() && !is_late => State::Cancelled,
-            false => State::Failed,
-            true if run.ledger().gaps.is_empty() => State::Completed,
-            true => State::Partial,
+        let status = if run.is_cancelled() && !timed_out {
+            State::Cancelled
+        } else if !report.is_useful {
+            State::Failed
+        } else if run.ledger().gaps.is_empty() {
+            State::Completed
+        } else {
+            State::Partial
         };
-        let text = conclude(&run, &manifest, status, report);
+        let text = write_result(&run, &manifest, status, report);
         let unsaved = manifest.mark(status).err().unwrap_or_default();
         Ok(answer(&manifest, &(unsaved + &text)))
     }
 }
 
 /// Writes the result, and returns the report for a reader.
-fn conclude(run: &Run, manifest: &Manifest, status: State, report: Report) -> String {
-    let (id, mode) = (&manifest.workflow_id, &manifest.mode);
+fn write_result(run: &Run, manifest: &Manifest, status: State, report: Report) -> String {
+    let id = &manifest.workflow_id;
+    let mode = &manifest.mode;
     let ledger = std::mem::take(&mut *run.ledger());
     let mut text = String::new();
     if status != State::Completed {
@@ -186,9 +194,9 @@ fn conclude(run: &Run, manifest: &Manifest, status: State, report: Report) -> St
     if let (Value::Object(result), Value::Object(data)) = (&mut result, report.data) {
         result.extend(data);
     }
-    run.keep("reports/index.json", json!({"workflow_id": id, "status": status, "reports": ledger.steps}));
-    run.keep(RESULT, result);
-    run.keep(REPORT, json!(text));
+    run.save("reports/index.json", json!({"workflow_id": id, "status": status, "reports": ledger.steps}));
+    run.save(RESULT, result);
+    run.save(REPORT, json!(text));
     run.audit("workflow.end", json!({"status": status}));
     section("Not saved", &run.ledger().gaps) + &text
 }
