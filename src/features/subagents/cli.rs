@@ -36,15 +36,19 @@ impl Agents {
     pub async fn execute(self) -> anyhow::Result<u8> {
         let config = self.place.load()?;
         let roles = Roles::find(&config);
-        roles.faults.iter().for_each(|fault| console::warn(fault));
+        for fault in &roles.faults {
+            console::warn(fault);
+        }
         let (record, text) = match &self.action {
             Some(Action::Show { name }) => {
                 let role = roles.named(name).map_err(ConfigError)?;
                 let tools = role.tools.as_ref().map_or("all".to_owned(), |tools| tools.join(", "));
-                let denied = Some(role.denied_tools.join(", ")).filter(|names| !names.is_empty());
-                let denied = denied.map(|names| format!("\nDenied: {names}")).unwrap_or_default();
+                let names = role.denied_tools.join(", ");
+                let denied = if names.is_empty() { String::new() } else { format!("\nDenied: {names}") };
                 let warnings = check_tool_names(&config, &role.denied_tools).unwrap_or_else(|error| vec![error.0]);
-                warnings.iter().for_each(|warning| console::warn(warning));
+                for warning in &warnings {
+                    console::warn(warning);
+                }
                 (json!(role), format!("{} ({})\nTools: {tools}{denied}\n\n{}", role.name, role.source, role.prompt))
             }
             _ => {
@@ -55,7 +59,11 @@ impl Agents {
                 (json!(roles.all), table(&rows.collect::<Vec<_>>()))
             }
         };
-        if self.json { console::json(&record) } else { console::line(&text) }?;
+        if self.json {
+            console::json(&record)?;
+        } else {
+            console::line(&text)?;
+        }
         Ok(0)
     }
 }

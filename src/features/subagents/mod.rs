@@ -1,4 +1,4 @@
-//! Sub-agents as the model and the user meet them: the tools that start and watch them, `/agents` and
+//! The interface to sub-agents for the model and the user: the tools that start and watch them, `/agents` and
 //! `kongming agents`. `agent::children` starts them.
 
 mod cli;

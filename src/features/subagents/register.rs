@@ -26,9 +26,9 @@ struct Subagents;
 
 impl Extension for Subagents {
     fn tools(&self, setup: &ToolSetup<'_>) -> Vec<ToolEntry> {
-        let patience = setup.config.settings.subagent.foreground_seconds;
+        let foreground_timeout = setup.config.settings.subagent.foreground_seconds;
         vec![
-            ToolEntry::new(true, SpawnTool { launcher: setup.launchers.local.clone(), patience }),
+            ToolEntry::new(true, SpawnTool { launcher: setup.launchers.local.clone(), foreground_timeout }),
             ToolEntry::new(true, StatusTool(setup.children.clone())),
         ]
     }

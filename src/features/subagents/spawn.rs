@@ -1,4 +1,4 @@
-//! `spawn_subagent`: a child in front, or in the background.
+//! `spawn_subagent`: starts a sub-agent, in the foreground or in the background.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,8 +16,8 @@ use crate::system::text::headline;
 
 pub struct SpawnTool {
     pub launcher: Arc<dyn Launcher>,
-    /// How long a child stays in front.
-    pub patience: Duration,
+    /// How long a child runs in the foreground before it moves to the background.
+    pub foreground_timeout: Duration,
 }
 
 #[derive(Deserialize)]
@@ -37,8 +37,8 @@ struct Arguments {
 
 impl SpawnTool {
     pub const NAME: &str = "spawn_subagent";
-    /// A role may put its child in the background as soon as it starts.
-    const LOOK_AGAIN: Duration = Duration::from_millis(200);
+    /// How often to check whether the child has moved to the background, which its role may cause as soon as it starts.
+    const POLL_INTERVAL: Duration = Duration::from_millis(200);
 }
 
 #[async_trait]
@@ -76,29 +76,38 @@ impl Tool for SpawnTool {
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
         let Arguments { prompt, name, role, tool_names, model, background, fork, worktree } =
             parse_arguments(arguments)?;
-        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-        let (name, role) = (headline(&given(name).unwrap_or(prompt.clone()), 40), given(role));
-        role.iter().try_for_each(|role| self.launcher.check_role(role))?;
+        let non_empty = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        let name = headline(&non_empty(name).unwrap_or(prompt.clone()), 40);
+        let role = non_empty(role);
+        if let Some(role) = &role {
+            self.launcher.check_role(role)?;
+        }
         let is_background = Arc::new(AtomicBool::new(background));
-        let order = ChildRequest {
+        let request = ChildRequest {
             name: name.clone(),
             prompt,
             role,
             tools: tool_names,
-            model: given(model),
+            model: non_empty(model),
             is_fork: fork,
             in_worktree: worktree,
             is_background: is_background.clone(),
             ..ChildRequest::default()
         };
-        let (launcher, parent, started) = (self.launcher.clone(), context.parent()?.clone(), std::time::Instant::now());
+        let launcher = self.launcher.clone();
+        let parent = context.parent()?.clone();
+        let started = std::time::Instant::now();
         let awaited = parent.control.await_work();
-        let mut child = Box::pin(async move { launcher.launch(order, &parent).await });
+        let mut child = Box::pin(async move { launcher.launch(request, &parent).await });
         while !is_background.load(Ordering::Relaxed) {
-            if let Ok(outcome) = tokio::time::timeout(Self::LOOK_AGAIN.min(self.patience), &mut child).await {
+            if let Ok(outcome) =
+                tokio::time::timeout(Self::POLL_INTERVAL.min(self.foreground_timeout), &mut child).await
+            {
                 return report(outcome).map(ToolOutput::from);
             }
-            is_background.fetch_or(started.elapsed() >= self.patience, Ordering::Relaxed);
+            if started.elapsed() >= self.foreground_timeout {
+                is_background.store(true, Ordering::Relaxed);
+            }
         }
         let started = format!(
             "\"{name}\" is working in the background. Its report arrives by itself: go on, or end your turn to wait for it."
@@ -112,10 +121,10 @@ impl Tool for SpawnTool {
 }
 
 fn report(Outcome { status, text, error, .. }: Outcome) -> Result<String, String> {
-    let words = if text.trim().is_empty() { String::new() } else { format!("\nWhat it last said:\n{text}") };
+    let last_output = if text.trim().is_empty() { String::new() } else { format!("\nWhat it last said:\n{text}") };
     match status {
         Status::Completed => Ok(text),
-        Status::Cancelled => Err(format!("The sub-agent was cancelled.{words}")),
-        _ => Err(format!("The sub-agent failed: {}{words}", error.unwrap_or_default())),
+        Status::Cancelled => Err(format!("The sub-agent was cancelled.{last_output}")),
+        _ => Err(format!("The sub-agent failed: {}{last_output}", error.unwrap_or_default())),
     }
 }

@@ -1,4 +1,4 @@
-//! `task_status`: where an agent's children stand, and ending one.
+//! `task_status`: lists the state of an agent's children, or cancels one.
 
 use std::sync::Arc;
 
