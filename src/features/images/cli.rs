@@ -58,7 +58,11 @@ impl Image {
         crate::system::fs::replace(&path, &bytes).with_context(|| format!("cannot write {}", name.display()))?;
         let record =
             json!({"path": path.to_string_lossy(), "model": illustrator.service.model(), "bytes": bytes.len()});
-        if self.json { console::json(&record) } else { console::line(&name.to_string_lossy()) }?;
+        if self.json {
+            console::json(&record)?;
+        } else {
+            console::line(&name.to_string_lossy())?;
+        }
         Ok(0)
     }
 }

@@ -16,7 +16,7 @@ use crate::system::text::headline;
 
 pub struct GenerateImage {
     pub environment: Arc<ToolEnvironment>,
-    /// Or why the settings give none.
+    /// The image service, or the reason why the settings provide none.
     pub illustrator: Result<Illustrator, String>,
 }
 
@@ -53,20 +53,21 @@ impl Tool for GenerateImage {
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
         let Arguments { prompt, path, size } = parse_arguments(arguments)?;
-        let (mut illustrator, path) = (self.illustrator.clone()?, self.environment.resolve(&path));
+        let mut illustrator = self.illustrator.clone()?;
+        let path = self.environment.resolve(&path);
         illustrator.size = size.filter(|size| !size.is_empty()).or(illustrator.size);
         self.environment.ensure_not_orphaned(&path)?;
-        let present = crate::system::fs::read_file(&path, 64).ok();
-        if let Some(present) = &present
-            && Knowledge::of(context).ensure_seen(&self.environment, &path, present, "").is_err()
+        let existing = crate::system::fs::read_file(&path, 64).ok();
+        if let Some(existing) = &existing
+            && Knowledge::of(context).ensure_seen(&self.environment, &path, existing, "").is_err()
         {
             let shown = self.environment.show(&path);
             return Err(format!("{shown} exists, and you have not seen it. Choose another path, or read it first."));
         }
         let drawn = context.cancel.run_until_cancelled(illustrator.draw(&prompt, &path)).await;
         let bytes = drawn.ok_or("The user interrupted it.")?.map_err(|why| format!("No picture was saved: {why}"))?;
-        let (shown, saved) =
-            (self.environment.show(&path), crate::system::fs::replace_if_unchanged(&path, present.as_deref(), &bytes));
+        let shown = self.environment.show(&path);
+        let saved = crate::system::fs::replace_if_unchanged(&path, existing.as_deref(), &bytes);
         if !saved.map_err(|error| self.environment.cannot("write", &path, &error))? {
             return Err(format!("{shown} was changed while the picture was drawn, so it was not replaced."));
         }
