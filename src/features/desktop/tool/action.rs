@@ -1,15 +1,16 @@
-//! What the model asks of the desktop, as xdotool's words in the screen's own pixels.
+//! Translates an action that the model asks for into xdotool's arguments, in the screen's real pixels.
 
 use serde::Deserialize;
 
 use crate::system::text::choices;
 
-/// Providers scale down what is larger, and the model would then aim at another picture than ours.
-const SEEN_SIDES: (f64, f64) = (1280.0, 768.0);
+/// The longest sides of a screenshot. Providers scale a larger image down, and the model's coordinates would then be
+/// wrong.
+const MAX_SCREENSHOT_SIDES: (f64, f64) = (1280.0, 768.0);
 const MAX_CHARS: usize = 2000;
 const MAX_KEYS: usize = 20;
 const MAX_NOTCHES: u32 = 50;
-/// Names that models write, and X's own.
+/// The key names that models write, each with its name in X11.
 const KEY_NAMES: [(&str, &str); 21] = [
     ("enter", "Return"),
     ("return", "Return"),
@@ -61,9 +62,10 @@ pub struct Action {
 }
 
 /// The size at which the model sees a screen.
-pub fn seen_size((width, height): (u32, u32)) -> (u32, u32) {
-    let (long, short) = (f64::from(width.max(height)), f64::from(width.min(height)));
-    let scale = (SEEN_SIDES.0 / long).min(SEEN_SIDES.1 / short).min(1.0);
+pub fn screenshot_size((width, height): (u32, u32)) -> (u32, u32) {
+    let long = f64::from(width.max(height));
+    let short = f64::from(width.min(height));
+    let scale = (MAX_SCREENSHOT_SIDES.0 / long).min(MAX_SCREENSHOT_SIDES.1 / short).min(1.0);
     let scaled = |side: u32| (f64::from(side) * scale).round().max(1.0) as u32;
     (scaled(width), scaled(height))
 }
@@ -82,10 +84,10 @@ impl Action {
         parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 
-    /// What the mouse does. Before keys, that is a click where they should go.
+    /// The xdotool arguments for the mouse. Before typing, the mouse clicks where the keys should go.
     pub fn mouse(&self, screen: (u32, u32)) -> Result<Vec<String>, String> {
-        let seen = seen_size(screen);
-        let go = |x: Option<f64>, y: Option<f64>, names: &str| {
+        let seen = screenshot_size(screen);
+        let move_to = |x: Option<f64>, y: Option<f64>, names: &str| {
             let (x, y) = x.zip(y).ok_or_else(|| format!("{} needs {names}", self.action))?;
             if !(0.0..f64::from(seen.0)).contains(&x) || !(0.0..f64::from(seen.1)).contains(&y) {
                 return Err(format!("{x},{y} is outside the screenshot, which is {}x{}", seen.0, seen.1));
@@ -93,37 +95,39 @@ impl Action {
             let real = |at: f64, seen: u32, real: u32| ((at.floor() + 0.5) * f64::from(real) / f64::from(seen)) as u32;
             Ok(format!("mousemove {} {}", real(x, seen.0, screen.0), real(y, seen.1, screen.1)))
         };
-        let (there, is_here) = (|| go(self.x, self.y, "x and y"), self.x.is_none() && self.y.is_none());
+        let move_to_start = || move_to(self.x, self.y, "x and y");
+        let has_no_position = self.x.is_none() && self.y.is_none();
         Ok(words(&match self.action {
             Kind::Screenshot => String::new(),
-            Kind::Type | Kind::Key if is_here => String::new(),
-            Kind::Type | Kind::Key => format!("{} click 1 sleep 0.1", there()?),
-            Kind::Click => format!("{} click 1", there()?),
-            Kind::DoubleClick => format!("{} click --repeat 2 --delay 60 1", there()?),
-            Kind::RightClick => format!("{} click 3", there()?),
-            Kind::Move => there()?,
+            Kind::Type | Kind::Key if has_no_position => String::new(),
+            Kind::Type | Kind::Key => format!("{} click 1 sleep 0.1", move_to_start()?),
+            Kind::Click => format!("{} click 1", move_to_start()?),
+            Kind::DoubleClick => format!("{} click --repeat 2 --delay 60 1", move_to_start()?),
+            Kind::RightClick => format!("{} click 3", move_to_start()?),
+            Kind::Move => move_to_start()?,
             Kind::Drag => {
-                let to = go(self.to_x, self.to_y, "to_x and to_y")?;
-                format!("{} mousedown 1 sleep 0.1 {to} sleep 0.1 mouseup 1", there()?)
+                let to = move_to(self.to_x, self.to_y, "to_x and to_y")?;
+                format!("{} mousedown 1 sleep 0.1 {to} sleep 0.1 mouseup 1", move_to_start()?)
             }
             Kind::Scroll => {
                 // The wheel's buttons are 4 to 7.
                 let button = 4 + self.direction.ok_or("scroll needs a direction")? as u8;
                 let notches = self.amount.unwrap_or(3).clamp(1, MAX_NOTCHES);
-                let start = if is_here { String::new() } else { there()? };
+                let start = if has_no_position { String::new() } else { move_to_start()? };
                 format!("{start} click --repeat {notches} --delay 20 {button}")
             }
         }))
     }
 
-    /// A run of xdotool each. It takes any further word for a command, so text goes to its stdin and keys go singly.
+    /// The arguments for each run of xdotool. xdotool reads any extra word as a command, so text goes to its stdin and
+    /// each key gets its own run.
     pub fn keyboard(&self) -> Result<Vec<Vec<String>>, String> {
         match self.action {
             Kind::Type | Kind::Key if self.text.is_empty() => Err(format!("{} needs text", self.action)),
             Kind::Type if self.text.chars().count() > MAX_CHARS => {
                 Err(format!("type up to {MAX_CHARS} characters at once"))
             }
-            // A character that is on no key is mapped to one first, which programs take time to notice.
+            // A character that is on no key is first mapped to one, and programs need time to notice the new mapping.
             Kind::Type => {
                 Ok(vec![words(&format!("type --delay {} --file -", if self.text.is_ascii() { 12 } else { 120 }))])
             }
@@ -140,9 +144,9 @@ fn chord(written: &str) -> String {
     let written = written.strip_suffix('+').map_or(written.to_owned(), |start| format!("{start}plus"));
     let key = |name: &str| {
         let plain = name.to_lowercase().replace('_', "");
-        let known = KEY_NAMES.iter().find(|(usual, _)| *usual == plain.trim_start_matches("arrow"));
+        let known = KEY_NAMES.iter().find(|(alias, _)| *alias == plain.trim_start_matches("arrow"));
         match (known, name.as_bytes()) {
-            (Some((_, own)), _) => (*own).to_owned(),
+            (Some((_, x11_name)), _) => (*x11_name).to_owned(),
             // X reads Ctrl+S as ctrl+shift+s.
             (_, [letter]) if letter.is_ascii_alphabetic() && written.contains('+') => plain,
             (_, [sign]) if sign.is_ascii_punctuation() => format!("0x{sign:x}"),
@@ -160,13 +164,13 @@ mod tests {
     #[test]
     fn keys_are_read_as_models_write_them() {
         let written = ["ENTER", "Ctrl+S", "ctrl++", "ctrl+-", "ArrowUp", "Page_Down", "f5", "A", "cmd+Tab"];
-        let own = ["Return", "Ctrl+s", "ctrl+plus", "ctrl+0x2d", "Up", "Next", "F5", "A", "super+Tab"];
-        assert_eq!(written.map(chord), own);
+        let expected = ["Return", "Ctrl+s", "ctrl+plus", "ctrl+0x2d", "Up", "Next", "F5", "A", "super+Tab"];
+        assert_eq!(written.map(chord), expected);
     }
 
     #[test]
     fn a_screen_is_only_ever_scaled_down() {
         let screens = [(3840, 2160), (2560, 1600), (1080, 1920), (800, 600)];
-        assert_eq!(screens.map(seen_size), [(1280, 720), (1229, 768), (720, 1280), (800, 600)]);
+        assert_eq!(screens.map(screenshot_size), [(1280, 720), (1229, 768), (720, 1280), (800, 600)]);
     }
 }

@@ -17,22 +17,22 @@ use crate::kernel::{
 };
 use crate::system::fs::blocking;
 use crate::system::process::Screen;
-use action::{Action, Direction, Kind, seen_size};
+use action::{Action, Direction, Kind, screenshot_size};
 
-/// For programs to draw what an action has changed.
-const SETTLING: Duration = Duration::from_millis(400);
+/// How long programs get to redraw after an action.
+const REDRAW_DELAY: Duration = Duration::from_millis(400);
 const JPEG_QUALITY: u8 = 85;
 
 pub struct Computer {
-    /// Or why there is none to use.
+    /// The screen, or the reason why there is none to use.
     screen: Result<Screen, String>,
     /// The terminal that kongming runs in, if it is on that screen.
     own_window: Option<u32>,
-    last: Mutex<Option<Glance>>,
+    last: Mutex<Option<Fingerprint>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct Glance {
+struct Fingerprint {
     size: (u32, u32),
     digest: u64,
 }
@@ -69,13 +69,14 @@ impl Tool for Computer {
     }
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
-        let (action, screen) = (parse_arguments::<Action>(arguments)?, self.screen.clone()?);
+        let action = parse_arguments::<Action>(arguments)?;
+        let screen = self.screen.clone()?;
         let working = async {
             if action.action != Kind::Screenshot {
                 self.act(&action, &screen).await?;
-                tokio::time::sleep(SETTLING).await;
+                tokio::time::sleep(REDRAW_DELAY).await;
             }
-            self.look(screen, action.action == Kind::Screenshot).await
+            self.screenshot(screen, action.action == Kind::Screenshot).await
         };
         let done = context.cancel.run_until_cancelled(working).await.ok_or("The user interrupted it.")?;
         done.map_err(|why| format!("Cannot {}: {why}.", action.action))
@@ -90,19 +91,21 @@ impl Computer {
     }
 
     async fn act(&self, action: &Action, screen: &Screen) -> Result<(), String> {
-        let asked = screen.clone();
-        let size = blocking(move || asked.size()).await?;
+        let queried = screen.clone();
+        let size = blocking(move || queried.size()).await?;
         if self.last.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|last| last.size != size) {
             return Err("the screen's size has changed; take a screenshot first".to_owned());
         }
-        let (mouse, keyboard) = (action.mouse(size)?, action.keyboard()?);
+        let mouse = action.mouse(size)?;
+        let keyboard = action.keyboard()?;
         if !mouse.is_empty() {
             screen.act(&mouse, "").await?;
         }
         for words in keyboard {
-            // Keys there would speak, and answer questions, in the person's name.
-            let (asked, own) = (screen.clone(), self.own_window);
-            if blocking(move || Ok(own.is_some_and(|window| asked.has_focus(window)))).await? {
+            // Keys sent to kongming's own terminal could write messages and answer questions in the user's name.
+            let queried = screen.clone();
+            let own = self.own_window;
+            if blocking(move || Ok(own.is_some_and(|window| queried.has_focus(window)))).await? {
                 return Err("the keys would go to kongming's own terminal; give the x and y of another window".into());
             }
             screen.act(&words, &action.text.replace("\r\n", "\n")).await?;
@@ -110,13 +113,13 @@ impl Computer {
         Ok(())
     }
 
-    async fn look(&self, screen: Screen, is_asked_for: bool) -> Result<ToolOutput, String> {
-        let (glance, jpeg) = blocking(move || photograph(&screen)).await?;
-        let before = self.last.lock().unwrap_or_else(PoisonError::into_inner).replace(glance);
-        if !is_asked_for && before == Some(glance) {
+    async fn screenshot(&self, screen: Screen, is_asked_for: bool) -> Result<ToolOutput, String> {
+        let (fingerprint, jpeg) = blocking(move || capture(&screen)).await?;
+        let before = self.last.lock().unwrap_or_else(PoisonError::into_inner).replace(fingerprint);
+        if !is_asked_for && before == Some(fingerprint) {
             return Ok("Done. The screen looks as before.".to_owned().into());
         }
-        let (width, height) = seen_size(glance.size);
+        let (width, height) = screenshot_size(fingerprint.size);
         let data = base64::engine::general_purpose::STANDARD.encode(jpeg);
         Ok(ToolOutput {
             text: format!("{}The screenshot is {width}x{height}.", if is_asked_for { "" } else { "Done. " }),
@@ -126,14 +129,16 @@ impl Computer {
     }
 }
 
-fn photograph(screen: &Screen) -> Result<(Glance, Vec<u8>), String> {
-    let (mut picture, mut hasher, mut jpeg) = (screen.picture()?, DefaultHasher::new(), Vec::new());
+fn capture(screen: &Screen) -> Result<(Fingerprint, Vec<u8>), String> {
+    let mut picture = screen.picture()?;
+    let mut hasher = DefaultHasher::new();
+    let mut jpeg = Vec::new();
     picture.as_raw().hash(&mut hasher);
-    let glance = Glance { size: picture.dimensions(), digest: hasher.finish() };
-    let (width, height) = seen_size(glance.size);
-    if (width, height) != glance.size {
+    let fingerprint = Fingerprint { size: picture.dimensions(), digest: hasher.finish() };
+    let (width, height) = screenshot_size(fingerprint.size);
+    if (width, height) != fingerprint.size {
         picture = image::imageops::thumbnail(&picture, width, height);
     }
     JpegEncoder::new_with_quality(&mut jpeg, JPEG_QUALITY).encode_image(&picture).map_err(|error| error.to_string())?;
-    Ok((glance, jpeg))
+    Ok((fingerprint, jpeg))
 }
