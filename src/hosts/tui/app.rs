@@ -5,17 +5,17 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use super::composer::{Completion, Composer, Files, Fuzzy};
-use super::drawing::Drawing;
 use super::overlay::Overlay;
-use super::question::Asking;
-use super::transcript::{Cell, Piece, Tone};
+use super::presenter::Presenter;
+use super::question::PendingQuestion;
+use super::transcript::{Cell, Tone, Update};
 use super::work::Work;
 use crate::agent::AgentState;
 use crate::config::Words;
 use crate::conversation::{Conversation, Line, Op};
 use crate::system::text::headline;
 
-/// What only the owner of the terminal can do.
+/// An action that the event loop performs, because it owns the terminal.
 pub enum TerminalAction {
     Bell,
     Clear,
@@ -38,26 +38,26 @@ pub enum FileIndex {
 #[derive(Default)]
 pub struct State {
     pub work: Option<Work>,
-    pub drawing: Drawing,
-    pub asking: Option<Asking>,
+    pub presenter: Presenter,
+    pub pending_question: Option<PendingQuestion>,
     pub overlay: Option<Overlay>,
     pub completion: Option<Completion>,
     pub files: FileIndex,
     pub fuzzy: Fuzzy,
     pub shows_keys: bool,
-    /// The phrase that says what pressing the last key again would do.
-    pub again: Option<&'static str>,
+    /// The key of the phrase that says what pressing the last key again would do.
+    pub repeat_key_hint: Option<&'static str>,
     pub typed_at: Option<Instant>,
     pub answered_at: Option<Instant>,
-    /// For the transcript's thread.
-    pub pieces: Vec<Piece>,
+    /// Updates that have yet to be sent to the transcript's thread.
+    pub updates: Vec<Update>,
     pub terminal_actions: Vec<TerminalAction>,
 }
 
 pub struct App {
     pub words: Words,
     pub cwd: PathBuf,
-    /// As of the conversation's last event.
+    /// The agent's state as of the conversation's last event.
     pub agent: AgentState,
     pub composer: Composer,
     pub conversation: Conversation,
@@ -66,7 +66,7 @@ pub struct App {
 
 impl App {
     pub fn show(&mut self, cell: Cell) {
-        self.state.pieces.push(Piece::Cell(cell));
+        self.state.updates.push(Update::Cell(cell));
     }
 
     pub fn notice(&mut self, tone: Tone, text: impl Into<String>) {
@@ -81,20 +81,20 @@ impl App {
     pub fn send_line(&mut self, line: String, op: fn(String) -> Op) {
         if let Err(refusal) = self.conversation.send(op(line.clone())) {
             self.notice(Tone::Error, format!("{refusal:#}"));
-            self.give_back(&line);
+            self.restore_to_draft(&line);
         }
     }
 
     /// Moves every line that is waiting back into the draft.
     pub fn take_back(&mut self) {
         for line in self.conversation.take_back().iter().rev() {
-            self.give_back(line);
+            self.restore_to_draft(line);
         }
     }
 
     /// Puts a line in front of the draft. Prose that is joined to a command would run as shell code, so in that case the
     /// line goes into the history instead.
-    pub fn give_back(&mut self, line: &str) {
+    pub fn restore_to_draft(&mut self, line: &str) {
         let is_message = |text: &str| matches!(Line::parse(text), Line::Message);
         if self.composer.is_empty() || (is_message(line) && is_message(&self.composer.text())) {
             self.composer.restore(line);
@@ -104,13 +104,13 @@ impl App {
         }
     }
 
-    /// Ends the question, and brings back a draft that made way for a note. Returns the question's id.
+    /// Closes the question, and restores a draft that was stashed for a note. Returns the question's id.
     pub fn close_question(&mut self) -> Option<u64> {
-        let asking = self.state.asking.take()?;
+        let pending = self.state.pending_question.take()?;
         self.state.answered_at = Some(Instant::now());
-        if let Some(draft) = asking.stashed_draft.as_ref().filter(|draft| !draft.is_empty()) {
-            self.give_back(draft);
+        if let Some(draft) = pending.stashed_draft.as_ref().filter(|draft| !draft.is_empty()) {
+            self.restore_to_draft(draft);
         }
-        Some(asking.id)
+        Some(pending.id)
     }
 }

@@ -41,15 +41,15 @@ pub async fn chat(
         key_variables: config.key_variables(),
         decoder: config.settings.text.decoder,
     };
-    let keeps_text = config.settings.session.backend != Backend::Memory;
-    let history = History::new(keeps_text.then(|| config.home.root.join("history.jsonl")), config.redactor());
+    let saves_history = config.settings.session.backend != Backend::Memory;
+    let history = History::new(saves_history.then(|| config.home.root.join("history.jsonl")), config.redactor());
     let keys = settings.keys;
     let env = config.env.clone();
     let cwd = config.cwd.clone();
 
     let (sender, events) = mpsc::unbounded_channel();
     let options = agent::Options { session, audience: Audience::Person, is_whole_program: true, ..Default::default() };
-    let conversation = conversation::open(config, options, TRAITS, Arc::new(Forward(sender)))?;
+    let conversation = conversation::open(config, options, TRAITS, Arc::new(EventForwarder(sender)))?;
     let agent = conversation.agent_state().context("the conversation is closed")?;
     let composer = Composer::new(keys, history, words);
     let screen = Screen::take(&env)?;
@@ -60,7 +60,7 @@ pub async fn chat(
     }
     let ended = EventLoop::new(app, screen, events, setup)?.run().await;
 
-    // Whatever ended the loop, the run closes in order and its session is synced.
+    // Whatever ended the loop, the run is stopped cleanly and its session is synced.
     conversation.stop().await;
     if let Some(hint) = conversation.agent_state().and_then(|agent| agent.resume_hint()) {
         let _ = writeln!(std::io::stdout(), "\n{hint}");
@@ -75,9 +75,9 @@ pub async fn chat(
 }
 
 /// Sends events to the event loop.
-struct Forward(mpsc::UnboundedSender<Event>);
+struct EventForwarder(mpsc::UnboundedSender<Event>);
 
-impl Listener for Forward {
+impl Listener for EventForwarder {
     fn on_event(&self, _: &Conversation, event: Event) {
         // A hook may fail after the screen has been given back.
         if let Err(unsent) = self.0.send(event)

@@ -13,17 +13,17 @@ use tokio::task::JoinSet;
 use super::app::{App, FileIndex, TerminalAction};
 use super::composer::Files;
 use super::overlay::{Overlay, Pager};
-use super::painter::Live;
+use super::painter::LiveArea;
 use super::screen::Screen;
 use super::theme::Row;
-use super::transcript::{self, Piece, Preferences, Tone, Typeset};
+use super::transcript::{self, Preferences, Rendered, Tone, Update};
 use crate::conversation;
 use crate::system::process::{Signal, Signals, desktop};
 use crate::system::text::Decoder;
 
 /// Streamed text is painted at most this often. A key is painted at once.
-const FRAME: Duration = Duration::from_millis(16);
-/// More rows than this wait for the next frame, so that keys are read in between.
+const FRAME_INTERVAL: Duration = Duration::from_millis(16);
+/// Rows beyond this number wait for the next frame, so that keys are read in between.
 const ROWS_PER_FRAME: usize = 400;
 
 pub struct Setup {
@@ -35,17 +35,17 @@ pub struct Setup {
 }
 
 pub struct EventLoop {
-    /// Before `app`, whose editor writes to the terminal as it is dropped.
+    /// This field must be dropped before `app`, whose editor writes to the terminal as it is dropped.
     screen: Screen,
     app: App,
     setup: Setup,
-    /// `None` while another program has the terminal.
+    /// This is `None` while another program has the terminal.
     keys: Option<ReadyChunks<EventStream>>,
     signals: Signals,
     conversation_events: mpsc::UnboundedReceiver<conversation::Event>,
-    pieces: std::sync::mpsc::Sender<Piece>,
-    typeset: mpsc::UnboundedReceiver<Typeset>,
-    pieces_under_way: usize,
+    updates: std::sync::mpsc::Sender<Update>,
+    rendered: mpsc::UnboundedReceiver<Rendered>,
+    pending_updates: usize,
     scans: JoinSet<Files>,
     finished: Vec<Row>,
     open: Vec<Row>,
@@ -59,8 +59,10 @@ impl EventLoop {
         conversation_events: mpsc::UnboundedReceiver<conversation::Event>,
         setup: Setup,
     ) -> io::Result<Self> {
-        let (pieces, typeset) = transcript::start(setup.preferences, screen.width);
-        let (signals, scans, painted_at) = (Signals::listen()?, JoinSet::new(), Instant::now());
+        let (updates, rendered) = transcript::start(setup.preferences, screen.width);
+        let signals = Signals::listen()?;
+        let scans = JoinSet::new();
+        let painted_at = Instant::now();
         Ok(Self {
             screen,
             app,
@@ -68,9 +70,9 @@ impl EventLoop {
             keys: None,
             signals,
             conversation_events,
-            pieces,
-            typeset,
-            pieces_under_way: 0,
+            updates,
+            rendered,
+            pending_updates: 0,
             scans,
             finished: Vec::new(),
             open: Vec::new(),
@@ -87,11 +89,11 @@ impl EventLoop {
             if paint_at.is_some_and(|due| due <= Instant::now()) {
                 self.paint()?;
                 let has_backlog = !self.finished.is_empty() && self.app.state.overlay.is_none();
-                paint_at = if has_backlog { Some(Duration::from_millis(1)) } else { self.app.next_tick() }
-                    .map(|wait| Instant::now() + wait);
+                let wait = if has_backlog { Some(Duration::from_millis(1)) } else { self.app.next_tick() };
+                paint_at = wait.map(|wait| Instant::now() + wait);
             }
             let keys = self.keys.get_or_insert_with(|| EventStream::new().ready_chunks(4096));
-            let next_frame = self.painted_at + FRAME;
+            let next_frame = self.painted_at + FRAME_INTERVAL;
             let due = tokio::select! {
                 biased;
                 signal = self.signals.next() => break signal.exit_code(),
@@ -101,8 +103,8 @@ impl EventLoop {
                     Instant::now()
                 }
                 () = tokio::time::sleep_until(paint_at.unwrap_or(next_frame).into()), if paint_at.is_some() => continue,
-                typeset = self.typeset.recv() => {
-                    self.take(typeset.ok_or(io::ErrorKind::BrokenPipe)?);
+                rendered = self.rendered.recv() => {
+                    self.receive_rendered(rendered.ok_or(io::ErrorKind::BrokenPipe)?);
                     next_frame
                 }
                 Some(event) = self.conversation_events.recv() => {
@@ -121,56 +123,61 @@ impl EventLoop {
         Ok(code)
     }
 
-    fn send_pieces(&mut self) {
-        for piece in self.app.state.pieces.drain(..) {
-            self.pieces_under_way += usize::from(self.pieces.send(piece).is_ok());
+    fn send_updates(&mut self) {
+        for update in self.app.state.updates.drain(..) {
+            if self.updates.send(update).is_ok() {
+                self.pending_updates += 1;
+            }
         }
     }
 
-    fn take(&mut self, typeset: Typeset) {
-        self.pieces_under_way -= typeset.pieces;
-        self.finished.extend(typeset.finished);
-        self.open = typeset.open;
-        if let Some(lines) = typeset.pager {
+    fn receive_rendered(&mut self, rendered: Rendered) {
+        self.pending_updates -= rendered.update_count;
+        self.finished.extend(rendered.finished);
+        self.open = rendered.open;
+        if let Some(lines) = rendered.pager {
             self.app.state.overlay = Some(Overlay::Pager(Pager::new(lines)));
         }
     }
 
     fn paint(&mut self) -> io::Result<()> {
-        self.app.settle_held_key();
+        self.app.answer_with_held_key();
         let before = self.screen.width;
         self.screen.measure();
-        let (width, height) = (self.screen.width, self.screen.height);
+        let width = self.screen.width;
+        let height = self.screen.height;
         if width != before {
-            self.app.state.pieces.push(Piece::Width(width));
-            self.send_pieces();
+            self.app.state.updates.push(Update::Width(width));
+            self.send_updates();
         }
         self.painted_at = Instant::now();
         if let Some(overlay) = &mut self.app.state.overlay {
             let (rows, cursor) = overlay.rows(width, height, self.app.words);
-            return self.screen.cover(&rows, cursor);
+            return self.screen.paint_overlay(&rows, cursor);
         }
         let rows: Vec<Row> = self.finished.drain(..self.finished.len().min(ROWS_PER_FRAME)).collect();
         let is_caught_up = self.finished.is_empty();
-        if let Some(asking) = self.app.state.asking.as_mut().filter(|_| is_caught_up && self.pieces_under_way == 0) {
-            asking.shown_at.get_or_insert(self.painted_at);
+        if let Some(pending) =
+            self.app.state.pending_question.as_mut().filter(|_| is_caught_up && self.pending_updates == 0)
+        {
+            pending.shown_at.get_or_insert(self.painted_at);
         }
         self.screen.paint(&rows, self.app.live(if is_caught_up { &self.open } else { &[] }, width, height))
     }
 
-    /// Prints all that has been said, and removes the live rows.
+    /// Prints the rest of the transcript, and removes the live rows.
     async fn flush(&mut self) -> io::Result<()> {
-        self.app.state.pieces.push(Piece::EndStream);
-        self.send_pieces();
-        while self.pieces_under_way > 0
-            && let Some(typeset) = self.typeset.recv().await
+        self.app.state.updates.push(Update::EndStream);
+        self.send_updates();
+        while self.pending_updates > 0
+            && let Some(rendered) = self.rendered.recv().await
         {
-            self.take(typeset);
+            self.receive_rendered(rendered);
         }
-        self.screen.paint(&std::mem::take(&mut self.finished), Live::default())
+        self.screen.paint(&std::mem::take(&mut self.finished), LiveArea::default())
     }
 
-    /// `Some` is the exit code.
+    /// Returns the exit code if an action ends the chat.
     async fn do_terminal_actions(&mut self) -> io::Result<Option<u8>> {
         for action in std::mem::take(&mut self.app.state.terminal_actions) {
             match action {
@@ -178,7 +185,7 @@ impl EventLoop {
                 TerminalAction::Bell if self.setup.has_bell => self.screen.write("\x07")?,
                 TerminalAction::Bell => {}
                 TerminalAction::Clear => {
-                    self.screen.paint(&std::mem::take(&mut self.finished), Live::default())?;
+                    self.screen.paint(&std::mem::take(&mut self.finished), LiveArea::default())?;
                     self.screen.clear()?;
                 }
                 TerminalAction::ScanFiles(cwd) => drop(self.scans.spawn_blocking(move || Files::scan(&cwd))),
@@ -203,13 +210,15 @@ impl EventLoop {
                 }
             }
         }
-        self.send_pieces();
+        self.send_updates();
         Ok(None)
     }
 
-    /// `Some` if a signal ends the chat meanwhile. Ctrl-C is the editor's business.
+    /// Opens the draft in an external editor. Returns the signal if one ends the chat meanwhile. Ctrl-C is left to the
+    /// editor.
     async fn edit_draft(&mut self) -> Option<Signal> {
-        let (draft, setup) = (self.app.composer.text(), &self.setup);
+        let draft = self.app.composer.text();
+        let setup = &self.setup;
         let mut editing = std::pin::pin!(async {
             let file = tempfile::Builder::new().prefix("kongming-").suffix(".md").tempfile()?;
             std::fs::write(file.path(), draft)?;

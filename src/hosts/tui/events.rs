@@ -1,12 +1,12 @@
-//! What each of the conversation's events does to the interface. `drawing.rs` says what it adds to the transcript.
+//! What each of the conversation's events does to the interface. `presenter.rs` decides what it adds to the transcript.
 
 use std::time::Duration;
 
 use super::app::{App, FileIndex, TerminalAction};
 use super::overlay::{Overlay, Picker};
-use super::question::Asking;
+use super::question::PendingQuestion;
 use super::transcript::{Cell, Tone};
-use super::view::duration;
+use super::view::format_duration;
 use super::work::Work;
 use crate::config::ApprovalMode;
 use crate::conversation::{Event, Output};
@@ -24,11 +24,15 @@ impl App {
             Event::StateChanged => self.refresh_agent(),
             Event::Error { text, unsent } => {
                 self.notice(Tone::Error, text);
-                unsent.iter().for_each(|line| self.give_back(line));
+                if let Some(line) = &unsent {
+                    self.restore_to_draft(line);
+                }
             }
             Event::Returned { text, notice } => {
-                notice.into_iter().for_each(|notice| self.notice(Tone::Quiet, notice));
-                self.give_back(&text);
+                if let Some(notice) = notice {
+                    self.notice(Tone::Quiet, notice);
+                }
+                self.restore_to_draft(&text);
             }
             Event::Output(Output::Menu(menu)) => {
                 self.state.overlay = Some(Overlay::Picker(Box::new(Picker::new(menu))))
@@ -43,7 +47,7 @@ impl App {
                 if let Event::Run(event) = &event {
                     self.follow_run(&event.kind);
                 }
-                self.state.drawing.draw(event, self.words, &mut self.state.pieces);
+                self.state.presenter.present(event, self.words, &mut self.state.updates);
             }
         }
     }
@@ -59,7 +63,7 @@ impl App {
             work.follow(event);
         }
         // A sub-agent that was cancelled leaves its question behind.
-        if self.state.asking.as_ref().is_some_and(|asking| !self.conversation.is_asking(asking.id)) {
+        if self.state.pending_question.as_ref().is_some_and(|pending| !self.conversation.is_asking(pending.id)) {
             self.close_question();
         }
         if let EventKind::Question { id, question } = event {
@@ -69,13 +73,17 @@ impl App {
 
     fn ask(&mut self, id: u64, question: Question) {
         self.close_question();
-        let asking = Asking::new(id, question.clone(), self.composer.is_empty());
+        let pending = PendingQuestion::new(id, question.clone(), self.composer.is_empty());
         match question {
             Question::Approval { call_id, tool, summary, diff, reason, needs, child, .. } => {
-                let own_call = self.state.drawing.call(&call_id).filter(|_| child.is_none());
-                let is_own_call = own_call.map(|call| call.was_proposed = true).is_some();
+                let own_call = self.state.presenter.call(&call_id).filter(|_| child.is_none());
+                let is_own_call = own_call.is_some();
+                if let Some(call) = own_call {
+                    call.was_proposed = true;
+                }
                 self.show(Cell::Proposal { tool, summary, diff });
-                // That a call changes a file or runs a command can be seen. Any other reason is news.
+                // The user can see that a call changes a file or runs a command, so only other reasons for asking are
+                // shown.
                 let mode_seldom_asks = matches!(self.agent.approval.get(), ApprovalMode::Llm | ApprovalMode::AutoAllow);
                 if !is_own_call || needs != ApprovalLevel::Ordinary || mode_seldom_asks {
                     let asker = child.map(|child| format!("{child}: ")).unwrap_or_default();
@@ -84,7 +92,7 @@ impl App {
             }
             Question::Choice { prompt, .. } => self.show(Cell::Answer(prompt)),
         }
-        self.state.asking = Some(asking);
+        self.state.pending_question = Some(pending);
         self.state.terminal_actions.push(TerminalAction::Bell);
     }
 
@@ -98,7 +106,7 @@ impl App {
             return;
         }
         if went_well {
-            self.notice(Tone::Quiet, self.words.fill("took", &[&duration(took), &local_time(now_ms()).time]));
+            self.notice(Tone::Quiet, self.words.fill("took", &[&format_duration(took), &local_time(now_ms()).time]));
         }
         self.state.terminal_actions.push(TerminalAction::Bell);
     }

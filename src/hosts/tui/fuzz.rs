@@ -4,7 +4,7 @@ use super::markdown::Markdown;
 use super::theme::Row;
 use super::wrap::{fold, truncate};
 
-/// The two bytes of `shape` are the width and the size of a chunk.
+/// The first two bytes of `shape` give the width and the size of a chunk.
 pub fn markdown(text: &str, shape: &str) {
     let byte = |at: usize, default| shape.as_bytes().get(at).map_or(default, |&byte| usize::from(byte).max(1));
     let width = byte(0, 20);
@@ -22,7 +22,8 @@ pub fn markdown(text: &str, shape: &str) {
 }
 
 fn render(text: &str, size: usize, width: usize) -> Vec<Row> {
-    let (mut markdown, mut rows) = (Markdown::default(), Vec::new());
+    let mut markdown = Markdown::default();
+    let mut rows = Vec::new();
     for (number, chunk) in text.chars().collect::<Vec<_>>().chunks(size).enumerate() {
         rows.extend(markdown.push(&String::from_iter(chunk), width));
         // The screen is drawn less often than chunks arrive.

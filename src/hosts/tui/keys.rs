@@ -8,41 +8,41 @@ use reedline::EditCommand;
 
 use super::app::{App, FileIndex, TerminalAction};
 use super::composer::Completion;
-use super::overlay::{Closing, Overlay, Picker};
+use super::overlay::{CloseAction, Overlay, Picker};
 use super::question::Response;
-use super::transcript::{Cell, Piece, Tone};
+use super::transcript::{Cell, Tone, Update};
 use crate::config::{ApprovalMode, Choices};
 use crate::conversation::{Item, Menu, Op};
 use crate::kernel::{Question, Reply, Scope};
 use crate::system::text::{headline, reveal};
 
-const AFTER_AN_ANSWER: Duration = Duration::from_millis(1000);
+const IGNORE_ENTER_AFTER_ANSWER: Duration = Duration::from_millis(1000);
 
 impl App {
     /// Takes the events that arrived together.
     pub fn input(&mut self, events: &[Event], height: usize) {
         for (position, event) in events.iter().enumerate() {
             if let Some(overlay) = &mut self.state.overlay {
-                if let Some(closing) = overlay.handle(event, height) {
-                    self.close_overlay(closing);
+                if let Some(action) = overlay.handle(event, height) {
+                    self.close_overlay(action);
                 }
                 continue;
             }
-            // No finger is this quick: a terminal without bracketed paste is pasting.
+            // Nobody types this fast, so a terminal without bracketed paste must be pasting.
             let is_pasted = events[position + 1..].iter().any(|later| {
                 later.as_key_event().is_some_and(|key| {
                     matches!(key.code, KeyCode::Char(_)) && !key.modifiers.contains(KeyModifiers::CONTROL)
                 })
             });
             let before = self.composer.before_caret().to_owned();
-            // A letter that more typing follows was part of the draft after all.
-            let is_more = |event: &Event| {
+            // If more typing follows a held letter, that letter was part of the draft and not an answer.
+            let is_more_typing = |event: &Event| {
                 matches!(event, Event::Paste(_)) || event.as_key_event().is_some_and(|key| key.code != KeyCode::Enter)
             };
-            if let Some(asking) = self.state.asking.as_mut().filter(|_| is_more(event))
-                && let Some((letter, _)) = asking.held.take()
+            if let Some(pending) = self.state.pending_question.as_mut().filter(|_| is_more_typing(event))
+                && let Some((letter, _)) = pending.held_key.take()
             {
-                asking.began_as_answer = true;
+                pending.began_as_answer = true;
                 self.composer.key(letter);
                 self.state.typed_at = Some(Instant::now());
             }
@@ -62,9 +62,9 @@ impl App {
                 _ => {}
             }
             if self.composer.before_caret() != before {
-                self.state.typed_at = (!self.composer.is_empty()
-                    || !matches!(event, Event::Key(key) if key.code == KeyCode::Enter))
-                .then(Instant::now);
+                let is_enter = matches!(event, Event::Key(key) if key.code == KeyCode::Enter);
+                let was_sent = is_enter && self.composer.is_empty();
+                self.state.typed_at = if was_sent { None } else { Some(Instant::now()) };
                 if !is_pasted {
                     self.complete();
                 }
@@ -72,14 +72,16 @@ impl App {
         }
     }
 
-    fn close_overlay(&mut self, closing: Closing) {
+    fn close_overlay(&mut self, action: CloseAction) {
         self.state.overlay = None;
         // A question that came up behind the overlay has not been seen yet.
-        self.state.asking.iter_mut().for_each(|asking| asking.shown_at = None);
-        match closing {
-            Closing::Dismissed => {}
-            Closing::Submit(line) => self.submit(line),
-            Closing::Draft(text) => {
+        if let Some(pending) = &mut self.state.pending_question {
+            pending.shown_at = None;
+        }
+        match action {
+            CloseAction::Dismissed => {}
+            CloseAction::Submit(line) => self.submit(line),
+            CloseAction::Draft(text) => {
                 self.send_draft(|_, _| {});
                 self.composer.set(&text);
             }
@@ -87,21 +89,23 @@ impl App {
     }
 
     fn key(&mut self, key: KeyEvent, is_pasted: bool) {
-        let again = self.state.again.take();
+        let repeat_key_hint = self.state.repeat_key_hint.take();
         let was_showing_keys = std::mem::take(&mut self.state.shows_keys);
         if (!is_pasted && self.answer(key)) || self.choose_completion(key) {
             return;
         }
-        let (is_busy, is_empty) = (self.conversation.state().is_busy(), self.composer.is_empty());
-        let (control, alt) = (key.modifiers == KeyModifiers::CONTROL, key.modifiers.contains(KeyModifiers::ALT));
+        let is_busy = self.conversation.state().is_busy();
+        let is_empty = self.composer.is_empty();
+        let control = key.modifiers == KeyModifiers::CONTROL;
+        let alt = key.modifiers.contains(KeyModifiers::ALT);
         match key.code {
             KeyCode::Enter if key.modifiers.is_empty() && self.composer.before_caret().ends_with('\\') => {
                 self.composer.edit([EditCommand::Backspace, EditCommand::InsertNewline]);
             }
-            // The Enter that habit puts after a `y` does not send an unfinished draft.
+            // Users often press Enter after a `y`, and that must not send an unfinished draft.
             KeyCode::Enter
                 if self.state.answered_at.take().is_some_and(|at| {
-                    at.elapsed() < AFTER_AN_ANSWER && self.state.typed_at.is_none_or(|typed| typed < at)
+                    at.elapsed() < IGNORE_ENTER_AFTER_ANSWER && self.state.typed_at.is_none_or(|typed| typed < at)
                 }) => {}
             KeyCode::Enter if key.modifiers.is_empty() => self.send_draft(Self::submit),
             KeyCode::Enter => self.composer.insert("\n"),
@@ -113,18 +117,20 @@ impl App {
             KeyCode::Esc if self.composer.wants_escape() => self.composer.key(key),
             KeyCode::Esc if is_busy => self.conversation.interrupt(),
             // Two quick presses arrive as one Alt-Esc.
-            KeyCode::Esc if is_empty && (alt || again == Some("hint.back")) => self.submit("/back".to_owned()),
-            KeyCode::Esc if is_empty => self.state.again = Some("hint.back"),
+            KeyCode::Esc if is_empty && (alt || repeat_key_hint == Some("hint.back")) => {
+                self.submit("/back".to_owned())
+            }
+            KeyCode::Esc if is_empty => self.state.repeat_key_hint = Some("hint.back"),
             KeyCode::Char('?' | '？') if is_empty && !is_pasted => self.state.shows_keys = !was_showing_keys,
             KeyCode::Char('c') if control && !is_empty => self.send_draft(|_, _| {}),
-            KeyCode::Char('c') if control && again == Some("hint.quit") => {
+            KeyCode::Char('c') if control && repeat_key_hint == Some("hint.quit") => {
                 self.state.terminal_actions.push(TerminalAction::Quit(130))
             }
             KeyCode::Char('c') if control => {
                 if is_busy {
                     self.conversation.interrupt();
                 }
-                self.state.again = Some("hint.quit");
+                self.state.repeat_key_hint = Some("hint.quit");
             }
             KeyCode::Char('d') if control && is_empty => self.state.terminal_actions.push(TerminalAction::Quit(0)),
             KeyCode::Char('d') if control => self.composer.edit([EditCommand::Delete]),
@@ -133,13 +139,13 @@ impl App {
             KeyCode::Char('g') if control => self.state.terminal_actions.push(TerminalAction::Edit),
             KeyCode::Char('l') if control => self.state.terminal_actions.push(TerminalAction::Clear),
             KeyCode::Char('z') if control => self.state.terminal_actions.push(TerminalAction::Suspend),
-            KeyCode::Char('o') if control => self.state.pieces.push(Piece::WantPager),
+            KeyCode::Char('o') if control => self.state.updates.push(Update::OpenPager),
             KeyCode::Char('r') if control => self.search_history(),
             _ => self.composer.key(key),
         }
     }
 
-    /// The modes that do not ask are chosen by name, so that a slip of the finger cannot choose one.
+    /// The cycle skips the modes that never ask, so that a mistyped key cannot select one. They are chosen by name.
     fn cycle_mode(&mut self) {
         let next = match self.agent.approval.get() {
             ApprovalMode::Interactive => ApprovalMode::AcceptEdits,
@@ -161,38 +167,38 @@ impl App {
         }
     }
 
-    /// Says whether the key went to the open question.
+    /// Returns whether the open question consumed the key.
     fn answer(&mut self, key: KeyEvent) -> bool {
-        let Some(asking) = &mut self.state.asking else { return false };
-        let is_ready = asking.ready_at(self.state.typed_at).is_some_and(|ready| ready <= Instant::now());
-        let has_own_words = asking.takes(&self.composer.text());
-        let key = asking.held.take().map_or(key, |(letter, _)| KeyEvent { kind: KeyEventKind::Repeat, ..letter });
+        let Some(pending) = &mut self.state.pending_question else { return false };
+        let is_ready = pending.ready_at(self.state.typed_at).is_some_and(|ready| ready <= Instant::now());
+        let has_typed_answer = pending.accepts_draft(&self.composer.text());
+        let key = pending.held_key.take().map_or(key, |(letter, _)| KeyEvent { kind: KeyEventKind::Repeat, ..letter });
         let reply = match key.code {
             KeyCode::Esc if self.composer.wants_escape() => return false,
-            KeyCode::Esc if has_own_words => {
-                self.composer.set(&asking.stashed_draft.take().unwrap_or_default());
+            KeyCode::Esc if has_typed_answer => {
+                self.composer.set(&pending.stashed_draft.take().unwrap_or_default());
                 return true;
             }
-            KeyCode::Enter if has_own_words && key.modifiers.is_empty() => asking.reply_in_words(self.composer.take()),
+            KeyCode::Enter if has_typed_answer && key.modifiers.is_empty() => pending.text_reply(self.composer.take()),
             // Refusing is safe at any moment.
             KeyCode::Esc => Reply::No { note: None },
-            _ if has_own_words || !is_ready => return false,
-            _ => match asking.respond(key) {
+            _ if has_typed_answer || !is_ready => return false,
+            _ => match pending.respond(key) {
                 Some(Response::Reply(reply))
                     if matches!(key.code, KeyCode::Char(_)) && key.kind == KeyEventKind::Press =>
                 {
-                    asking.hold(key, &reply);
+                    pending.hold(key, &reply);
                     return true;
                 }
                 Some(Response::Reply(reply)) => reply,
                 Some(Response::WriteNote) => {
-                    asking.stashed_draft = Some(self.composer.take());
+                    pending.stashed_draft = Some(self.composer.take());
                     return true;
                 }
                 other => return other.is_some(),
             },
         };
-        let question = asking.question.clone();
+        let question = pending.question.clone();
         if let Some(id) = self.close_question() {
             self.conversation.answer(id, reply.clone());
         }
@@ -202,24 +208,25 @@ impl App {
             (_, Reply::Text(note)) => self.show(Cell::User(note)),
             (question, reply) if let Some((rules, scope)) = question.saved_by(&reply) => {
                 let phrase = if scope == Scope::Project { "ask.saved.project" } else { "ask.saved.session" };
-                let told = rules.iter().map(|rule| self.words.fill(phrase, &[&reveal(rule), &reveal(rule)]));
-                self.notice(Tone::Quiet, told.collect::<Vec<_>>().join("\n"));
+                let notices = rules.iter().map(|rule| self.words.fill(phrase, &[&reveal(rule), &reveal(rule)]));
+                self.notice(Tone::Quiet, notices.collect::<Vec<_>>().join("\n"));
             }
             _ => {}
         }
         true
     }
 
-    /// Lets a letter that has stayed alone answer the question.
-    pub fn settle_held_key(&mut self) {
-        if let Some((letter, _)) =
-            self.state.asking.as_ref().and_then(|asking| asking.held).filter(|(_, due)| *due <= Instant::now())
+    /// Answers the question with the held letter, once its delay has passed with no other key.
+    pub fn answer_with_held_key(&mut self) {
+        if let Some(pending) = &self.state.pending_question
+            && let Some((letter, due)) = pending.held_key
+            && due <= Instant::now()
         {
             self.answer(letter);
         }
     }
 
-    /// Says whether the key went to the open menu.
+    /// Returns whether the open menu consumed the key.
     fn choose_completion(&mut self, key: KeyEvent) -> bool {
         self.state.completion.take_if(|completion| completion.typed != self.composer.before_caret());
         let Some(completion) = &mut self.state.completion else { return false };
@@ -227,12 +234,13 @@ impl App {
             (KeyCode::Up, KeyModifiers::NONE) | (KeyCode::Char('p'), KeyModifiers::CONTROL) => completion.step(-1),
             (KeyCode::Down, KeyModifiers::NONE) | (KeyCode::Char('n'), KeyModifiers::CONTROL) => completion.step(1),
             (KeyCode::Esc, _) => self.state.completion = None,
-            (KeyCode::Enter, KeyModifiers::NONE) if completion.is_a_guess() => {
+            (KeyCode::Enter, KeyModifiers::NONE) if completion.is_guess() => {
                 self.state.completion = None;
                 return false;
             }
             (KeyCode::Tab | KeyCode::Enter, KeyModifiers::NONE) => {
-                let (start, chosen) = (completion.start, completion.selected());
+                let start = completion.start;
+                let chosen = completion.selected();
                 self.composer.replace_back_to(start, &chosen.text);
                 let sends = key.code == KeyCode::Enter && chosen.is_complete;
                 self.state.completion = None;
@@ -245,7 +253,8 @@ impl App {
 
     /// Opens, narrows or closes the menu for what is before the caret.
     pub fn complete(&mut self) {
-        let (typed, state) = (self.composer.before_caret(), &mut self.state);
+        let typed = self.composer.before_caret();
+        let state = &mut self.state;
         let is_recalled = self.composer.history.is_showing(typed);
         state.completion = match (Completion::mention_start(typed), &state.files) {
             _ if is_recalled => None,

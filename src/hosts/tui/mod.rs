@@ -1,10 +1,9 @@
-//! The terminal front end. It sends operations to a conversation and draws its events.
-//! Finished output goes once into the terminal's own scrollback; only the last few rows are redrawn.
+//! The terminal interface. It sends operations to a conversation and draws its events. Finished output is written once
+//! into the terminal's own scrollback, and only the last few rows are redrawn.
 
 mod app;
 mod chat;
 mod composer;
-mod drawing;
 mod event_loop;
 mod events;
 #[cfg(fuzzing)]
@@ -14,6 +13,7 @@ mod markdown;
 mod overlay;
 mod painter;
 mod playback;
+mod presenter;
 mod question;
 mod screen;
 mod theme;

@@ -14,9 +14,9 @@ use crate::system::text::sanitize;
 
 /// The rows below the transcript.
 #[derive(Clone, Default, PartialEq)]
-pub struct Live {
+pub struct LiveArea {
     pub rows: Vec<Row>,
-    /// Row and column. `None` hides the cursor at the top, where no rewrapping can move it.
+    /// The cursor's row and column. `None` hides the cursor at the top, where no rewrapping can move it.
     pub cursor: Option<(usize, usize)>,
 }
 
@@ -24,19 +24,20 @@ pub struct Painter {
     pub has_colour: bool,
     /// Whether the terminal rewraps its rows when it gets narrower, or cuts them.
     rewraps: bool,
-    painted: Live,
+    painted: LiveArea,
     size: (usize, usize),
 }
 
 impl Painter {
     pub fn new(has_colour: bool, rewraps: bool) -> Self {
-        Self { has_colour, rewraps, painted: Live::default(), size: (0, 0) }
+        Self { has_colour, rewraps, painted: LiveArea::default(), size: (0, 0) }
     }
 
-    /// The bytes of one frame; none if nothing has changed.
-    pub fn frame(&mut self, finished: &[Row], mut live: Live, (width, height): (usize, usize)) -> String {
+    /// Returns the bytes of one frame, which are empty if nothing has changed.
+    pub fn frame(&mut self, finished: &[Row], mut live: LiveArea, (width, height): (usize, usize)) -> String {
         live.rows = live.rows.iter().map(|row| truncate(row, width)).collect();
-        let is_resized = std::mem::replace(&mut self.size, (width, height)) != (width, height);
+        let is_resized = self.size != (width, height);
+        self.size = (width, height);
         if finished.is_empty() && live == self.painted && !is_resized {
             return String::new();
         }
@@ -51,7 +52,9 @@ impl Painter {
         // With autowrap off, a row is one row even if the terminal has just got narrower.
         out.push_str("\x1b[?7l");
         for (number, row) in live.rows.iter().enumerate() {
-            out.push_str(if number > 0 { "\r\n" } else { "" });
+            if number > 0 {
+                out.push_str("\r\n");
+            }
             self.write(&mut out, row);
         }
         let (row, column) = live.cursor.unwrap_or_default();
@@ -77,11 +80,13 @@ impl Painter {
         above.sum::<usize>() + column.min(own_width.saturating_sub(1)) / width.max(1)
     }
 
-    /// The last place where text from a model or a tool could carry an escape, so it is cleaned here too.
+    /// This is the last place where text from a model or a tool could carry an escape, so the text is sanitised here
+    /// too.
     pub fn write(&self, out: &mut String, row: &Row) {
         let mut current = Style::new();
         for span in row.spans.iter().filter(|span| !span.content.is_empty()) {
-            if std::mem::replace(&mut current, span.style) != span.style {
+            if current != span.style {
+                current = span.style;
                 self.switch_to(out, span.style);
             }
             out.push_str(&sanitize(&span.content).replace('\n', " "));

@@ -1,21 +1,21 @@
-//! Shows a stored session as the chat would, at its own pace. It has no agent, so it can do nothing.
+//! Shows a stored session as the chat would, at the recorded pace. There is no agent, so nothing is executed.
 
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
-use super::drawing::Drawing;
 use super::painter::Painter;
-use super::transcript::{Cell, Piece, Preferences, Transcript};
+use super::presenter::Presenter;
+use super::transcript::{Cell, Preferences, Transcript, Update};
 use crate::config::Config;
 use crate::conversation::{Event, replay};
 use crate::kernel::Entry;
 use crate::system::text::sanitize;
 
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+const MAX_PAUSE: Duration = Duration::from_secs(2);
 const PIPE_WIDTH: usize = 100;
 
 pub struct Playback {
-    /// Times the recorded pace. 0 makes no pauses, and neither does a pipe.
+    /// A multiple of the recorded pace. There are no pauses at 0, or when the output is a pipe.
     pub speed: f64,
     pub verbose: bool,
     pub show_reasoning: bool,
@@ -30,9 +30,9 @@ impl Playback {
         let mut transcript = Transcript::new(preferences, width.map_or(PIPE_WIDTH, |(width, _)| width.into()));
         let painter = Painter::new(config.env.get("NO_COLOR").is_none(), false);
 
-        let mut print = |pieces: Vec<Piece>| {
+        let mut print = |updates: Vec<Update>| {
             let mut out = String::new();
-            for row in transcript.take(pieces.into_iter()).finished {
+            for row in transcript.apply(updates.into_iter()).finished {
                 if is_terminal {
                     painter.write(&mut out, &row);
                 } else {
@@ -42,7 +42,7 @@ impl Playback {
             }
             io::stdout().write_all(out.as_bytes())
         };
-        let mut drawing = Drawing::default();
+        let mut presenter = Presenter::default();
         let mut last_ms = None;
         for event in replay::events(entries) {
             if let Event::Run(event) = &event
@@ -50,16 +50,20 @@ impl Playback {
             {
                 self.pause(Duration::from_millis(event.timestamp_ms.saturating_sub(last_ms)));
             }
-            let mut pieces = Vec::new();
-            drawing.draw(event, config.words(), &mut pieces);
-            print(pieces)?;
+            let mut updates = Vec::new();
+            presenter.present(event, config.words(), &mut updates);
+            print(updates)?;
         }
         // The chat keeps an unfinished plan in view below the transcript.
-        print(Vec::from_iter((!drawing.plan.is_empty()).then_some(Piece::Cell(Cell::Plan(drawing.plan)))))
+        let mut updates = Vec::new();
+        if !presenter.plan.is_empty() {
+            updates.push(Update::Cell(Cell::Plan(presenter.plan)));
+        }
+        print(updates)
     }
 
     fn pause(&self, recorded: Duration) {
-        let seconds = recorded.min(LONGEST_PAUSE).as_secs_f64() / self.speed;
+        let seconds = recorded.min(MAX_PAUSE).as_secs_f64() / self.speed;
         std::thread::sleep(Duration::try_from_secs_f64(seconds).unwrap_or_default());
     }
 }

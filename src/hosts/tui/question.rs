@@ -1,35 +1,36 @@
-//! A question that waits for the person, and the keys that answer it.
+//! A question that waits for the user, and the keys that answer it.
 
 use std::time::{Duration, Instant};
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::theme::{CHOSEN, DIM, NOTE, PLAIN, Row, row, span};
+use super::theme::{ATTENTION, DIM, PLAIN, Row, SELECTED, row, span};
 use super::wrap::paragraph;
 use crate::config::Words;
 use crate::conversation::Line;
 use crate::kernel::{ApprovalLevel, Question, Reply, Scope};
 use crate::system::text::reveal;
 
-/// Keys answer only once the question has been in view this long, and typing has paused this long.
-const TIME_TO_SEE: Duration = Duration::from_millis(300);
-const PAUSE_IN_TYPING: Duration = Duration::from_millis(1000);
+/// Keys answer only once the question has been visible for `MIN_VISIBLE_TIME`, and typing has paused for
+/// `TYPING_PAUSE`.
+const MIN_VISIBLE_TIME: Duration = Duration::from_millis(300);
+const TYPING_PAUSE: Duration = Duration::from_millis(1000);
 
-/// A letter answers only if no other key follows it this soon: it may be the start of "you should",
-/// or the rest of a word. One that saves a rule waits as long as any pause in typing.
-const LONE_KEY: Duration = Duration::from_millis(450);
+/// A letter answers only if no other key follows within this time, because it may be the start of "you should" or the
+/// rest of a word. A letter that saves a rule waits for `TYPING_PAUSE` instead.
+const SINGLE_KEY_DELAY: Duration = Duration::from_millis(450);
 
-pub struct Asking {
-    /// A letter that will answer if it stays alone, and when it will.
-    pub held: Option<(KeyEvent, Instant)>,
+pub struct PendingQuestion {
+    /// A letter that will answer the question unless another key follows, and the time at which it will.
+    pub held_key: Option<(KeyEvent, Instant)>,
     pub id: u64,
     pub question: Question,
-    /// When what it asks about was on the screen. Until then no key answers it.
+    /// When the subject of the question appeared on the screen. Until then no key answers it.
     pub shown_at: Option<Instant>,
-    /// While the person writes a note, their draft waits here.
+    /// Holds the user's draft while they write a note.
     pub stashed_draft: Option<String>,
-    /// So whatever the draft holds now was typed in answer to it.
-    found_draft_empty: bool,
+    /// The draft was empty when the question came, so whatever it holds now was typed as an answer.
+    draft_was_empty: bool,
     /// The draft began with a letter that could have answered, so the question had been read.
     pub began_as_answer: bool,
     selected: usize,
@@ -41,32 +42,33 @@ pub enum Response {
     Moved,
 }
 
-impl Asking {
-    pub fn new(id: u64, question: Question, found_draft_empty: bool) -> Self {
+impl PendingQuestion {
+    pub fn new(id: u64, question: Question, draft_was_empty: bool) -> Self {
         Self {
-            held: None,
+            held_key: None,
             id,
             question,
             shown_at: None,
             stashed_draft: None,
-            found_draft_empty,
+            draft_was_empty,
             began_as_answer: false,
             selected: 0,
         }
     }
 
     pub fn hold(&mut self, letter: KeyEvent, reply: &Reply) {
-        let wait = if matches!(reply, Reply::Always(_) | Reply::AllCommands(_)) { PAUSE_IN_TYPING } else { LONE_KEY };
-        self.held = Some((letter, Instant::now() + wait));
+        let wait =
+            if matches!(reply, Reply::Always(_) | Reply::AllCommands(_)) { TYPING_PAUSE } else { SINGLE_KEY_DELAY };
+        self.held_key = Some((letter, Instant::now() + wait));
     }
 
-    /// Whether the draft is the person's answer. A command typed at an approval stays a command.
-    pub fn takes(&self, draft: &str) -> bool {
-        let is_words = matches!(self.question, Question::Choice { .. }) || matches!(Line::parse(draft), Line::Message);
-        self.stashed_draft.is_some() || (self.found_draft_empty && !draft.is_empty() && is_words)
+    /// Whether the draft is the user's answer. A command typed at an approval stays a command.
+    pub fn accepts_draft(&self, draft: &str) -> bool {
+        let is_text = matches!(self.question, Question::Choice { .. }) || matches!(Line::parse(draft), Line::Message);
+        self.stashed_draft.is_some() || (self.draft_was_empty && !draft.is_empty() && is_text)
     }
 
-    pub fn reply_in_words(&self, words: String) -> Reply {
+    pub fn text_reply(&self, words: String) -> Reply {
         let is_approval = matches!(self.question, Question::Approval { .. });
         match &*words.trim().to_lowercase() {
             "yes" if is_approval && self.began_as_answer && self.stashed_draft.is_none() => Reply::Yes,
@@ -78,11 +80,11 @@ impl Asking {
 
     pub fn ready_at(&self, typed_at: Option<Instant>) -> Option<Instant> {
         self.shown_at
-            .map(|shown| shown + TIME_TO_SEE)
-            .map(|seen| typed_at.map_or(seen, |typed| seen.max(typed + PAUSE_IN_TYPING)))
+            .map(|shown| shown + MIN_VISIBLE_TIME)
+            .map(|seen| typed_at.map_or(seen, |typed| seen.max(typed + TYPING_PAUSE)))
     }
 
-    /// `None` for a key that is not an answer, and so belongs to the draft.
+    /// Returns `None` for a key that is not an answer, and so belongs to the draft.
     pub fn respond(&mut self, key: KeyEvent) -> Option<Response> {
         if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) {
             return None;
@@ -112,8 +114,10 @@ impl Asking {
 
     /// The question's own text is in the transcript above; these rows hold how to answer it.
     pub fn rows(&self, draft: &str, is_ready: bool, width: usize, words: Words) -> Vec<Row> {
-        let hint = |keys: &str| match (self.takes(draft), is_ready) {
-            _ if let Some((letter, _)) = self.held => words.fill("ask.held", &[&letter.code.as_char().unwrap_or(' ')]),
+        let hint = |keys: &str| match (self.accepts_draft(draft), is_ready) {
+            _ if let Some((letter, _)) = self.held_key => {
+                words.fill("ask.held", &[&letter.code.as_char().unwrap_or(' ')])
+            }
             (true, _) if keys == "ask.keys" => words.get("ask.note").to_owned(),
             (true, _) => words.get("hint.note").to_owned(),
             (false, true) => words.get(keys).to_owned(),
@@ -122,7 +126,7 @@ impl Asking {
         match &self.question {
             Question::Approval { rules, needs, .. } => {
                 let phrase = if *needs == ApprovalLevel::Unconfined { "ask.always.unconfined" } else { "ask.always" };
-                let ask = span(format!("{} ", words.get("ask.allow")), if is_ready { NOTE } else { DIM });
+                let ask = span(format!("{} ", words.get("ask.allow")), if is_ready { ATTENTION } else { DIM });
                 let (mut rows, mark) = if width >= 60 { (Vec::new(), ask) } else { (vec![ask.into()], span("", DIM)) };
                 rows.extend(paragraph(mark, &hint("ask.keys"), DIM, width));
                 let offer = (!rules.is_empty()).then(|| words.fill(phrase, &[&reveal(&rules.join(", "))]));
@@ -132,7 +136,7 @@ impl Asking {
             }
             Question::Choice { options, .. } => {
                 let listed = options.iter().enumerate().flat_map(|(position, option)| {
-                    let (mark, style) = if position == self.selected { ("→", CHOSEN) } else { (" ", PLAIN) };
+                    let (mark, style) = if position == self.selected { ("→", SELECTED) } else { (" ", PLAIN) };
                     paragraph(span(format!("{mark} {}. ", position + 1), style), option, style, width)
                         .into_iter()
                         .take(3)

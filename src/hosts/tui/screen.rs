@@ -1,4 +1,4 @@
-//! The terminal itself: raw mode, the alternate screen, and handing it back however we end.
+//! Controls the terminal: raw mode, the alternate screen, and restoring both however the program ends.
 
 use std::io::{self, Stdout, Write};
 
@@ -7,7 +7,7 @@ use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use ratatui::layout::Rect;
 
-use super::painter::{Live, Painter};
+use super::painter::{LiveArea, Painter};
 use super::theme::Row;
 use super::wrap::truncate;
 use crate::config::Environment;
@@ -26,14 +26,18 @@ impl Screen {
     pub fn take(env: &Environment) -> io::Result<Self> {
         // xterm and the Linux console cut long rows; inside them, tmux and screen rewrap.
         let term = env.get("TERM").unwrap_or_default();
-        let cuts = term == "linux"
+        let truncates_rows = term == "linux"
             || (term.starts_with("xterm") && env.get("XTERM_VERSION").is_some() && env.get("TMUX").is_none());
-        let mut screen =
-            Self { width: 0, height: 0, painter: Painter::new(env.get("NO_COLOR").is_none(), !cuts), alternate: None };
-        let report = std::panic::take_hook();
+        let mut screen = Self {
+            width: 0,
+            height: 0,
+            painter: Painter::new(env.get("NO_COLOR").is_none(), !truncates_rows),
+            alternate: None,
+        };
+        let previous_hook = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             restore();
-            report(panic);
+            previous_hook(panic);
         }));
         screen.resume()?;
         Ok(screen)
@@ -47,18 +51,18 @@ impl Screen {
 
     /// Removes the live rows and gives the terminal back, until [`Self::resume`].
     pub fn release(&mut self) -> io::Result<()> {
-        let erased = self.paint(&[], Live::default());
+        let erased = self.paint(&[], LiveArea::default());
         restore();
         erased
     }
 
-    /// A serial line or a bare pty reports no size.
+    /// Reads the terminal's size. A serial line or a bare pty reports none, so there is a default.
     pub fn measure(&mut self) {
         let size = terminal::window_size().ok().filter(|size| size.columns > 0 && size.rows > 0);
         (self.width, self.height) = size.map_or((80, 24), |size| (usize::from(size.columns), usize::from(size.rows)));
     }
 
-    pub fn paint(&mut self, finished: &[Row], live: Live) -> io::Result<()> {
+    pub fn paint(&mut self, finished: &[Row], live: LiveArea) -> io::Result<()> {
         if self.alternate.take().is_some() {
             self.write("\x1b[?1049l")?;
         }
@@ -66,11 +70,11 @@ impl Screen {
         self.write(&frame)
     }
 
-    pub fn cover(&mut self, rows: &[Row], cursor: Option<(usize, usize)>) -> io::Result<()> {
+    pub fn paint_overlay(&mut self, rows: &[Row], cursor: Option<(usize, usize)>) -> io::Result<()> {
         let mut alternate = match self.alternate.take() {
             Some(alternate) => alternate,
             None => {
-                self.paint(&[], Live::default())?;
+                self.paint(&[], LiveArea::default())?;
                 self.write("\x1b[?1049h\x1b[2J")?;
                 Terminal::new(CrosstermBackend::new(io::stdout()))?
             }
@@ -79,7 +83,11 @@ impl Screen {
             let area = frame.area();
             for (y, row) in (0..area.height).zip(rows) {
                 let mut row = truncate(row, area.width.into());
-                row.spans.iter_mut().filter(|_| !self.painter.has_colour).for_each(|span| span.style.fg = None);
+                if !self.painter.has_colour {
+                    for span in &mut row.spans {
+                        span.style.fg = None;
+                    }
+                }
                 frame.render_widget(row, Rect { y, height: 1, ..area });
             }
             if let Some((y, x)) = cursor {
@@ -93,7 +101,7 @@ impl Screen {
 
     /// Empties what is in view, and leaves the scrollback alone.
     pub fn clear(&mut self) -> io::Result<()> {
-        self.paint(&[], Live::default())?;
+        self.paint(&[], LiveArea::default())?;
         self.write("\x1b[H\x1b[2J")
     }
 

@@ -9,12 +9,12 @@ pub const DIM: Style = Style::new().add_modifier(Modifier::DIM);
 pub const BOLD: Style = Style::new().add_modifier(Modifier::BOLD);
 pub const INVERSE: Style = Style::new().add_modifier(Modifier::REVERSED);
 pub const ACCENT: Style = Style::new().fg(Color::Cyan);
-pub const GOOD: Style = Style::new().fg(Color::Green);
-pub const BAD: Style = Style::new().fg(Color::Red);
-pub const NOTE: Style = Style::new().fg(Color::Magenta);
+pub const SUCCESS: Style = Style::new().fg(Color::Green);
+pub const ERROR: Style = Style::new().fg(Color::Red);
+pub const ATTENTION: Style = Style::new().fg(Color::Magenta);
 
-/// Bold would make many terminals brighten a colour until it is lost on white.
-pub const CHOSEN: Style = INVERSE;
+/// The selected item is not bold, because many terminals brighten a bold colour until it is unreadable on white.
+pub const SELECTED: Style = INVERSE;
 
 pub type Row = Line<'static>;
 

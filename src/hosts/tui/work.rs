@@ -7,7 +7,7 @@ use crate::kernel::{ChildState, EventKind};
 pub struct Work {
     pub started: Instant,
     /// The key of the phrase that says what the agent is doing.
-    pub doing: &'static str,
+    pub status_key: &'static str,
     pub retry: Option<Retry>,
     /// The sub-agents that have not ended, by id.
     pub children: Vec<ChildState>,
@@ -22,12 +22,12 @@ pub struct Retry {
 
 impl Work {
     pub fn new() -> Self {
-        Self { started: Instant::now(), doing: "working", retry: None, children: Vec::new() }
+        Self { started: Instant::now(), status_key: "working", retry: None, children: Vec::new() }
     }
 
     pub fn follow(&mut self, event: &EventKind) {
-        self.doing = match event {
-            EventKind::Child(_) => self.doing,
+        self.status_key = match event {
+            EventKind::Child(_) => self.status_key,
             EventKind::ReasoningDelta { .. } => "thinking",
             EventKind::CompactionStart {} => "compacting",
             _ => "working",

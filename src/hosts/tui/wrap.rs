@@ -8,16 +8,16 @@ use unicode_width::UnicodeWidthStr;
 use super::theme::{DIM, PLAIN, Row, span};
 use crate::system::text::sanitize;
 
-/// Wraps one paragraph. `lead` starts its first row, and `hang` the others.
-pub fn wrap(spans: &[Span<'_>], width: usize, lead: &Span<'static>, hang: &Span<'static>) -> Vec<Row> {
+/// Wraps one paragraph. `first_prefix` starts its first row, and `rest_prefix` starts the others.
+pub fn wrap(spans: &[Span<'_>], width: usize, first_prefix: &Span<'static>, rest_prefix: &Span<'static>) -> Vec<Row> {
     let pieces: Vec<(String, Style)> = spans.iter().map(|span| (printable(&span.content), span.style)).collect();
     let text: String = pieces.iter().map(|(piece, _)| piece.as_str()).collect();
-    let room = width.saturating_sub(lead.width()).max(2);
+    let text_width = width.saturating_sub(first_prefix.width()).max(2);
     let mut pieces = pieces.iter().peekable();
     let mut piece_start = 0;
-    let rows = break_points(&text, room).into_iter().enumerate().map(|(number, (start, end))| {
+    let rows = break_points(&text, text_width).into_iter().enumerate().map(|(number, (start, end))| {
         let end = start + text[start..end].trim_end().len();
-        let mut row = Row::from(if number == 0 { lead.clone() } else { hang.clone() });
+        let mut row = Row::from(if number == 0 { first_prefix.clone() } else { rest_prefix.clone() });
         while let Some((piece, style)) = pieces.peek() {
             let piece_end = piece_start + piece.len();
             if piece_end.min(end) > piece_start.max(start) {
@@ -36,43 +36,48 @@ pub fn wrap(spans: &[Span<'_>], width: usize, lead: &Span<'static>, hang: &Span<
 
 /// Wraps text of any number of lines, with a mark before the first.
 pub fn paragraph(mark: Span<'static>, text: &str, style: Style, width: usize) -> Vec<Row> {
-    let hang = span(" ".repeat(mark.width()), PLAIN);
+    let rest_prefix = span(" ".repeat(mark.width()), PLAIN);
     let lines = text.split('\n').enumerate();
     lines
         .flat_map(|(number, line)| {
-            wrap(&[Span::styled(line, style)], width, if number == 0 { &mark } else { &hang }, &hang)
+            wrap(&[Span::styled(line, style)], width, if number == 0 { &mark } else { &rest_prefix }, &rest_prefix)
         })
         .collect()
 }
 
-/// Wraps lines that may be a table's: each goes on under the last of its columns that leaves room.
+/// Wraps lines that may form a table. Each line continues under the last of its columns that leaves enough room.
 pub fn columns(text: &str, width: usize) -> Vec<Row> {
     let rows = text.split('\n').map(printable).flat_map(|line| {
         let starts = line.char_indices().filter(|&(at, c)| c != ' ' && line[..at].ends_with("  ")).map(|(at, _)| at);
         let start = starts.take_while(|&at| line[..at].width() <= width / 2).last().unwrap_or(0);
-        let (lead, rest) = line.split_at(start);
-        wrap(&[Span::raw(rest)], width, &span(lead, PLAIN), &span(" ".repeat(lead.width()), PLAIN))
+        let (first_prefix, rest) = line.split_at(start);
+        wrap(&[Span::raw(rest)], width, &span(first_prefix, PLAIN), &span(" ".repeat(first_prefix.width()), PLAIN))
     });
     rows.collect()
 }
 
-/// The byte range of each row.
-fn break_points(text: &str, room: usize) -> Vec<(usize, usize)> {
-    let (mut rows, mut start, mut used, mut word_start) = (Vec::new(), 0, 0, 0);
+/// Returns the byte range of each row.
+fn break_points(text: &str, text_width: usize) -> Vec<(usize, usize)> {
+    let mut rows = Vec::new();
+    let mut start = 0;
+    let mut used = 0;
+    let mut word_start = 0;
     for (word_end, _) in unicode_linebreak::linebreaks(text) {
         let word = &text[word_start..word_end];
         let visible = word.trim_end().width();
-        if used > 0 && used + visible > room {
+        if used > 0 && used + visible > text_width {
             rows.push((start, word_start));
-            (start, used) = (word_start, 0);
+            start = word_start;
+            used = 0;
         }
-        if visible <= room {
+        if visible <= text_width {
             used += word.width();
         } else {
             for (offset, grapheme) in word.grapheme_indices(true) {
-                if used + grapheme.width() > room && grapheme != " " {
+                if used + grapheme.width() > text_width && grapheme != " " {
                     rows.push((start, word_start + offset));
-                    (start, used) = (word_start + offset, 0);
+                    start = word_start + offset;
+                    used = 0;
                 }
                 used += grapheme.width();
             }
@@ -83,14 +88,16 @@ fn break_points(text: &str, room: usize) -> Vec<(usize, usize)> {
     rows
 }
 
-/// Text whose width is known: no escapes, tabs or newlines.
+/// Removes escapes, tabs and newlines, so that the text has a known width.
 pub fn printable(text: &str) -> String {
     sanitize(text).replace('\t', "    ").replace('\n', " ")
 }
 
 /// Splits a row wherever it reaches the width, as a terminal would.
 pub fn fold(row: &Row, width: usize) -> Vec<Row> {
-    let (mut rows, mut current, mut used) = (Vec::new(), Row::default(), 0);
+    let mut rows = Vec::new();
+    let mut current = Row::default();
+    let mut used = 0;
     for piece in &row.spans {
         let mut text = String::new();
         for grapheme in printable(&piece.content).graphemes(true) {
@@ -108,7 +115,7 @@ pub fn fold(row: &Row, width: usize) -> Vec<Row> {
     rows
 }
 
-/// The row on one line, with an ellipsis if it does not fit.
+/// Cuts the row to one line, with an ellipsis if it does not fit.
 pub fn truncate(row: &Row, width: usize) -> Row {
     if let [whole] = &fold(row, width)[..] {
         return whole.clone();

@@ -1,4 +1,4 @@
-//! The menus that open as one types: `/` for commands and `@` for files.
+//! The menus that open as the user types: `/` for commands and `@` for files.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use nucleo_matcher::{Config, Matcher, Utf32Str};
 use crate::agent::Resources;
 use crate::config::Words;
 use crate::conversation::{commands, is_in_name, mentions};
-use crate::hosts::tui::theme::{CHOSEN, DIM, PLAIN, Row, span};
+use crate::hosts::tui::theme::{DIM, PLAIN, Row, SELECTED, span};
 
 const MAX_FILES: usize = 50_000;
 const MAX_MATCHES: usize = 50;
@@ -29,11 +29,11 @@ impl Files {
 pub struct Fuzzy(Option<Matcher>);
 
 impl Fuzzy {
-    /// The positions of the texts that match, best first.
+    /// Returns the positions of the texts that match, best first.
     pub fn rank<'a>(&mut self, query: &str, texts: impl Iterator<Item = &'a str>) -> Vec<usize> {
         let matcher = self.0.get_or_insert_with(|| Matcher::new(Config::DEFAULT.match_paths()));
-        let (pattern, mut chars) =
-            (Pattern::new(query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy), Vec::new());
+        let pattern = Pattern::new(query, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
+        let mut chars = Vec::new();
         let mut scored: Vec<(u32, usize)> = texts
             .enumerate()
             .filter_map(|(position, text)| Some((pattern.score(Utf32Str::new(text, &mut chars), matcher)?, position)))
@@ -46,18 +46,18 @@ impl Fuzzy {
 pub struct Completion {
     /// Where the word being completed starts in the draft.
     pub start: usize,
-    /// The text before the caret that it was opened for.
+    /// The text that was before the caret when the menu opened.
     pub typed: String,
     options: Vec<Suggestion>,
     selected: usize,
-    /// The first option may not be what was meant, and the person has not chosen one.
-    is_a_guess: bool,
+    /// The first option may not be what the user meant, and they have not chosen one.
+    is_guess: bool,
 }
 
 #[derive(Clone)]
 pub struct Suggestion {
     pub text: String,
-    /// Whether Enter sends it at once.
+    /// Whether Enter sends the suggestion at once.
     pub is_complete: bool,
     label: String,
     detail: String,
@@ -72,10 +72,10 @@ impl Completion {
             label: format!("{usage:<21}"),
             detail,
         };
-        let built_in = commands::all().count();
-        let ours = commands::all()
+        let built_in_count = commands::all().count();
+        let built_in = commands::all()
             .map(|slash| suggestion(slash.name, slash.usage(), slash.help(words), slash.needs_argument()));
-        let brought = resources.commands().into_iter().map(|extra| {
+        let added = resources.commands().into_iter().map(|extra| {
             suggestion(
                 &extra.name,
                 format!("/{}", extra.name),
@@ -83,26 +83,27 @@ impl Completion {
                 extra.needs_argument && extra.name != typed,
             )
         });
-        let all: Vec<Suggestion> = ours.chain(brought).collect();
+        let all: Vec<Suggestion> = built_in.chain(added).collect();
         let name = |position: usize| all[position].text[1..].trim_end();
         let mut ranked = fuzzy.rank(typed, (0..all.len()).map(name));
         ranked.sort_by_key(|&position| {
-            (name(position) != typed, !name(position).starts_with(typed), position >= built_in)
+            (name(position) != typed, !name(position).starts_with(typed), position >= built_in_count)
         });
         let first = *ranked.first()?;
         // An unknown name that is not ASCII would go to the model, so there a guess does less harm.
         let is_meant =
-            name(first) == typed || (first < built_in && name(first).starts_with(typed)) || !typed.is_ascii();
+            name(first) == typed || (first < built_in_count && name(first).starts_with(typed)) || !typed.is_ascii();
         let menu = Self::new(before_caret, 0, ranked.into_iter().map(|position| all[position].clone()).collect())?;
-        Some(Self { is_a_guess: !is_meant, ..menu })
+        Some(Self { is_guess: !is_meant, ..menu })
     }
 
-    /// Where the `@` before the caret is. Chinese puts no space in front; an e-mail address has a letter there.
+    /// Finds the `@` before the caret. No space is needed in front of it, because Chinese uses none, but a letter there
+    /// means an e-mail address.
     pub fn mention_start(before_caret: &str) -> Option<usize> {
         let at = before_caret.rfind(mentions::MARKS)?;
-        (!before_caret[at..].contains(char::is_whitespace)
-            && !before_caret[..at].ends_with(|c: char| c.is_ascii_alphanumeric()))
-        .then_some(at)
+        let has_ended = before_caret[at..].contains(char::is_whitespace);
+        let is_email = before_caret[..at].ends_with(|c: char| c.is_ascii_alphanumeric());
+        if has_ended || is_email { None } else { Some(at) }
     }
 
     pub fn of_file(before_caret: &str, files: &Files, fuzzy: &mut Fuzzy) -> Option<Self> {
@@ -120,18 +121,15 @@ impl Completion {
     }
 
     fn new(typed: &str, start: usize, options: Vec<Suggestion>) -> Option<Self> {
-        (!options.is_empty()).then_some(Self {
-            start,
-            typed: typed.to_owned(),
-            options,
-            selected: 0,
-            is_a_guess: false,
-        })
+        if options.is_empty() {
+            return None;
+        }
+        Some(Self { start, typed: typed.to_owned(), options, selected: 0, is_guess: false })
     }
 
-    /// If so, Enter sends what was typed, and only Tab completes it.
-    pub fn is_a_guess(&self) -> bool {
-        self.is_a_guess
+    /// While the selection is only a guess, Enter sends what was typed, and only Tab completes it.
+    pub fn is_guess(&self) -> bool {
+        self.is_guess
     }
 
     pub fn selected(&self) -> &Suggestion {
@@ -139,14 +137,14 @@ impl Completion {
     }
 
     pub fn step(&mut self, by: isize) {
-        self.is_a_guess = false;
+        self.is_guess = false;
         self.selected = (self.selected as isize + by).rem_euclid(self.options.len() as isize) as usize;
     }
 
     pub fn rows(&self) -> Vec<Row> {
         let shown = self.options.iter().enumerate().skip((self.selected + 1).saturating_sub(ROWS)).take(ROWS);
         let rows = shown.map(|(position, option)| {
-            let (mark, style) = if position == self.selected { ("→", CHOSEN) } else { (" ", PLAIN) };
+            let (mark, style) = if position == self.selected { ("→", SELECTED) } else { (" ", PLAIN) };
             Row::from(vec![span(format!("{mark} {}", option.label), style), span(format!(" {}", option.detail), DIM)])
         });
         rows.collect()

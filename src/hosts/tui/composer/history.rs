@@ -1,4 +1,4 @@
-//! What the person has sent, kept across sessions as one line of JSON each.
+//! The messages that the user has sent, kept across sessions as one line of JSON each.
 
 use std::path::PathBuf;
 
@@ -20,10 +20,10 @@ struct Stored {
 }
 
 pub struct History {
-    /// `None` keeps it in memory.
+    /// Without a file, the history is kept only in memory.
     file: Option<PathBuf>,
     redactor: Redactor,
-    /// Oldest first. The file is read when they are first wanted.
+    /// The entries, oldest first. The file is read when they are first needed.
     entries: Option<Vec<String>>,
     /// The entry in view, and the draft to come back to.
     browsing: Option<(usize, String)>,
@@ -34,10 +34,11 @@ impl History {
         Self { entries: file.is_none().then(Vec::new), file, redactor, browsing: None }
     }
 
-    /// A history that cannot be saved is no reason to hold up a message.
+    /// Errors are ignored, because a history that cannot be saved must not delay a message.
     pub fn add(&mut self, text: &str) {
         let text = self.redactor.redact(text.to_owned());
-        // One that is too long for the file must still come back in this chat.
+        // An entry that is too long for the file must still be recallable in this chat, so load the entries into
+        // memory.
         if text.len() > MAX_ENTRY_BYTES {
             self.entries();
         }
@@ -92,7 +93,7 @@ impl History {
     }
 }
 
-/// Lines are kept as they are, also those of a newer kongming.
+/// Returns the last lines unparsed, so that lines written by a newer kongming survive.
 fn last_lines(bytes: &[u8]) -> &[u8] {
     &bytes[memchr::memrchr_iter(b'\n', bytes).nth(KEPT_ENTRIES).map_or(0, |end| end + 1)..]
 }

@@ -5,7 +5,7 @@ use reedline::{EditCommand, EditMode, PromptEditMode, PromptViMode};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::Composer;
-use crate::hosts::tui::theme::{ACCENT, INVERSE, NOTE, PLAIN, Row, span};
+use crate::hosts::tui::theme::{ACCENT, ATTENTION, INVERSE, PLAIN, Row, span};
 use crate::hosts::tui::wrap::printable;
 
 const MARGIN: usize = 2;
@@ -18,7 +18,7 @@ fn width_of(glyphs: &[Glyph]) -> usize {
 }
 
 impl Composer {
-    /// At most `height` rows around the caret, and the caret's row and column among them.
+    /// Returns at most `height` rows around the caret, and the caret's row and column among them.
     pub fn rows(&self, width: usize, height: usize) -> (Vec<Row>, (usize, usize)) {
         self.width.set(width);
         let is_normal_mode =
@@ -33,23 +33,29 @@ impl Composer {
         (rows.collect(), (row - first, MARGIN + column))
     }
 
-    /// Moves the caret to the row above or below as they are drawn. False if there is none.
+    /// Moves the caret to the displayed row above or below. Returns false if there is no such row.
     pub(super) fn move_by_row(&mut self, by: isize) -> bool {
         let (lines, (row, column)) = self.lay_out(2);
         let Some(line) = row.checked_add_signed(by).and_then(|row| lines.get(row)) else { return false };
         let nearest =
             (0..line.len()).take_while(|&count| width_of(&line[..count]) <= column).last().map(|count| line[count].0);
-        nearest.inspect(|&position| self.edit([EditCommand::MoveToPosition { position, select: false }])).is_some()
+        let Some(position) = nearest else { return false };
+        self.edit([EditCommand::MoveToPosition { position, select: false }]);
+        true
     }
 
-    /// The rows within about `height` of the caret, however long the draft is, and the caret's row and column.
+    /// Returns the rows within about `height` of the caret, however long the draft is, and the caret's row and column.
     fn lay_out(&self, height: usize) -> (Vec<Vec<Glyph>>, (usize, usize)) {
-        let (buffer, caret, room) =
-            (self.buffer(), self.before_caret().len(), self.width.get().saturating_sub(MARGIN).max(2));
-        let (reach, selection) = (room * height.max(12) * 4, self.editor.current_selection().unwrap_or_default());
-        let (start, end) =
-            (buffer.floor_char_boundary(caret.saturating_sub(reach)), buffer.ceil_char_boundary(caret + reach));
-        let (mut lines, mut line, mut used) = (Vec::new(), Vec::<Glyph>::new(), 0);
+        let buffer = self.buffer();
+        let caret = self.before_caret().len();
+        let text_width = self.width.get().saturating_sub(MARGIN).max(2);
+        let context_bytes = text_width * height.max(12) * 4;
+        let selection = self.editor.current_selection().unwrap_or_default();
+        let start = buffer.floor_char_boundary(caret.saturating_sub(context_bytes));
+        let end = buffer.ceil_char_boundary(caret + context_bytes);
+        let mut lines = Vec::new();
+        let mut line = Vec::<Glyph>::new();
+        let mut used = 0;
         // The empty piece at the end is where a caret after the last character goes.
         for (offset, grapheme) in buffer[start..end]
             .grapheme_indices(true)
@@ -58,7 +64,7 @@ impl Composer {
         {
             let shown = match grapheme.chars().next().and_then(|c| self.fold(c)) {
                 Some(pasted) => {
-                    span(self.words.fill("paste", &[&pasted.lines().count(), &pasted.chars().count()]), NOTE)
+                    span(self.words.fill("paste", &[&pasted.lines().count(), &pasted.chars().count()]), ATTENTION)
                 }
                 None if grapheme.ends_with('\n') => Span::default(),
                 None => span(
@@ -66,7 +72,7 @@ impl Composer {
                     if (selection.0..selection.1).contains(&offset) { INVERSE } else { PLAIN },
                 ),
             };
-            if used > 0 && used + shown.width().max(1) > room {
+            if used > 0 && used + shown.width().max(1) > text_width {
                 // A word that is not finished moves down whole.
                 let is_in_word = |shown: &Span<'_>| shown.content.len() == 1 && shown.content != " ";
                 let word_start =

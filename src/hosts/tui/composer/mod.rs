@@ -18,7 +18,7 @@ pub use history::History;
 
 const FOLD_PAST_LINES: usize = 8;
 const FOLD_PAST_CHARS: usize = 800;
-/// A folded paste is one private-use character in the buffer, so no edit can tear it.
+/// A folded paste is one private-use character in the buffer, so no edit can split it.
 const FIRST_FOLD: u32 = 0x10_0000;
 const MAX_FOLDS: usize = 60_000;
 
@@ -41,12 +41,12 @@ impl EditMode for SharedMode {
 }
 
 pub struct Composer {
-    /// Dropping it turns raw mode off, so it lives as long as the interface.
+    /// Dropping the editor turns raw mode off, so it must live as long as the interface.
     editor: Reedline,
     mode: SharedMode,
     folds: Vec<String>,
     words: Words,
-    /// The width that it was last drawn at.
+    /// The width at which the draft was last drawn.
     width: std::cell::Cell<usize>,
     pub history: History,
 }
@@ -72,10 +72,12 @@ impl Composer {
     /// The draft, with its pastes unfolded.
     pub fn text(&self) -> String {
         let mut text = String::new();
-        self.buffer().chars().for_each(|c| match self.fold(c) {
-            Some(pasted) => text.push_str(pasted),
-            None => text.push(c),
-        });
+        for c in self.buffer().chars() {
+            match self.fold(c) {
+                Some(pasted) => text.push_str(pasted),
+                None => text.push(c),
+            }
+        }
         text
     }
 
@@ -140,8 +142,8 @@ impl Composer {
 
     /// Replaces the text from `start` to the caret.
     pub fn replace_back_to(&mut self, start: usize, text: &str) {
-        let (before, after) =
-            (self.buffer()[..start].to_owned(), self.buffer()[self.before_caret().len()..].to_owned());
+        let before = self.buffer()[..start].to_owned();
+        let after = self.buffer()[self.before_caret().len()..].to_owned();
         self.set(&format!("{before}{text}{after}"));
         self.edit([EditCommand::MoveToPosition { position: start + text.len(), select: false }]);
     }
@@ -163,11 +165,16 @@ impl Composer {
         self.editor.run_edit_commands(&commands);
     }
 
-    /// Says whether the event applied. reedline's own dispatcher is private.
+    /// Applies the event, and returns whether it had an effect. This exists because reedline's own dispatcher is
+    /// private.
     fn dispatch(&mut self, event: ReedlineEvent) -> bool {
         match event {
             ReedlineEvent::Edit(commands) => self.editor.run_edit_commands(&commands),
-            ReedlineEvent::Multiple(events) => events.into_iter().for_each(|event| _ = self.dispatch(event)),
+            ReedlineEvent::Multiple(events) => {
+                for event in events {
+                    self.dispatch(event);
+                }
+            }
             ReedlineEvent::UntilFound(events) => return events.into_iter().any(|event| self.dispatch(event)),
             ReedlineEvent::Left => self.edit([EditCommand::MoveLeft { select: false }]),
             ReedlineEvent::Right => self.edit([EditCommand::MoveRight { select: false }]),
@@ -177,10 +184,14 @@ impl Composer {
             ReedlineEvent::Down if self.move_by_row(1) => {}
             ReedlineEvent::Up | ReedlineEvent::PreviousHistory => {
                 let draft = self.text();
-                self.history.older(draft).into_iter().for_each(|older| self.set(&older));
+                if let Some(older) = self.history.older(draft) {
+                    self.set(&older);
+                }
             }
             ReedlineEvent::Down | ReedlineEvent::NextHistory => {
-                self.history.newer().into_iter().for_each(|newer| self.set(&newer))
+                if let Some(newer) = self.history.newer() {
+                    self.set(&newer);
+                }
             }
             ReedlineEvent::Esc => {
                 self.edit([EditCommand::MoveToPosition { position: self.before_caret().len(), select: false }])

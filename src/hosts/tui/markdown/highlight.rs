@@ -5,24 +5,24 @@ use std::sync::LazyLock;
 use ratatui::style::Style;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
-use crate::hosts::tui::theme::{ACCENT, BOLD, DIM, GOOD, NOTE, PLAIN, Row, row, span};
+use crate::hosts::tui::theme::{ACCENT, ATTENTION, BOLD, DIM, PLAIN, Row, SUCCESS, row, span};
 
-/// Past these, code is shown plain: a grammar takes about a millisecond a line.
+/// Code beyond these limits is not coloured, because a grammar takes about a millisecond per line.
 const MAX_LINES: usize = 600;
 const MAX_LINE_BYTES: usize = 400;
 
 static GRAMMARS: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_no_newlines);
 
-/// The first that fits the innermost scope wins.
+/// The first entry that matches the innermost scope gives the style.
 static STYLES: LazyLock<Vec<(Scope, Style)>> = LazyLock::new(|| {
     let styles = [
         ("comment", DIM),
-        ("string", GOOD),
-        ("markup.inserted", GOOD),
-        ("markup.deleted", crate::hosts::tui::theme::BAD),
+        ("string", SUCCESS),
+        ("markup.inserted", SUCCESS),
+        ("markup.deleted", crate::hosts::tui::theme::ERROR),
         ("keyword.operator", PLAIN),
-        ("keyword", NOTE),
-        ("storage", NOTE),
+        ("keyword", ATTENTION),
+        ("storage", ATTENTION),
         ("constant", ACCENT),
         ("support", ACCENT),
         ("entity.name", BOLD),
@@ -38,20 +38,26 @@ pub struct Highlighter {
 impl Highlighter {
     pub fn new(language: &str) -> Self {
         let language = if matches!(language, "shell" | "console" | "zsh") { "bash" } else { language };
-        let grammar =
-            (!matches!(language, "" | "text" | "txt")).then(|| GRAMMARS.find_syntax_by_token(language)).flatten();
+        let grammar = match language {
+            "" | "text" | "txt" => None,
+            _ => GRAMMARS.find_syntax_by_token(language),
+        };
         Self { state: grammar.map(|grammar| (ParseState::new(grammar), ScopeStack::new())), lines: 0 }
     }
 
     pub fn line(&mut self, line: &str) -> Row {
         self.lines += 1;
-        let is_affordable = self.lines <= MAX_LINES && line.len() <= MAX_LINE_BYTES;
-        is_affordable.then(|| self.colour(line)).flatten().unwrap_or_else(|| row(line, PLAIN))
+        let is_within_limits = self.lines <= MAX_LINES && line.len() <= MAX_LINE_BYTES;
+        if is_within_limits && let Some(coloured) = self.colour(line) {
+            return coloured;
+        }
+        row(line, PLAIN)
     }
 
     fn colour(&mut self, line: &str) -> Option<Row> {
         let (parser, scopes) = self.state.as_mut()?;
-        let (mut coloured, mut start) = (Row::default(), 0);
+        let mut coloured = Row::default();
+        let mut start = 0;
         for (end, operation) in parser.parse_line(line, &GRAMMARS).ok()? {
             if end > start {
                 coloured.push_span(span(line.get(start..end)?, style_of(scopes)));

@@ -8,7 +8,7 @@ use crate::hosts::tui::theme::{ACCENT, BOLD, DIM, PLAIN, Row, row, span};
 use crate::hosts::tui::wrap::wrap;
 use crate::system::text::{JOINER, loosen};
 
-/// A heading, list item, quote, rule or plain line, wrapped.
+/// Renders and wraps a heading, list item, quote, rule or plain line.
 pub fn block(line: &str, width: usize) -> Vec<Row> {
     let mut rest = line.trim_start();
     let mut indent = " ".repeat(line[..line.len() - rest.len()].replace('\t', "    ").len().min(width / 2));
@@ -27,11 +27,11 @@ pub fn block(line: &str, width: usize) -> Vec<Row> {
         _ if is_item_number(word) => (format!("{word} "), PLAIN, after),
         _ => (String::new(), PLAIN, rest),
     };
-    let hang = span(format!("{indent}{}", " ".repeat(mark.len())), DIM);
-    wrap(&spans(text.trim_start(), style), width, &span(format!("{indent}{mark}"), DIM), &hang)
+    let hanging_indent = span(format!("{indent}{}", " ".repeat(mark.len())), DIM);
+    wrap(&spans(text.trim_start(), style), width, &span(format!("{indent}{mark}"), DIM), &hanging_indent)
 }
 
-/// What a line must start with to go on where this one's list mark, quote mark or indent ends.
+/// Returns the prefix that aligns a following line with this line's text, after its list mark, quote mark or indent.
 pub fn continuation(line: &str) -> String {
     let content = line.trim_start_matches([' ', '>']);
     let word = content.split_once(' ').map_or("", |(word, _)| word);
@@ -43,14 +43,16 @@ fn is_item_number(word: &str) -> bool {
     word.strip_suffix(['.', ')']).is_some_and(|digits| digits.parse::<u16>().is_ok())
 }
 
-/// Emphasis, code and links. Anything else stays as it was written.
+/// Styles emphasis, code and links. Anything else stays as it was written.
 pub fn spans(text: &str, base: Style) -> Vec<Span<'static>> {
     // The leading joiner keeps the parser from reading a block into what is only a fragment.
     let source = format!("{JOINER} {}", loosen(text));
-    let (mut spans, mut styles, mut links) = (Vec::new(), vec![base], Vec::new());
+    let mut spans = Vec::new();
+    let mut styles = vec![base];
+    let mut links = Vec::new();
     for event in Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH) {
         let style = styles.last().copied().unwrap_or(base);
-        let mut say = |text: &str, style| {
+        let mut push_text = |text: &str, style| {
             spans.push(span(text.strip_prefix("\u{2060} ").unwrap_or(text).replace(JOINER, ""), style))
         };
         match event {
@@ -73,9 +75,9 @@ pub fn spans(text: &str, base: Style) -> Vec<Span<'static>> {
                     spans.push(span(format!(" ({url})"), DIM));
                 }
             }
-            Event::Code(code) => say(&code, style.remove_modifier(Modifier::BOLD).patch(ACCENT)),
-            Event::InlineHtml(tag) if tag.starts_with("<br") => say(" ", style),
-            Event::Text(text) | Event::InlineHtml(text) => say(&text, style),
+            Event::Code(code) => push_text(&code, style.remove_modifier(Modifier::BOLD).patch(ACCENT)),
+            Event::InlineHtml(tag) if tag.starts_with("<br") => push_text(" ", style),
+            Event::Text(text) | Event::InlineHtml(text) => push_text(&text, style),
             _ => {}
         }
     }

@@ -1,5 +1,5 @@
-//! Markdown that is still arriving. Each source line is rendered once, when it is complete, so the
-//! cost is linear and finished rows can go into the terminal's scrollback for good.
+//! Renders Markdown while it streams in. Each source line is rendered once, when it is complete, so the cost is linear
+//! and finished rows can be written permanently to the terminal's scrollback.
 
 mod highlight;
 mod inline;
@@ -12,19 +12,21 @@ use super::wrap::fold;
 use crate::system::text::{clip, sanitize};
 use highlight::Highlighter;
 
-/// An open line taller than this is ended at a sentence, so that its start does not leave the view unread.
+/// An unfinished line that is taller than this is broken at the end of a sentence, so that its start does not scroll
+/// out of view unread.
 const MAX_OPEN_ROWS: usize = 10;
-/// Its height is checked every so many bytes, not at the end of each chunk, so any chunks give the same rows.
-const CHECK_EVERY: usize = 32;
+/// The height of an unfinished line is checked at this interval of bytes, and not at the end of each chunk, so that the
+/// rows do not depend on how the text was split into chunks.
+const HEIGHT_CHECK_BYTES: usize = 32;
 
 #[derive(Default)]
 pub struct Markdown {
     open_line: String,
     fence: Option<Fence>,
-    /// A table's columns depend on all of its lines.
+    /// The lines of the current table, which are held back because the column widths depend on all of them.
     table: Vec<String>,
     has_printed: bool,
-    owes_blank: bool,
+    has_pending_blank: bool,
 }
 
 struct Fence {
@@ -34,67 +36,63 @@ struct Fence {
 }
 
 impl Markdown {
-    /// The rows that this text completes.
+    /// Adds `text`, and returns the rows that it completes.
     pub fn push(&mut self, text: &str, width: usize) -> Vec<Row> {
         let mut rows = Vec::new();
         for c in text.chars() {
             self.open_line.push(c);
             if c == '\n' {
                 let line = std::mem::take(&mut self.open_line);
-                self.line(&line, width, &mut rows);
-            } else if self.open_line.len() % CHECK_EVERY < c.len_utf8()
-                && let Some(end) = self.overflow(width)
+                self.render_line(&line, width, &mut rows);
+            } else if self.open_line.len() % HEIGHT_CHECK_BYTES < c.len_utf8()
+                && let Some(end) = self.break_position(width)
             {
                 let line: String = self.open_line.drain(..end).collect();
                 // The rest keeps the indent of the list item or quote that it belongs to.
                 let indent = inline::continuation(&line);
                 self.open_line = format!("{}{}", clip(&indent, width / 2), self.open_line.trim_start());
-                self.line(&line, width, &mut rows);
+                self.render_line(&line, width, &mut rows);
             }
         }
         rows
     }
 
     pub fn finish(mut self, width: usize) -> Vec<Row> {
-        let (mut rows, line) = (Vec::new(), std::mem::take(&mut self.open_line));
+        let mut rows = Vec::new();
+        let line = std::mem::take(&mut self.open_line);
         if !line.is_empty() {
-            self.line(&line, width, &mut rows);
+            self.render_line(&line, width, &mut rows);
         }
         self.end_table(width, &mut rows);
         rows
     }
 
-    /// How the unfinished part looks for now.
+    /// Renders the unfinished part as it stands so far.
     pub fn open_rows(&self, width: usize) -> Vec<Row> {
-        let line = sanitize(
-            &self.open_line
-                [self.open_line.ceil_char_boundary(self.open_line.len().saturating_sub(width * 4 * MAX_OPEN_ROWS))..],
-        );
+        let tail_start = self.open_line.len().saturating_sub(width * 4 * MAX_OPEN_ROWS);
+        let line = sanitize(&self.open_line[self.open_line.ceil_char_boundary(tail_start)..]);
         let mut rows = match &self.fence {
-            _ if !self.table.is_empty() => table::render(
-                &[
-                    &self.table[..self.table.len().min(2)],
-                    &self.table[self.table.len().saturating_sub(MAX_OPEN_ROWS).max(self.table.len().min(2))..],
-                ]
-                .concat(),
-                width,
-            ),
+            _ if !self.table.is_empty() => {
+                let header_end = self.table.len().min(2);
+                let recent_start = self.table.len().saturating_sub(MAX_OPEN_ROWS).max(header_end);
+                table::render(&[&self.table[..header_end], &self.table[recent_start..]].concat(), width)
+            }
             _ if line.trim().is_empty() => return Vec::new(),
             Some(_) => fold(&row(line, PLAIN), width),
             None => inline::block(&line, width),
         };
-        if self.owes_blank {
+        if self.has_pending_blank {
             rows.insert(0, Row::default());
         }
         rows.split_off(rows.len().saturating_sub(MAX_OPEN_ROWS + 2))
     }
 
-    fn overflow(&self, width: usize) -> Option<usize> {
+    fn break_position(&self, width: usize) -> Option<usize> {
         let line = &self.open_line;
         if self.fence.is_some() || line.starts_with('|') || line.len() < width * MAX_OPEN_ROWS {
             return None;
         }
-        // Characters that take no room count a little, or a line of them would never end.
+        // Zero-width characters count a little, because otherwise a line of them would never be broken.
         let size = line.width().max(line.len() / 8);
         if size < width * MAX_OPEN_ROWS {
             return None;
@@ -105,13 +103,13 @@ impl Markdown {
             let ends = stops.iter().filter_map(|stop| Some(line.rfind(stop)? + stop.len()));
             ends.filter(|&end| end > line.len() / 4).filter(is_outside_markup).max()
         };
-        // With no good place, wait until the line is twice as tall, and then cut it anywhere.
+        // If there is no good place to break the line, wait until it is twice as tall, and then cut it anywhere.
         last(&["。", "！", "？", ". ", "! ", "? "])
             .or_else(|| last(&["，", "；", " "]))
             .or((size > 2 * width * MAX_OPEN_ROWS).then_some(line.len()))
     }
 
-    fn line(&mut self, line: &str, width: usize, rows: &mut Vec<Row>) {
+    fn render_line(&mut self, line: &str, width: usize, rows: &mut Vec<Row>) {
         let line = sanitize(line.trim_end_matches(['\n', '\r']));
         let content = line.trim_start();
         let indent = line.len() - content.len();
@@ -123,19 +121,19 @@ impl Markdown {
                 self.fence = None;
                 rows.push(row(content.trim_end(), DIM));
             } else {
-                // Neither indented nor wrapped, so that it copies as it was written.
+                // Code is neither indented nor wrapped, so that the user can copy it as it was written.
                 let padding = line.bytes().take(fence.indent).take_while(|&byte| byte == b' ').count();
                 rows.push(fence.highlighter.line(&line[padding..]));
             }
         } else if content.starts_with('|') {
             self.table.push(content.to_owned());
         } else if content.contains(" | ") && (!self.table.is_empty() || inline::continuation(&line).is_empty()) {
-            // It may be a table without outer bars. If no rule follows it, it is printed as it is.
+            // The line may belong to a table without outer bars. If no rule follows it, it is printed as plain text.
             self.table.push(content.to_owned());
         } else {
             self.end_table(width, rows);
             if content.is_empty() {
-                self.owes_blank = self.has_printed;
+                self.has_pending_blank = self.has_printed;
             } else if let Some((marker, language)) = line
                 .get(inline::continuation(&line).len().max(indent)..)
                 .filter(|_| !content.starts_with('>'))
@@ -158,7 +156,10 @@ impl Markdown {
     }
 
     fn print(&mut self, new: Vec<Row>, rows: &mut Vec<Row>) {
-        rows.extend(std::mem::take(&mut self.owes_blank).then(Row::default));
+        if self.has_pending_blank {
+            rows.push(Row::default());
+            self.has_pending_blank = false;
+        }
         rows.extend(new);
         self.has_printed = true;
     }
@@ -196,7 +197,9 @@ mod tests {
     fn it_looks_the_same_wherever_the_chunks_fall() {
         let whole = render(SAMPLE, usize::MAX, 36);
         insta::assert_snapshot!(text(&whole));
-        (1..12).for_each(|chunk| assert_eq!(render(SAMPLE, chunk, 36), whole));
+        for chunk in 1..12 {
+            assert_eq!(render(SAMPLE, chunk, 36), whole);
+        }
     }
 
     #[test]
@@ -260,9 +263,9 @@ mod tests {
             let source = format!("{}end", unit.repeat(3000));
             let whole = render(&source, usize::MAX, 20);
             assert!(whole.len() < source.len() / 4 && text(&whole).matches("end").count() <= 1, "{unit:?}");
-            [1, 7, 500]
-                .into_iter()
-                .for_each(|chunk| assert!(render(&source, chunk, 20) == whole, "{unit:?} by {chunk}"));
+            for chunk in [1, 7, 500] {
+                assert!(render(&source, chunk, 20) == whole, "{unit:?} by {chunk}");
+            }
         }
     }
 

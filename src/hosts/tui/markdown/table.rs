@@ -1,4 +1,5 @@
-//! A table: in columns if they fit, wrapped if they can be, else as a list of records.
+//! Renders a table in columns, which wrap if necessary. If even wrapped columns do not fit, it becomes a list of
+//! records.
 
 use ratatui::text::Span;
 
@@ -7,7 +8,7 @@ use crate::hosts::tui::theme::{BOLD, DIM, PLAIN, Row, row, span};
 use crate::hosts::tui::wrap::wrap;
 
 const GAP: usize = 2;
-const NARROWEST_COLUMN: usize = 10;
+const MIN_COLUMN_WIDTH: usize = 10;
 const MAX_COLUMNS: usize = 64;
 
 type Cell = Vec<Span<'static>>;
@@ -21,16 +22,18 @@ pub fn render(lines: &[String], width: usize) -> Vec<Row> {
     let table: Vec<Vec<Cell>> =
         [cells(&lines[0], BOLD)].into_iter().chain(lines[2..].iter().map(|line| cells(line, PLAIN))).collect();
     let Some(widths) = fit(&table, width) else { return records(&table, width) };
-    let is_right: Vec<bool> = split(rule).iter().map(|cell| cell.ends_with(':') && !cell.starts_with(':')).collect();
-    let mut rows = columns(&table[0], &widths, &is_right);
+    let is_right_aligned: Vec<bool> =
+        split(rule).iter().map(|cell| cell.ends_with(':') && !cell.starts_with(':')).collect();
+    let mut rows = columns(&table[0], &widths, &is_right_aligned);
     rows.push(row(widths.iter().map(|&width| "─".repeat(width)).collect::<Vec<_>>().join(&" ".repeat(GAP)), DIM));
-    rows.extend(table[1..].iter().flat_map(|cells| columns(cells, &widths, &is_right)));
+    rows.extend(table[1..].iter().flat_map(|cells| columns(cells, &widths, &is_right_aligned)));
     rows
 }
 
 /// A bar that is escaped, or inside code, belongs to its cell.
 fn split(line: &str) -> Vec<String> {
-    let (mut cells, mut cell) = (Vec::new(), String::new());
+    let mut cells = Vec::new();
+    let mut cell = String::new();
     let has_paired_ticks = line.matches('`').count().is_multiple_of(2);
     for c in line.trim_end().strip_prefix('|').unwrap_or(line).chars() {
         if c == '|' && cell.ends_with('\\') {
@@ -41,11 +44,13 @@ fn split(line: &str) -> Vec<String> {
         }
         cell.push(c);
     }
-    cells.extend((!cell.is_empty()).then(|| cell.trim().to_owned()));
+    if !cell.is_empty() {
+        cells.push(cell.trim().to_owned());
+    }
     cells
 }
 
-/// Narrows the widest columns until all fit. `None` if they would be too narrow to read.
+/// Narrows the widest columns until all fit. Returns `None` if they would be too narrow to read.
 fn fit(table: &[Vec<Cell>], width: usize) -> Option<Vec<usize>> {
     let count = table.iter().map(Vec::len).max()?;
     let widest = |column: usize| {
@@ -59,27 +64,28 @@ fn fit(table: &[Vec<Cell>], width: usize) -> Option<Vec<usize>> {
     };
     let natural: Vec<usize> = (0..count).map(widest).collect();
     let capped = |cap: usize| natural.iter().map(|&width| width.min(cap)).collect::<Vec<usize>>();
-    (NARROWEST_COLUMN..=width)
+    (MIN_COLUMN_WIDTH..=width)
         .rev()
         .map(capped)
         .find(|widths| widths.iter().sum::<usize>() + GAP * count.saturating_sub(1) <= width)
 }
 
-fn columns(cells: &[Cell], widths: &[usize], is_right: &[bool]) -> Vec<Row> {
+fn columns(cells: &[Cell], widths: &[usize], is_right_aligned: &[bool]) -> Vec<Row> {
     let wrapped: Vec<Vec<Row>> =
         cells.iter().zip(widths).map(|(cell, &width)| wrap(cell, width, &Span::default(), &Span::default())).collect();
     let rows = (0..wrapped.iter().map(Vec::len).max().unwrap_or(0)).map(|number| {
-        let (mut row, mut owed) = (Row::default(), 0);
+        let mut row = Row::default();
+        let mut pending_spaces = 0;
         for (column, cell) in wrapped.iter().enumerate() {
             let part = cell.get(number).cloned().unwrap_or_default();
             let spare = widths[column].saturating_sub(part.width());
-            let before = if is_right.get(column) == Some(&true) { spare } else { 0 };
-            owed += before;
+            let before = if is_right_aligned.get(column) == Some(&true) { spare } else { 0 };
+            pending_spaces += before;
             if part.width() > 0 {
-                row.push_span(span(" ".repeat(std::mem::take(&mut owed)), PLAIN));
+                row.push_span(span(" ".repeat(std::mem::take(&mut pending_spaces)), PLAIN));
                 row.extend(part.spans);
             }
-            owed += spare - before + GAP;
+            pending_spaces += spare - before + GAP;
         }
         row
     });
@@ -87,20 +93,22 @@ fn columns(cells: &[Cell], widths: &[usize], is_right: &[bool]) -> Vec<Row> {
 }
 
 fn records(table: &[Vec<Cell>], width: usize) -> Vec<Row> {
-    let (heads, hang) = (&table[0], span("  ", PLAIN));
+    let headings = &table[0];
+    let hanging_indent = span("  ", PLAIN);
     let field = |(column, cell): (usize, &Cell)| {
-        let head = heads.get(column).filter(|_| table.len() > 1).map(|head| [&head[..], &[span(": ", DIM)]].concat());
+        let heading =
+            headings.get(column).filter(|_| table.len() > 1).map(|heading| [&heading[..], &[span(": ", DIM)]].concat());
         wrap(
-            &[head.unwrap_or_default(), cell.clone()].concat(),
+            &[heading.unwrap_or_default(), cell.clone()].concat(),
             width,
-            &if column == 0 { span("- ", DIM) } else { hang.clone() },
-            &hang,
+            &if column == 0 { span("- ", DIM) } else { hanging_indent.clone() },
+            &hanging_indent,
         )
     };
-    // A short line gets blank cells, or a heading that no line reaches would be lost.
+    // A short row is padded with blank cells, because otherwise a heading that has no cell in any row would be lost.
     let blank = Cell::new();
     let record = |cells: &Vec<Cell>| {
-        let columns = 0..cells.len().max(heads.len());
+        let columns = 0..cells.len().max(headings.len());
         columns.flat_map(|column| field((column, cells.get(column).unwrap_or(&blank)))).collect::<Vec<_>>()
     };
     table[usize::from(table.len() > 1)..].iter().flat_map(record).collect()

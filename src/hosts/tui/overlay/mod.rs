@@ -1,5 +1,6 @@
-//! What takes the whole screen for a moment, on the alternate screen so that scrollback is untouched.
+//! Views that briefly take the whole screen. They use the alternate screen, so that the scrollback is untouched.
 
+mod close_action;
 mod pager;
 mod picker;
 
@@ -7,6 +8,7 @@ use crossterm::event::{Event, KeyCode, KeyModifiers};
 
 use super::theme::Row;
 use crate::config::Words;
+pub use close_action::CloseAction;
 pub use pager::Pager;
 pub use picker::Picker;
 
@@ -15,20 +17,14 @@ pub enum Overlay {
     Picker(Box<Picker>),
 }
 
-pub enum Closing {
-    Dismissed,
-    Submit(String),
-    Draft(String),
-}
-
 impl Overlay {
-    /// `Some` when the event closes it.
-    pub fn handle(&mut self, event: &Event, height: usize) -> Option<Closing> {
+    /// Returns `Some` when the event closes the overlay.
+    pub fn handle(&mut self, event: &Event, height: usize) -> Option<CloseAction> {
         if let Event::Key(key) = event
             && (key.code == KeyCode::Esc
                 || (key.modifiers == KeyModifiers::CONTROL && matches!(key.code, KeyCode::Char('c' | 'o' | 'd'))))
         {
-            return Some(Closing::Dismissed);
+            return Some(CloseAction::Dismissed);
         }
         match self {
             Self::Pager(pager) => pager.handle(event, height),
@@ -36,7 +32,7 @@ impl Overlay {
         }
     }
 
-    /// The screen's rows, and the cursor's row and column if it shows.
+    /// Returns the screen's rows, and the cursor's row and column if the cursor is visible.
     pub fn rows(&mut self, width: usize, height: usize, words: Words) -> (Vec<Row>, Option<(usize, usize)>) {
         match self {
             Self::Pager(pager) => (pager.rows(width, height, words), None),

@@ -2,14 +2,14 @@
 
 use crossterm::event::{Event, KeyCode};
 
-use super::Closing;
+use super::close_action::CloseAction;
 use crate::config::Words;
 use crate::hosts::tui::theme::{DIM, Row, row};
 use crate::hosts::tui::wrap::fold;
 
 pub struct Pager {
     lines: Vec<Row>,
-    /// `lines`, folded to `width`.
+    /// The same text as `lines`, wrapped to `width`.
     rows: Vec<Row>,
     width: usize,
     top: usize,
@@ -20,10 +20,10 @@ impl Pager {
         Self { lines, rows: Vec::new(), width: 0, top: usize::MAX }
     }
 
-    pub fn handle(&mut self, event: &Event, height: usize) -> Option<Closing> {
+    pub fn handle(&mut self, event: &Event, height: usize) -> Option<CloseAction> {
         let page = height.saturating_sub(2).max(1);
         self.top = match event.as_key_event()?.code {
-            KeyCode::Char('q') => return Some(Closing::Dismissed),
+            KeyCode::Char('q') => return Some(CloseAction::Dismissed),
             KeyCode::Up | KeyCode::Char('k') => self.top.saturating_sub(1),
             KeyCode::Down | KeyCode::Enter | KeyCode::Char('j') => self.top.saturating_add(1),
             KeyCode::PageUp | KeyCode::Char('b') => self.top.saturating_sub(page),
@@ -36,19 +36,20 @@ impl Pager {
     }
 
     pub fn rows(&mut self, width: usize, height: usize, words: Words) -> Vec<Row> {
-        if std::mem::replace(&mut self.width, width) != width {
+        if self.width != width {
+            self.width = width;
             self.rows = self
                 .lines
                 .iter()
                 .flat_map(|line| if line.width() < width / 2 { vec![line.clone()] } else { fold(line, width) })
                 .collect();
         }
-        let room = height.saturating_sub(1);
-        self.top = self.top.min(self.rows.len().saturating_sub(room));
-        let mut shown: Vec<Row> = self.rows.iter().skip(self.top).take(room).cloned().collect();
-        let place = format!("{}/{}", self.top + shown.len(), self.rows.len());
-        shown.resize(room, Row::default());
-        shown.push(row(format!("{place} · {}", words.get("hint.pager")), DIM));
+        let visible_rows = height.saturating_sub(1);
+        self.top = self.top.min(self.rows.len().saturating_sub(visible_rows));
+        let mut shown: Vec<Row> = self.rows.iter().skip(self.top).take(visible_rows).cloned().collect();
+        let position = format!("{}/{}", self.top + shown.len(), self.rows.len());
+        shown.resize(visible_rows, Row::default());
+        shown.push(row(format!("{position} · {}", words.get("hint.pager")), DIM));
         shown
     }
 }

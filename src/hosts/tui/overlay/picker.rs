@@ -1,20 +1,20 @@
-//! A list that narrows as one types, with a preview of the item in view.
+//! A list that narrows as the user types, with a preview of the selected item.
 
 use crossterm::event::{Event, KeyCode, KeyModifiers};
 use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
-use super::Closing;
+use super::close_action::CloseAction;
 use crate::config::Words;
 use crate::conversation::Menu;
 use crate::hosts::tui::composer::Fuzzy;
-use crate::hosts::tui::theme::{ACCENT, BOLD, CHOSEN, DIM, PLAIN, Row, row, span};
+use crate::hosts::tui::theme::{ACCENT, BOLD, DIM, PLAIN, Row, SELECTED, row, span};
 use crate::hosts::tui::wrap::{paragraph, printable, truncate};
 
-const MIN_DETAIL: usize = 8;
+const MIN_DETAIL_WIDTH: usize = 8;
 
 pub struct Picker {
-    /// With no command, the choice becomes the draft.
+    /// If the menu has no command, the chosen value becomes the draft.
     menu: Menu,
     searchable: Vec<String>,
     query: String,
@@ -40,7 +40,7 @@ impl Picker {
         }
     }
 
-    pub fn handle(&mut self, event: &Event) -> Option<Closing> {
+    pub fn handle(&mut self, event: &Event) -> Option<CloseAction> {
         let before = self.query.clone();
         match event {
             Event::Paste(text) => self.query.push_str(&printable(text)),
@@ -48,9 +48,9 @@ impl Picker {
                 (KeyCode::Enter, _) => {
                     let value = self.menu.items[*self.matches.get(self.selected)?].value.clone();
                     return Some(if self.menu.command.is_empty() {
-                        Closing::Draft(value)
+                        CloseAction::Draft(value)
                     } else {
-                        Closing::Submit(format!("/{} {value}", self.menu.command))
+                        CloseAction::Submit(format!("/{} {value}", self.menu.command))
                     });
                 }
                 (KeyCode::Up, _) | (KeyCode::Char('p'), true) => self.step(-1),
@@ -65,8 +65,8 @@ impl Picker {
             _ => {}
         }
         if self.query != before {
-            (self.matches, self.selected) =
-                (self.fuzzy.rank(&self.query, self.searchable.iter().map(String::as_str)), 0);
+            self.matches = self.fuzzy.rank(&self.query, self.searchable.iter().map(String::as_str));
+            self.selected = 0;
         }
         None
     }
@@ -77,28 +77,32 @@ impl Picker {
 
     pub fn rows(&mut self, width: usize, height: usize, words: Words) -> (Vec<Row>, Option<(usize, usize)>) {
         let mut title = self.menu.title.clone();
-        title.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+        if let Some(initial) = title.get_mut(..1) {
+            initial.make_ascii_uppercase();
+        }
         let mut rows =
             vec![row(title, BOLD), Row::from(vec![span("› ", ACCENT), span(&self.query, PLAIN)]), Row::default()];
-        let room = height.saturating_sub(rows.len() + 1).max(1);
-        let listed = if self.menu.preview.is_some() { room.div_ceil(2) } else { room };
+        let available_rows = height.saturating_sub(rows.len() + 1).max(1);
+        let list_rows = if self.menu.preview.is_some() { available_rows.div_ceil(2) } else { available_rows };
         let label_width = self.matches.iter().map(|&item| self.menu.items[item].label.width()).max().unwrap_or(0) + 2;
         let has_details = self.menu.items.iter().any(|item| !item.detail.is_empty());
         let label_width = label_width.min(if has_details && width >= 60 { width / 2 } else { width });
         for (position, &item) in
-            self.matches.iter().enumerate().skip((self.selected + 1).saturating_sub(listed)).take(listed)
+            self.matches.iter().enumerate().skip((self.selected + 1).saturating_sub(list_rows)).take(list_rows)
         {
-            let (item, (mark, style)) =
-                (&self.menu.items[item], if position == self.selected { ("→", CHOSEN) } else { (" ", PLAIN) });
+            let item = &self.menu.items[item];
+            let (mark, style) = if position == self.selected { ("→", SELECTED) } else { (" ", PLAIN) };
             let mut line = truncate(&row(format!("{mark} {}", item.label), style), label_width);
-            // With no room for it, a detail would show only as an ellipsis.
-            if !item.detail.is_empty() && label_width + MIN_DETAIL <= width {
+            // A detail that does not fit is left out, because it would show only as an ellipsis.
+            if !item.detail.is_empty() && label_width + MIN_DETAIL_WIDTH <= width {
                 let gap = " ".repeat(label_width.saturating_sub(line.width()));
                 line.push_span(span(format!("{gap}  {}", item.detail), DIM));
             }
             rows.push(line);
         }
-        rows.extend(self.matches.is_empty().then(|| row(format!("  {}", words.get("no_match")), DIM)));
+        if self.matches.is_empty() {
+            rows.push(row(format!("  {}", words.get("no_match")), DIM));
+        }
         if let Some(preview) = self.preview() {
             rows.extend([Row::default(), row("─".repeat(width), DIM)]);
             rows.extend(paragraph(Span::default(), preview, PLAIN, width));
@@ -109,8 +113,9 @@ impl Picker {
     }
 
     fn preview(&mut self) -> Option<&str> {
-        let (item, look) = (*self.matches.get(self.selected)?, self.menu.preview.as_ref()?);
+        let item = *self.matches.get(self.selected)?;
+        let load_preview = self.menu.preview.as_ref()?;
         self.preview.take_if(|(previewed, _)| *previewed != item);
-        Some(&self.preview.get_or_insert_with(|| (item, look(&self.menu.items[item].value))).1)
+        Some(&self.preview.get_or_insert_with(|| (item, load_preview(&self.menu.items[item].value))).1)
     }
 }

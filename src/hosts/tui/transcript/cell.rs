@@ -5,16 +5,17 @@ use ratatui::text::Span;
 use super::diff;
 use crate::config::Words;
 use crate::hosts::tui::markdown::Markdown;
-use crate::hosts::tui::theme::{ACCENT, BAD, BOLD, DIM, GOOD, NOTE, PLAIN, Row, row, span};
+use crate::hosts::tui::theme::{ACCENT, ATTENTION, BOLD, DIM, ERROR, PLAIN, Row, SUCCESS, row, span};
 use crate::hosts::tui::wrap::{columns, paragraph, truncate};
 use crate::kernel::{PlanStep, StepState};
 use crate::system::text::{headline, reveal, sanitize};
 
 const COMMAND_LINES: usize = 5;
-const OWN_COMMAND_LINES: usize = 200;
+const USER_COMMAND_LINES: usize = 200;
 const TURN_DIFF_ROWS: usize = 200;
 const MESSAGE_ROWS: usize = 20;
-/// A new file is all one diff. An edit, and anything that is being approved, is never folded.
+/// The diff of a new file holds the whole file, so it is cut to this many rows. An edit, and anything that is being
+/// approved, is never cut.
 const NEW_FILE_ROWS: usize = 30;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,9 +40,9 @@ pub enum Tone {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ended {
-    Well,
-    Badly,
+pub enum CallStatus {
+    Succeeded,
+    Failed,
     Refused,
 }
 
@@ -50,7 +51,7 @@ pub enum Cell {
     Answer(String),
     Reasoning(String),
     Call(Call),
-    /// What a person is asked to approve, whole.
+    /// A call that the user is asked to approve, shown in full.
     Proposal {
         tool: String,
         summary: String,
@@ -71,17 +72,17 @@ pub struct Call {
     /// Whether the end of the result is shown even when the call went well, as a command's output is.
     pub shows_result: bool,
     pub diff: Option<String>,
-    pub ended: Ended,
+    pub status: CallStatus,
     pub seconds: u64,
 }
 
 impl Call {
-    /// The name shown for a command that the person gave, which is no tool.
-    pub const OWN_COMMAND: &str = "$";
+    /// The name that is shown for the user's own shell command, which is not a tool.
+    pub const USER_COMMAND: &str = "$";
 }
 
 impl Cell {
-    pub fn follows_closely(&self) -> bool {
+    pub fn is_compact(&self) -> bool {
         matches!(self, Self::Call(_) | Self::Reasoning(_))
     }
 
@@ -94,7 +95,7 @@ impl Cell {
             Self::Reasoning(text) => vec![truncate(&row(words.fill("thought", &[&headline(text, width)]), DIM), width)],
             Self::Call(call) => call.rows(layout),
             Self::Proposal { tool, summary, diff } => {
-                let mut title = Row::from(vec![span("? ", NOTE), span(tool, BOLD), span(" ", PLAIN)]);
+                let mut title = Row::from(vec![span("? ", ATTENTION), span(tool, BOLD), span(" ", PLAIN)]);
                 let mut lines = reveal(summary).split('\n').map(|line| row(line, PLAIN)).collect::<Vec<_>>();
                 if lines.len() == 1 {
                     title.extend(lines.remove(0).spans);
@@ -113,8 +114,8 @@ impl Cell {
                 .collect(),
             Self::Notice(Tone::Plain, text) => columns(text, width),
             Self::Notice(Tone::Quiet, text) => paragraph(Span::default(), text, DIM, width),
-            Self::Notice(Tone::Warning, text) => paragraph(span("! ", NOTE), text, PLAIN, width),
-            Self::Notice(Tone::Error, text) => paragraph(span("✗ ", BAD), text, PLAIN, width),
+            Self::Notice(Tone::Warning, text) => paragraph(span("! ", ATTENTION), text, PLAIN, width),
+            Self::Notice(Tone::Error, text) => paragraph(span("✗ ", ERROR), text, PLAIN, width),
         }
     }
 }
@@ -122,10 +123,14 @@ impl Cell {
 impl Call {
     fn rows(&self, layout: Layout) -> Vec<Row> {
         let Layout { width, words, detail } = layout;
-        let mark = if self.ended == Ended::Well { span("• ", GOOD) } else { span("✗ ", BAD) };
+        let mark = if self.status == CallStatus::Succeeded { span("• ", SUCCESS) } else { span("✗ ", ERROR) };
         let mut notes: Vec<Span<'static>> = self.diff.iter().flat_map(|diff| diff::counts(diff)).collect();
-        notes.extend((self.seconds > 0).then(|| span(format!(" {}s", self.seconds), DIM)));
-        notes.extend((self.ended == Ended::Refused).then(|| span(format!(" {}", words.get("refused")), BAD)));
+        if self.seconds > 0 {
+            notes.push(span(format!(" {}s", self.seconds), DIM));
+        }
+        if self.status == CallStatus::Refused {
+            notes.push(span(format!(" {}", words.get("refused")), ERROR));
+        }
         let title = Row::from(vec![
             mark,
             span(&self.tool, BOLD),
@@ -144,12 +149,14 @@ impl Call {
             Some(diff) if diff.starts_with("@@ -0,0") => head(diff::rows(diff, width), NEW_FILE_ROWS, layout),
             Some(diff) => diff::rows(diff, width),
             None if detail == Detail::Full => lines,
-            None if self.ended == Ended::Refused => Vec::new(),
-            None if self.tool == Self::OWN_COMMAND => tail(lines, OWN_COMMAND_LINES, words),
+            None if self.status == CallStatus::Refused => Vec::new(),
+            None if self.tool == Self::USER_COMMAND => tail(lines, USER_COMMAND_LINES, words),
             None if self.shows_result => {
                 tail(lines, COMMAND_LINES, words).iter().map(|line| truncate(line, width)).collect()
             }
-            None if self.ended == Ended::Badly => lines.iter().take(1).map(|line| truncate(line, width)).collect(),
+            None if self.status == CallStatus::Failed => {
+                lines.iter().take(1).map(|line| truncate(line, width)).collect()
+            }
             None => Vec::new(),
         };
         [title].into_iter().chain(body).collect()
@@ -165,7 +172,9 @@ pub fn plan_rows(steps: &[PlanStep]) -> impl Iterator<Item = Row> {
 }
 
 pub fn dimmed(mut rows: Vec<Row>) -> Vec<Row> {
-    rows.iter_mut().flat_map(|row| &mut row.spans).for_each(|span| span.style = DIM);
+    for span in rows.iter_mut().flat_map(|row| &mut row.spans) {
+        span.style = DIM;
+    }
     rows
 }
 
@@ -176,14 +185,14 @@ fn markdown(text: &str, width: usize) -> Vec<Row> {
     rows
 }
 
-fn more(count: usize, words: Words) -> Row {
+fn hidden_lines_row(count: usize, words: Words) -> Row {
     row(format!("  {}", words.fill("more_lines", &[&count])), DIM)
 }
 
 fn head(mut rows: Vec<Row>, limit: usize, layout: Layout) -> Vec<Row> {
     if layout.detail == Detail::Brief && rows.len() > limit + 1 {
         let hidden = rows.split_off(limit).len();
-        rows.push(more(hidden, layout.words));
+        rows.push(hidden_lines_row(hidden, layout.words));
     }
     rows
 }
@@ -191,7 +200,7 @@ fn head(mut rows: Vec<Row>, limit: usize, layout: Layout) -> Vec<Row> {
 fn tail(mut rows: Vec<Row>, limit: usize, words: Words) -> Vec<Row> {
     if rows.len() > limit + 1 {
         let hidden = rows.len() - limit;
-        rows.splice(..hidden, [more(hidden, words)]);
+        rows.splice(..hidden, [hidden_lines_row(hidden, words)]);
     }
     rows
 }

@@ -2,40 +2,44 @@
 
 use ratatui::text::Span;
 
-use crate::hosts::tui::theme::{BAD, DIM, GOOD, PLAIN, Row, row, span};
+use crate::hosts::tui::theme::{DIM, ERROR, PLAIN, Row, SUCCESS, row, span};
 use crate::hosts::tui::wrap::fold;
 use crate::system::text::reveal;
 
 pub fn counts(diff: &str) -> [Span<'static>; 2] {
     let count = |sign: char| diff.lines().filter(|line| line.starts_with(sign)).count();
-    [span(format!(" +{}", count('+')), GOOD), span(format!(" -{}", count('-')), BAD)]
+    [span(format!(" +{}", count('+')), SUCCESS), span(format!(" -{}", count('-')), ERROR)]
 }
 
 pub fn rows(diff: &str, width: usize) -> Vec<Row> {
     let mut numbered: Vec<Option<(usize, &str)>> = Vec::new();
-    let (mut old, mut new) = (0, 0);
+    let mut old = 0;
+    let mut new = 0;
     for line in diff.lines() {
         if line.starts_with("@@") {
             let start = |sign: char| {
                 line.split(sign).nth(1).and_then(|range| range.split([',', ' ']).next()?.parse().ok()).unwrap_or(1)
             };
-            (old, new) = (start('-'), start('+'));
-            numbered.extend((!numbered.is_empty()).then_some(None));
+            old = start('-');
+            new = start('+');
+            if !numbered.is_empty() {
+                numbered.push(None);
+            }
         } else {
             numbered.push(Some((if line.starts_with('-') { old } else { new }, line)));
             old += usize::from(!line.starts_with('+'));
             new += usize::from(!line.starts_with('-'));
         }
     }
-    // A diff from an old log does not know its place in the file.
+    // A diff from an old log has no line numbers.
     let has_numbers = diff.starts_with("@@ -");
     let digits = old.max(new).to_string().len() + 2;
     let rows = numbered.into_iter().flat_map(|entry| {
         let Some((number, line)) = entry else { return vec![row(format!("{:>digits$}", "⋮"), DIM)] };
         let (sign, text) = line.split_at(line.ceil_char_boundary(1));
         let style = match sign {
-            "+" => GOOD,
-            "-" => BAD,
+            "+" => SUCCESS,
+            "-" => ERROR,
             _ => PLAIN,
         };
         let parts = fold(&row(reveal(text), style), width.saturating_sub(digits + 3).max(4)).into_iter().enumerate();

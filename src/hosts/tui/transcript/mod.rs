@@ -1,5 +1,5 @@
-//! Everything that has been said, and its rows. It runs on a thread of its own, so that
-//! highlighting or a huge answer never holds up a key.
+//! Stores the conversation's cells and renders them as rows. It runs on a thread of its own, so that highlighting or a
+//! huge answer never delays a key press.
 
 mod cell;
 mod diff;
@@ -9,43 +9,43 @@ use tokio::sync::mpsc;
 use super::markdown::Markdown;
 use super::theme::{DIM, Row, row};
 use crate::config::Words;
-pub use cell::{Call, Cell, Ended, Tone, plan_rows};
+pub use cell::{Call, CallStatus, Cell, Tone, plan_rows};
 use cell::{Detail, Layout};
 
-/// A resumed session shows this many of its last turns, and no more cells than this.
+/// A resumed session shows its last `RECENT_TURNS` turns, up to `RECENT_CELLS` cells.
 const RECENT_TURNS: usize = 3;
 const RECENT_CELLS: usize = 40;
-/// The pager goes no further back than this.
+/// The pager shows at most this many of the latest cells.
 const PAGER_CELLS: usize = 2000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Voice {
+pub enum StreamKind {
     Answer,
     Reasoning,
 }
 
-impl Voice {
+impl StreamKind {
     fn cell(self, text: String) -> Cell {
         if self == Self::Answer { Cell::Answer(text) } else { Cell::Reasoning(text) }
     }
 }
 
-pub enum Piece {
-    Delta(Voice, String),
+pub enum Update {
+    Delta(StreamKind, String),
     EndStream,
-    /// The answer that was streaming is void.
-    Withdraw,
+    /// Discards the answer that was streaming.
+    DiscardStream,
     Cell(Cell),
-    /// Another session: its pieces replace those of the pager, and only the last are printed.
-    Replay(Vec<Piece>),
+    /// Switches to another session. Its updates replace what the pager shows, and only the last of them are printed.
+    Replay(Vec<Update>),
     Width(usize),
-    WantPager,
+    OpenPager,
 }
 
-/// What some pieces came to.
+/// The result of applying a batch of updates.
 #[derive(Default)]
-pub struct Typeset {
-    pub pieces: usize,
+pub struct Rendered {
+    pub update_count: usize,
     pub finished: Vec<Row>,
     pub open: Vec<Row>,
     pub pager: Option<Vec<Row>>,
@@ -61,25 +61,25 @@ pub struct Preferences {
 pub fn start(
     preferences: Preferences,
     width: usize,
-) -> (std::sync::mpsc::Sender<Piece>, mpsc::UnboundedReceiver<Typeset>) {
-    let (pieces, inbox) = std::sync::mpsc::channel::<Piece>();
+) -> (std::sync::mpsc::Sender<Update>, mpsc::UnboundedReceiver<Rendered>) {
+    let (updates, inbox) = std::sync::mpsc::channel::<Update>();
     let (outbox, results) = mpsc::unbounded_channel();
     std::thread::spawn(move || {
         let mut transcript = Transcript::new(preferences, width);
         while let Ok(first) = inbox.recv() {
-            let typeset = transcript.take([first].into_iter().chain(inbox.try_iter().take(500)));
-            if outbox.send(typeset).is_err() {
+            let rendered = transcript.apply([first].into_iter().chain(inbox.try_iter().take(500)));
+            if outbox.send(rendered).is_err() {
                 break;
             }
         }
     });
-    (pieces, results)
+    (updates, results)
 }
 
 struct Stream {
-    voice: Voice,
+    kind: StreamKind,
     text: String,
-    /// `None` while reasoning is folded.
+    /// This is `None` while reasoning is collapsed.
     markdown: Option<Markdown>,
     has_printed: bool,
 }
@@ -89,30 +89,30 @@ pub struct Transcript {
     width: usize,
     cells: Vec<Cell>,
     stream: Option<Stream>,
-    /// Tool calls follow each other with no blank line.
-    last_was_terse: bool,
-    out: Typeset,
+    /// Whether the last cell was a short one of the kind that follows another with no blank line, as tool calls do.
+    last_was_compact: bool,
+    out: Rendered,
 }
 
 impl Transcript {
     pub fn new(preferences: Preferences, width: usize) -> Self {
-        Self { preferences, width, cells: Vec::new(), stream: None, last_was_terse: false, out: Typeset::default() }
+        Self { preferences, width, cells: Vec::new(), stream: None, last_was_compact: false, out: Rendered::default() }
     }
 
-    pub fn take(&mut self, pieces: impl Iterator<Item = Piece>) -> Typeset {
-        for piece in pieces {
-            self.out.pieces += 1;
-            match piece {
-                Piece::Delta(voice, text) => self.extend(voice, &text),
-                Piece::EndStream => self.end_stream(),
-                Piece::Withdraw if self.stream.take().is_some_and(|stream| stream.has_printed) => {
+    pub fn apply(&mut self, updates: impl Iterator<Item = Update>) -> Rendered {
+        for update in updates {
+            self.out.update_count += 1;
+            match update {
+                Update::Delta(kind, text) => self.append_delta(kind, &text),
+                Update::EndStream => self.end_stream(),
+                Update::DiscardStream if self.stream.take().is_some_and(|stream| stream.has_printed) => {
                     self.add(Cell::Notice(Tone::Quiet, self.preferences.words.get("discarded").to_owned()));
                 }
-                Piece::Withdraw => {}
-                Piece::Cell(cell) => self.add(cell),
-                Piece::Replay(pieces) => self.replay(pieces),
-                Piece::Width(width) => self.width = width,
-                Piece::WantPager => self.out.pager = Some(self.in_full()),
+                Update::DiscardStream => {}
+                Update::Cell(cell) => self.add(cell),
+                Update::Replay(updates) => self.replay(updates),
+                Update::Width(width) => self.width = width,
+                Update::OpenPager => self.out.pager = Some(self.pager_rows()),
             }
         }
         self.out.open = self.open_rows();
@@ -124,30 +124,32 @@ impl Transcript {
     }
 
     fn add(&mut self, cell: Cell) {
-        // An answer that is still streaming goes on below it, in the same list or code block.
-        self.stream.iter_mut().for_each(|stream| stream.has_printed = false);
+        // An answer that is still streaming continues below this cell, in the same list or code block.
+        if let Some(stream) = &mut self.stream {
+            stream.has_printed = false;
+        }
         self.print(&cell);
         self.cells.push(cell);
     }
 
     fn print(&mut self, cell: &Cell) {
-        let is_open =
+        let is_expanded =
             if matches!(cell, Cell::Reasoning(_)) { self.preferences.show_reasoning } else { self.preferences.verbose };
-        let rows = cell.rows(self.layout(if is_open { Detail::Full } else { Detail::Brief }));
-        if !(self.last_was_terse && cell.follows_closely()) {
+        let rows = cell.rows(self.layout(if is_expanded { Detail::Full } else { Detail::Brief }));
+        if !(self.last_was_compact && cell.is_compact()) {
             self.out.finished.push(Row::default());
         }
-        self.last_was_terse = cell.follows_closely() && rows.len() <= 2;
+        self.last_was_compact = cell.is_compact() && rows.len() <= 2;
         self.out.finished.extend(rows);
     }
 
-    fn extend(&mut self, voice: Voice, text: &str) {
-        if self.stream.as_ref().is_some_and(|stream| stream.voice != voice) {
+    fn append_delta(&mut self, kind: StreamKind, text: &str) {
+        if self.stream.as_ref().is_some_and(|stream| stream.kind != kind) {
             self.end_stream();
         }
-        let is_shown = voice == Voice::Answer || self.preferences.show_reasoning;
+        let is_shown = kind == StreamKind::Answer || self.preferences.show_reasoning;
         let mut stream = self.stream.take().unwrap_or_else(|| Stream {
-            voice,
+            kind,
             text: String::new(),
             markdown: is_shown.then(Markdown::default),
             has_printed: false,
@@ -160,7 +162,7 @@ impl Transcript {
 
     fn end_stream(&mut self) {
         let Some(mut stream) = self.stream.take().filter(|stream| !stream.text.trim().is_empty()) else { return };
-        let cell = stream.voice.cell(std::mem::take(&mut stream.text));
+        let cell = stream.kind.cell(std::mem::take(&mut stream.text));
         match stream.markdown.take() {
             Some(markdown) => self.print_streamed(&mut stream, markdown.finish(self.width)),
             None => self.print(&cell),
@@ -169,19 +171,20 @@ impl Transcript {
     }
 
     fn print_streamed(&mut self, stream: &mut Stream, rows: Vec<Row>) {
-        if !rows.is_empty() && !std::mem::replace(&mut stream.has_printed, true) {
+        if !rows.is_empty() && !stream.has_printed {
+            stream.has_printed = true;
             self.out.finished.push(Row::default());
-            self.last_was_terse = false;
+            self.last_was_compact = false;
         }
-        self.out.finished.extend(if stream.voice == Voice::Reasoning { cell::dimmed(rows) } else { rows });
+        self.out.finished.extend(if stream.kind == StreamKind::Reasoning { cell::dimmed(rows) } else { rows });
     }
 
     fn open_rows(&self) -> Vec<Row> {
         let Some(stream) = self.stream.as_ref().filter(|stream| !stream.text.trim_end().is_empty()) else {
             return Vec::new();
         };
-        let rows = match &stream.markdown {
-            Some(markdown) if stream.voice == Voice::Answer => markdown.open_rows(self.width),
+        let mut rows = match &stream.markdown {
+            Some(markdown) if stream.kind == StreamKind::Answer => markdown.open_rows(self.width),
             Some(markdown) => cell::dimmed(markdown.open_rows(self.width)),
             None => {
                 let recent = &stream.text[stream.text.ceil_char_boundary(stream.text.len().saturating_sub(1000))..];
@@ -189,14 +192,17 @@ impl Transcript {
                 super::wrap::fold(&row(latest, DIM), self.width).pop().into_iter().collect()
             }
         };
-        (!stream.has_printed && !rows.is_empty()).then(Row::default).into_iter().chain(rows).collect()
+        if !stream.has_printed && !rows.is_empty() {
+            rows.insert(0, Row::default());
+        }
+        rows
     }
 
-    fn replay(&mut self, pieces: Vec<Piece>) {
+    fn replay(&mut self, updates: Vec<Update>) {
         // In a replay each delta is a whole answer, or a whole piece of reasoning.
-        let whole = pieces.into_iter().filter_map(|piece| match piece {
-            Piece::Cell(cell) => Some(cell),
-            Piece::Delta(voice, text) if !text.trim().is_empty() => Some(voice.cell(text)),
+        let whole = updates.into_iter().filter_map(|update| match update {
+            Update::Cell(cell) => Some(cell),
+            Update::Delta(kind, text) if !text.trim().is_empty() => Some(kind.cell(text)),
             _ => None,
         });
         let mut cells: Vec<Cell> = whole.collect();
@@ -210,13 +216,15 @@ impl Transcript {
         if first > 0 {
             self.print(&Cell::Notice(Tone::Quiet, self.preferences.words.get("earlier").to_owned()));
         }
-        cells[first..].iter().for_each(|cell| self.print(cell));
+        for cell in &cells[first..] {
+            self.print(cell);
+        }
         self.cells = cells;
     }
 
-    fn in_full(&self) -> Vec<Row> {
-        let under_way = self.stream.as_ref().map(|stream| stream.voice.cell(stream.text.clone()));
-        let cells = self.cells[self.cells.len().saturating_sub(PAGER_CELLS)..].iter().chain(&under_way);
+    fn pager_rows(&self) -> Vec<Row> {
+        let streaming = self.stream.as_ref().map(|stream| stream.kind.cell(stream.text.clone()));
+        let cells = self.cells[self.cells.len().saturating_sub(PAGER_CELLS)..].iter().chain(&streaming);
         cells.flat_map(|cell| cell.rows(self.layout(Detail::Full)).into_iter().chain([Row::default()])).collect()
     }
 }
