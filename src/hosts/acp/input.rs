@@ -1,4 +1,4 @@
-//! What an editor sends, in our own terms.
+//! Converts what an editor sends into kongming's own types.
 
 use agent_client_protocol::v1::schema;
 use base64::Engine;
@@ -10,8 +10,8 @@ use crate::agent::Attacher;
 use crate::config::McpServer;
 use crate::kernel::Part;
 
-pub fn server(theirs: &schema::McpServer) -> serde_json::Result<McpServer> {
-    let mut entry = json!(theirs);
+pub fn server(from_editor: &schema::McpServer) -> serde_json::Result<McpServer> {
+    let mut entry = json!(from_editor);
     entry["server_id"] = entry["name"].clone();
     for key in ["env", "headers"] {
         let pairs = entry[key].as_array().into_iter().flatten();
@@ -21,25 +21,29 @@ pub fn server(theirs: &schema::McpServer) -> serde_json::Result<McpServer> {
     serde_json::from_value(entry).map(|server| McpServer { source: "the editor".to_owned(), ..server })
 }
 
-/// Fitting an image to a model's limits takes long enough to hold up other sessions.
+/// Whether a prompt holds an image. Fitting an image to a model's limits takes long enough to delay other sessions.
 pub fn has_image(blocks: &Value) -> bool {
     blocks.as_array().into_iter().flatten().any(|block| block["type"] == "image")
 }
 
-/// The line that the person typed, with each mention named in it, and what came with it. It blocks.
+/// Returns the line that the user typed, with each mention named in it, and its attachments. This function blocks.
 pub fn prompt(blocks: &Value, attacher: &Attacher, cancel: &CancellationToken) -> (String, Vec<Part>) {
-    let (mut line, mut attached, mut room) = (String::new(), Vec::new(), attacher.room());
+    let mut line = String::new();
+    let mut attached = Vec::new();
+    let mut room = attacher.room();
     for block in blocks.as_array().into_iter().flatten() {
         let inner = block.get("resource").unwrap_or(block);
         let field = |key: &str| inner[key].as_str().unwrap_or_default();
         let path = url::Url::parse(field("uri")).ok().and_then(|url| url.to_file_path().ok());
-        let place = path.map_or(field("uri").to_owned(), |path| path.display().to_string());
+        let location = path.map_or(field("uri").to_owned(), |path| path.display().to_string());
         match block["type"].as_str() {
             Some("text") => line.push_str(field("text")),
             Some("image") => attached.push(attacher.image(STANDARD.decode(field("data")).unwrap_or_default(), cancel)),
             _ => {
-                line.push_str(&format!(" `{place}` "));
-                attached.extend(inner["text"].as_str().map(|text| Attacher::text(&place, text, &mut room)));
+                line.push_str(&format!(" `{location}` "));
+                if let Some(text) = inner["text"].as_str() {
+                    attached.push(Attacher::text(&location, text, &mut room));
+                }
             }
         }
     }

@@ -38,7 +38,7 @@ impl Sessions {
         self.lock().get(id).map(act).ok_or_else(|| failure(format!("the session {id} is not open; load it first")))
     }
 
-    /// Returns the session's id, and what the editor is told of it.
+    /// Returns the session's id, and the description of the session that the editor is sent.
     async fn open(
         &self,
         cwd: PathBuf,
@@ -74,7 +74,8 @@ impl Sessions {
 
 /// Serves until the editor closes stdin, and returns the exit code.
 pub async fn serve(overrides: Overrides) -> anyhow::Result<u8> {
-    let (sessions, mut signals) = (Sessions { overrides, open: Mutex::default() }, Signals::listen()?);
+    let sessions = Sessions { overrides, open: Mutex::default() };
+    let mut signals = Signals::listen()?;
     let serving = Agent
         .v1()
         .on_receive_request(
@@ -128,7 +129,7 @@ pub async fn serve(overrides: Overrides) -> anyhow::Result<u8> {
         .on_receive_request(
             async |request: PromptRequest, responder, editor: Editor| {
                 match sessions.with(&request.session_id.to_string(), Session::clone) {
-                    // The answer is waited for elsewhere, so that a cancel can be heard.
+                    // A separate task waits for the answer, so that a cancel notification can still be received.
                     Ok(session) => editor.spawn(async move {
                         let reason = session.prompt(json!(request.prompt)).await.map_err(failure);
                         responder.respond_with_result(reason.and_then(|reason| typed(json!({"stopReason": reason}))))

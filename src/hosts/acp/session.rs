@@ -34,14 +34,14 @@ impl Session {
         self.conversation.agent_state().context("the session is closed")
     }
 
-    /// The editor now knows the session, and can be told things about it.
+    /// Starts the conversation. Call this once the editor knows the session's id, and so can receive updates about it.
     pub fn begin(&self) {
         self.conversation.start();
         let Ok(agent) = self.agent() else { return };
         let updates = self.updates.clone();
         let closing = self.conversation.closing().clone();
         tokio::spawn(closing.run_until_cancelled_owned(async move {
-            // The MCP servers bring commands too.
+            // MCP servers add commands too, so wait for them to start.
             agent.resources.hub.settle().await;
             updates.send("available_commands_update", json!({"availableCommands": available_commands(&agent)}));
         }));
@@ -69,7 +69,7 @@ impl Session {
     }
 
     pub fn set_mode(&self, mode: ApprovalMode) -> anyhow::Result<()> {
-        self.updates.note_mode(mode);
+        self.updates.record_mode(mode);
         self.conversation.send(Op::Choose(Choices { approval: Some(mode), ..Choices::default() }))
     }
 

@@ -18,19 +18,19 @@ pub struct Updates {
     editor: Editor,
     cwd: PathBuf,
     session_id: OnceLock<String>,
-    known: Mutex<Known>,
+    editor_state: Mutex<EditorState>,
 }
 
 /// What the editor has been told.
 #[derive(Default)]
-struct Known {
+struct EditorState {
     mode: Option<ApprovalMode>,
     /// The calls that have not ended, each with its file if it has one.
     open_calls: HashMap<String, Option<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum When {
+enum Delivery {
     Live,
     Replayed,
 }
@@ -39,105 +39,113 @@ fn text(text: &str) -> Value {
     json!({"type": "text", "text": text})
 }
 
-fn ending(id: &str, is_error: bool, content: Value) -> Value {
+fn finished_call(id: &str, is_error: bool, content: Value) -> Value {
     json!({"toolCallId": id, "status": if is_error { "failed" } else { "completed" }, "content": content})
 }
 
-fn plain(output: &str) -> Value {
+fn code_block(output: &str) -> Value {
     json!([{"type": "content", "content": text(&format!("````\n{output}\n````"))}])
 }
 
 impl Updates {
     pub fn new(editor: Editor, cwd: PathBuf) -> Self {
-        Self { editor, cwd, session_id: OnceLock::new(), known: Mutex::default() }
+        Self { editor, cwd, session_id: OnceLock::new(), editor_state: Mutex::default() }
     }
 
-    fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    fn editor_state(&self) -> MutexGuard<'_, EditorState> {
+        self.editor_state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Says whether the editor had known another mode.
-    pub fn note_mode(&self, mode: ApprovalMode) -> bool {
-        self.known().mode.replace(mode).is_some_and(|earlier| earlier != mode)
+    /// Records the mode that the editor shows. Returns whether it showed a different one before.
+    pub fn record_mode(&self, mode: ApprovalMode) -> bool {
+        self.editor_state().mode.replace(mode).is_some_and(|earlier| earlier != mode)
     }
 
-    /// If the editor has gone, the server is about to end anyway.
+    /// Errors are ignored, because if the editor has gone, the server is about to end anyway.
     pub fn send(&self, kind: &str, mut update: Value) {
         update["sessionUpdate"] = kind.into();
         let notification = typed::<SessionNotification>(json!({"sessionId": self.session_id.get(), "update": update}));
         let _ = notification.and_then(|notification| self.editor.send_notification(notification));
     }
 
-    pub fn say(&self, kind: &str, words: &str) {
-        self.send(kind, json!({"content": text(words)}));
+    pub fn send_text(&self, kind: &str, content: &str) {
+        self.send(kind, json!({"content": text(content)}));
     }
 
     pub fn warn(&self, warning: &str) {
-        self.say("agent_thought_chunk", &format!("\n\nkongming: {warning}\n\n"));
+        self.send_text("agent_thought_chunk", &format!("\n\nkongming: {warning}\n\n"));
     }
 
     /// Sends how full the window is, and the mode if a command has changed it.
     fn send_state(&self, conversation: &Conversation) {
         let Some(agent) = conversation.agent_state() else { return };
         self.send("usage_update", json!({"used": agent.context.tokens, "size": agent.window}));
-        if self.note_mode(agent.approval.get()) {
+        if self.record_mode(agent.approval.get()) {
             self.send("current_mode_update", json!({"currentModeId": agent.approval.get()}));
         }
     }
 
-    fn show(&self, conversation: &Conversation, event: Event, when: When) {
+    fn show(&self, conversation: &Conversation, event: Event, delivery: Delivery) {
         match event {
             Event::Replay(events) => {
-                events.into_iter().for_each(|event| self.show(conversation, event, When::Replayed))
+                for event in events {
+                    self.show(conversation, event, Delivery::Replayed);
+                }
             }
-            Event::Run(event) => self.show_run_event(conversation, &event.kind, when),
-            // The editor shows what it has just sent by itself.
-            Event::Command(line) if when == When::Replayed => self.say("user_message_chunk", &line),
-            Event::Output(Output::Markdown(text)) => self.say("agent_message_chunk", &format!("{text}\n")),
-            Event::Output(output) => output.plain().iter().for_each(|text| self.say_verbatim(text)),
-            Event::Returned { text, notice: Some(notice) } => self.say_verbatim(&format!("{text}\n{notice}")),
+            Event::Run(event) => self.show_run_event(conversation, &event.kind, delivery),
+            // The editor itself shows a line that it has just sent, so only replayed lines are sent to it.
+            Event::Command(line) if delivery == Delivery::Replayed => self.send_text("user_message_chunk", &line),
+            Event::Output(Output::Markdown(text)) => self.send_text("agent_message_chunk", &format!("{text}\n")),
+            Event::Output(output) => {
+                if let Some(text) = &output.plain() {
+                    self.send_verbatim(text);
+                }
+            }
+            Event::Returned { text, notice: Some(notice) } => self.send_verbatim(&format!("{text}\n{notice}")),
             Event::Error { text, .. } => self.warn(&text),
             Event::Finished { .. } => self.send_state(conversation),
             _ => {}
         }
     }
 
-    fn say_verbatim(&self, text: &str) {
-        self.say("agent_message_chunk", &format!("```\n{text}\n```\n"));
+    fn send_verbatim(&self, text: &str) {
+        self.send_text("agent_message_chunk", &format!("```\n{text}\n```\n"));
     }
 
     fn ask(&self, conversation: &Conversation, id: u64, question: &Question) {
-        let (call, options): (Value, Vec<(String, &str, Reply)>) = match question {
+        let (call, mut options): (Value, Vec<(String, &str, Reply)>) = match question {
             Question::Approval { call_id, tool, summary, diff, reason, rules, child, .. } => {
                 // A sub-agent's call was never announced, but the summary of an edit is its path.
                 let path = self
-                    .known()
+                    .editor_state()
                     .open_calls
                     .get(call_id)
                     .cloned()
                     .flatten()
                     .unwrap_or_else(|| self.cwd.join(summary).display().to_string());
                 let asker = child.as_ref().map(|child| format!("{child}: ")).unwrap_or_default();
-                let always = format!("Allow {} in this session", rules.join(" and "));
-                let always = (!rules.is_empty()).then_some((always, "allow_always", Reply::Always(Scope::Thread)));
-                let all = "Run all commands in the sandbox in this session".to_owned();
-                let all =
-                    question.offers_all_commands().then_some((all, "allow_always", Reply::AllCommands(Scope::Thread)));
-                let content = diff
-                    .as_ref()
-                    .map_or_else(|| plain(&format!("{summary}\n({asker}{reason})")), |diff| diffs(&path, diff));
-                (
-                    json!({"toolCallId": call_id, "title": format!("{tool} {}", headline(summary, 200)), "content": content}),
-                    [("Allow".to_owned(), "allow_once", Reply::Yes)].into_iter().chain(always).chain(all).collect(),
-                )
+                let mut options = vec![("Allow".to_owned(), "allow_once", Reply::Yes)];
+                if !rules.is_empty() {
+                    let label = format!("Allow {} in this session", rules.join(" and "));
+                    options.push((label, "allow_always", Reply::Always(Scope::Thread)));
+                }
+                if question.offers_all_commands() {
+                    let label = "Run all commands in the sandbox in this session".to_owned();
+                    options.push((label, "allow_always", Reply::AllCommands(Scope::Thread)));
+                }
+                let content = match diff {
+                    Some(diff) => diffs(&path, diff),
+                    None => code_block(&format!("{summary}\n({asker}{reason})")),
+                };
+                let title = format!("{tool} {}", headline(summary, 200));
+                (json!({"toolCallId": call_id, "title": title, "content": content}), options)
             }
             Question::Choice { prompt, options } => (
                 json!({"toolCallId": format!("question-{id}"), "title": prompt}),
                 options.iter().map(|option| (option.clone(), "allow_once", Reply::Text(option.clone()))).collect(),
             ),
         };
-        let options: Vec<_> =
-            options.into_iter().chain([("No".to_owned(), "reject_once", Reply::No { note: None })]).collect();
+        options.push(("No".to_owned(), "reject_once", Reply::No { note: None }));
         let listed = options
             .iter()
             .enumerate()
@@ -154,21 +162,25 @@ impl Updates {
         });
     }
 
-    fn show_run_event(&self, conversation: &Conversation, event: &EventKind, when: When) {
+    fn show_run_event(&self, conversation: &Conversation, event: &EventKind, delivery: Delivery) {
         match event {
-            EventKind::UserMessage { text } if when == When::Replayed => self.say("user_message_chunk", text),
-            // A prompt that has just failed is answered with its error.
-            EventKind::RunEnd(outcome) if when == When::Replayed || outcome.status == Status::Limit => {
-                outcome.error.iter().for_each(|error| self.warn(error));
+            EventKind::UserMessage { text } if delivery == Delivery::Replayed => {
+                self.send_text("user_message_chunk", text)
             }
-            EventKind::ContentDelta { text } => self.say("agent_message_chunk", text),
-            EventKind::ContentReset {} => self.say("agent_message_chunk", "\n\n*(That answer broke off.)*\n\n"),
-            EventKind::ReasoningDelta { text } => self.say("agent_thought_chunk", text),
+            // A prompt that has just failed is answered with its error.
+            EventKind::RunEnd(outcome) if delivery == Delivery::Replayed || outcome.status == Status::Limit => {
+                if let Some(error) = &outcome.error {
+                    self.warn(error);
+                }
+            }
+            EventKind::ContentDelta { text } => self.send_text("agent_message_chunk", text),
+            EventKind::ContentReset {} => self.send_text("agent_message_chunk", "\n\n*(That answer broke off.)*\n\n"),
+            EventKind::ReasoningDelta { text } => self.send_text("agent_thought_chunk", text),
             EventKind::Warning { text } => self.warn(text),
             EventKind::Retry { reason, .. } => self.warn(&format!("{reason} Retrying.")),
             EventKind::Question { id, question } => self.ask(conversation, *id, question),
             EventKind::ToolStart { call_id, tool, summary, arguments, kind, path } => {
-                self.known().open_calls.insert(call_id.clone(), path.clone());
+                self.editor_state().open_calls.insert(call_id.clone(), path.clone());
                 let call = json!({
                     "toolCallId": call_id,
                     "title": format!("{tool} {}", headline(summary, 200)),
@@ -191,22 +203,24 @@ impl Updates {
                 self.send(kind, json!({"toolCallId": child.session_id, "title": title, "status": status}));
             }
             // A child's decisions are about calls that the editor has not seen.
-            EventKind::Decision { call_id, allowed: true, .. } if self.known().open_calls.contains_key(call_id) => {
+            EventKind::Decision { call_id, allowed: true, .. }
+                if self.editor_state().open_calls.contains_key(call_id) =>
+            {
                 self.send("tool_call_update", json!({"toolCallId": call_id, "status": "in_progress"}))
             }
             EventKind::ToolProgress { call_id, text } => {
-                self.send("tool_call_update", json!({"toolCallId": call_id, "content": plain(text)}))
+                self.send("tool_call_update", json!({"toolCallId": call_id, "content": code_block(text)}))
             }
             EventKind::ToolEnd { call_id, text, is_error, details, .. } => {
-                self.known().open_calls.remove(call_id);
+                self.editor_state().open_calls.remove(call_id);
                 let content = match &details.diff {
                     Some(diff) => diffs(details.path.as_ref().unwrap_or(&details.summary), diff),
-                    None => plain(details.text_for_user(text)),
+                    None => code_block(details.text_for_user(text)),
                 };
-                self.send("tool_call_update", ending(call_id, *is_error, content));
+                self.send("tool_call_update", finished_call(call_id, *is_error, content));
             }
             EventKind::CheckEnd { command, text, .. } => {
-                self.say("agent_message_chunk", &format!("\n````\n$ {command}\n{text}\n````\n"))
+                self.send_text("agent_message_chunk", &format!("\n````\n$ {command}\n{text}\n````\n"))
             }
             EventKind::Plan { steps } => {
                 let entries = steps.iter().map(|step| {
@@ -230,9 +244,9 @@ impl Listener for Updates {
             && let Some(agent) = conversation.agent_state()
         {
             self.session_id.get_or_init(|| agent.session_id.to_string());
-            self.note_mode(agent.approval.get());
+            self.record_mode(agent.approval.get());
         }
-        self.show(conversation, event, When::Live);
+        self.show(conversation, event, Delivery::Live);
     }
 }
 
