@@ -68,13 +68,13 @@ pub struct Outcome {
     pub status: Status,
     /// The model's last answer.
     pub text: String,
-    /// Why it did not complete.
+    /// Why the run did not complete.
     pub error: Option<String>,
-    /// Of all the run's requests, the cached part included.
+    /// The input tokens of all the run's requests, including cached tokens.
     pub input_tokens: u64,
-    /// Of all its answers, reasoning included.
+    /// The output tokens of all the run's answers, including reasoning.
     pub output_tokens: u64,
-    /// In the currency of the model's prices, if it has any.
+    /// The run's cost in the currency of the model's prices, if the model has prices.
     pub cost: Option<f64>,
 }
 
@@ -88,9 +88,9 @@ pub enum Status {
     Failed,
     /// A call needed an approval, and there was no [`Builder::on_approval`](super::Builder::on_approval).
     Blocked,
-    /// It stopped at a limit: turns, cost, a loop, or the length of an answer.
+    /// The run stopped at a limit: turns, cost, a loop, or the length of an answer.
     Limit,
-    /// It was interrupted.
+    /// The run was interrupted.
     Cancelled,
 }
 
@@ -108,7 +108,7 @@ impl Outcome {
     }
 }
 
-/// Why an agent could not be opened. Its text names the cause and the way out.
+/// Why an agent could not be opened. Its text names the cause and how to fix it.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(pub(super) String);

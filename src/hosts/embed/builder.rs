@@ -1,4 +1,4 @@
-//! What a program says about an agent before it opens.
+//! The options that a program sets before it opens an agent.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -31,7 +31,8 @@ impl Agent {
 
 impl Builder {
     fn new() -> Self {
-        let (overrides, listener) = (Overrides::default(), Listener::default());
+        let overrides = Overrides::default();
+        let listener = Listener::default();
         Self { overrides, settings: Vec::new(), session: None, tools: Vec::new(), listener }
     }
 
@@ -73,8 +74,8 @@ impl Builder {
         self
     }
 
-    /// Stands in for the person when the gate asks: `true` runs the call, outside the sandbox.
-    /// It gets the payload of the `question` event, with `tool`, `summary`, `reason` and `diff`.
+    /// Answers in place of the user when the gate asks: `true` runs the call, outside the sandbox. The callback gets
+    /// the payload of the `question` event, with `tool`, `summary`, `reason` and `diff`.
     pub fn on_approval<Answer>(mut self, decide: impl Fn(Value) -> Answer + Send + Sync + 'static) -> Self
     where
         Answer: Future<Output = bool> + Send + 'static,
@@ -99,7 +100,8 @@ impl Builder {
         let session = session.map(|id| id.parse().map_err(anyhow::Error::msg)).transpose()?;
         let options = Options {
             session: session.map_or(SessionChoice::New, SessionChoice::Named),
-            // An unfinished review goes on in another run of this program, which is not kongming.
+            // Learning is off, because an unfinished review continues by starting the current program again, and that
+            // program is not kongming.
             capabilities: Capabilities::all() - Capabilities::LEARN,
             tools: tools.into_iter().map(Tool::checked).collect::<anyhow::Result<_>>()?,
             ..Options::default()

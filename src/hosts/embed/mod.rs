@@ -1,5 +1,5 @@
-//! The library's public API: the host for other Rust programs. Its types are its own, so that the
-//! kernel's stay free to change. Whatever is `pub` here is promised for good.
+//! The library's public API: the host for other Rust programs. It has its own types, so that the kernel's stay free to
+//! change. Everything that is `pub` here must stay compatible.
 
 mod agent;
 mod builder;

@@ -13,7 +13,7 @@ use crate::kernel::{
     parse_arguments,
 };
 
-/// What every provider accepts.
+/// The longest tool name that every provider accepts.
 const MAX_NAME_BYTES: usize = 64;
 
 type Function = Arc<dyn Fn(&Value) -> BoxFuture<'static, Result<String, String>> + Send + Sync>;
@@ -49,7 +49,7 @@ impl Tool {
         Self { spec, reads_only: false, function }
     }
 
-    /// Says that it changes nothing, so that it may run beside other reads, and in `plan` mode.
+    /// Declares that the tool changes nothing, so that it may run in parallel with other reads, and in `plan` mode.
     #[must_use]
     pub fn read_only(self) -> Self {
         Self { reads_only: true, ..self }
@@ -66,7 +66,7 @@ impl Tool {
             self.spec.parameters["type"] == "object",
             "the parameters of the tool {name} must be a JSON Schema with \"type\": \"object\"."
         );
-        Ok(Arc::new(Offered(self)))
+        Ok(Arc::new(KernelAdapter(self)))
     }
 }
 
@@ -76,10 +76,10 @@ impl std::fmt::Debug for Tool {
     }
 }
 
-struct Offered(Tool);
+struct KernelAdapter(Tool);
 
 #[async_trait]
-impl kernel::Tool for Offered {
+impl kernel::Tool for KernelAdapter {
     fn spec(&self) -> ToolSpec {
         self.0.spec.clone()
     }
