@@ -1,4 +1,4 @@
-//! The host for work that nobody attends: the features' background tasks, and the chat apps.
+//! The host for unattended work: the features' background tasks, and the chat apps.
 
 mod unit;
 
@@ -29,7 +29,7 @@ pub async fn serve(config: &Config) -> anyhow::Result<()> {
     let stop = CancellationToken::new();
     // Only Ctrl-C interrupts the chats' runs. After any other end they resume at the next start.
     let interrupts = std::cell::Cell::new(false);
-    let work = async {
+    let background = async {
         let _stops_the_chat_apps = stop.drop_guard_ref();
         let signalled = async {
             let signal = stop.run_until_cancelled(signals.next()).await;
@@ -39,11 +39,11 @@ pub async fn serve(config: &Config) -> anyhow::Result<()> {
         run_background_tasks(config, signalled).await
     };
     #[cfg(feature = "chat-apps")]
-    let talk = async { Box::pin(chat_apps.serve(&stop, &interrupts)).await.inspect_err(|_| stop.cancel()) };
+    let chats = async { Box::pin(chat_apps.serve(&stop, &interrupts)).await.inspect_err(|_| stop.cancel()) };
     #[cfg(not(feature = "chat-apps"))]
-    let talk = async { Ok(()) };
-    let (worked, talked) = tokio::join!(work, talk);
-    worked.and(talked)
+    let chats = async { Ok(()) };
+    let (background_result, chats_result) = tokio::join!(background, chats);
+    background_result.and(chats_result)
 }
 
 /// Runs the features' background tasks until `stop` is ready, and then waits for them to end.

@@ -8,11 +8,11 @@ use crate::system::text::expand;
 const SYSTEMD: &str = include_str!("../../../config/units/kongming.service");
 const LAUNCHD: &str = include_str!("../../../config/units/kongming.plist");
 
-fn for_systemd(text: &str) -> String {
+fn escape_for_systemd(text: &str) -> String {
     text.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%")
 }
 
-fn for_launchd(text: &str) -> String {
+fn escape_for_launchd(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
@@ -27,18 +27,20 @@ pub fn install(config: &Config) -> Result<(PathBuf, &'static str), ConfigError> 
         ("SETTINGS", settings.map(|file| config.home.expand(&file)).unwrap_or_default()),
         ("SEARCH", config.env.get("PATH").unwrap_or("/usr/bin:/bin").into()),
     ];
-    if let Some((_, odd)) =
+    if let Some((_, unprintable)) =
         values.iter().find(|(_, path)| path.to_str().is_none_or(|text| text.contains(char::is_control)))
     {
-        return Err(ConfigError(format!("a unit cannot hold the path {odd:?}. Use one of printable characters.")));
+        return Err(ConfigError(format!(
+            "a unit cannot hold the path {unprintable:?}. Use one of printable characters."
+        )));
     }
     let (path, template, escape, enable): (_, _, fn(&str) -> String, _) = if cfg!(target_os = "macos") {
         let enable = "launchctl bootstrap gui/$(id -u) ~/Library/LaunchAgents/kongming.plist";
-        (config.home.user.join("Library/LaunchAgents/kongming.plist"), LAUNCHD, for_launchd, enable)
+        (config.home.user.join("Library/LaunchAgents/kongming.plist"), LAUNCHD, escape_for_launchd, enable)
     } else {
         let folder = config.env.get("XDG_CONFIG_HOME").map_or_else(|| config.home.user.join(".config"), PathBuf::from);
         let enable = "systemctl --user daemon-reload && systemctl --user enable --now kongming";
-        (folder.join("systemd/user/kongming.service"), SYSTEMD, for_systemd, enable)
+        (folder.join("systemd/user/kongming.service"), SYSTEMD, escape_for_systemd, enable)
     };
     let value =
         |name: &str| values.iter().find(|(known, _)| *known == name).map(|(_, path)| escape(&path.to_string_lossy()));
