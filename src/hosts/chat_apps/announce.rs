@@ -1,4 +1,4 @@
-//! Queues what the features have to say for the paired users and the robot.
+//! Queues the features' notifications for the paired users and the WeCom robot.
 
 use super::store::Store;
 use crate::config::Config;

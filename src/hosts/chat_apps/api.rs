@@ -1,4 +1,4 @@
-//! JSON over HTTP to one app. A secret is part of some addresses, so no error carries one.
+//! JSON over HTTP to one app. Some URLs contain a secret, so errors never include the URL.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use crate::config::{Config, ConfigError};
 use crate::system::net;
 use crate::system::text::{REDACTED, headline};
 
-pub const TIME_LIMIT: Duration = Duration::from_secs(30);
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 pub const MAX_BYTES: usize = 4 << 20;
 
 pub struct Api {
@@ -22,14 +22,14 @@ pub struct Api {
     client: Client,
 }
 
-pub struct Answer {
+pub struct Response {
     pub status: StatusCode,
     pub headers: HeaderMap,
-    /// Null if it is not JSON.
+    /// The body is null if it is not JSON.
     pub body: Value,
 }
 
-pub fn variable(config: &Config, app: App, name: &str) -> Result<String, ConfigError> {
+pub fn required_variable(config: &Config, app: App, name: &str) -> Result<String, ConfigError> {
     config.env.get(name).map(str::to_owned).ok_or_else(|| {
         let file = config.home.show(&config.env.file);
         ConfigError(format!("{name} is not set. Add it to {file}, or set channels.{app}.enabled to false."))
@@ -43,8 +43,9 @@ pub fn unreachable(error: reqwest::Error) -> Fault {
 impl Api {
     pub fn new(config: &Config, app: App, address: &str, secret_name: &str) -> Result<Self, ConfigError> {
         let unusable = |why: String| ConfigError(format!("cannot use channels.{app}.api_url: {why}"));
-        let (secret, base) = (variable(config, app, secret_name)?, net::parse(address).map_err(unusable)?);
-        let client = net::client(&base).timeout(TIME_LIMIT).build();
+        let secret = required_variable(config, app, secret_name)?;
+        let base = net::parse(address).map_err(unusable)?;
+        let client = net::client(&base).timeout(REQUEST_TIMEOUT).build();
         Ok(Self { client: client.map_err(|error| unusable(net::root_cause(&error)))?, base, secret })
     }
 
@@ -59,20 +60,21 @@ impl Api {
         self.client.post(url).header("content-type", "application/json; charset=utf-8").body(body.to_string())
     }
 
-    /// The server's own words, fit for a log.
-    pub fn quote(&self, answer: &Answer, code: &str, text: &str) -> String {
-        let text = answer.body[text].as_str().unwrap_or_default().replace(&self.secret, REDACTED);
-        match answer.body[code].as_i64() {
+    /// Describes the server's error for a log, with the secret redacted.
+    pub fn describe_error(&self, response: &Response, code: &str, text: &str) -> String {
+        let text = response.body[text].as_str().unwrap_or_default().replace(&self.secret, REDACTED);
+        match response.body[code].as_i64() {
             Some(code) => format!("error {code}, {}", headline(&text, 200)),
-            None => format!("HTTP {}, with no answer that makes sense", answer.status.as_u16()),
+            None => format!("HTTP {}, with no answer that makes sense", response.status.as_u16()),
         }
     }
 }
 
-impl Answer {
-    pub async fn to(request: RequestBuilder) -> Result<Self, Fault> {
+impl Response {
+    pub async fn fetch(request: RequestBuilder) -> Result<Self, Fault> {
         let response = request.send().await.map_err(unreachable)?;
-        let (status, headers) = (response.status(), response.headers().clone());
+        let status = response.status();
+        let headers = response.headers().clone();
         let (bytes, _) = net::body(response, MAX_BYTES).await.map_err(unreachable)?;
         Ok(Self { status, headers, body: serde_json::from_slice(&bytes).unwrap_or_default() })
     }

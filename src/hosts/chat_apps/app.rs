@@ -1,43 +1,28 @@
-//! Which apps there are, what each lets through, and what the host needs of one.
+//! The supported apps, the types of their chats and incoming messages, and each app's limits on rate and size.
 
 use std::time::Duration;
 
-use async_trait::async_trait;
-
-use super::outbox::OutgoingMessage;
-use super::retry::Fault;
-use super::router::Router;
 use crate::config::Config;
 use crate::system::text::choices;
 
 choices!(App { Telegram = "telegram", Feishu = "feishu", Wecom = "wecom" });
 
-/// Where a message goes. The robot has only one chat, which has no id.
+/// Where a message goes. The WeCom robot has only one chat, whose id is empty.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Chat {
     pub app: App,
     pub id: String,
 }
 
-/// What a person wrote in a private chat.
+/// What a user wrote in a private chat.
 pub struct Incoming {
-    /// The same when the app delivers it again.
+    /// The id stays the same when the app delivers the message again.
     pub id: String,
     pub chat: Chat,
     pub sender: String,
     pub name: String,
-    /// `None` for a picture, a file and the like.
+    /// This is `None` for a picture, a file and the like.
     pub text: Option<String>,
-}
-
-#[async_trait(?Send)]
-pub trait Service {
-    fn app(&self) -> App;
-
-    async fn send(&self, letter: &OutgoingMessage) -> Result<(), Fault>;
-
-    /// Brings what people write to the desk, for good.
-    async fn listen(&self, _desk: &Router) {}
 }
 
 impl App {
@@ -47,8 +32,8 @@ impl App {
         all.into_iter().filter(|(_, settings)| settings.enabled).map(|(app, _)| app).collect()
     }
 
-    /// One chat takes so many messages in so long.
-    pub(super) fn rate(self) -> (usize, Duration) {
+    /// Returns how many messages one chat accepts, and in what period.
+    pub(super) fn rate_limit(self) -> (usize, Duration) {
         match self {
             Self::Telegram => (3, Duration::from_secs(3)),
             Self::Feishu => (5, Duration::from_secs(1)),
@@ -56,11 +41,11 @@ impl App {
         }
     }
 
-    /// Of one message, in the unit of [`Self::size_of`].
-    fn capacity(self) -> usize {
+    /// The largest size of one message, in the unit of [`Self::size_of`].
+    fn max_message_size(self) -> usize {
         match self {
             Self::Telegram => 4096,
-            // The 30 KB are those of the whole request, and Feishu's own markup counts too.
+            // Feishu's limit of 30 KB applies to the whole request, and its own markup counts too.
             Self::Feishu => 20_000,
             Self::Wecom => 2048,
         }
@@ -69,22 +54,24 @@ impl App {
     fn size_of(self, c: char) -> usize {
         match self {
             Self::Telegram => c.len_utf16(),
-            // Its text is JSON within JSON.
+            // Feishu's text is JSON within JSON, so these characters are escaped twice.
             Self::Feishu if matches!(c, '"' | '\\' | '\n' | '\t') => 4,
             Self::Feishu | Self::Wecom => c.len_utf8(),
         }
     }
 
-    /// The messages that carry a text. Each ends with a line, or else a word, unless that would leave it half empty.
-    pub(super) fn messages(self, text: &str) -> Vec<String> {
+    /// Splits a text into messages that fit. Each ends at a line break, or else at a space, unless that would leave it
+    /// half empty.
+    pub(super) fn split_text(self, text: &str) -> Vec<String> {
         // WeCom reads `<@name>` as a mention even in plain text.
         let text = if self == Self::Wecom { text.replace("<@", "<\u{200b}@") } else { text.to_owned() };
-        let (mut rest, mut messages) = (text.as_str(), Vec::new());
+        let mut rest = text.as_str();
+        let mut messages = Vec::new();
         while !rest.is_empty() {
             let mut size = 0;
             let overflow = rest.char_indices().find(|(_, c)| {
                 size += self.size_of(*c);
-                size > self.capacity()
+                size > self.max_message_size()
             });
             let end = overflow.map_or(rest.len(), |(full, _)| {
                 let after = |mark: char| rest[..full].rfind(mark).map(|at| at + 1).filter(|end| *end > full / 2);

@@ -1,4 +1,5 @@
-//! The daemon's part: it listens to the apps, relays questions and empties the outbox, unless another daemon does.
+//! The daemon's side of the chat apps: it listens to them, relays questions and sends the outbox, unless another daemon
+//! already does.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,9 +8,10 @@ use anyhow::Context;
 use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
-use super::app::{App, Service};
+use super::app::App;
 use super::feishu::Feishu;
 use super::router::Router;
+use super::service::Service;
 use super::store::Store;
 use super::telegram::Telegram;
 use super::wecom::Wecom;
@@ -18,8 +20,8 @@ use crate::config::{Config, ConfigError};
 use crate::system::fs::{LockError, PidLock};
 
 const LOCK_POLL: Duration = Duration::from_secs(1);
-/// Less than a signal leaves the process.
-const FAREWELL: Duration = Duration::from_secs(2);
+/// How long a send may go on after the stop. It is shorter than the time that the process has left after a signal.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);
 
 pub struct Host<'a> {
     config: &'a Config,
@@ -40,8 +42,8 @@ impl<'a> Host<'a> {
         Ok(Self { config, services: App::enabled(config).into_iter().map(service).collect::<Result<_, _>>()?, warn })
     }
 
-    /// Whether people can write to any of them.
-    pub fn can_hear(&self) -> bool {
+    /// Whether users can write to any of the enabled apps.
+    pub fn can_receive(&self) -> bool {
         self.services.iter().any(|service| service.app() != App::Wecom)
     }
 
@@ -51,9 +53,9 @@ impl<'a> Host<'a> {
             return Ok(());
         }
         let store = Arc::new(Store::open(self.config)?);
-        let Some(_lock) = stop.run_until_cancelled(self.take_turn()).await.transpose()? else { return Ok(()) };
-        let router = self.can_hear().then(|| Router::open(self.config, store.clone(), self.warn)).transpose()?;
-        let hear = async {
+        let Some(_lock) = stop.run_until_cancelled(self.wait_for_lock()).await.transpose()? else { return Ok(()) };
+        let router = self.can_receive().then(|| Router::open(self.config, store.clone(), self.warn)).transpose()?;
+        let receive = async {
             let Some(router) = &router else { return };
             let listeners = join_all(self.services.iter().map(|service| service.listen(router)));
             stop.run_until_cancelled(async {
@@ -68,22 +70,24 @@ impl<'a> Host<'a> {
             let senders = self.services.iter().map(|service| sender::deliver(&**service, &store, self.warn, stop));
             tokio::select! {
                 _ = join_all(senders) => {}
-                () = async { stop.cancelled().await; tokio::time::sleep(FAREWELL).await } => {}
+                () = async { stop.cancelled().await; tokio::time::sleep(SHUTDOWN_GRACE).await } => {}
             }
         };
-        tokio::join!(hear, send);
+        tokio::join!(receive, send);
         Ok(())
     }
 
-    /// An app gives each message to only one of those who listen.
-    async fn take_turn(&self) -> anyhow::Result<PidLock> {
-        let (path, mut has_warned) = (self.config.home.root.join("channels.pid"), false);
+    /// Waits until no other daemon serves the apps, because an app delivers each message to only one listener.
+    async fn wait_for_lock(&self) -> anyhow::Result<PidLock> {
+        let path = self.config.home.root.join("channels.pid");
+        let mut has_warned = false;
         loop {
             match PidLock::acquire(&path) {
                 Ok(lock) => return Ok(lock),
                 Err(LockError::Io(error)) => return Err(error).context(format!("cannot lock {}", path.display())),
-                Err(LockError::Held { .. }) if std::mem::replace(&mut has_warned, true) => {}
+                Err(LockError::Held { .. }) if has_warned => {}
                 Err(LockError::Held { .. }) => {
+                    has_warned = true;
                     (self.warn)("another daemon talks to the chat apps. This one takes over when that one stops.");
                 }
             }

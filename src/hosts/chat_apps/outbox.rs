@@ -8,10 +8,10 @@ use super::store::Store;
 use crate::system::text::{clip, random_id, sanitize};
 
 const MAX_TEXT_BYTES: usize = 100_000;
-/// Of one chat. Beyond that the oldest go.
+/// The most messages that may wait for one chat. Beyond that, the oldest are dropped.
 const MAX_WAITING: u32 = 1000;
 
-/// Spares a courier in this process the wait for its next look.
+/// Wakes the senders of this process, so that they need not wait for their next poll.
 pub static POSTED: Notify = Notify::const_new();
 
 pub struct OutgoingMessage {
@@ -27,7 +27,8 @@ impl Store {
         Ok(())
     }
 
-    /// `open` is all of a topic's items, as ids and texts. Each chat gets what `compose` makes of those new to it.
+    /// `open` holds all of a topic's items, as ids and texts. Each chat is sent what `compose` makes of the items that
+    /// it has not been sent before.
     pub(super) fn post_once(
         &self,
         topic: &str,
@@ -58,27 +59,28 @@ impl Store {
     }
 
     fn insert(&self, db: &Connection, chat: &Chat, text: &str) -> rusqlite::Result<()> {
-        let (app, mut text) = (chat.app.as_str(), self.redactor.redact(sanitize(text)));
+        let app = chat.app.as_str();
+        let mut text = self.redactor.redact(sanitize(text));
         if text.len() > MAX_TEXT_BYTES {
             text = format!("{}\n{}", clip(&text, MAX_TEXT_BYTES), self.words.get("channels.cut"));
         }
-        for message in chat.app.messages(&text) {
-            let letter = [&random_id("letter"), app, &chat.id, &message];
-            db.execute("INSERT INTO outbox (id, app, chat, text) VALUES (?, ?, ?, ?)", letter)?;
+        for message in chat.app.split_text(&text) {
+            let values = [&random_id("letter"), app, &chat.id, &message];
+            db.execute("INSERT INTO outbox (id, app, chat, text) VALUES (?, ?, ?, ?)", values)?;
         }
         let oldest = "SELECT seq FROM outbox WHERE app = ? AND chat = ? ORDER BY seq DESC LIMIT -1 OFFSET ?";
         db.execute(&format!("DELETE FROM outbox WHERE seq IN ({oldest})"), params![app, chat.id, MAX_WAITING]).map(drop)
     }
 
-    /// The first that waits for each chat.
-    pub(super) fn next_letters(&self, app: App) -> anyhow::Result<Vec<OutgoingMessage>> {
+    /// Returns the oldest waiting message of each chat.
+    pub(super) fn next_messages(&self, app: App) -> anyhow::Result<Vec<OutgoingMessage>> {
         let query = "SELECT id, chat, text, min(seq) FROM outbox WHERE app = ? GROUP BY chat ORDER BY min(seq)";
         self.database.rows(query, [app.as_str()], |row| {
             Ok(OutgoingMessage { id: row.get(0)?, chat: row.get(1)?, text: row.get(2)? })
         })
     }
 
-    pub(super) fn strike(&self, letter: &OutgoingMessage) -> anyhow::Result<()> {
-        self.database.execute("DELETE FROM outbox WHERE id = ?", [&letter.id]).map(drop)
+    pub(super) fn remove_from_outbox(&self, message: &OutgoingMessage) -> anyhow::Result<()> {
+        self.database.execute("DELETE FROM outbox WHERE id = ?", [&message.id]).map(drop)
     }
 }

@@ -11,7 +11,7 @@ const DIFF_BYTES: usize = 3000;
 
 choices!(Verb { Yes = "yes", No = "no", Always = "always", All = "all", Answer = "answer" });
 
-/// Puts each open question to each paired person once, for good.
+/// Sends each open question once to each paired user, for as long as the threads exist.
 pub async fn relay(threads: &Threads<impl ThreadView>, store: &Store, warn: fn(&str)) {
     let mut changed = threads.changed.subscribe();
     loop {
@@ -36,11 +36,15 @@ fn describe(posted: &Posted, words: Words) -> String {
             lines.push(format!("{tool}: {summary}"));
             if let Some(diff) = diff {
                 lines.push(clip(diff, DIFF_BYTES).trim_end().to_owned());
-                lines.extend((diff.len() > DIFF_BYTES).then(|| words.get("channels.diff_cut").to_owned()));
+                if diff.len() > DIFF_BYTES {
+                    lines.push(words.get("channels.diff_cut").to_owned());
+                }
             }
             let asker = child.as_ref().map(|child| format!("{child}: ")).unwrap_or_default();
             lines.push(format!("({asker}{})", words.reason(reason)));
-            lines.extend((*needs == ApprovalLevel::Unconfined).then(|| words.get("channels.unconfined").to_owned()));
+            if *needs == ApprovalLevel::Unconfined {
+                lines.push(words.get("channels.unconfined").to_owned());
+            }
         }
         Question::Choice { prompt, options } => {
             lines.push(prompt.clone());
@@ -62,13 +66,13 @@ fn ways_to_answer(Posted { id, question, .. }: &Posted, words: Words) -> String 
     if question.offers_all_commands() { format!("{ways}\n{}", words.fill("channels.all", &[id])) } else { ways }
 }
 
-/// The verb and the question's id, if the command is one such as `yes_ID`.
+/// Returns the verb and the question's id, if the command has a form such as `yes_ID`.
 pub fn command(name: &str) -> Option<(Verb, &str)> {
     let (verb, id) = name.split_once('_')?;
     Some((verb.parse().ok()?, id))
 }
 
-/// Returns what to tell the person.
+/// Returns what to tell the user.
 pub fn answer(board: &Board, verb: Verb, id: &str, text: &str, words: Words) -> anyhow::Result<String> {
     let Some(posted) = board.open_questions().into_iter().find(|posted| posted.id == id) else {
         return Ok(words.get("channels.closed").to_owned());

@@ -1,4 +1,5 @@
-//! Shows a thread in the chats of those who are in it. A chat gets warnings and how each line ended, but no progress.
+//! Shows a thread in the chats of the users who are in it. A chat gets warnings and how each line ended, but no
+//! progress.
 
 use std::sync::Arc;
 
@@ -19,11 +20,15 @@ impl Listener for Replies {
     fn on_event(&self, conversation: &Conversation, event: Event) {
         match event {
             Event::Run(event) => self.show_run_event(conversation, event.kind),
-            Event::Output(output) => output.plain().iter().for_each(|text| self.say(text)),
-            Event::Error { text, .. } => self.say(&text),
-            Event::Returned { text, notice: Some(notice) } => self.say(&format!("{text}\n{notice}")),
+            Event::Output(output) => {
+                if let Some(text) = &output.plain() {
+                    self.send_text(text);
+                }
+            }
+            Event::Error { text, .. } => self.send_text(&text),
+            Event::Returned { text, notice: Some(notice) } => self.send_text(&format!("{text}\n{notice}")),
             Event::Moved { to } => {
-                if let Err(error) = self.store.reseat(&self.thread, &to) {
+                if let Err(error) = self.store.move_users(&self.thread, &to) {
                     (self.warn)(&format!("a chat stays in {}: {error:#}", self.thread));
                 }
             }
@@ -36,20 +41,20 @@ impl Replies {
     fn show_run_event(&self, conversation: &Conversation, event: EventKind) {
         let is_own_command = || matches!(conversation.state().running_line().map(Line::parse), Some(Line::Shell(_)));
         match event {
-            EventKind::Warning { text } => self.say(&text),
-            EventKind::CheckEnd { text, .. } if is_own_command() => self.say(&text),
+            EventKind::Warning { text } => self.send_text(&text),
+            EventKind::CheckEnd { text, .. } if is_own_command() => self.send_text(&text),
             EventKind::RunEnd(outcome) if outcome.status == Status::Cancelled => {
-                self.say(self.store.words.get("interrupted"))
+                self.send_text(self.store.words.get("interrupted"))
             }
             EventKind::RunEnd(outcome) => {
-                self.say([outcome.text, outcome.error.unwrap_or_default()].join("\n\n").trim())
+                self.send_text([outcome.text, outcome.error.unwrap_or_default()].join("\n\n").trim())
             }
             _ => {}
         }
     }
 
-    fn say(&self, text: &str) {
-        let chats = self.store.chats(|person| person.thread.as_ref() == Some(&self.thread));
+    fn send_text(&self, text: &str) {
+        let chats = self.store.chats(|user| user.thread.as_ref() == Some(&self.thread));
         if let Err(error) = chats.and_then(|chats| self.store.post(&chats, text)) {
             (self.warn)(&format!("an answer in {} did not reach its chat: {error:#}", self.thread));
         }

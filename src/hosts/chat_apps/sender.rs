@@ -1,4 +1,5 @@
-//! Empties the outbox into one app: in order within a chat, at the app's pace, and with no chat holding up another.
+//! Sends the outbox to one app. Messages go in order within a chat and within the app's rate limit, and no chat delays
+//! another.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
@@ -6,20 +7,21 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use super::app::{App, Service};
+use super::app::App;
 use super::outbox::{OutgoingMessage, POSTED};
 use super::retry::{Fault, Retry};
+use super::service::Service;
 use super::store::Store;
 
-/// Other processes post too.
-const POLL: Duration = Duration::from_secs(1);
-/// Over all chats, Telegram takes 30 messages a second and Feishu 50.
-const GAP: Duration = Duration::from_millis(40);
-/// A message that has failed for so long is taken to be the cause.
-const PATIENCE: Duration = Duration::from_secs(24 * 3600);
+/// The outbox is polled because other processes add to it too.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// The pause between any two messages. Over all chats, Telegram accepts 30 messages a second and Feishu 50.
+const SEND_INTERVAL: Duration = Duration::from_millis(40);
+/// A message that has kept failing for this long is assumed to be the cause of the failure, and is dropped.
+const GIVE_UP_AFTER: Duration = Duration::from_secs(24 * 3600);
 
-struct Pace {
-    ready: Instant,
+struct ChatThrottle {
+    ready_at: Instant,
     /// When the latest calls ended.
     calls: VecDeque<Instant>,
     retry: Retry,
@@ -30,12 +32,13 @@ struct OutboxSender<'a> {
     service: &'a dyn Service,
     store: &'a Store,
     warn: fn(&str),
-    paces: HashMap<String, Pace>,
+    throttles: HashMap<String, ChatThrottle>,
 }
 
-/// A message under way when `stop` fires is seen through, so that it is not sent again.
+/// Sends messages until `stop` fires. A send that is in progress then is completed, so that the message is not sent
+/// twice.
 pub async fn deliver(service: &dyn Service, store: &Store, warn: fn(&str), stop: &CancellationToken) {
-    let mut sender = OutboxSender { service, store, warn, paces: HashMap::new() };
+    let mut sender = OutboxSender { service, store, warn, throttles: HashMap::new() };
     let mut retry = Retry::new(service.app(), warn);
     while !stop.is_cancelled() {
         let posted = POSTED.notified();
@@ -45,49 +48,59 @@ pub async fn deliver(service: &dyn Service, store: &Store, warn: fn(&str), stop:
 }
 
 impl OutboxSender<'_> {
-    /// Sends one letter if any may go, and says when to look again.
+    /// Sends one message if any is ready, and returns when to check again.
     async fn step(&mut self) -> anyhow::Result<Instant> {
-        let (letters, now) = (self.store.next_letters(self.service.app())?, Instant::now());
-        let (_, window) = self.service.app().rate();
-        self.paces.retain(|_, pace| pace.failing_since.is_some() || now < pace.ready + window);
-        let ready = |letter: &OutgoingMessage| self.paces.get(&letter.chat).map_or(now, |pace| pace.ready);
-        let Some(letter) = letters.iter().find(|letter| ready(letter) <= now) else {
-            return Ok(letters.iter().map(ready).fold(now + POLL, Instant::min));
+        let messages = self.store.next_messages(self.service.app())?;
+        let now = Instant::now();
+        let (_, window) = self.service.app().rate_limit();
+        self.throttles.retain(|_, throttle| throttle.failing_since.is_some() || now < throttle.ready_at + window);
+        let ready_at =
+            |message: &OutgoingMessage| self.throttles.get(&message.chat).map_or(now, |throttle| throttle.ready_at);
+        let Some(message) = messages.iter().find(|message| ready_at(message) <= now) else {
+            return Ok(messages.iter().map(ready_at).fold(now + POLL_INTERVAL, Instant::min));
         };
-        self.send(letter).await?;
-        sleep(GAP).await;
+        self.send(message).await?;
+        sleep(SEND_INTERVAL).await;
         Ok(now)
     }
 
-    async fn send(&mut self, letter: &OutgoingMessage) -> anyhow::Result<()> {
-        let (app, sent, now) = (self.service.app(), self.service.send(letter).await, Instant::now());
-        let fresh =
-            || Pace { ready: now, calls: VecDeque::new(), retry: Retry::new(app, self.warn), failing_since: None };
-        let pace = self.paces.entry(letter.chat.clone()).or_insert_with(fresh);
-        pace.count(app, now);
-        let is_hopeless = pace.failing_since.is_some_and(|since| now - since > PATIENCE);
-        let lost = match sent {
+    async fn send(&mut self, message: &OutgoingMessage) -> anyhow::Result<()> {
+        let app = self.service.app();
+        let sent = self.service.send(message).await;
+        let now = Instant::now();
+        let new_throttle = || ChatThrottle {
+            ready_at: now,
+            calls: VecDeque::new(),
+            retry: Retry::new(app, self.warn),
+            failing_since: None,
+        };
+        let throttle = self.throttles.entry(message.chat.clone()).or_insert_with(new_throttle);
+        throttle.record_call(app, now);
+        let should_give_up = throttle.failing_since.is_some_and(|since| now - since > GIVE_UP_AFTER);
+        let drop_reason = match sent {
             Ok(()) => None,
             Err(Fault::Refused(why)) => Some(why),
-            Err(Fault::Passing(why)) if is_hopeless => Some(why),
+            Err(Fault::Passing(why)) if should_give_up => Some(why),
             Err(fault) => {
-                pace.failing_since.get_or_insert(now);
-                pace.ready = pace.ready.max(now + pace.retry.after(fault));
+                throttle.failing_since.get_or_insert(now);
+                throttle.ready_at = throttle.ready_at.max(now + throttle.retry.after(fault));
                 return Ok(());
             }
         };
-        lost.iter().for_each(|why| (self.warn)(&format!("{app}: a message was dropped: {why}")));
-        pace.failing_since = None;
-        pace.retry.reset();
-        self.store.strike(letter)
+        if let Some(why) = drop_reason {
+            (self.warn)(&format!("{app}: a message was dropped: {why}"));
+        }
+        throttle.failing_since = None;
+        throttle.retry.reset();
+        self.store.remove_from_outbox(message)
     }
 }
 
-impl Pace {
-    fn count(&mut self, app: App, now: Instant) {
-        let (most, window) = app.rate();
+impl ChatThrottle {
+    fn record_call(&mut self, app: App, now: Instant) {
+        let (max_calls, window) = app.rate_limit();
         self.calls.push_back(now);
-        let oldest = if self.calls.len() >= most { self.calls.pop_front() } else { None };
-        self.ready = oldest.map_or(now, |oldest| now.max(oldest + window));
+        let oldest = if self.calls.len() >= max_calls { self.calls.pop_front() } else { None };
+        self.ready_at = oldest.map_or(now, |oldest| now.max(oldest + window));
     }
 }

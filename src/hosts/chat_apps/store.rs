@@ -23,7 +23,8 @@ const SCHEMA: &str = "
         topic TEXT NOT NULL, item TEXT NOT NULL, app TEXT NOT NULL, chat TEXT NOT NULL,
         PRIMARY KEY (topic, item, app, chat))";
 
-/// Telegram repeats a message for a day, and Feishu for some hours.
+/// How long the id of a received message is remembered. Telegram repeats a message for a day, and Feishu for some
+/// hours.
 const SEEN_MS: i64 = 7 * 86_400_000;
 
 pub struct Store {

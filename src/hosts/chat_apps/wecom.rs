@@ -3,14 +3,15 @@
 use async_trait::async_trait;
 use serde_json::json;
 
-use super::api::{Answer, Api};
-use super::app::{App, Service};
+use super::api::{Api, Response};
+use super::app::App;
 use super::outbox::OutgoingMessage;
 use super::retry::Fault;
+use super::service::Service;
 use crate::config::{Config, ConfigError};
 
 const BUSY: i64 = -1;
-const TOO_OFTEN: i64 = 45009;
+const RATE_LIMITED: i64 = 45009;
 const TOO_MANY_AT_ONCE: i64 = 45033;
 const WRONG_KEY: i64 = 93000;
 
@@ -28,13 +29,13 @@ impl Service for Wecom {
         App::Wecom
     }
 
-    async fn send(&self, letter: &OutgoingMessage) -> Result<(), Fault> {
-        let body = json!({"msgtype": "text", "text": {"content": letter.text}});
-        let answer = Answer::to(self.0.post("cgi-bin/webhook/send", &[("key", &self.0.secret)], &body)).await?;
-        let why = self.0.quote(&answer, "errcode", "errmsg");
-        Err(match answer.body["errcode"].as_i64() {
+    async fn send(&self, message: &OutgoingMessage) -> Result<(), Fault> {
+        let body = json!({"msgtype": "text", "text": {"content": message.text}});
+        let response = Response::fetch(self.0.post("cgi-bin/webhook/send", &[("key", &self.0.secret)], &body)).await?;
+        let why = self.0.describe_error(&response, "errcode", "errmsg");
+        Err(match response.body["errcode"].as_i64() {
             Some(0) => return Ok(()),
-            Some(TOO_OFTEN | TOO_MANY_AT_ONCE) => Fault::Crowded(None),
+            Some(RATE_LIMITED | TOO_MANY_AT_ONCE) => Fault::Crowded(None),
             Some(WRONG_KEY) => {
                 Fault::Passing("it knows no such robot. Check WECOM_WEBHOOK_KEY, and restart the daemon.".to_owned())
             }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::smoke::Trial;
+use super::smoke::SmokeTest;
 use super::{sessions, smoke};
 use crate::agent::SessionChoice;
 use crate::agent::sessions::Store;
@@ -115,19 +115,27 @@ impl AgentFlags {
     }
 
     pub fn style(&self, config: &Config, format: Format) -> Style {
-        Style { format, show_reasoning: config.settings.cli.show_reasoning, verbose: self.verbose, is_formal: false }
+        Style {
+            format,
+            show_reasoning: config.settings.cli.show_reasoning,
+            verbose: self.verbose,
+            final_answer_only: false,
+        }
     }
 
-    /// Does what a flag asks for in place of a conversation. `None` if no flag does.
+    /// Does what a flag asks for in place of a conversation. Returns `None` if no such flag was given.
     pub async fn run_instead(&self) -> anyhow::Result<Option<u8>> {
         if self.list_sessions {
             self.print_sessions()?;
             return Ok(Some(0));
         }
-        let asked =
-            [(self.smoke, Trial::Model), (self.subagent_smoke, Trial::Child), (self.workflow_smoke, Trial::Workflow)];
-        for (_, trial) in asked.iter().filter(|(is_asked, _)| *is_asked) {
-            smoke::attempt(self.config()?, *trial).await?;
+        let asked = [
+            (self.smoke, SmokeTest::Model),
+            (self.subagent_smoke, SmokeTest::Child),
+            (self.workflow_smoke, SmokeTest::Workflow),
+        ];
+        for (_, test) in asked.iter().filter(|(is_asked, _)| *is_asked) {
+            smoke::attempt(self.config()?, *test).await?;
             console::line("[smoke] ok status=completed")?;
         }
         Ok(asked.iter().any(|(is_asked, _)| *is_asked).then_some(0))

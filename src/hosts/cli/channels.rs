@@ -48,7 +48,7 @@ impl Channels {
 
     fn pair(&self, config: &Config) -> anyhow::Result<()> {
         let words = config.words();
-        ensure!(Host::new(config, console::warn)?.can_hear(), ConfigError(words.get("channels.off").to_owned()));
+        ensure!(Host::new(config, console::warn)?.can_receive(), ConfigError(words.get("channels.off").to_owned()));
         let code = Store::open(config)?.new_code()?;
         if self.json {
             return Ok(console::json(&json!({"code": code, "valid_seconds": CODE_MINUTES * 60}))?);
@@ -57,23 +57,31 @@ impl Channels {
     }
 
     fn list(&self, config: &Config) -> anyhow::Result<()> {
-        let people = Store::open(config)?.people()?;
+        let paired_users = Store::open(config)?.paired_users()?;
         if self.json {
-            return Ok(console::json(&people)?);
+            return Ok(console::json(&paired_users)?);
         }
-        let rows = people.into_iter().map(|person| {
-            let (paired, thread) = (local_time(person.paired_ms as u64), person.thread.map(|id| id.to_string()));
-            vec![person.app.to_string(), person.id, person.name, paired.to_string(), thread.unwrap_or_default()]
+        let rows = paired_users.into_iter().map(|user| {
+            let paired = local_time(user.paired_ms as u64);
+            let thread = user.thread.map(|id| id.to_string());
+            vec![user.app.to_string(), user.id, user.name, paired.to_string(), thread.unwrap_or_default()]
         });
-        let (rows, words) = (table(&rows.collect::<Vec<_>>()), config.words());
+        let rows = table(&rows.collect::<Vec<_>>());
+        let words = config.words();
         Ok(console::line(if rows.is_empty() { words.get("channels.nobody") } else { &rows })?)
     }
 
     fn unpair(&self, config: &Config, id: &str) -> anyhow::Result<()> {
-        let (store, words) = (Store::open(config)?, config.words());
-        let person = store.people()?.into_iter().find(|person| person.id == id);
-        let person = person.ok_or_else(|| ConfigError(words.fill("channels.unknown", &[&id])))?;
-        store.unpair(&person)?;
-        Ok(if self.json { console::json(&person) } else { console::line(&words.fill("channels.unpaired", &[&id])) }?)
+        let store = Store::open(config)?;
+        let words = config.words();
+        let user = store.paired_users()?.into_iter().find(|user| user.id == id);
+        let user = user.ok_or_else(|| ConfigError(words.fill("channels.unknown", &[&id])))?;
+        store.unpair(&user)?;
+        if self.json {
+            console::json(&user)?;
+        } else {
+            console::line(&words.fill("channels.unpaired", &[&id]))?;
+        }
+        Ok(())
     }
 }

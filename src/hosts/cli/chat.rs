@@ -38,9 +38,9 @@ impl Chat {
         if has_terminal
             && self.flags.model_preset.is_none()
             && config.settings.guest.name.is_none()
-            && let Some(lack) = lack_of_model(&config).await
+            && let Some(reason) = why_model_is_unusable(&config).await
         {
-            console::line(&format!("{lack}, so let us set one up.\n"))?;
+            console::line(&format!("{reason}, so let us set one up.\n"))?;
             self.flags.model_preset = Some(init::set_up(&self.flags.place, None).await?);
             config = self.flags.config()?;
         }
@@ -53,8 +53,8 @@ impl Chat {
     }
 }
 
-/// Why the selected model cannot answer, if that is plain without leaving this machine.
-async fn lack_of_model(config: &Config) -> Option<String> {
+/// Returns why the selected model cannot answer, if that can be found out without contacting another machine.
+async fn why_model_is_unusable(config: &Config) -> Option<String> {
     let preset = config.catalog.preset(&config.settings.model.preset_id).ok()?;
     if let Some(name) = preset.missing_key(&config.env) {
         return Some(format!("The model {} needs {name}, which is not set", preset.id));

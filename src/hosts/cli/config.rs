@@ -50,12 +50,12 @@ impl Settings {
                 console::json(&json!({"path": file.to_string_lossy(), "home": home.root.to_string_lossy()}))?
             }
             Action::Path => console::line(&file.to_string_lossy())?,
-            Action::Show if self.json => console::json(&shown(&self.place)?.layers.tree())?,
-            Action::Show => console::line(&overview(&shown(&self.place)?))?,
+            Action::Show if self.json => console::json(&load_masked(&self.place)?.layers.tree())?,
+            Action::Show => console::line(&overview(&load_masked(&self.place)?))?,
             Action::Get { key } if self.json => {
-                console::json(&json!({"key": key, "value": shown(&self.place)?.layers.get(key)?}))?
+                console::json(&json!({"key": key, "value": load_masked(&self.place)?.layers.get(key)?}))?
             }
-            Action::Get { key } => console::line(&bare(&shown(&self.place)?.layers.get(key)?))?,
+            Action::Get { key } => console::line(&unquoted(&load_masked(&self.place)?.layers.get(key)?))?,
             Action::Set { key, value } => {
                 let key = key.to_lowercase();
                 if key == "model.preset_id" && !value.is_empty() && !value.eq_ignore_ascii_case(crate::config::AUTO) {
@@ -85,12 +85,12 @@ pub(super) fn warn_if_overridden(place: &Place, key: &str, file: &std::path::Pat
 fn overview(config: &Config) -> String {
     let row = |(key, value, source): (&str, &Value, &Source)| {
         let origin = if *source == Source::BuiltIn { String::new() } else { format!("  # {}", source.describe(key)) };
-        vec![key.to_owned(), format!("{}{origin}", bare(value))]
+        vec![key.to_owned(), format!("{}{origin}", unquoted(value))]
     };
     table(&config.layers.active().map(row).collect::<Vec<_>>())
 }
 
-fn bare(value: &Value) -> String {
+fn unquoted(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
@@ -98,8 +98,8 @@ fn bare(value: &Value) -> String {
     }
 }
 
-/// The settings, without the NATS server's password.
-fn shown(place: &Place) -> anyhow::Result<Config> {
+/// Loads the settings, and masks the NATS server's password.
+fn load_masked(place: &Place) -> anyhow::Result<Config> {
     const KEY: &str = "cluster.nats_url";
     let mut config = place.load()?;
     if let Some(address) = config.settings.session.nats.as_ref().filter(|address| address.secret().is_some()) {

@@ -24,7 +24,7 @@ const PYTHON_VALUES: [(&str, f64, &str); 4] = [
     ("stream.read_timeout", 120.0, "also applies to local models, which can take longer to read a prompt"),
 ];
 const PYTHON_MAX_TOKENS: u64 = 4096;
-/// The home's files that people write, each with the stems that they give it by mistake.
+/// The files in the home that users write, each with the stems that they give it by mistake.
 const HOME_FILES: [(&str, &[&str]); 4] = [
     ("setting.yaml", &["setting", "settings", "config"]),
     ("model-providers.yaml", &["model-providers", "model-provider", "providers", "models"]),
@@ -64,15 +64,15 @@ impl Doctor {
                 .collect(),
             Err(error) => vec![finding("settings", Level::Fault, error.0)],
         };
-        let is_well = findings.iter().all(|finding| finding.level != Level::Fault);
+        let is_healthy = findings.iter().all(|finding| finding.level != Level::Fault);
         if self.json {
-            console::json(&json!({"ok": is_well, "checks": findings}))?;
+            console::json(&json!({"ok": is_healthy, "checks": findings}))?;
         } else {
-            findings.iter().try_for_each(|Finding { topic, level, message }| {
-                console::line(&format!("{level:<8} {topic:<9} {message}"))
-            })?;
+            for Finding { topic, level, message } in &findings {
+                console::line(&format!("{level:<8} {topic:<9} {message}"))?;
+            }
         }
-        Ok(u8::from(!is_well))
+        Ok(u8::from(!is_healthy))
     }
 }
 
@@ -89,7 +89,7 @@ async fn cluster(config: &Config) -> Vec<Finding> {
 
 fn settings(config: &Config) -> Vec<Finding> {
     let mut warnings = match crate::agent::check_tool_names(config, &saved_rules(config, None)) {
-        Ok(idle_rules) => [config.warnings.clone(), idle_rules, misnamed(config)].concat(),
+        Ok(unmatched_rules) => [config.warnings.clone(), unmatched_rules, misnamed(config)].concat(),
         Err(error) => return vec![finding("settings", Level::Fault, error.0)],
     };
     for (key, value, harm) in PYTHON_VALUES {
@@ -106,16 +106,16 @@ fn settings(config: &Config) -> Vec<Finding> {
     if !config.settings.compactor.enabled {
         warnings.push("compactor.enabled is false, so a long session ends when the window is full. Fix: kongming config set compactor.enabled true".to_owned());
     }
-    let cramped =
+    let low_limit_presets =
         config.catalog.presets().iter().filter(|preset| {
             !preset.is_loopback() && preset.max_tokens.is_some_and(|limit| limit <= PYTHON_MAX_TOKENS)
         });
-    let cramped: Vec<&str> = cramped.map(|preset| preset.id.as_str()).collect();
-    if !cramped.is_empty() {
+    let low_limit_presets: Vec<&str> = low_limit_presets.map(|preset| preset.id.as_str()).collect();
+    if !low_limit_presets.is_empty() {
         let fix = "raise request_defaults.max_tokens in model-providers.yaml, or remove those providers from it to get the built-in ones";
         warnings.push(format!(
             "{} may write only {PYTHON_MAX_TOKENS} tokens, too few for reasoning or a whole file. Fix: {fix}.",
-            cramped.join(", ")
+            low_limit_presets.join(", ")
         ));
     }
     if warnings.is_empty() {
@@ -124,10 +124,11 @@ fn settings(config: &Config) -> Vec<Finding> {
     warnings.into_iter().map(|warning| finding("settings", Level::Warning, warning)).collect()
 }
 
-/// Files in the home that look meant for us, and are not read.
+/// Warns of files in the home that look meant for kongming, but are not read.
 fn misnamed(config: &Config) -> Vec<String> {
     let home = &config.home;
-    // Not by name, since a disk may ignore letter case, and one file may link to another.
+    // Files are compared by inode and not by name, since a disk may ignore letter case, and one file may link to
+    // another.
     let identity =
         |path: &Path| path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()));
     let catalog = config.env.get("KONGMING_MODEL_PROVIDER_CATALOG").map(|path| home.expand(path.as_ref()));
@@ -185,7 +186,7 @@ fn home(config: &Config) -> Vec<Finding> {
     findings
 }
 
-/// The selected preset, and one of every other provider whose key is set.
+/// Probes the selected preset, and one preset of every other provider whose key is set.
 async fn models(config: &Config) -> Vec<Finding> {
     let selected = config.model();
     let selected_provider = selected.as_ref().map(|model| model.preset.provider_id.clone()).unwrap_or_default();
@@ -193,10 +194,10 @@ async fn models(config: &Config) -> Vec<Finding> {
         preset.is_default && preset.provider_id != selected_provider && preset.key(&config.env).is_some()
     });
     let others = others.map(|preset| (config.model_named(&preset.id, None), Level::Warning));
-    let probes = [(selected, Level::Fault)].into_iter().chain(others).map(|(model, if_wrong)| async move {
+    let probes = [(selected, Level::Fault)].into_iter().chain(others).map(|(model, failure_level)| async move {
         let model = match model {
             Ok(model) => model,
-            Err(error) => return finding("model", if_wrong, error.0),
+            Err(error) => return finding("model", failure_level, error.0),
         };
         let key =
             model.preset.key(&config.env).map(|(name, _)| format!(", with the key in {name}")).unwrap_or_default();
@@ -213,7 +214,7 @@ async fn models(config: &Config) -> Vec<Finding> {
                 Level::Warning,
                 format!("{reached}, but its list of models gives HTTP {status}. To be sure of it: {test}"),
             ),
-            Err(error) => finding("model", if_wrong, error.message),
+            Err(error) => finding("model", failure_level, error.message),
         }
     });
     join_all(probes).await

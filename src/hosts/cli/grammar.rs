@@ -40,8 +40,8 @@ pub fn command() -> Command {
     let named = |it: &Subcommand| Command::new(it.name).about(it.about).visible_aliases(it.aliases);
     let top_level = all.iter().filter(|subcommand| !matches!(subcommand.group, Group::Under(_))).map(|parent| {
         let nested = all.iter().filter(|subcommand| subcommand.group == Group::Under(parent.name));
-        // Their arguments are added at once, because clap would add the parent's global ones a second time to a deferred
-        // command. In the parent's help they follow its own subcommands.
+        // The arguments of nested subcommands are added at once, because clap would add the parent's global arguments a
+        // second time to a deferred command. In the parent's help they follow its own subcommands.
         let nested = nested.map(|nested| (nested.arguments)(named(nested)).display_order(100));
         named(parent).defer(parent.arguments).subcommands(nested)
     });
@@ -71,7 +71,8 @@ fn listing(all: &[&Subcommand]) -> String {
     text
 }
 
-/// The subcommand that the arguments name, and its own arguments. After a mistake or `--help`, the process exits.
+/// Returns the subcommand that the arguments name, and its own arguments. After a mistake or `--help`, the process
+/// exits.
 pub fn parse(arguments: Vec<OsString>) -> anyhow::Result<(&'static Subcommand, ArgMatches)> {
     let (name, mut matches) =
         command().get_matches_from(arguments).remove_subcommand().context("no command was given")?;

@@ -1,4 +1,4 @@
-//! `kongming init`: from nothing to a model that has answered.
+//! `kongming init`: chooses a model, tests it, and makes it the default.
 
 use std::io::{self, IsTerminal};
 use std::time::Duration;
@@ -7,6 +7,7 @@ use anyhow::Context;
 use clap::Args;
 use futures_util::future::join_all;
 
+use super::input::{read_line, read_secret};
 use super::own_server::{self, OwnServer, is_address};
 use super::smoke;
 use crate::agent::providers::Endpoint;
@@ -61,12 +62,20 @@ pub(super) async fn set_up(place: &Place, preset_id: Option<String>) -> anyhow::
     console::line(&format!("Sending {id} a test request…"))?;
     let mut overrides = place.overrides();
     overrides.flags.push(("model.preset_id", id.as_str().into(), "init"));
-    let mut trial = Config { warnings: Vec::new(), ..Config::load(&overrides)? };
-    new_key.iter().for_each(|(name, key)| trial.env.suppose(name, key));
-    own.iter().try_for_each(|own| own.suppose(&mut trial))?;
-    smoke::ask(trial).await.context("the test failed, so nothing was changed")?;
-    new_key.iter().try_for_each(|(name, key)| keep_key(name, key, &config))?;
-    own.iter().try_for_each(|own| own.keep(&config))?;
+    let mut test_config = Config { warnings: Vec::new(), ..Config::load(&overrides)? };
+    if let Some((name, key)) = &new_key {
+        test_config.env.suppose(name, key);
+    }
+    if let Some(own) = &own {
+        own.apply_to(&mut test_config)?;
+    }
+    smoke::ask(test_config).await.context("the test failed, so nothing was changed")?;
+    if let Some((name, key)) = &new_key {
+        save_key(name, key, &config)?;
+    }
+    if let Some(own) = &own {
+        own.save(&config)?;
+    }
 
     let file = config.home.settings_file();
     store_setting(&file, "model.preset_id", &id)?;
@@ -75,7 +84,7 @@ pub(super) async fn set_up(place: &Place, preset_id: Option<String>) -> anyhow::
     Ok(id)
 }
 
-/// The id of a preset, or an address.
+/// Asks the user to choose, and returns the id of a preset or the address of a server.
 async fn choose(config: &Config) -> anyhow::Result<String> {
     let choices = discover(config).await;
     let rows = choices.iter().zip(1..).map(|(choice, number)| {
@@ -123,7 +132,7 @@ async fn choose(config: &Config) -> anyhow::Result<String> {
     }
 }
 
-/// Running servers first, then providers whose key is set, then those that need one.
+/// Lists running servers first, then providers whose key is set, then those that need one.
 async fn discover(config: &Config) -> Vec<Choice> {
     let (local, hosted): (Vec<&Preset>, Vec<&Preset>) =
         config.catalog.presets().iter().partition(|preset| preset.is_loopback());
@@ -163,7 +172,7 @@ async fn served_by(preset: &Preset, config: &Config) -> Vec<Choice> {
         .collect()
 }
 
-/// The variable and its key, if the person gave a new one.
+/// Returns the variable's name and the key, if the user gave a new key.
 fn ask_for_key(preset: &Preset, config: &Config) -> anyhow::Result<Option<(String, String)>> {
     let current = preset.key(&config.env).map(|(name, _)| name);
     let Some(name) = current.or(preset.missing_key(&config.env)) else { return Ok(None) };
@@ -174,23 +183,11 @@ fn ask_for_key(preset: &Preset, config: &Config) -> anyhow::Result<Option<(Strin
     Ok(read_secret(&prompt)?.map(|key| (name.to_owned(), key)))
 }
 
-/// `None` if nothing was typed.
-pub(super) fn read_secret(prompt: &str) -> io::Result<Option<String>> {
-    let typed =
-        if io::stdin().is_terminal() { rpassword::prompt_password(prompt)? } else { read_line()?.unwrap_or_default() };
-    Ok(Some(typed.trim().to_owned()).filter(|key| !key.is_empty()))
-}
-
-fn keep_key(name: &str, key: &str, config: &Config) -> anyhow::Result<()> {
+fn save_key(name: &str, key: &str, config: &Config) -> anyhow::Result<()> {
     store_key(&config.env.file, name, key)?;
     console::line(&format!("Stored the key in {}.", config.home.show(&config.env.file)))?;
     if std::env::var(name).is_ok_and(|exported| !exported.trim().is_empty() && exported.trim() != key) {
         console::warn(&format!("{name} is also set in your environment, which wins. Unset it to use the stored key"));
     }
     Ok(())
-}
-
-/// `None` at the end of input.
-pub(super) fn read_line() -> io::Result<Option<String>> {
-    io::stdin().lines().next().transpose().map(|line| line.map(|line| line.trim().to_owned()))
 }

@@ -91,8 +91,8 @@ impl Local {
                 )));
             }
         };
-        let (port, window) =
-            (preset.base_url.port_or_known_default().unwrap_or_default().to_string(), preset.window().to_string());
+        let port = preset.base_url.port_or_known_default().unwrap_or_default().to_string();
+        let window = preset.window().to_string();
         let server = server.to_string_lossy();
         let ours = [&*server, source, &model, "--host", "127.0.0.1", "--port", &port, "--ctx-size", &window, "--jinja"];
         shlex::try_join(ours.into_iter().chain(self.extra.iter().map(String::as_str)))
@@ -100,24 +100,26 @@ impl Local {
     }
 }
 
-/// Passes on what the server says while it downloads and loads, until it answers.
+/// Shows the server's output while it downloads and loads the model, until it answers.
 async fn show_progress(server: &Job, endpoint: &Endpoint) {
-    let (started, on_terminal) = (Instant::now(), std::io::stderr().is_terminal());
-    let (mut shown, mut shown_at) = (String::new(), started);
+    let started = Instant::now();
+    let on_terminal = std::io::stderr().is_terminal();
+    let mut shown = String::new();
+    let mut shown_at = started;
     while endpoint.chat_models().await.is_err() {
         let latest = headline(&server.output().last_lines(1), 100);
-        // A download is silent when it has no terminal, so the time is shown even with no news.
-        if shown_at.elapsed().as_secs()
-            >= if latest != shown {
-                1
-            } else if on_terminal {
-                10
-            } else {
-                60
-            }
-        {
+        // A download prints nothing when it has no terminal, so the elapsed time is shown even without new output.
+        let interval_seconds = if latest != shown {
+            1
+        } else if on_terminal {
+            10
+        } else {
+            60
+        };
+        if shown_at.elapsed().as_secs() >= interval_seconds {
             console::note(&format!("[{:>4} s] {latest}", started.elapsed().as_secs()));
-            (shown, shown_at) = (latest, Instant::now());
+            shown = latest;
+            shown_at = Instant::now();
         }
         tokio::time::sleep(Duration::from_millis(200)).await;
     }

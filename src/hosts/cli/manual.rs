@@ -1,4 +1,4 @@
-//! `kongming completions` and `kongming man`: what a shell and `man` know of the command line.
+//! `kongming completions` and `kongming man`: generate shell completions and man pages.
 
 use std::path::PathBuf;
 

@@ -15,7 +15,7 @@ use crate::config::{Config, ConfigError, McpServer, ServerFile};
 use crate::system::console;
 use crate::system::text::{did_you_mean, headline, table};
 
-/// A server that keeps asking for more is not given it for ever.
+/// Limits the logins to a server that keeps asking for another.
 const MAX_LOGINS: u32 = 3;
 
 #[derive(Args)]
@@ -98,7 +98,7 @@ fn pair(text: &str, mark: char) -> Result<(String, String), String> {
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }
 
-fn named<'a>(config: &'a Config, id: &str) -> Result<&'a McpServer, ConfigError> {
+fn find_server<'a>(config: &'a Config, id: &str) -> Result<&'a McpServer, ConfigError> {
     config.servers.iter().find(|server| server.server_id == id).ok_or_else(|| {
         let hint = did_you_mean(id, config.servers.iter().map(|server| server.server_id.as_str()));
         ConfigError(format!("there is no MCP server \"{id}\".{hint} `kongming mcp list` shows them."))
@@ -113,7 +113,7 @@ impl Mcp {
             Action::Test(test) => return self.test(test, &config).await,
             Action::Add(add) => (&add.id, add.store(&mut config)?),
             Action::Remove { id } => {
-                let source = named(&config, id)?.source.clone();
+                let source = find_server(&config, id)?.source.clone();
                 let in_project = source == config.project.servers_file.display().to_string();
                 if !in_project && source != config.home_servers_file().display().to_string() {
                     return Err(
@@ -123,7 +123,7 @@ impl Mcp {
                 (id, format!("Removed {id} from {}.", store(&mut config, in_project, id, None)?))
             }
             Action::Login { id, scope } => {
-                let launch = Launch::new(named(&config, id)?, &config);
+                let launch = Launch::new(find_server(&config, id)?, &config);
                 let challenge = if let Err(Failure::Login(challenge)) =
                     Connection::open(&launch, Arc::new(Reader::new(&config))).await
                 {
@@ -135,16 +135,21 @@ impl Mcp {
                 (id, format!("Logged in to {id}."))
             }
             Action::Logout { id } => {
-                log_out(&Launch::new(named(&config, id)?, &config)).await?;
+                log_out(&Launch::new(find_server(&config, id)?, &config)).await?;
                 (id, format!("Logged out of {id}."))
             }
         };
-        if self.json { console::json(&json!({"server_id": id})) } else { console::line(&done) }?;
+        if self.json {
+            console::json(&json!({"server_id": id}))?;
+        } else {
+            console::line(&done)?;
+        }
         Ok(0)
     }
 
     fn list(&self, config: &Config) -> std::io::Result<()> {
-        let (servers, redactor) = (config.servers.iter(), config.redactor());
+        let servers = config.servers.iter();
+        let redactor = config.redactor();
         let target = |server: &McpServer| redactor.redact(server.target());
         if self.json {
             let record = |server: &McpServer| json!({"server_id": server.server_id, "target": target(server), "enabled": server.is_on(), "source": server.source});
@@ -164,15 +169,17 @@ impl Mcp {
 
     async fn test(&self, test: &Test, config: &Config) -> anyhow::Result<u8> {
         let entries = match &test.id {
-            Some(id) => vec![named(config, id)?],
+            Some(id) => vec![find_server(config, id)?],
             None => config.servers.iter().filter(|server| server.is_on()).collect(),
         };
-        let trials = futures_util::future::join_all(entries.iter().map(|entry| test.try_out(entry, config))).await;
-        let (mut records, redactor) = (Vec::new(), config.redactor());
-        for (McpServer { server_id: id, .. }, trial) in entries.into_iter().zip(trials) {
-            let error = trial.as_ref().err().map(|error| redactor.redact(format!("{error:#}")));
+        let results =
+            futures_util::future::join_all(entries.iter().map(|entry| test.run_with_login(entry, config))).await;
+        let mut records = Vec::new();
+        let redactor = config.redactor();
+        for (McpServer { server_id: id, .. }, tested) in entries.into_iter().zip(results) {
+            let error = tested.as_ref().err().map(|error| redactor.redact(format!("{error:#}")));
             let (tools, result) =
-                trial.map(|(tools, result)| (tools, result.map(|text| redactor.redact(text)))).unwrap_or_default();
+                tested.map(|(tools, result)| (tools, result.map(|text| redactor.redact(text)))).unwrap_or_default();
             if !self.json {
                 let listed = || format!("ok, {} tools: {}", tools.len(), tools.join(", "));
                 console::line(&format!("{id}: {}", error.clone().or(result.clone()).unwrap_or_else(listed)))?;
@@ -181,22 +188,27 @@ impl Mcp {
                 json!({"server_id": id, "ok": error.is_none(), "tools": tools, "result": result, "error": error}),
             );
         }
-        match self.json {
-            true => console::json(&records)?,
-            false if records.is_empty() => console::line(config.words().get("mcp.none"))?,
-            false => {}
+        if self.json {
+            console::json(&records)?;
+        } else if records.is_empty() {
+            console::line(config.words().get("mcp.none"))?;
         }
         Ok(records.iter().any(|record| record["ok"] == false).into())
     }
 }
 
 impl Test {
-    /// The server's tools, and the result of the call.
-    async fn try_out(&self, entry: &McpServer, config: &Config) -> anyhow::Result<(Vec<String>, Option<String>)> {
-        let (launch, mut logins) = (Launch::new(entry, config), 0);
+    /// Returns the server's tools, and the result of the call.
+    async fn run_with_login(
+        &self,
+        entry: &McpServer,
+        config: &Config,
+    ) -> anyhow::Result<(Vec<String>, Option<String>)> {
+        let launch = Launch::new(entry, config);
+        let mut logins = 0;
         loop {
             match self.attempt(&launch, entry, config).await {
-                Ok(trial) => return Ok(trial),
+                Ok(tested) => return Ok(tested),
                 Err(Failure::Login(challenge)) if self.login && logins < MAX_LOGINS => {
                     login(&launch, challenge.as_deref(), &[], config).await?
                 }
@@ -236,8 +248,9 @@ async fn login(launch: &Launch, challenge: Option<&str>, scopes: &[String], conf
 
 impl Add {
     fn store(&self, config: &mut Config) -> Result<String, ConfigError> {
-        let (id, map) = (&self.id, |pairs: &[(String, String)]| pairs.iter().cloned().collect::<BTreeMap<_, _>>());
-        if let Ok(known) = named(config, id) {
+        let id = &self.id;
+        let map = |pairs: &[(String, String)]| pairs.iter().cloned().collect::<BTreeMap<_, _>>();
+        if let Ok(known) = find_server(config, id) {
             return Err(ConfigError(format!(
                 "there is a server \"{id}\" already, in {}. Remove it first.",
                 known.source
@@ -262,7 +275,7 @@ impl Add {
     }
 }
 
-/// Returns the file as it is shown. A project's file stays trusted if it was, or if it is new.
+/// Returns the file's path for display. A project's file stays trusted if it was, or if it is new.
 fn store(config: &mut Config, in_project: bool, id: &str, entry: Option<Value>) -> Result<String, ConfigError> {
     let path = if in_project { config.project.servers_file.clone() } else { config.home_servers_file() };
     let stays_trusted = in_project && config.project.servers()?.is_none_or(|text| config.project.trusts(&text));

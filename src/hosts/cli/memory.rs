@@ -52,7 +52,8 @@ enum Action {
 impl Memory {
     pub async fn execute(self) -> anyhow::Result<u8> {
         let config = self.place.load()?;
-        let (memory, words) = (memory::Memory::new(&config), config.words());
+        let memory = memory::Memory::new(&config);
+        let words = config.words();
         let shelf =
             Shelf::new(self.target.unwrap_or(Target::Memory), if self.global { Reach::Global } else { Reach::Project });
         let path = memory.path(shelf).display().to_string();
@@ -66,9 +67,9 @@ impl Memory {
                 (json!(notes), if notes.is_empty() { nothing.to_owned() } else { listing(&notes) })
             }),
             Action::Add { text } => memory.add(shelf, &text.join(" ")).map(|is_new| {
-                let said =
+                let message =
                     if is_new { words.fill("memory.added", &[&path]) } else { words.fill("memory.known", &[&path]) };
-                (json!({"path": path, "added": is_new}), said)
+                (json!({"path": path, "added": is_new}), message)
             }),
             Action::Remove { text } => memory
                 .replace((self.target, self.global.then_some(Reach::Global)), &text.join(" "), None)
@@ -76,7 +77,11 @@ impl Memory {
             Action::Path => Ok((json!({"path": path}), path)),
         };
         let (record, text) = done.map_err(ConfigError)?;
-        if self.json { console::json(&record) } else { console::line(&text) }?;
+        if self.json {
+            console::json(&record)?;
+        } else {
+            console::line(&text)?;
+        }
         Ok(0)
     }
 }

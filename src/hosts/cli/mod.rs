@@ -12,6 +12,7 @@ mod daemon;
 mod doctor;
 mod grammar;
 mod init;
+mod input;
 mod local;
 mod manual;
 mod mcp;
@@ -55,8 +56,8 @@ fn run() -> anyhow::Result<u8> {
     ended
 }
 
-/// The arguments, with a subcommand put in if they are empty, or start with a flag or a prompt.
-/// One ASCII word is more likely a mistyped command than a prompt worth paying for.
+/// Returns the arguments, with a subcommand inserted if they are empty, or start with a flag or a prompt. A single
+/// ASCII word does not count as a prompt, because it is more likely a mistyped command and a request costs money.
 fn arguments() -> Vec<std::ffi::OsString> {
     let mut arguments: Vec<_> = std::env::args_os().collect();
     let first = arguments.get(1).map(|first| first.to_string_lossy());

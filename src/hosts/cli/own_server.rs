@@ -1,11 +1,11 @@
-//! Set-up for an OpenAI-compatible server at an address of the person's own.
+//! Set-up for the user's own OpenAI-compatible server.
 
 use std::path::PathBuf;
 
 use anyhow::Context;
 use serde_json::json;
 
-use super::init::{read_line, read_secret};
+use super::input::{read_line, read_secret};
 use crate::config::{Catalog, Config, ConfigError};
 use crate::system::console;
 
@@ -16,7 +16,7 @@ const CATALOG_VARIABLE: &str = "KONGMING_MODEL_PROVIDER_CATALOG";
 pub struct OwnServer {
     file: PathBuf,
     catalog: String,
-    /// The variable and its key.
+    /// The variable's name, and the key.
     pub key: Option<(String, String)>,
 }
 
@@ -36,9 +36,10 @@ impl OwnServer {
             provider["models"] = json!([{"preset_id": PRESET, "model": model}]);
             provider
         };
-        // A catalog that someone wrote has comments and a layout that are theirs.
+        // An existing catalog is not rewritten, because that would lose the user's comments and layout.
         if file.exists() {
-            let (file, entry) = (config.home.show(&file), serde_yaml::to_string(&[provider("THE-MODEL", true)])?);
+            let file = config.home.show(&file);
+            let entry = serde_yaml::to_string(&[provider("THE-MODEL", true)])?;
             let advice =
                 format!("you have a catalog. Add this to the providers in {file}, and run kongming init again:");
             anyhow::bail!(ConfigError(format!("{advice}\n{}", entry.trim_end())));
@@ -51,15 +52,16 @@ impl OwnServer {
     }
 
     /// Makes the preset known to these settings only, so that it is tried before it is stored.
-    pub fn suppose(&self, config: &mut Config) -> anyhow::Result<()> {
-        let (draft, mut env) = (tempfile::NamedTempFile::new()?, config.env.clone());
+    pub fn apply_to(&self, config: &mut Config) -> anyhow::Result<()> {
+        let draft = tempfile::NamedTempFile::new()?;
+        let mut env = config.env.clone();
         std::fs::write(draft.path(), &self.catalog)?;
         env.suppose(CATALOG_VARIABLE, &draft.path().to_string_lossy());
         config.catalog = Catalog::load(&config.home, &env, &mut Vec::new())?;
         Ok(())
     }
 
-    pub fn keep(&self, config: &Config) -> anyhow::Result<()> {
+    pub fn save(&self, config: &Config) -> anyhow::Result<()> {
         let shown = config.home.show(&self.file);
         crate::system::fs::replace_private(&self.file, self.catalog.as_bytes())
             .with_context(|| format!("cannot write {shown}"))?;

@@ -55,7 +55,8 @@ enum Action {
 
 impl Permissions {
     pub async fn execute(self) -> anyhow::Result<u8> {
-        let (mut config, thread) = (self.place.load()?, self.session_id.as_ref());
+        let mut config = self.place.load()?;
+        let thread = self.session_id.as_ref();
         let file = thread.map_or_else(
             || Saved::of_project(&config.home, &config.workspace),
             |id| Saved::of_thread(&config.home, id),
@@ -75,7 +76,7 @@ impl Permissions {
             }
         }
         let listed = list(&config, thread)?;
-        warn_of_idle_rules(&config, &saved_rules(&config, thread));
+        warn_of_unmatched_rules(&config, &saved_rules(&config, thread));
         if self.json {
             console::json(&listed)?;
             return Ok(0);
@@ -86,12 +87,14 @@ impl Permissions {
             config.home.show(&config.workspace),
             config.settings.approval.mode
         ))?;
-        listed.iter().try_for_each(|rule| console::line(&rule.to_string()))?;
+        for rule in &listed {
+            console::line(&rule.to_string())?;
+        }
         Ok(0)
     }
 }
 
-/// A file that cannot be read gives none; the gate reports that.
+/// A file that cannot be read gives no rules here. The gate reports that error.
 pub fn saved_rules(config: &Config, thread: Option<&SessionId>) -> Vec<String> {
     let of_thread = thread.map(|id| Saved::of_thread(&config.home, id));
     let files = of_thread.into_iter().chain([Saved::of_project(&config.home, &config.workspace)]);
@@ -99,6 +102,9 @@ pub fn saved_rules(config: &Config, thread: Option<&SessionId>) -> Vec<String> {
     grants.map(|grant| grant.rule.text).collect()
 }
 
-pub fn warn_of_idle_rules(config: &Config, more: &[String]) {
-    check_tool_names(config, more).unwrap_or_else(|error| vec![error.0]).iter().for_each(|text| console::warn(text));
+pub fn warn_of_unmatched_rules(config: &Config, more: &[String]) {
+    let warnings = check_tool_names(config, more).unwrap_or_else(|error| vec![error.0]);
+    for warning in &warnings {
+        console::warn(warning);
+    }
 }

@@ -36,7 +36,9 @@ impl Replay {
         }
         let config = self.place.load()?;
         let Log { entries, warning } = self.log(&config)?;
-        warning.iter().for_each(|warning| console::warn(warning));
+        if let Some(warning) = &warning {
+            console::warn(warning);
+        }
         let Self { speed, verbose, show_reasoning, .. } = self;
         Playback { speed, verbose, show_reasoning }.play(&entries, &config)?;
         Ok(0)

@@ -14,7 +14,7 @@ use crate::hosts::headless::{self, Format, Headless, Stdin, Style};
 use crate::kernel::AnswerFormat;
 
 #[derive(Args)]
-#[command(mut_arg("json", also_for_the_answer))]
+#[command(mut_arg("json", allow_json_for_answer))]
 pub struct Run {
     /// The task. Piped input is added to it, or is the task
     prompt: Vec<String>,
@@ -37,7 +37,7 @@ pub struct Run {
     flags: AgentFlags,
 }
 
-fn also_for_the_answer(json: Arg) -> Arg {
+fn allow_json_for_answer(json: Arg) -> Arg {
     json.requires(Resettable::<Id>::Reset).help("Print JSON: as --output-format json, and for --list-sessions")
 }
 
@@ -66,7 +66,7 @@ impl Run {
         let stdin = if self.no_stdin { Stdin::Ignore } else { Stdin::Read };
         let mut message = vec![headless::prompt(&typed, stdin, decoder)?];
         let schema = self.output_schema.as_ref().map(|path| Schema::load(path, decoder)).transpose()?;
-        let style = Style { is_formal: schema.is_some(), ..self.flags.style(&config, self.format()) };
+        let style = Style { final_answer_only: schema.is_some(), ..self.flags.style(&config, self.format()) };
         let host = Headless::for_one_task(config, self.flags.session(), style)?;
         message.extend(host.attach(&self.attach)?);
         let format = schema.map(|schema| Arc::new(schema) as Arc<dyn AnswerFormat>);

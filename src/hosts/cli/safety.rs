@@ -3,7 +3,7 @@
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::permissions::{saved_rules, warn_of_idle_rules};
+use super::permissions::{saved_rules, warn_of_unmatched_rules};
 use crate::agent::Safeguards;
 use crate::agent::safety::Gate;
 use crate::config::Config;
@@ -52,8 +52,10 @@ impl Check {
         let mut overrides = self.place.overrides();
         self.gate.add_to(&mut overrides);
         let config = Config::load(&overrides)?;
-        config.warnings.iter().for_each(|warning| console::warn(warning));
-        warn_of_idle_rules(&config, &saved_rules(&config, self.session_id.as_ref()));
+        for warning in &config.warnings {
+            console::warn(warning);
+        }
+        warn_of_unmatched_rules(&config, &saved_rules(&config, self.session_id.as_ref()));
         let Safeguards { mode, sandbox, recorder } = Safeguards::new(&config);
         let gate = Gate::new(
             &config,

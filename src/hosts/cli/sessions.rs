@@ -15,7 +15,7 @@ use crate::system::console;
 use crate::system::process::local_time;
 use crate::system::text::{headline, sanitize, table};
 
-const LISTED: usize = 30;
+const DEFAULT_LIMIT: usize = 30;
 
 #[derive(Args)]
 struct Page {
@@ -92,7 +92,8 @@ enum Action {
 impl Sessions {
     pub async fn execute(self) -> anyhow::Result<u8> {
         let config = self.place.load()?;
-        let (store, limit) = (Store::new(&config.settings.session), self.limit());
+        let store = Store::new(&config.settings.session);
+        let limit = self.limit();
         match self.action.as_ref().unwrap_or(&Action::List { here: false, page: Page { limit: None } }) {
             Action::List { here, .. } => {
                 let workspace = here.then(|| config.workspace.display().to_string());
@@ -131,7 +132,10 @@ impl Sessions {
             Some(Action::List { page, .. } | Action::Search { page, .. }) => page.limit,
             _ => None,
         };
-        Some(own.or(self.page.limit).unwrap_or(LISTED)).filter(|&limit| limit > 0).unwrap_or(usize::MAX)
+        match own.or(self.page.limit).unwrap_or(DEFAULT_LIMIT) {
+            0 => usize::MAX,
+            limit => limit,
+        }
     }
 
     fn page(&self, listings: &[Listing], config: &Config) -> io::Result<()> {
@@ -143,14 +147,17 @@ impl Sessions {
     }
 
     fn show(&self, store: &Store, id: &SessionId, config: &Config) -> anyhow::Result<()> {
-        let whole = store.export(id)?;
-        whole.warning.iter().for_each(|warning| console::warn(warning));
-        let (listing, history) = (whole.listing, History::new(&whole.entries));
+        let exported = store.export(id)?;
+        if let Some(warning) = &exported.warning {
+            console::warn(warning);
+        }
+        let listing = exported.listing;
+        let history = History::new(&exported.entries);
         let spent = history.spent();
         let mut record = json!(listing);
-        (record["usage"], record["messages"]) =
-            (json!(spent), history.transcript().map(|(_, message)| json!(message)).collect());
-        let said = history.transcript().flat_map(|(_, message)| match &**message {
+        record["usage"] = json!(spent);
+        record["messages"] = history.transcript().map(|(_, message)| json!(message)).collect();
+        let lines = history.transcript().flat_map(|(_, message)| match &**message {
             Message::User { origin: Origin::Person, parts } => vec![format!("\n› {}\n", Part::typed(parts).trim_end())],
             Message::Assistant { blocks } => Some(Block::spoken(blocks))
                 .filter(|text| !text.trim().is_empty())
@@ -159,11 +166,12 @@ impl Sessions {
                 .collect(),
             _ => Vec::new(),
         });
-        let (place, when) = (config.home.show(listing.workspace.as_ref()), local_time(listing.updated_ms));
+        let place = config.home.show(listing.workspace.as_ref());
+        let when = local_time(listing.updated_ms);
         let cost =
             format!("{} tokens in, {} out {}", spent.usage.input_tokens, spent.usage.output_tokens, spent.money());
         let head = format!("{}\n{id} · {place} · {when} · {}", listing.title, cost.trim_end());
-        Ok(self.report(&record, &[head].into_iter().chain(said).collect::<Vec<_>>().join("\n"))?)
+        Ok(self.report(&record, &[head].into_iter().chain(lines).collect::<Vec<_>>().join("\n"))?)
     }
 
     fn migrate(&self, config: &Config, to: Backend) -> anyhow::Result<u8> {
@@ -179,8 +187,10 @@ impl Sessions {
             Backend::Sqlite => Backend::File,
             Backend::Memory => return Err(ConfigError("sessions move --to file or --to sqlite.".to_owned()).into()),
         };
-        let (source, target) = (store_on(config, from), store_on(config, to));
-        let (mut copied, mut failed) = (0, Vec::new());
+        let source = store_on(config, from);
+        let target = store_on(config, to);
+        let mut copied = 0;
+        let mut failed = Vec::new();
         for id in source.ids()? {
             match source.copy_to(&target, &id) {
                 Ok(how) => copied += usize::from(how == Copied::Now),
@@ -190,7 +200,7 @@ impl Sessions {
                 }
             }
         }
-        let ending = if failed.is_empty() && to == Backend::Nats {
+        let advice = if failed.is_empty() && to == Backend::Nats {
             format!("The copies in the {from} backend stay until you remove them.")
         } else if failed.is_empty() && from == Backend::Nats {
             store_setting(&config.home.settings_file(), "session.backend", to.as_str())?;
@@ -205,7 +215,7 @@ impl Sessions {
             )
         };
         let record = json!({"from": from, "to": to, "copied": copied, "failed": failed});
-        self.report(&record, &format!("Sessions copied to {to}: {copied}. {ending}"))?;
+        self.report(&record, &format!("Sessions copied to {to}: {copied}. {advice}"))?;
         Ok(u8::from(!failed.is_empty()))
     }
 }
@@ -222,9 +232,11 @@ fn store_on(config: &Config, backend: Backend) -> Store {
 }
 
 fn export(store: &Store, id: &SessionId, format: ExportFormat, file: Option<&Path>) -> anyhow::Result<()> {
-    let whole = store.export(id)?;
-    whole.warning.iter().for_each(|warning| console::warn(warning));
-    let text = whole.render(format);
+    let exported = store.export(id)?;
+    if let Some(warning) = &exported.warning {
+        console::warn(warning);
+    }
+    let text = exported.render(format);
     match file {
         Some(file) => save_export(&std::path::absolute(file)?, &text),
         None => Ok(console::write(&if io::stdout().is_terminal() { sanitize(&text) } else { text })?),
@@ -248,7 +260,9 @@ pub fn print(listings: &[Listing], as_json: bool, config: &Config) -> io::Result
     });
     for (row, listing) in table(&rows.collect::<Vec<_>>()).lines().zip(listings) {
         console::line(row)?;
-        listing.excerpt.iter().try_for_each(|excerpt| console::line(&format!("    {excerpt}")))?;
+        if let Some(excerpt) = &listing.excerpt {
+            console::line(&format!("    {excerpt}"))?;
+        }
     }
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! One short request through the real engine, to show that a model answers; or a workflow that needs none.
+//! Smoke tests: one short request through a real agent, to show that a model answers, or a workflow that needs no
+//! model.
 
 use std::sync::Arc;
 
@@ -11,9 +12,9 @@ use crate::config::{ApprovalMode, Config};
 use crate::kernel::{Capabilities, Event, EventKind, EventSink, Part, Status};
 use crate::system::console;
 
-struct Retries;
+struct RetryWarnings;
 
-impl EventSink for Retries {
+impl EventSink for RetryWarnings {
     fn emit(&self, event: &Event) {
         if let EventKind::Retry { reason, .. } = &event.kind {
             console::warn(&format!("{reason} Retrying."));
@@ -24,43 +25,49 @@ impl EventSink for Retries {
 const PROMPT: &str = "Reply with the one word: ok";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Trial {
+pub enum SmokeTest {
     Model,
     Child,
     Workflow,
 }
 
 pub async fn ask(config: Config) -> anyhow::Result<()> {
-    attempt(config, Trial::Model).await
+    attempt(config, SmokeTest::Model).await
 }
 
 /// Fires no hooks, starts no servers and stores no session.
-pub async fn attempt(mut config: Config, trial: Trial) -> anyhow::Result<()> {
+pub async fn attempt(mut config: Config, test: SmokeTest) -> anyhow::Result<()> {
     config.settings.tool.enabled = None;
     config.settings.subagent.foreground_seconds = std::time::Duration::MAX;
     let scratch = tempfile::tempdir()?;
-    if trial == Trial::Workflow {
-        // Its steps are commands, so the model is never asked, and need not have a key.
-        (config.home.root, config.cwd) = (scratch.path().join("home"), scratch.path().to_owned());
-        (config.workspace, config.settings.approval.mode) = (config.cwd.clone(), ApprovalMode::AutoAllow);
+    if test == SmokeTest::Workflow {
+        // The workflow's steps are commands, so the model is never asked, and need not have a key.
+        config.home.root = scratch.path().join("home");
+        config.cwd = scratch.path().to_owned();
+        config.workspace = config.cwd.clone();
+        config.settings.approval.mode = ApprovalMode::AutoAllow;
         let keyless = config.catalog.presets().iter().find(|preset| preset.is_loopback());
         config.settings.model.preset_id = keyless.map_or(config.settings.model.preset_id, |preset| preset.id.clone());
     }
-    let capabilities = match trial {
-        Trial::Model => Capabilities::GUEST,
-        Trial::Child | Trial::Workflow => Capabilities::all() - Capabilities::HOOKS - Capabilities::MCP_SERVERS,
+    let capabilities = match test {
+        SmokeTest::Model => Capabilities::GUEST,
+        SmokeTest::Child | SmokeTest::Workflow => Capabilities::all() - Capabilities::HOOKS - Capabilities::MCP_SERVERS,
     };
-    let mut agent = Agent::open(config, Options { capabilities, sink: Arc::new(Retries), ..Options::model_only() })?;
-    agent.notices.iter().for_each(|notice| console::warn(notice));
-    let (tool, arguments) = match trial {
-        Trial::Model => {
+    let mut agent =
+        Agent::open(config, Options { capabilities, sink: Arc::new(RetryWarnings), ..Options::model_only() })?;
+    for notice in &agent.notices {
+        console::warn(notice);
+    }
+    let (tool, arguments) = match test {
+        SmokeTest::Model => {
             let outcome = agent.run(vec![Part::text(PROMPT)]).await;
-            return (outcome.status == Status::Completed)
-                .then_some(())
-                .ok_or_else(|| anyhow!(outcome.error.unwrap_or_default()));
+            if outcome.status != Status::Completed {
+                return Err(anyhow!(outcome.error.unwrap_or_default()));
+            }
+            return Ok(());
         }
-        Trial::Child => ("spawn_subagent", json!({"prompt": PROMPT, "tool_names": []})),
-        Trial::Workflow => {
+        SmokeTest::Child => ("spawn_subagent", json!({"prompt": PROMPT, "tool_names": []})),
+        SmokeTest::Workflow => {
             let nodes = json!([
                 {"id": "write", "title": "write", "command": "echo ok > smoke"},
                 {"id": "read", "title": "read", "command": "grep ok smoke", "depends_on": ["write"]},

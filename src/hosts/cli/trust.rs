@@ -34,16 +34,22 @@ impl Trust {
             console::line("This project's own settings, MCP servers and skills' permissions no longer apply.")?;
             return Ok(0);
         }
-        let (settings, servers) = (project.settings(&home)?, project.servers()?);
+        let settings = project.settings(&home)?;
+        let servers = project.servers()?;
         if let Some(settings) = &settings {
-            Layers::check(settings, &project.settings_file)?.iter().for_each(|warning| console::warn(warning));
+            for warning in &Layers::check(settings, &project.settings_file)? {
+                console::warn(warning);
+            }
         }
         if let Some(servers) = &servers {
             let entries = ServerFile::parse(servers, &project.servers_file)?.servers();
-            entries.into_iter().filter_map(Result::err).for_each(|fault| console::warn(&fault));
+            for fault in entries.into_iter().filter_map(Result::err) {
+                console::warn(&fault);
+            }
         }
         let config = Config::load(&self.place.overrides())?;
-        let (skills, roles) = (Skills::find(&config), crate::agent::children::Roles::find(&config));
+        let skills = Skills::find(&config);
+        let roles = crate::agent::children::Roles::find(&config);
         let claims: Vec<String> = skills
             .all()
             .filter(|skill| skill.source == Source::Project)
@@ -73,14 +79,9 @@ impl Trust {
                         .to_owned(),
                 )
             })?;
-            if !matches!(
-                terminal
-                    .ask("These can run programs, and loosen approval and the sandbox. Apply them? [y/N] ")
-                    .await?
-                    .to_lowercase()
-                    .as_str(),
-                "y" | "yes"
-            ) {
+            let answer =
+                terminal.ask("These can run programs, and loosen approval and the sandbox. Apply them? [y/N] ").await?;
+            if !matches!(answer.to_lowercase().as_str(), "y" | "yes") {
                 console::line("Not trusted.")?;
                 return Ok(1);
             }

@@ -30,16 +30,16 @@ pub struct Redo {
 
 impl Redo {
     pub async fn execute(self) -> anyhow::Result<u8> {
-        self.flags.take(&Step::Redo).await
+        self.flags.apply(&Step::Redo).await
     }
 }
 
 impl Undo {
     pub async fn execute(self) -> anyhow::Result<u8> {
-        self.take(&Step::Undo).await
+        self.apply(&Step::Undo).await
     }
 
-    async fn take(self, step: &Step<'_>) -> anyhow::Result<u8> {
+    async fn apply(self, step: &Step<'_>) -> anyhow::Result<u8> {
         let config = self.place.load()?;
         let safeguards = Safeguards::new(&config);
         let undo = safeguards.recorder.undo(safeguards.gate(&config).secret_filter(&SessionId::random()));
@@ -56,7 +56,11 @@ impl Undo {
             restored => restored?,
         };
         note_in_session(&config, &restored, step).await;
-        if self.json { console::json(&restored) } else { console::line(&describe(&restored, step, config.words())) }?;
+        if self.json {
+            console::json(&restored)?;
+        } else {
+            console::line(&describe(&restored, step, config.words()))?;
+        }
         if let Some(id) = restored.session_id.as_ref().filter(|_| !self.json) {
             console::note(&format!("kongming: that turn belongs to the session {id}"));
         }

@@ -34,10 +34,10 @@ impl Usage {
         report.by.retain(|grouping, _| self.by.is_none_or(|wanted| wanted == *grouping));
         let groupings: Vec<Grouping> = report.by.keys().copied().collect();
         if self.json {
-            console::json(&report)
+            console::json(&report)?;
         } else {
-            console::line(&usage_table(&report, &groupings, config.words()))
-        }?;
+            console::line(&usage_table(&report, &groupings, config.words()))?;
+        }
         Ok(0)
     }
 }

@@ -1,4 +1,4 @@
-//! Puts a run's questions to the person at the controlling terminal, if there is one.
+//! Asks the user a run's questions on the controlling terminal, if there is one.
 
 use crate::conversation::Conversation;
 use crate::kernel::{ApprovalLevel, Question, Reply, Scope};
@@ -19,11 +19,11 @@ async fn ask(question: Question) -> Reply {
     let replied = match &question {
         Question::Approval { tool, summary, diff, reason, rules, needs, offers_all_commands, child, .. } => {
             let asker = child.as_ref().map(|child| format!("{child}: ")).unwrap_or_default();
-            let reach = if *needs == ApprovalLevel::Unconfined { " outside the sandbox" } else { "" };
+            let sandbox_note = if *needs == ApprovalLevel::Unconfined { " outside the sandbox" } else { "" };
             let offer = if rules.is_empty() {
                 String::new()
             } else {
-                format!("a saves {}{reach} for this session, p for this project.\n", rules.join(" and "))
+                format!("a saves {}{sandbox_note} for this session, p for this project.\n", rules.join(" and "))
             };
             let all = if *offers_all_commands {
                 "s runs all ordinary commands of this session in the sandbox.\n"
@@ -41,7 +41,9 @@ async fn ask(question: Question) -> Reply {
                 _ => Reply::No { note: Some(line) },
             });
             if let Some((rules, scope)) = reply.as_ref().ok().and_then(|reply| question.saved_by(reply)) {
-                rules.iter().for_each(|rule| console::note(&saved(rule, scope)));
+                for rule in rules {
+                    console::note(&saved_rule_notice(&rule, scope));
+                }
             }
             reply
         }
@@ -57,7 +59,7 @@ async fn ask(question: Question) -> Reply {
     replied.unwrap_or(Reply::Nobody)
 }
 
-fn saved(rule: &str, scope: Scope) -> String {
+fn saved_rule_notice(rule: &str, scope: Scope) -> String {
     let quoted = shlex::try_quote(rule).unwrap_or(rule.into());
     reveal(&match scope {
         Scope::Project => format!("Allowed in this project: {rule}. To undo: kongming permissions remove {quoted}"),

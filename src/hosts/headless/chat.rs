@@ -27,18 +27,19 @@ pub async fn chat(config: Config, session: SessionChoice, first: Option<String>,
         can_ask: Terminal::open().is_some(),
         ..HostTraits::default()
     };
-    let (keys, decoder) = (config.settings.cli.keys, config.settings.text.decoder);
+    let keys = config.settings.cli.keys;
+    let decoder = config.settings.text.decoder;
     let mut host = Headless::open(config, session, Audience::Person, traits, Printer::for_chat(style))?;
     let ended = if is_typed {
-        host.converse(Source::Typed(Prompt::start(keys)), Author::Person, first).await
+        host.chat_loop(Source::Typed(Prompt::start(keys)), Author::Person, first).await
     } else {
-        host.converse(Source::Piped(Lines::start(decoder)), Author::Pipe, first).await
+        host.chat_loop(Source::Piped(Lines::start(decoder)), Author::Pipe, first).await
     };
     host.close(ended).await
 }
 
 impl Headless {
-    async fn converse(&mut self, mut source: Source, author: Author, first: Option<String>) -> anyhow::Result<u8> {
+    async fn chat_loop(&mut self, mut source: Source, author: Author, first: Option<String>) -> anyhow::Result<u8> {
         // At a prompt, Ctrl-C ends the turn and not the chat.
         let ends_chat = |signal: &Signal| *signal != Signal::Interrupt || author == Author::Pipe;
         let conversation = self.conversation.clone();
@@ -78,7 +79,9 @@ impl Headless {
         if author == Author::Pipe {
             return Ok(code);
         }
-        conversation.agent_state().and_then(|agent| agent.resume_hint()).iter().for_each(|hint| console::note(hint));
+        if let Some(hint) = conversation.agent_state().and_then(|agent| agent.resume_hint()) {
+            console::note(&hint);
+        }
         Ok(0)
     }
 }

@@ -1,4 +1,4 @@
-//! The seconds until a retry, on the last line of a terminal.
+//! Shows the seconds until a retry on the last line of a terminal.
 
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
@@ -8,11 +8,11 @@ use tokio::time::Instant;
 
 const ERASE_LINE: &str = "\r\x1b[K";
 
-/// Dropping it takes the line away.
+/// Dropping a countdown erases its line.
 pub struct Countdown(JoinHandle<()>);
 
 impl Countdown {
-    /// `None` where nobody watches, or for a wait that is too short to count.
+    /// Returns `None` if stderr is not a terminal, or if the wait is too short to count down.
     pub fn start(wait: Duration) -> Option<Self> {
         let end = Instant::now() + wait;
         let counting = async move {
@@ -22,7 +22,10 @@ impl Countdown {
             }
             draw("");
         };
-        (io::stderr().is_terminal() && wait > Duration::from_secs(2)).then(|| Self(tokio::spawn(counting)))
+        if !io::stderr().is_terminal() || wait <= Duration::from_secs(2) {
+            return None;
+        }
+        Some(Self(tokio::spawn(counting)))
     }
 }
 

@@ -40,13 +40,13 @@ impl Headless {
         Ok(Self { conversation, printer, signals: Signals::listen()? })
     }
 
-    /// The files as parts of a message.
+    /// Reads the files as parts of a message.
     pub fn attach(&self, files: &[PathBuf]) -> Result<Vec<Part>, ConfigError> {
         let Some(agent) = self.conversation.agent_state().filter(|_| !files.is_empty()) else { return Ok(Vec::new()) };
         agent.attacher.attach_all(files.iter().map(AsRef::as_ref), &CancellationToken::new())
     }
 
-    /// Waits for the input's end. Returns the exit code for it, and how it ended.
+    /// Runs the input to its end. Returns the exit code, and how it ended.
     pub async fn run(&mut self, input: Input) -> anyhow::Result<(u8, Ended)> {
         let (ended, signal) = self.wait_for(self.conversation.run(input)).await;
         let ended = ended?;
@@ -94,9 +94,9 @@ pub fn call_tool(
     arguments: Value,
 ) -> LocalBoxFuture<'static, anyhow::Result<(u8, ToolOutput)>> {
     Box::pin(async move {
-        let style = Style { format: Format::Text, show_reasoning: false, verbose: false, is_formal: true };
+        let style = Style { format: Format::Text, show_reasoning: false, verbose: false, final_answer_only: true };
         let mut host = Headless::for_one_task(config, SessionChoice::New, style)?;
-        host.printer.leave_results_to_the_caller();
+        host.printer.omit_tool_results();
         let ended = host.run(Input::ToolCall { tool, arguments }).await;
         match host.close(ended).await? {
             (code, Ended::Called(_, output)) => Ok((code, *output)),

@@ -1,4 +1,4 @@
-//! What arrives on stdin: one prompt, or a message a line.
+//! Reads stdin, either as one prompt or as one message per line.
 
 use std::io::{self, BufRead, IsTerminal, Read};
 
@@ -12,7 +12,7 @@ use crate::system::fs::read_limited;
 use crate::system::text::{Decoder, is_binary};
 
 const MAX_MIB: u64 = 16;
-const PATIENCE: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
+const STDIN_HINT_DELAY: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stdin {
@@ -20,12 +20,13 @@ pub enum Stdin {
     Ignore,
 }
 
-/// The argument, piped input, or both.
+/// Builds the prompt from the argument, piped input, or both.
 pub fn prompt(argument: &str, stdin: Stdin, decoder: Decoder) -> Result<Part, ConfigError> {
     let argument = Some(argument).filter(|text| !text.trim().is_empty());
     let mut piped = String::new();
     if stdin == Stdin::Read && !io::stdin().is_terminal() {
-        if argument.is_some() && poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], Some(&PATIENCE)) == Ok(0) {
+        if argument.is_some() && poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], Some(&STDIN_HINT_DELAY)) == Ok(0)
+        {
             console::note("kongming: waiting for input on stdin. If there is none, pass --no-stdin.");
         }
         let unusable = |why: String| {
@@ -48,20 +49,24 @@ pub fn prompt(argument: &str, stdin: Stdin, decoder: Decoder) -> Result<Part, Co
     }
 }
 
-/// Lines that are not blank. A thread reads them, since stdin may be a file that cannot be polled.
+/// The lines of stdin that are not blank. A thread reads them, since stdin may be a file that cannot be polled.
 pub struct Lines(mpsc::Receiver<io::Result<String>>);
 
 impl Lines {
     pub fn start(decoder: Decoder) -> Self {
         let (sender, receiver) = mpsc::channel(1);
         std::thread::spawn(move || {
-            // Only UTF-16 is converted on the way: in every other encoding a newline is one byte.
+            // Only UTF-16 is converted before lines are split, because in every other encoding a newline is one byte.
             let mut stdin = io::BufReader::new(
                 encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).build(io::stdin()),
             );
             let typed = std::iter::from_fn(|| read_line(&mut stdin, decoder).transpose());
-            let mut messages = typed.filter(|line| !line.as_ref().is_ok_and(|text| text.trim().is_empty()));
-            messages.all(|line| sender.blocking_send(line).is_ok());
+            let messages = typed.filter(|line| !line.as_ref().is_ok_and(|text| text.trim().is_empty()));
+            for line in messages {
+                if sender.blocking_send(line).is_err() {
+                    break;
+                }
+            }
         });
         Self(receiver)
     }

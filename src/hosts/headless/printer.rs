@@ -20,15 +20,15 @@ pub struct Style {
     pub show_reasoning: bool,
     pub verbose: bool,
     /// Only the last answer may be printed, even on a terminal.
-    pub is_formal: bool,
+    pub final_answer_only: bool,
 }
 
 pub struct Printer {
     style: Style,
-    /// Text streams only to a person. A program gets the final answer alone.
+    /// Text streams only to a terminal. A program gets the final answer alone.
     streams: bool,
-    /// Whether a person chats at a prompt.
-    is_prompt: bool,
+    /// Whether the user chats at a prompt.
+    is_interactive: bool,
     state: Mutex<State>,
 }
 
@@ -48,20 +48,20 @@ enum Stream {
 
 impl Printer {
     pub fn new(style: Style) -> Self {
-        let streams = style.format == Format::Text && !style.is_formal && io::stdout().is_terminal();
-        Self { style, streams, is_prompt: false, state: Mutex::default() }
+        let streams = style.format == Format::Text && !style.final_answer_only && io::stdout().is_terminal();
+        Self { style, streams, is_interactive: false, state: Mutex::default() }
     }
 
     pub fn for_chat(style: Style) -> Self {
-        Self { is_prompt: io::stdin().is_terminal(), ..Self::new(style) }
+        Self { is_interactive: io::stdin().is_terminal(), ..Self::new(style) }
     }
 
-    /// For a subcommand that calls a tool, and prints its result itself.
-    pub fn leave_results_to_the_caller(&self) {
+    /// Stops printing tool results, for a subcommand that calls a tool and prints the result itself.
+    pub fn omit_tool_results(&self) {
         self.state().omits_results = true;
     }
 
-    /// The error that stdout gave, if any.
+    /// Returns the error from writing to stdout, if there was one.
     pub fn check_stdout(&self) -> io::Result<()> {
         self.state().stdout_error.take().map_or(Ok(()), Err)
     }
@@ -70,7 +70,7 @@ impl Printer {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn printed(&self, result: io::Result<()>) {
+    fn record_write(&self, result: io::Result<()>) {
         if let Err(error) = result {
             self.state().stdout_error.get_or_insert(error);
         }
@@ -81,7 +81,7 @@ impl Printer {
             self.end_line();
         }
         match stream {
-            Stream::Answer => self.printed(console::write(&sanitize(text))),
+            Stream::Answer => self.record_write(console::write(&sanitize(text))),
             Stream::Reasoning => console::aside(text),
         }
         self.state().open_line = (!text.ends_with('\n')).then_some(stream);
@@ -90,13 +90,13 @@ impl Printer {
     fn end_line(&self) {
         let open = self.state().open_line.take();
         match open {
-            Some(Stream::Answer) => self.printed(console::write("\n")),
+            Some(Stream::Answer) => self.record_write(console::write("\n")),
             Some(Stream::Reasoning) => console::aside("\n"),
             None => {}
         }
     }
 
-    fn progress(&self, kind: &EventKind) -> Option<String> {
+    fn progress_line(&self, kind: &EventKind) -> Option<String> {
         let verbose = self.style.verbose;
         let indented = |text: &str| text.lines().map(|line| format!("    {line}")).collect::<Vec<_>>().join("\n");
         Some(match kind {
@@ -125,9 +125,9 @@ impl Printer {
             EventKind::ToolEnd { text, .. } | EventKind::CheckEnd { text, .. } if verbose => indented(text),
             EventKind::ToolEnd { .. } if self.state().omits_results => return None,
             EventKind::ToolEnd { text, is_error: true, details, .. } => {
-                indented(&gist(details.text_for_user(text), details.exit))
+                indented(&failure_summary(details.text_for_user(text), details.exit))
             }
-            EventKind::CheckEnd { text, passed: false, exit, .. } => indented(&gist(text, *exit)),
+            EventKind::CheckEnd { text, passed: false, exit, .. } => indented(&failure_summary(text, *exit)),
             EventKind::Usage(spend) if verbose => {
                 format!(
                     "tokens: {} in ({} cached), {} out",
@@ -138,26 +138,28 @@ impl Printer {
         })
     }
 
-    fn conclude(&self, outcome: &Outcome) {
+    fn print_outcome(&self, outcome: &Outcome) {
         let has_answer = !outcome.text.trim().is_empty()
             && matches!(outcome.status, Status::Completed | Status::Blocked | Status::Limit);
         match self.style.format {
             Format::Text if has_answer && !self.streams => {
-                self.printed(console::write(&format!("{}\n", outcome.text.trim_end())))
+                self.record_write(console::write(&format!("{}\n", outcome.text.trim_end())))
             }
-            Format::Json => self.printed(console::json(outcome)),
+            Format::Json => self.record_write(console::json(outcome)),
             _ => {}
         }
-        outcome.error.iter().for_each(|error| console::note(&format!("kongming: {error}")));
+        if let Some(error) = &outcome.error {
+            console::note(&format!("kongming: {error}"));
+        }
         for denial in outcome.denied.iter().filter(|denial| denial.by == Decider::Nobody).take(5) {
             console::note(&format!(
                 "kongming: refused {} {}. {}",
                 denial.tool,
                 headline(&denial.summary, 80),
-                way_past(denial)
+                how_to_allow(denial)
             ));
         }
-        let is_cut_short = outcome.turns > 0 && outcome.status != Status::Completed && !self.is_prompt;
+        let is_cut_short = outcome.turns > 0 && outcome.status != Status::Completed && !self.is_interactive;
         if let Some(id) = outcome.session_id.as_ref().filter(|_| is_cut_short) {
             console::note(&format!("kongming: to go on, pass --session-id {id}"));
         }
@@ -173,8 +175,12 @@ impl Listener for Printer {
             Shown(Output::Info(text)) if conversation.state().running_line().is_none_or(str::is_empty) => {
                 console::note(&text)
             }
-            Shown(output) => output.plain().iter().for_each(|text| self.printed(console::line(text))),
-            Returned { text, notice: Some(notice) } => self.printed(console::line(&format!("{text}\n{notice}"))),
+            Shown(output) => {
+                if let Some(text) = &output.plain() {
+                    self.record_write(console::line(text));
+                }
+            }
+            Returned { text, notice: Some(notice) } => self.record_write(console::line(&format!("{text}\n{notice}"))),
             Error { text, .. } => console::note(&format!("kongming: {text}")),
             // Plain output is read by programs too, so it holds only what is new: a replay is left out.
             _ => {}
@@ -189,9 +195,10 @@ impl Listener for Printer {
 impl Printer {
     fn print_run_event(&self, event: &Event, conversation: &Conversation) {
         self.state().countdown = None;
-        // What belongs to no run may come after `run.end`, which has to be the last line.
+        // An event that belongs to no run is left out, because it may come after `run.end`, which has to be the last
+        // line.
         if self.style.format == Format::Jsonl && !event.run_id.is_empty() {
-            self.printed(console::json(event));
+            self.record_write(console::json(event));
         }
         match &event.kind {
             EventKind::ContentDelta { text } if self.streams => return self.stream(Stream::Answer, text),
@@ -207,8 +214,12 @@ impl Printer {
         }
         match &event.kind {
             EventKind::Question { id, question } => ask::answer_later(*id, question.clone(), conversation.clone()),
-            EventKind::RunEnd(outcome) => self.conclude(outcome),
-            kind => self.progress(kind).iter().for_each(|line| console::note(line)),
+            EventKind::RunEnd(outcome) => self.print_outcome(outcome),
+            kind => {
+                if let Some(line) = &self.progress_line(kind) {
+                    console::note(line);
+                }
+            }
         }
         if let EventKind::Retry { delay_ms, .. } = event.kind {
             self.state().countdown = Countdown::start(std::time::Duration::from_millis(delay_ms));
@@ -216,7 +227,7 @@ impl Printer {
     }
 }
 
-fn way_past(denial: &Denial) -> String {
+fn how_to_allow(denial: &Denial) -> String {
     let flags: Vec<String> = denial
         .rules
         .iter()
@@ -239,11 +250,11 @@ fn way_past(denial: &Denial) -> String {
     }
 }
 
-/// The line of a failure that says most. For a command that is the last, which says how it ended.
-fn gist(failure: &str, exit: Option<Exit>) -> String {
+/// Picks the most informative line of a failure. For a command that is the last line, which says how it ended.
+fn failure_summary(failure: &str, exit: Option<Exit>) -> String {
     let mut lines = failure.lines();
-    let telling = if exit.is_some() { lines.next_back() } else { lines.next() };
-    headline(telling.unwrap_or_default(), 160)
+    let line = if exit.is_some() { lines.next_back() } else { lines.next() };
+    headline(line.unwrap_or_default(), 160)
 }
 
 /// Reports a failure that came before any run, in the format that a script expects.

@@ -1,4 +1,4 @@
-//! reedline's own prompt, for terminals that cannot show the full front end.
+//! reedline's own prompt, for terminals that cannot show the full interface.
 
 use std::borrow::Cow;
 use std::io;
@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 use crate::config::Keys;
 use crate::system::console;
 
-/// Reads only when asked to, so that a question during a run has the terminal to itself.
+/// A prompt that reads only when asked to, so that a question during a run has the terminal to itself.
 pub struct Prompt(std::sync::mpsc::Sender<oneshot::Sender<Option<String>>>);
 
 impl Prompt {
@@ -21,12 +21,14 @@ impl Prompt {
                 editor = editor.with_edit_mode(Box::<Vi>::default());
             }
             let mut editor = Some(editor);
-            requested.iter().for_each(|reply| drop(reply.send(read(&mut editor))));
+            for reply in requested {
+                let _ = reply.send(read(&mut editor));
+            }
         });
         Self(requests)
     }
 
-    /// The next line that is not blank, or `None` when the person leaves.
+    /// Returns the next line that is not blank, or `None` when the user leaves.
     pub async fn next(&mut self) -> Option<String> {
         let (reply, replied) = oneshot::channel();
         self.0.send(reply).ok()?;
@@ -43,7 +45,7 @@ impl Drop for Prompt {
 
 fn read(editor: &mut Option<Reedline>) -> Option<String> {
     loop {
-        let line = match editor.as_mut().map(|editor| editor.read_line(&Arrow)) {
+        let line = match editor.as_mut().map(|editor| editor.read_line(&ArrowPrompt)) {
             Some(Ok(Signal::Success(line))) => line,
             Some(Ok(Signal::CtrlD)) => return None,
             Some(Ok(_)) => continue,
@@ -60,9 +62,9 @@ fn read(editor: &mut Option<Reedline>) -> Option<String> {
     }
 }
 
-struct Arrow;
+struct ArrowPrompt;
 
-impl reedline::Prompt for Arrow {
+impl reedline::Prompt for ArrowPrompt {
     fn render_prompt_left(&self) -> Cow<'_, str> {
         "".into()
     }

@@ -1,4 +1,4 @@
-//! Reads the one event that matters: a person's message in a private chat.
+//! Parses the only event that is used: a user's message in a private chat.
 
 use serde_json::Value;
 
@@ -6,7 +6,8 @@ use crate::hosts::chat_apps::app::{App, Chat, Incoming};
 
 pub fn incoming(payload: &[u8]) -> Option<Incoming> {
     let event: Value = serde_json::from_slice(payload).ok()?;
-    let (sender, message) = (&event["event"]["sender"], &event["event"]["message"]);
+    let sender = &event["event"]["sender"];
+    let message = &event["event"]["message"];
     let is_private = sender["sender_type"] == "user" && message["chat_type"] == "p2p";
     if event["header"]["event_type"] != "im.message.receive_v1" || !is_private {
         return None;
@@ -25,7 +26,8 @@ pub fn incoming(payload: &[u8]) -> Option<Incoming> {
     })
 }
 
-/// Feishu's editor makes a post of any text with a list or code in it. `None` if it has a picture or a video.
+/// Feishu's editor turns any text with a list or code in it into a post. Returns `None` if the post has a picture or a
+/// video.
 fn post_text(post: &Value) -> Option<String> {
     let element = |element: &Value| {
         let text = element["text"].as_str().unwrap_or_default();

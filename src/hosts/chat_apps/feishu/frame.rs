@@ -7,9 +7,9 @@ use crate::hosts::chat_apps::api::MAX_BYTES;
 
 pub const CONTROL: i32 = 0;
 pub const DATA: i32 = 1;
-/// Beyond that the oldest goes. Feishu sends it again, since it was never confirmed.
+/// Beyond this many incomplete events, the oldest is dropped. Feishu sends it again, since it was never confirmed.
 const MAX_UNFINISHED: usize = 8;
-const MAX_PIECES: usize = 1000;
+const MAX_FRAGMENTS: usize = 1000;
 
 #[derive(Clone, PartialEq, prost::Message)]
 pub struct Frame {
@@ -46,8 +46,8 @@ impl Frame {
         Self { service, method: CONTROL, ..Self::default() }.with("type", "ping".to_owned())
     }
 
-    /// Any code but 200 asks for the event again.
-    pub fn receipt(self, code: u16, took: Duration) -> Self {
+    /// Builds the acknowledgement of this frame. Any code but 200 asks for the event again.
+    pub fn acknowledgement(self, code: u16, took: Duration) -> Self {
         let payload = Some(serde_json::json!({"code": code}).to_string().into_bytes());
         Self { payload, ..self }.with("biz_rt", took.as_millis().to_string())
     }
@@ -62,27 +62,28 @@ impl Frame {
     }
 }
 
-/// By the id of their event, and then by their number.
+/// The fragments of incomplete events, by the id of their event and then by their number.
 #[derive(Default)]
-pub struct Pieces(VecDeque<(String, BTreeMap<usize, Vec<u8>>)>);
+pub struct Fragments(VecDeque<(String, BTreeMap<usize, Vec<u8>>)>);
 
-impl Pieces {
-    /// The whole payload, if this frame completes it.
+impl Fragments {
+    /// Returns the whole payload, if this frame completes it.
     pub fn join(&mut self, frame: &mut Frame) -> Option<Vec<u8>> {
-        let (payload, sum) = (frame.payload.take().unwrap_or_default(), frame.header("sum").parse().unwrap_or(1));
+        let payload = frame.payload.take().unwrap_or_default();
+        let sum = frame.header("sum").parse().unwrap_or(1);
         if sum <= 1 {
             return Some(payload);
         }
-        let seq = frame.header("seq").parse::<usize>().ok().filter(|seq| *seq < sum && sum <= MAX_PIECES)?;
+        let seq = frame.header("seq").parse::<usize>().ok().filter(|seq| *seq < sum && sum <= MAX_FRAGMENTS)?;
         let id = frame.header("message_id");
         let earlier = self.0.iter().position(|(known, _)| known == id).and_then(|index| self.0.remove(index));
-        let (id, mut pieces) = earlier.unwrap_or_else(|| (id.to_owned(), BTreeMap::new()));
-        pieces.insert(seq, payload);
-        if pieces.len() >= sum {
-            return Some(pieces.into_values().flatten().collect());
+        let (id, mut fragments) = earlier.unwrap_or_else(|| (id.to_owned(), BTreeMap::new()));
+        fragments.insert(seq, payload);
+        if fragments.len() >= sum {
+            return Some(fragments.into_values().flatten().collect());
         }
-        if pieces.values().map(Vec::len).sum::<usize>() <= MAX_BYTES {
-            self.0.push_front((id, pieces));
+        if fragments.values().map(Vec::len).sum::<usize>() <= MAX_BYTES {
+            self.0.push_front((id, fragments));
             self.0.truncate(MAX_UNFINISHED);
         }
         None

@@ -81,7 +81,8 @@ fn root(config: &Config, in_project: bool) -> PathBuf {
 
 fn record(skill: &Skill) -> Value {
     let Skill { name, description, source, allowed_tools, .. } = skill;
-    let (path, origin) = (skill.folder().map(Path::to_string_lossy), Origin::of(skill));
+    let path = skill.folder().map(Path::to_string_lossy);
+    let origin = Origin::of(skill);
     json!({"name": name, "description": description, "source": source, "path": path, "allowed_tools": allowed_tools, "origin": origin})
 }
 
@@ -96,7 +97,9 @@ impl Skills {
                     .all()
                     .map(|skill| vec![skill.name.clone(), skill.source.to_string(), headline(&skill.description, 80)]);
                 self.report(&all.all().map(|skill| record(skill)).collect(), &table(&rows.collect::<Vec<_>>()))?;
-                all.faults().for_each(|fault| console::warn(fault));
+                for fault in all.faults() {
+                    console::warn(fault);
+                }
             }
             Action::Versions(action) => {
                 let (record, text) = action.execute(&config, &all)?;
@@ -104,7 +107,8 @@ impl Skills {
             }
             Action::Show { name, number } => {
                 let skill = &served(&config, named(name)?, *number)?;
-                let (body, mut record) = (skill.body("", "").map_err(refusal)?, record(skill));
+                let body = skill.body("", "").map_err(refusal)?;
+                let mut record = record(skill);
                 let place = skill.folder().map_or("built in".to_owned(), |folder| config.home.show(folder));
                 record["body"] = body.as_str().into();
                 self.report(
@@ -160,7 +164,7 @@ impl Skills {
         skills: impl Iterator<Item = &'a Skill>,
         mut findings: Vec<String>,
     ) -> anyhow::Result<u8> {
-        findings.extend(skills.flat_map(|skill| scanned(skill, config)));
+        findings.extend(skills.flat_map(|skill| scan_findings(skill, config)));
         self.report(
             &json!({"findings": findings}),
             &if findings.is_empty() { "Nothing found.".to_owned() } else { findings.join("\n") },
@@ -170,7 +174,9 @@ impl Skills {
 
     fn add(&self, config: &Config, source: &str, only: &[String], root: &Path, force: bool) -> anyhow::Result<u8> {
         let parcel = Parcel::fetch(source, config.settings.text.decoder)?;
-        parcel.faults.iter().for_each(|fault| console::warn(fault));
+        for fault in &parcel.faults {
+            console::warn(fault);
+        }
         let names: Vec<&str> = parcel.skills.iter().map(|skill| skill.name.as_str()).collect();
         if names.is_empty() {
             return Err(refusal(format!("{source} holds no usable SKILL.md within four levels.")));
@@ -180,17 +186,19 @@ impl Skills {
         }
         let chosen: Vec<&Skill> =
             parcel.skills.iter().filter(|skill| only.is_empty() || only.contains(&skill.name)).collect();
-        let doubts = chosen.iter().flat_map(|skill| {
+        let warnings = chosen.iter().flat_map(|skill| {
             let taken = root
                 .join(&skill.name)
                 .symlink_metadata()
                 .is_ok()
                 .then(|| format!("{} is installed already", skill.name));
-            scanned(skill, config).into_iter().chain(taken).chain(skill.claim())
+            scan_findings(skill, config).into_iter().chain(taken).chain(skill.claim())
         });
-        let doubts: Vec<String> = doubts.collect();
-        doubts.iter().for_each(|doubt| console::warn(doubt));
-        if !doubts.is_empty() && !force {
+        let warnings: Vec<String> = warnings.collect();
+        for warning in &warnings {
+            console::warn(warning);
+        }
+        if !warnings.is_empty() && !force {
             anyhow::bail!("nothing was added. Look at the above, and pass --force to accept it.");
         }
         let mut added = Vec::new();
@@ -205,7 +213,7 @@ impl Skills {
     }
 }
 
-fn scanned(skill: &Skill, config: &Config) -> Vec<String> {
+fn scan_findings(skill: &Skill, config: &Config) -> Vec<String> {
     let findings = skill.folder().map(|folder| scan::folder(folder, config.settings.text.decoder));
     findings.into_iter().flatten().map(|finding| format!("{}/{finding}", skill.name)).collect()
 }
@@ -237,8 +245,11 @@ fn remove(skill: &Skill, config: &Config) -> anyhow::Result<PathBuf> {
             skill.name
         )));
     };
-    // The history of a linked skill belongs to the folder that stays.
+    // A linked skill keeps its history, because that belongs to the link's target, which is not removed.
     let versions = skills::Versions::of(skill, &config.home.root).filter(|_| !folder.is_symlink());
     let kept = skills::install::set_aside(folder)?;
-    versions.map_or(Ok(()), |versions| versions.set_aside()).map(|()| kept)
+    if let Some(versions) = versions {
+        versions.set_aside()?;
+    }
+    Ok(kept)
 }

@@ -67,7 +67,7 @@ fn percent(text: &str) -> Result<u8, String> {
 }
 
 impl Action {
-    /// What to print, as JSON and as text.
+    /// Returns what to print, as JSON and as text.
     pub fn execute(&self, config: &Config, all: &Skills) -> anyhow::Result<(Value, String)> {
         let (Self::History(skill)
         | Self::Rollback(skill)
@@ -78,7 +78,8 @@ impl Action {
         | Self::Enable(Numbered { skill, .. })
         | Self::Bind(Numbered { skill, .. })) = self;
         let skill = named(all, &skill.name)?;
-        let (versions, workspace) = (of(config, skill)?, config.workspace.to_string_lossy());
+        let versions = of(config, skill)?;
+        let workspace = config.workspace.to_string_lossy();
         change(&versions, |ledger| {
             let done = match *self {
                 Self::Diff { ref numbers, .. } => return diff(&versions, ledger, numbers),
@@ -95,13 +96,14 @@ impl Action {
                 Self::Unbind(_) => ledger.unbind(&workspace).map(|()| "Undid the latest binding.")?.into(),
             };
             let record = versions.record(ledger, &workspace);
-            Ok((record, format!("{done}\n{}", standing(config, &versions, ledger))))
+            Ok((record, format!("{done}\n{}", rollout_summary(config, &versions, ledger))))
         })
     }
 }
 
-fn standing(config: &Config, versions: &Versions, ledger: &Ledger) -> String {
-    let (usual, in_file) = (ledger.usual(), ledger.in_file);
+fn rollout_summary(config: &Config, versions: &Versions, ledger: &Ledger) -> String {
+    let usual = ledger.usual();
+    let in_file = ledger.in_file;
     let mut lines = vec![match ledger.rollout() {
         Some(new) => {
             format!("Version {} serves {}% of new sessions, and version {usual} the rest.", new.version, new.share)
@@ -109,7 +111,9 @@ fn standing(config: &Config, versions: &Versions, ledger: &Ledger) -> String {
         None => format!("Version {usual} serves new sessions."),
     }];
     let bound = ledger.bound(&config.workspace.to_string_lossy());
-    lines.extend(bound.map(|number| format!("This project is bound to version {number}.")));
+    if let Some(number) = bound {
+        lines.push(format!("This project is bound to version {number}."));
+    }
     if in_file != usual {
         let path = config.home.show(&versions.path(usual));
         lines.push(format!("SKILL.md holds version {in_file}. To edit or share version {usual}, copy {path} over it."));
@@ -120,7 +124,9 @@ fn standing(config: &Config, versions: &Versions, ledger: &Ledger) -> String {
 fn diff(versions: &Versions, ledger: &Ledger, numbers: &[u32]) -> Result<(Value, String), String> {
     let (from, to) = if let [from, to] = *numbers { (Some(from), Some(to)) } else { (None, numbers.last().copied()) };
     let difference = versions.difference(ledger, from, to)?;
-    let (from, to, diff) = (difference.from, ledger.get(difference.to)?, &difference.diff);
+    let from = difference.from;
+    let to = ledger.get(difference.to)?;
+    let diff = &difference.diff;
     let label = from.map_or("nothing".to_owned(), |from| format!("version {from}"));
     let shown = crate::system::text::reveal(diff.trim_end());
     let text = format!("{}\n\n--- {label}\n+++ version {}\n{shown}", describe(to), to.number);

@@ -1,4 +1,4 @@
-//! Who is paired, the codes that pair them, and the thread that each is in.
+//! The paired users, the codes that pair them, and the thread that each user is in.
 
 use rusqlite::params;
 use serde::Serialize;
@@ -13,7 +13,7 @@ pub const CODE_MINUTES: i64 = 10;
 const CODE_LENGTH: usize = 10;
 
 #[derive(Serialize)]
-pub struct Person {
+pub struct PairedUser {
     pub app: App,
     pub id: String,
     pub name: String,
@@ -33,32 +33,34 @@ impl Store {
         Ok(code)
     }
 
-    /// Spends the code on the sender, and says whether it was good.
+    /// Pairs the sender and uses up the code. Returns whether the code was valid.
     pub(super) fn pair(&self, message: &Incoming, code: &str) -> anyhow::Result<bool> {
-        let (Incoming { chat, sender, name, .. }, hash) = (message, sha256(code.to_lowercase()));
+        let Incoming { chat, sender, name, .. } = message;
+        let hash = sha256(code.to_lowercase());
         self.database.change(|db| {
-            let is_good = db.execute("DELETE FROM codes WHERE sha256 = ? AND until_ms >= ?", params![hash, now()])? > 0;
-            if is_good {
-                let person = params![chat.app.as_str(), sender, chat.id, headline(&sanitize(name), 60), now()];
-                db.execute("REPLACE INTO people VALUES (?, ?, ?, ?, NULL, ?)", person)?;
+            let is_valid =
+                db.execute("DELETE FROM codes WHERE sha256 = ? AND until_ms >= ?", params![hash, now()])? > 0;
+            if is_valid {
+                let user = params![chat.app.as_str(), sender, chat.id, headline(&sanitize(name), 60), now()];
+                db.execute("REPLACE INTO people VALUES (?, ?, ?, ?, NULL, ?)", user)?;
             }
-            Ok(is_good)
+            Ok(is_valid)
         })
     }
 
-    /// What was still to be sent to them goes too.
-    pub fn unpair(&self, person: &Person) -> anyhow::Result<()> {
-        let chat = [person.app.as_str(), &person.chat.id];
+    /// Also deletes the messages that were waiting to be sent to the user.
+    pub fn unpair(&self, user: &PairedUser) -> anyhow::Result<()> {
+        let chat = [user.app.as_str(), &user.chat.id];
         self.database.change(|db| {
-            db.execute("DELETE FROM people WHERE app = ? AND id = ?", [person.app.as_str(), &person.id])?;
+            db.execute("DELETE FROM people WHERE app = ? AND id = ?", [user.app.as_str(), &user.id])?;
             db.execute("DELETE FROM outbox WHERE app = ? AND chat = ?", chat)?;
             db.execute("DELETE FROM told WHERE app = ? AND chat = ?", chat).map(drop)
         })
     }
 
-    pub fn people(&self) -> anyhow::Result<Vec<Person>> {
+    pub fn paired_users(&self) -> anyhow::Result<Vec<PairedUser>> {
         self.database.rows("SELECT * FROM people ORDER BY paired_ms", [], |row| {
-            Ok(Person {
+            Ok(PairedUser {
                 app: app_of(row)?,
                 id: row.get("id")?,
                 name: row.get("name")?,
@@ -69,24 +71,25 @@ impl Store {
         })
     }
 
-    /// The chats of the people who fit, in the apps that are switched on.
-    pub(super) fn chats(&self, fits: impl Fn(&Person) -> bool) -> anyhow::Result<Vec<Chat>> {
-        let people = self.people()?.into_iter().filter(|person| self.apps.contains(&person.app) && fits(person));
-        Ok(people.map(|person| person.chat).collect())
+    /// Returns the chats of the users who match, in the apps that are switched on.
+    pub(super) fn chats(&self, matches: impl Fn(&PairedUser) -> bool) -> anyhow::Result<Vec<Chat>> {
+        let paired_users =
+            self.paired_users()?.into_iter().filter(|user| self.apps.contains(&user.app) && matches(user));
+        Ok(paired_users.map(|user| user.chat).collect())
     }
 
-    /// Everybody, and the robot.
+    /// Returns the chats of all paired users, and that of the WeCom robot.
     pub(super) fn audience(&self) -> anyhow::Result<Vec<Chat>> {
         let robot = self.apps.contains(&App::Wecom).then(|| Chat { app: App::Wecom, id: String::new() });
         Ok(self.chats(|_| true)?.into_iter().chain(robot).collect())
     }
 
-    pub(super) fn seat(&self, person: &Person, thread: &SessionId) -> anyhow::Result<()> {
-        let values = [thread.as_str(), person.app.as_str(), &person.id];
+    pub(super) fn set_thread(&self, user: &PairedUser, thread: &SessionId) -> anyhow::Result<()> {
+        let values = [thread.as_str(), user.app.as_str(), &user.id];
         self.database.execute("UPDATE people SET thread = ? WHERE app = ? AND id = ?", values).map(drop)
     }
 
-    pub(super) fn reseat(&self, from: &SessionId, to: &SessionId) -> anyhow::Result<()> {
+    pub(super) fn move_users(&self, from: &SessionId, to: &SessionId) -> anyhow::Result<()> {
         self.database.execute("UPDATE people SET thread = ? WHERE thread = ?", [to.as_str(), from.as_str()]).map(drop)
     }
 }

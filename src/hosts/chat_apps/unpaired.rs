@@ -1,4 +1,4 @@
-//! How little those who are not paired can get out of the bot. The counts start again each hour.
+//! Limits the replies and pairing attempts that unpaired users get. The counts are reset each hour.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -7,30 +7,33 @@ use super::app::Incoming;
 
 const PERIOD: Duration = Duration::from_secs(3600);
 const MAX_WRONG_CODES: u32 = 5;
-/// To all of them together.
+/// The most replies to all unpaired users together.
 const MAX_REPLIES: u32 = 30;
 const MAX_KNOWN: usize = 10_000;
 
 #[derive(Default)]
-pub struct Strangers {
+pub struct UnpairedUsers {
     since: Option<Instant>,
-    known: HashMap<String, Stranger>,
+    known: HashMap<String, UnpairedUser>,
     replies: u32,
 }
 
 #[derive(Default)]
-struct Stranger {
+struct UnpairedUser {
     has_hint: bool,
     wrong_codes: u32,
 }
 
-impl Strangers {
-    fn sender(&mut self, message: &Incoming) -> Option<&mut Stranger> {
+impl UnpairedUsers {
+    fn sender(&mut self, message: &Incoming) -> Option<&mut UnpairedUser> {
         if self.since.is_none_or(|since| since.elapsed() > PERIOD) {
             *self = Self { since: Some(Instant::now()), ..Self::default() };
         }
         let key = format!("{} {}", message.chat.app, message.sender);
-        (self.known.len() < MAX_KNOWN || self.known.contains_key(&key)).then(|| self.known.entry(key).or_default())
+        if self.known.len() >= MAX_KNOWN && !self.known.contains_key(&key) {
+            return None;
+        }
+        Some(self.known.entry(key).or_default())
     }
 
     fn take_reply(&mut self) -> bool {
@@ -38,9 +41,14 @@ impl Strangers {
         self.replies <= MAX_REPLIES
     }
 
-    /// Says whether the sender is to be told how to pair.
+    /// Returns whether the sender should be told how to pair, which happens once per period.
     pub fn take_hint(&mut self, message: &Incoming) -> bool {
-        self.sender(message).is_some_and(|sender| !std::mem::replace(&mut sender.has_hint, true)) && self.take_reply()
+        let Some(sender) = self.sender(message) else { return false };
+        if sender.has_hint {
+            return false;
+        }
+        sender.has_hint = true;
+        self.take_reply()
     }
 
     pub fn may_try_code(&mut self, message: &Incoming) -> bool {
