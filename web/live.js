@@ -8,7 +8,7 @@ const RESULTS_POLL_MS = 60_000;
 export const THREADS_PAGE = 100;
 
 export const live = {
-  /** @type {Login} */
+  /** @type {CurrentLogin} */
   login: { name: null, team: false, can_pair: false },
   overview: /** @type {Overview} */ ({}),
   /** @type {ListedThread[]} */

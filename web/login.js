@@ -19,7 +19,7 @@ async function enter(path, body) {
   remember("key", (await post(path, body)).key);
 }
 
-/** Resolves once there is a login, and asks for one in `root` if it must. @param {HTMLElement} root @returns {Promise<Login>} */
+/** Resolves once there is a login, and asks for one in `root` if it must. @param {HTMLElement} root @returns {Promise<CurrentLogin>} */
 export async function logIn(root) {
   let refusal = "";
   if (hasLink()) {

@@ -31,8 +31,13 @@ const next = ({ lifecycle, next_run_at }) =>
 /** @param {Task} task */
 function timing(task) {
   const { trigger_type, expr, timezone } = task.trigger;
-  const words = { once: t("once"), seconds: t("every {} s", expr), interval: t("every {} min", expr) }[trigger_type];
-  return dotted(words ?? dotted(expr, timezone), next(task));
+  const words = {
+    once: t("once"),
+    seconds: t("every {} s", expr),
+    interval: t("every {} min", expr),
+    cron: dotted(expr, timezone),
+  };
+  return dotted(words[trigger_type], next(task));
 }
 
 /** @param {() => Promise<void>} reload */
@@ -62,7 +67,7 @@ function add(reload) {
 
 function overview() {
   const tasks = loaded(async () => {
-    /** @type {{ tasks: ListedTask[], warnings: string[] }} */
+    /** @type {TaskList} */
     const answer = await get("/schedules");
     const rows = answer.tasks.map((task) => {
       const about = caption(task.name, dotted(task.when, next(task)));
@@ -104,7 +109,7 @@ function detail(id, signal) {
   const path = route`/schedules/${id}`;
   let shown = "";
   const content = loaded(async (reload) => {
-    /** @type {{ task: Task, runs: TaskRun[] }} */
+    /** @type {TaskWithRuns} */
     const answer = await get(path);
     const { task, runs } = answer;
     const latest = runs.slice(-MAX_RUNS).reverse();

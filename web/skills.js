@@ -26,7 +26,7 @@ function overview() {
 function detail(name) {
   const path = route`/skills/${name}`;
   const content = loaded(async () => {
-    /** @type {Skill} */
+    /** @type {SkillDetails} */
     const { description, source, text, is_editable } = await get(path);
     /** @type {import("./editor.js").Edited} */
     const file = {
@@ -37,7 +37,7 @@ function detail(name) {
     };
     const caution = h("p.note.warn");
     const history = loaded(async (reload) => {
-      /** @type {Skill} */
+      /** @type {SkillDetails} */
       const skill = await get(path);
       const { serving = 0, in_file = 0 } = skill.history ?? {};
       const replaces = t("This text is v{}. If you save a change, it replaces v{}, which is in use.", in_file, serving);

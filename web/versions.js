@@ -81,7 +81,7 @@ function card(name, entry, { serving, rollout }, act) {
   );
 }
 
-/** @param {Skill} skill @param {() => Promise<void>} reload */
+/** @param {SkillDetails} skill @param {() => Promise<void>} reload */
 export function versions({ name, gates, history }, reload) {
   /** @type {Act} */
   const act = (body) => post(route`/skills/${name}`, body).then(reload);

@@ -35,7 +35,7 @@ function row({ workflow_id: id, mode, status, created_ms }) {
 function overview(signal) {
   let isRunning = false;
   const runs = loaded(async () => {
-    /** @type {{ runs: WorkflowRun[] }} */
+    /** @type {WorkflowList} */
     const { runs } = await get("/workflows");
     isRunning = runs.some(({ status }) => status === "running");
     return list(runs.map(row), t("No runs yet."));
@@ -53,7 +53,7 @@ function overview(signal) {
 function detail(id, signal) {
   let isRunning = false;
   const content = loaded(async (reload) => {
-    /** @type {WorkflowRun & { report: string }} */
+    /** @type {WorkflowReport} */
     const { mode, status, created_ms, workspace, report } = await get(route`/workflows/${id}`);
     const cancel = button(t("Cancel run"), () => post(route`/workflows/${id}/cancel`).then(reload), "danger");
     const resume = button(t("Resume"), () => startThread(`/workflow resume ${id}`), "primary");

@@ -9,6 +9,7 @@ use super::{ApprovalMode, Config, ConfigError, Effort, Settings};
 
 /// `None` leaves it to the settings.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Choices {
     pub preset: Option<String>,
     pub effort: Option<Effort>,

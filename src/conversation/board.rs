@@ -24,6 +24,7 @@ static ANSWERED: Notify = Notify::const_new();
 pub struct Board(PathBuf);
 
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Question"))]
 pub struct Posted {
     pub id: String,
     pub thread: SessionId,

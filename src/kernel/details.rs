@@ -12,6 +12,7 @@ const MAX_STORED_BYTES: usize = 64 << 10;
 
 /// A tool fills in what it knows, and the Runner adds the kind, summary, path and duration.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Details {
     pub kind: ToolKind,
@@ -63,6 +64,7 @@ impl Details {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Exit {
     Code(i32),
@@ -73,6 +75,7 @@ pub enum Exit {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Refusal {
     pub by: Decider,
     pub reason: String,
@@ -82,6 +85,7 @@ pub struct Refusal {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Decider {
     Gate,
@@ -92,6 +96,7 @@ pub enum Decider {
 
 /// A result that people and programs get in another form than the model does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "ToolReport"))]
 pub struct Report {
     pub markdown: String,
     /// Facts whose shape the tool documents.
@@ -101,6 +106,7 @@ pub struct Report {
 choices!(StepState { Pending = "pending" | "todo", Active = "active" | "in_progress", Done = "done" | "completed" });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct PlanStep {
     pub text: String,
     pub state: StepState,

@@ -14,6 +14,7 @@ pub trait EventSink: Send + Sync {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "RunEvent"))]
 pub struct Event {
     #[serde(flatten)]
     pub kind: EventKind,
@@ -24,6 +25,7 @@ pub struct Event {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "kind", content = "payload")]
 pub enum EventKind {
     #[serde(rename = "run.start")]
@@ -48,6 +50,7 @@ pub enum EventKind {
     #[serde(rename = "usage")]
     Usage(Spend),
     #[serde(rename = "question")]
+    #[cfg_attr(test, schemars(skip))]
     Question {
         id: u64,
         #[serde(flatten)]
@@ -111,6 +114,7 @@ pub enum EventKind {
 choices!(Stage { Waiting = "waiting", Running = "running", Done = "done", Failed = "failed", Cancelled = "cancelled" });
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ChildState {
     /// Counts the children of this process, from 1.
     pub id: u64,

@@ -6,6 +6,7 @@ use super::{ApprovalLevel, Decider, SessionId, Usage};
 use crate::system::process::Signal;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "RunStatus"))]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     #[default]
@@ -17,6 +18,7 @@ pub enum Status {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Outcome {
     pub status: Status,
     /// The last answer.
@@ -31,6 +33,7 @@ pub struct Outcome {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Denial {
     pub tool: String,
     pub summary: String,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{ALL_COMMANDS, ApprovalLevel, Ruling, Scope};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "QuestionBody"))]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Question {
     /// `rules` is what answering "always" would save; it cannot be answered so if there are none.
@@ -30,6 +31,7 @@ pub enum Question {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ChildName {
     pub id: u64,
     pub name: String,
@@ -79,6 +81,7 @@ impl Question {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Reply {
     Yes,
@@ -91,5 +94,6 @@ pub enum Reply {
     /// An option of a choice, or the person's own words.
     Text(String),
     /// There is no person to ask.
+    #[cfg_attr(test, schemars(skip))]
     Nobody,
 }

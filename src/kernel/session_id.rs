@@ -8,6 +8,7 @@ use crate::system::text::random_id;
 
 /// Safe to use as a file name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String")]
 pub struct SessionId(String);
 

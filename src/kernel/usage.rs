@@ -8,6 +8,7 @@ use crate::system::text::choices;
 
 /// `input_tokens` is the whole prompt, cached part included; `output_tokens` includes reasoning.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Usage {
     pub input_tokens: u64,
@@ -69,6 +70,7 @@ choices!(
 
 /// What one model call used.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Spend {
     pub preset_id: String,
     #[serde(default)]
@@ -96,6 +98,7 @@ impl Spend {
 
 /// The sum of some model calls.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Tally {
     pub calls: u64,
     #[serde(flatten)]

@@ -2,27 +2,86 @@
 
 use std::cell::RefCell;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use axum::Json;
 use axum::extract::{Query, State};
-use serde::Deserialize;
-use serde_json::json;
+use axum::routing::get;
+use axum::{Json, Router};
+use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
 use crate::features::documents::index::{Index, Watcher};
 use crate::features::documents::operations;
-use crate::features::support::http::{Answer, HostConfig, block_on, with_settings};
-use axum::Router;
-use axum::routing::get;
-use std::sync::Arc;
+use crate::features::support::http::{HostConfig, JsonResult, block_on, from_record, with_settings};
 
 const MAX_WARNINGS: usize = 100;
-const PASSAGES: usize = 20;
+const MAX_PASSAGES: usize = 20;
 
 pub fn routes() -> Router<Arc<Config>> {
     Router::new().route("/api/documents", get(list).post(add).delete(remove)).route("/api/passages", get(search))
 }
 
+#[cfg(test)]
+pub fn describe(api: &mut crate::features::support::openapi::ApiDescription) {
+    api.route("get", "/api/documents", list);
+    api.route("post", "/api/documents", add);
+    api.route("delete", "/api/documents", remove);
+    api.route("get", "/api/passages", search);
+}
+
+/// How a file compares with what it was when it was indexed.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+enum FileState {
+    Current,
+    Changed,
+    Missing,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct IndexedFile {
+    path: String,
+    passages: u32,
+    embedded: u32,
+    state: FileState,
+    /// Why the file could not be read.
+    error: Option<String>,
+}
+
+/// Lists the indexed files.
+async fn list(State(host): HostConfig) -> JsonResult<Vec<IndexedFile>> {
+    with_settings(&host, |config| from_record(Index::new(config).list()?)).await
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct IndexRequest {
+    paths: Vec<PathBuf>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct IndexReport {
+    tally: IndexTally,
+    warnings: Vec<String>,
+}
+
+/// All but `passages` and `embedded` are counts of files.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct IndexTally {
+    added: usize,
+    updated: usize,
+    unchanged: usize,
+    removed: usize,
+    failed: usize,
+    passages: usize,
+    embedded: usize,
+}
+
+/// Collects the warnings of an update, and ignores its progress.
 #[derive(Default)]
 struct Warnings(RefCell<Vec<String>>);
 
@@ -38,48 +97,75 @@ impl Watcher for Warnings {
     }
 }
 
-pub async fn list(State(host): HostConfig) -> Answer {
-    with_settings(&host, |config| Ok(json!(Index::new(config).list()?))).await
-}
-
-#[derive(Deserialize)]
-pub struct Paths {
-    paths: Vec<PathBuf>,
-}
-
-pub async fn add(State(host): HostConfig, Json(Paths { paths }): Json<Paths>) -> Answer {
+/// Indexes files and folders. With no paths, it brings the index up to date.
+async fn add(State(host): HostConfig, Json(request): Json<IndexRequest>) -> JsonResult<IndexReport> {
     with_settings(&host, move |config| {
         let warnings = Warnings::default();
-        let addition = block_on(operations::Addition::prepare(config, &paths, || ()))?;
-        let (tally, ended) = block_on(addition.run(&warnings, false, std::future::pending::<()>()));
-        ended?;
-        Ok(json!({"tally": tally, "warnings": warnings.0.take()}))
+        let addition = block_on(operations::Addition::prepare(config, &request.paths, || ()))?;
+        let (tally, result) = block_on(addition.run(&warnings, false, std::future::pending::<()>()));
+        result?;
+        Ok(IndexReport { tally: from_record(tally)?, warnings: warnings.0.take() })
     })
     .await
 }
 
 #[derive(Deserialize)]
-pub struct One {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct RemoveQuery {
     path: PathBuf,
 }
 
-pub async fn remove(State(host): HostConfig, Query(One { path }): Query<One>) -> Answer {
-    with_settings(&host, |config| Ok(json!({"removed": block_on(operations::remove(config, &[path], || ()))?}))).await
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct RemovedFiles {
+    removed: usize,
+}
+
+/// Takes a file or a folder out of the index.
+async fn remove(State(host): HostConfig, Query(RemoveQuery { path }): Query<RemoveQuery>) -> JsonResult<RemovedFiles> {
+    with_settings(&host, |config| {
+        let removed = block_on(operations::remove(config, &[path], || ()))?;
+        Ok(RemovedFiles { removed })
+    })
+    .await
 }
 
 #[derive(Deserialize)]
-pub struct Sought {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct SearchQuery {
     search: String,
 }
 
-pub async fn search(State(host): HostConfig, Query(Sought { search }): Query<Sought>) -> Answer {
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Passage {
+    path: String,
+    place: Option<String>,
+    heading: String,
+    text: String,
+    state: FileState,
+    /// Where the passage is, such as `a.pdf, page 3, Terms > Delay`.
+    source: String,
+}
+
+/// Finds the 20 passages that fit best.
+async fn search(
+    State(host): HostConfig,
+    Query(SearchQuery { search }): Query<SearchQuery>,
+) -> JsonResult<Vec<Passage>> {
     with_settings(&host, |config| {
-        let hits = block_on(operations::find(config, search, &[], PASSAGES))?.0.into_iter().map(|hit| {
-            let mut record = json!(hit);
-            record["source"] = hit.source(config).into();
-            record
-        });
-        Ok(hits.collect())
+        let mut passages = Vec::new();
+        for hit in block_on(operations::find(config, search, &[], MAX_PASSAGES))?.0 {
+            passages.push(Passage {
+                source: hit.source(config),
+                path: hit.path.display().to_string(),
+                place: hit.place,
+                heading: hit.heading,
+                text: hit.text,
+                state: from_record(hit.state)?,
+            });
+        }
+        Ok(passages)
     })
     .await
 }

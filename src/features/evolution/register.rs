@@ -25,6 +25,10 @@ static SLASH: &[SlashCommand] = &[SlashCommand::change("evolve", "[…]", slash:
 #[distributed_slice(crate::features::support::http::ROUTES)]
 static ROUTES: fn() -> axum::Router<std::sync::Arc<crate::config::Config>> = super::routes::routes;
 
+#[cfg(all(test, feature = "web"))]
+#[distributed_slice(crate::features::support::openapi::ROUTE_DESCRIPTIONS)]
+static ROUTE_DESCRIPTIONS: fn(&mut crate::features::support::openapi::ApiDescription) = super::routes::describe;
+
 #[distributed_slice(ACCEPTED_LESSONS)]
 fn accepted_lessons(config: &Config) -> Result<Vec<AcceptedLesson>, String> {
     let mut lessons = Lessons::new(config).all()?;

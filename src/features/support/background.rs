@@ -12,7 +12,7 @@ pub static BACKGROUND_TASKS: [BackgroundTask];
 pub struct BackgroundTask {
     /// Works until the token fires. An `Err` stops the daemon.
     pub run: for<'a> fn(&'a Config, Notifier, &'a CancellationToken) -> LocalBoxFuture<'a, anyhow::Result<()>>,
-    /// Whether a team member's process has to stay up for it, though nobody is using that process.
+    /// Whether a team member's process has to stay up for this task even though nobody is using the process.
     pub has_work_ahead: fn(&Config) -> bool,
 }
 
@@ -23,11 +23,11 @@ pub struct Notifier {
     pub send_news: fn(&Config, News<'_>) -> anyhow::Result<()>,
 }
 
-/// The items that are open under a topic. Nobody is told twice of an item while it stays open.
+/// The items that are open under a topic. The user is told of an item only once while it stays open.
 pub struct News<'a> {
     pub topic: &'static str,
-    /// The id and the text of each.
+    /// The id and the text of each item.
     pub open: &'a [(String, String)],
-    /// Makes one message of the texts of the items that are new.
+    /// Makes one message from the texts of the items that are new.
     pub compose: &'a dyn Fn(Vec<String>) -> String,
 }

@@ -5,5 +5,8 @@ pub mod background;
 pub mod consultant;
 #[cfg(feature = "web")]
 pub mod http;
+#[cfg(test)]
+#[cfg(feature = "web")]
+pub mod openapi;
 pub mod services;
 pub mod subcommand;

@@ -14,12 +14,12 @@ pub struct DailyBudget {
     pub charge: fn(&Config, &Outcome),
 }
 
-/// Each gives the lessons that the user has accepted, oldest first.
+/// Each function gives the lessons that the user has accepted, oldest first.
 #[distributed_slice]
 pub static ACCEPTED_LESSONS: [fn(&Config) -> Result<Vec<AcceptedLesson>, String>];
 
 pub struct AcceptedLesson {
     pub content: String,
-    /// The project that it was learnt in.
+    /// The project in which the lesson was learnt.
     pub workspace: Option<String>,
 }

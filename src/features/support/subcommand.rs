@@ -1,4 +1,5 @@
-//! A subcommand of `kongming`. The linker collects the lists in [`SUBCOMMANDS`], and the command line is built from them.
+//! A subcommand of `kongming`. The linker collects the lists in [`SUBCOMMANDS`], and the command line is built
+//! from them.
 
 use clap::{ArgMatches, Command};
 use futures_util::future::LocalBoxFuture;
@@ -11,8 +12,8 @@ use crate::kernel::ToolOutput;
 #[distributed_slice]
 pub static SUBCOMMANDS: [&'static [Subcommand]];
 
-/// Ends with the exit code. It is boxed so that each subcommand stays a function of its own, and a run pages in none
-/// of the others.
+/// A running subcommand, which ends with the exit code. The future is boxed so that each subcommand stays a function
+/// of its own, and running one does not page in the code of the others.
 pub type Execution = LocalBoxFuture<'static, anyhow::Result<u8>>;
 
 /// Calls one tool in a new session, with the progress on stderr. Returns the exit code and the tool's output.
@@ -23,7 +24,7 @@ pub struct Subcommand {
     pub group: Group,
     pub about: &'static str,
     pub aliases: &'static [&'static str],
-    /// Adds its arguments. It is called only for the subcommand that is used.
+    /// Adds the subcommand's arguments. It is called only for the subcommand that is used.
     pub arguments: fn(Command) -> Command,
     pub execute: fn(ArgMatches, CallTool) -> Execution,
 }
@@ -39,7 +40,7 @@ pub enum Group {
     Documents,
     Serving,
     Measuring,
-    /// It is a subcommand of the one with this name.
+    /// The subcommand is nested under the subcommand with this name.
     Under(&'static str),
 }
 

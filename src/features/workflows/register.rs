@@ -30,6 +30,10 @@ static SLASH: &[SlashCommand] =
 #[distributed_slice(crate::features::support::http::ROUTES)]
 static ROUTES: fn() -> axum::Router<std::sync::Arc<crate::config::Config>> = super::routes::routes;
 
+#[cfg(all(test, feature = "web"))]
+#[distributed_slice(crate::features::support::openapi::ROUTE_DESCRIPTIONS)]
+static ROUTE_DESCRIPTIONS: fn(&mut crate::features::support::openapi::ApiDescription) = super::routes::describe;
+
 #[distributed_slice(EXTENSIONS)]
 static EXTENSION: ExtensionEntry = ExtensionEntry { name: "workflows", create: || Box::new(WorkflowTool) };
 

@@ -5,37 +5,90 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::routing::{get, post};
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{modes, store};
 use crate::config::Config;
-use crate::features::support::http::{Answer, ApiError, HostConfig, with_settings};
+use crate::features::support::http::{ApiError, Done, HostConfig, JsonResult, from_record, with_settings};
 
-const LISTED_RUNS: usize = 200;
+const MAX_LISTED_RUNS: usize = 200;
 
 pub fn routes() -> Router<Arc<Config>> {
     Router::new()
-        .route("/api/workflows", get(workflows))
-        .route("/api/workflows/{id}", get(workflow))
-        .route("/api/workflows/{id}/cancel", post(cancel_workflow))
+        .route("/api/workflows", get(list))
+        .route("/api/workflows/{id}", get(show))
+        .route("/api/workflows/{id}/cancel", post(cancel))
 }
 
-async fn workflows(State(host): HostConfig) -> Answer {
+#[cfg(test)]
+pub fn describe(api: &mut crate::features::support::openapi::ApiDescription) {
+    api.route("get", "/api/workflows", list);
+    api.route("get", "/api/workflows/{id}", show);
+    api.route("post", "/api/workflows/{id}/cancel", cancel);
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct WorkflowList {
+    modes: Vec<WorkflowMode>,
+    runs: Vec<WorkflowRun>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct WorkflowMode {
+    name: &'static str,
+    description: &'static str,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct WorkflowRun {
+    workflow_id: String,
+    mode: String,
+    status: store::State,
+    dir: String,
+    created_ms: u64,
+    workspace: String,
+}
+
+/// Lists the modes and the latest 200 runs.
+///
+/// Send `/workflow MODE TASK` to a thread to start a run.
+async fn list(State(host): HostConfig) -> JsonResult<WorkflowList> {
     with_settings(&host, |config| {
         let mut runs = store::list(&config.workflows_folder());
-        runs.truncate(LISTED_RUNS);
-        let modes: Value =
-            modes::summaries().map(|(name, description)| json!({"name": name, "description": description})).collect();
-        Ok(json!({"modes": modes, "runs": runs}))
+        runs.truncate(MAX_LISTED_RUNS);
+        let modes = modes::summaries().map(|(name, description)| WorkflowMode { name, description }).collect();
+        Ok(WorkflowList { modes, runs: from_record(runs)? })
     })
     .await
 }
 
-async fn workflow(State(host): HostConfig, Path(id): Path<String>) -> Answer {
-    with_settings(&host, move |config| store::show(&config.workflows_folder(), &id).map_err(ApiError::unknown)).await
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct WorkflowReport {
+    #[serde(flatten)]
+    run: WorkflowRun,
+    /// An object whose shape depends on the mode, or null if the run has no result yet.
+    result: Value,
+    report: String,
 }
 
-async fn cancel_workflow(State(host): HostConfig, Path(id): Path<String>) -> Answer {
-    let cancel = move |config: &Config| store::cancel(&config.workflows_folder(), &id).map_err(ApiError::refused);
-    with_settings(&host, move |config| cancel(config).map(|()| json!({}))).await
+/// Gives a run and its report.
+async fn show(State(host): HostConfig, Path(id): Path<String>) -> JsonResult<WorkflowReport> {
+    with_settings(&host, move |config| {
+        from_record(store::show(&config.workflows_folder(), &id).map_err(ApiError::not_found)?)
+    })
+    .await
+}
+
+/// Cancels a run.
+async fn cancel(State(host): HostConfig, Path(id): Path<String>) -> JsonResult<Done> {
+    with_settings(&host, move |config| {
+        store::cancel(&config.workflows_folder(), &id).map_err(ApiError::bad_request)?;
+        Ok(Done {})
+    })
+    .await
 }

@@ -4,8 +4,7 @@ use clap::Args;
 use futures_util::FutureExt;
 use serde_json::json;
 
-use crate::config::flags::GateFlags;
-use crate::config::flags::Place;
+use crate::config::flags::{GateFlags, Place};
 use crate::config::{Config, ConfigError};
 use crate::hosts::daemon::run_background_tasks;
 use crate::hosts::web::Server;
@@ -39,18 +38,29 @@ impl Serve {
     pub async fn execute(self) -> anyhow::Result<u8> {
         let mut overrides = self.place.overrides();
         self.gate.add_to(&mut overrides);
-        if let Some((_, _, flag)) = overrides.flags.first().filter(|_| self.team) {
+        if self.team
+            && let Some((_, _, flag)) = overrides.flags.first()
+        {
             let fix = "Their defaults go in team/base/setting.yaml, and the sandbox is what holds them";
             return Err(ConfigError(format!("{flag} does not reach a team's members. {fix}.")).into());
         }
-        overrides.flags.extend(self.model_preset.map(|id| ("model.preset_id", json!(id), "--model-preset")));
-        overrides.flags.extend(self.port.map(|port| ("web.port", json!(port), "--port")));
-        overrides.flags.extend(self.host.map(|host| ("web.host", json!(host), "--host")));
+        if let Some(id) = self.model_preset {
+            overrides.flags.push(("model.preset_id", json!(id), "--model-preset"));
+        }
+        if let Some(port) = self.port {
+            overrides.flags.push(("web.port", json!(port), "--port"));
+        }
+        if let Some(host) = self.host {
+            overrides.flags.push(("web.host", json!(host), "--host"));
+        }
         let config = Config::load(&overrides)?;
-        config.warnings.iter().for_each(|warning| console::warn(warning));
+        for warning in &config.warnings {
+            console::warn(warning);
+        }
         let mut signals = Signals::listen()?;
         let server = Server::bind(&config, self.team, console::warn).await?;
-        let (url, token) = (server.url(), server.token.as_ref());
+        let url = server.url();
+        let token = server.token.as_ref();
         let link = token.map_or(format!("{url}/"), |token| format!("{url}/#token={token}"));
         if self.json {
             console::line(
@@ -64,7 +74,8 @@ impl Serve {
         }
         let stop = signals.next().shared();
         // A member's schedules run in the member's own process.
-        let watch = async { if self.team { Ok(()) } else { run_background_tasks(&config, stop.clone()).await } };
-        tokio::try_join!(server.serve(stop.clone()), watch).map(|_| 0)
+        let background = async { if self.team { Ok(()) } else { run_background_tasks(&config, stop.clone()).await } };
+        tokio::try_join!(server.serve(stop.clone()), background)?;
+        Ok(0)
     }
 }

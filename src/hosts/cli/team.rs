@@ -30,33 +30,33 @@ enum Action {
     /// The accounts, and what each has spent today (the default)
     List,
     /// Make an account; the password is asked for, or read from stdin
-    Add(Named),
+    Add(AccountName),
     /// Set a new password, and log the account out everywhere
-    Password(Named),
+    Password(AccountName),
     /// Set an account's daily limits; one that is left out goes back to the team's
     Budget {
         #[command(flatten)]
-        who: Named,
+        account: AccountName,
         /// In the currency of the model's prices
-        #[arg(long, value_name = "AMOUNT", value_parser = amount)]
+        #[arg(long, value_name = "AMOUNT", value_parser = parse_amount)]
         cost: Option<f64>,
         /// 0 is no limit
         #[arg(long, value_name = "N")]
         tokens: Option<u32>,
     },
     /// End an account; its files stay
-    Remove(Named),
+    Remove(AccountName),
     #[command(hide = true)]
     Member,
 }
 
 #[derive(Args)]
-struct Named {
+struct AccountName {
     /// The account
     name: String,
 }
 
-fn amount(text: &str) -> Result<f64, &'static str> {
+fn parse_amount(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|amount: &f64| amount.is_finite() && *amount >= 0.0)
@@ -66,52 +66,56 @@ fn amount(text: &str) -> Result<f64, &'static str> {
 impl Team {
     pub async fn execute(self) -> anyhow::Result<u8> {
         if let Some(Action::Member) = self.action {
-            return serve_member(async |config| run_background_tasks(config, std::future::pending::<()>()).await)
-                .await
-                .map(|()| 0);
+            serve_member(async |config| run_background_tasks(config, std::future::pending::<()>()).await).await?;
+            return Ok(0);
         }
         let config = self.place.load()?;
         let folders = Folders::of(&config.home);
-        let register = Accounts::open(&folders.0)?;
+        let accounts = Accounts::open(&folders.root)?;
         let (record, text) = match self.action.unwrap_or(Action::List) {
-            Action::List | Action::Member => list(&config, &folders, &register)?,
-            Action::Add(Named { name }) => {
-                let id = register.add(&name, &password(&config)?)?;
-                (json!(register.account(&id)?), "Added. They log in where `kongming serve --team` listens.".to_owned())
+            Action::List | Action::Member => list(&config, &folders, &accounts)?,
+            Action::Add(AccountName { name }) => {
+                let id = accounts.add(&name, &read_password(&config)?)?;
+                (json!(accounts.account(&id)?), "Added. They log in where `kongming serve --team` listens.".to_owned())
             }
-            Action::Password(who) => {
-                let account = who.find(&register)?;
-                register.set_password(&account.id, &password(&config)?, "")?;
+            Action::Password(account) => {
+                let account = account.find(&accounts)?;
+                accounts.set_password(&account.id, &read_password(&config)?, "")?;
                 (json!(account), "Changed.".to_owned())
             }
-            Action::Budget { who, cost, tokens } => {
-                register.set_budget(&Account { max_cost: cost, max_tokens: tokens, ..who.find(&register)? })?;
-                list(&config, &folders, &register)?
+            Action::Budget { account, cost, tokens } => {
+                accounts.set_budget(&Account { max_cost: cost, max_tokens: tokens, ..account.find(&accounts)? })?;
+                list(&config, &folders, &accounts)?
             }
-            Action::Remove(who) => {
-                let account = who.find(&register)?;
-                register.remove(&account.id)?;
+            Action::Remove(account) => {
+                let account = account.find(&accounts)?;
+                accounts.remove(&account.id)?;
                 let kept = folders.member(&account.id);
                 let text = format!("Removed. Any files of theirs are in {}", config.home.show(&kept));
                 (json!({"name": account.name, "kept": kept.to_string_lossy()}), text)
             }
         };
-        if self.json { console::json(&record) } else { console::line(&text) }?;
+        if self.json {
+            console::json(&record)?;
+        } else {
+            console::line(&text)?;
+        }
         Ok(0)
     }
 }
 
-impl Named {
-    fn find(&self, register: &Accounts) -> anyhow::Result<Account> {
-        let (Self { name }, all) = (self, register.accounts()?);
+impl AccountName {
+    fn find(&self, accounts: &Accounts) -> anyhow::Result<Account> {
+        let name = &self.name;
+        let all = accounts.accounts()?;
         let hint = did_you_mean(name, all.iter().map(|account| account.name.as_str()));
         let unknown = ConfigError(format!("there is no account \"{name}\".{hint} `kongming team list` shows them."));
-        Ok(register.named(name)?.ok_or(unknown)?)
+        Ok(accounts.named(name)?.ok_or(unknown)?)
     }
 }
 
-/// As it was typed, spaces and all.
-fn password(config: &Config) -> anyhow::Result<String> {
+/// Returns the password exactly as it was typed, including any spaces.
+fn read_password(config: &Config) -> anyhow::Result<String> {
     if !std::io::stdin().is_terminal() {
         let piped = config.settings.text.decoder.decode(&crate::system::fs::read_limited(std::io::stdin(), 1)?);
         return Ok(piped.lines().next().unwrap_or_default().to_owned());
@@ -122,16 +126,16 @@ fn password(config: &Config) -> anyhow::Result<String> {
     Ok(typed)
 }
 
-fn list(config: &Config, folders: &Folders, register: &Accounts) -> anyhow::Result<(Value, String)> {
+fn list(config: &Config, folders: &Folders, accounts: &Accounts) -> anyhow::Result<(Value, String)> {
     let mut rows = vec![["name", "cost today", "tokens today", "folder"].map(String::from).to_vec()];
     let mut records = Vec::new();
-    for Account { id, name, .. } in register.accounts()? {
-        let (budget, folder) = (Spending::new(folders, &id)?.budget(config, register)?, folders.member(&id));
+    for Account { id, name, .. } in accounts.accounts()? {
+        let budget = Spending::new(folders, &id)?.budget(config, accounts)?;
+        let folder = folders.member(&id);
         records.push(json!({"name": name, "folder": folder.to_string_lossy(), "budget": budget}));
         let Budget { cost, tokens, max_cost, max_tokens } = budget;
-        let of = |max: Option<String>| max.map(|max| format!(" of {max}")).unwrap_or_default();
-        let (max_cost, max_tokens) =
-            (of(max_cost.map(|max| max.to_string())), of(max_tokens.map(|max| max.to_string())));
+        let max_cost = max_cost.map(|max| format!(" of {max}")).unwrap_or_default();
+        let max_tokens = max_tokens.map(|max| format!(" of {max}")).unwrap_or_default();
         rows.push(vec![
             name,
             format!("{cost:.2}{max_cost}"),

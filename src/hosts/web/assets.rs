@@ -1,10 +1,10 @@
-//! The pages. A release holds them; a debug build reads `web/` at each request.
+//! Serves the pages. A release build embeds them, and a debug build reads `web/` at each request.
 
 use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-use crate::features::support::http::{Answer, ApiError};
+use crate::features::support::http::{ApiError, ApiResult};
 use crate::system::text::sha256;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob: data:; \
@@ -14,29 +14,31 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 #[folder = "web"]
 struct Pages;
 
-pub async fn index(headers: HeaderMap) -> Answer<Response> {
+/// Serves the application.
+pub async fn index(headers: HeaderMap) -> ApiResult<Response> {
     file(Path("index.html".to_owned()), headers).await
 }
 
-pub async fn file(Path(name): Path<String>, headers: HeaderMap) -> Answer<Response> {
-    let file = Pages::get(&name).ok_or(ApiError::unknown("there is no such page."))?;
+/// Serves a file of the application, or this description.
+pub async fn file(Path(name): Path<String>, headers: HeaderMap) -> ApiResult<Response> {
+    let file = Pages::get(&name).ok_or(ApiError::not_found("there is no such page."))?;
     let tag = format!("\"{}\"", sha256(file.metadata.sha256_hash()));
-    let is_known = headers.get(header::IF_NONE_MATCH).is_some_and(|known| *known == tag);
+    let is_cached = headers.get(header::IF_NONE_MATCH).is_some_and(|cached| *cached == tag);
     let headers = [
         (header::CONTENT_TYPE, format!("{}; charset=utf-8", media_type(&name))),
         (header::CONTENT_SECURITY_POLICY, POLICY.to_owned()),
         (header::CACHE_CONTROL, "no-cache".to_owned()),
         (header::ETAG, tag),
     ];
-    Ok(if is_known {
+    Ok(if is_cached {
         (StatusCode::NOT_MODIFIED, headers).into_response()
     } else {
         (headers, file.data).into_response()
     })
 }
 
-/// The kinds that a browser is strict about; it tells pictures, fonts and sound by their bytes.
-/// A table of all kinds would be relocated at every start of every command.
+/// Knows only the media types that a browser is strict about, since it recognises pictures, fonts and sound by their
+/// bytes. A table of all media types would have to be relocated at every start of every command.
 pub fn media_type(name: &str) -> &'static str {
     match name.rsplit('.').next().unwrap_or_default().to_ascii_lowercase().as_str() {
         "html" | "htm" => "text/html",

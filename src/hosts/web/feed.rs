@@ -4,14 +4,15 @@ use std::collections::VecDeque;
 use std::str::FromStr;
 use std::sync::Arc;
 
-/// What the stored session also tells is kept up to this size, and the rest up to the second.
+/// Events that the stored session also covers are dropped once the feed is over this size.
 const SOFT_BYTES: usize = 1 << 20;
+/// Over this size, the oldest events are dropped even if they are not stored yet.
 const HARD_BYTES: usize = 16 << 20;
 
 /// The last event that a reader has had.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Cursor {
-    /// Tells this feed from an earlier one of the same thread.
+    /// Distinguishes this feed from an earlier one of the same thread.
     feed: u32,
     number: u64,
 }
@@ -31,7 +32,8 @@ impl FromStr for Cursor {
     }
 }
 
-/// The session's entries below `next_seq`, or all if there is none, and then the events after `cursor`, are the whole story.
+/// Where the stored session ends and the feed takes over. The whole thread is the session's entries below `next_seq`,
+/// or all of them if that is `None`, followed by the events after `cursor`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Mark {
     pub next_seq: Option<u64>,
@@ -39,9 +41,9 @@ pub struct Mark {
 }
 
 pub struct Feed {
-    /// Each is a line of JSON.
+    /// Each event is a line of JSON.
     events: VecDeque<Arc<str>>,
-    /// How many came before them.
+    /// How many earlier events have been dropped.
     dropped: u64,
     bytes: usize,
     pub mark: Mark,
@@ -58,26 +60,32 @@ impl Feed {
     pub fn push(&mut self, event: String) {
         self.bytes += event.len();
         self.events.push_back(event.into());
-        while self.events.len() > 1
-            && self.bytes > if self.dropped < self.mark.cursor.number { SOFT_BYTES } else { HARD_BYTES }
-        {
+        while self.events.len() > 1 && self.bytes > self.max_bytes() {
             self.bytes -= self.events.pop_front().map_or(0, |oldest| oldest.len());
             self.dropped += 1;
         }
         self.mark.cursor.number = self.mark.cursor.number.max(self.dropped);
     }
 
-    /// All that has been pushed so far is in the session, below `next_seq`.
-    pub fn settle(&mut self, next_seq: Option<u64>) {
-        (self.mark.next_seq, self.mark.cursor.number) = (next_seq, self.dropped + self.events.len() as u64);
+    fn max_bytes(&self) -> usize {
+        let is_oldest_stored = self.dropped < self.mark.cursor.number;
+        if is_oldest_stored { SOFT_BYTES } else { HARD_BYTES }
     }
 
-    /// `None` if some of them are gone, or the cursor is not of this feed.
+    /// Records that all events pushed so far are in the session, below `next_seq`.
+    pub fn mark_stored(&mut self, next_seq: Option<u64>) {
+        self.mark.next_seq = next_seq;
+        self.mark.cursor.number = self.dropped + self.events.len() as u64;
+    }
+
+    /// The events after a cursor. `None` if some have been dropped, or if the cursor belongs to another feed.
     pub fn after(&self, Cursor { feed, number }: Cursor) -> Option<Vec<(Cursor, Arc<str>)>> {
         let read = usize::try_from(number.checked_sub(self.dropped)?).ok()?;
-        let is_ours = feed == self.mark.cursor.feed && read <= self.events.len();
+        if feed != self.mark.cursor.feed || read > self.events.len() {
+            return None;
+        }
         let numbered = |(event, number): (&Arc<str>, u64)| (Cursor { feed, number }, event.clone());
-        is_ours.then(|| self.events.range(read..).zip(number + 1..).map(numbered).collect())
+        Some(self.events.range(read..).zip(number + 1..).map(numbered).collect())
     }
 }
 
@@ -87,12 +95,13 @@ mod tests {
 
     #[test]
     fn a_reader_gets_all_that_it_missed_or_is_told_that_it_cannot() {
-        let (mut feed, mut random) = (Feed::default(), fastrand::Rng::with_seed(12));
+        let mut feed = Feed::default();
+        let mut random = fastrand::Rng::with_seed(12);
         let start = feed.mark.cursor;
         for number in 1..=400_u64 {
             feed.push(format!("{number} {}", "x".repeat(random.usize(..40_000))));
             if random.u8(..20) == 0 {
-                feed.settle(Some(number));
+                feed.mark_stored(Some(number));
             }
             assert!(feed.after(feed.mark.cursor).is_some(), "a new reader can always start");
             let from = random.u64(..=number);

@@ -1,4 +1,4 @@
-//! Secrets that stand for something for a while. They end with the server.
+//! Short-lived secrets that each stand for a value. They are kept in memory, so they end with the server.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -6,39 +6,51 @@ use std::time::{Duration, Instant};
 
 use crate::system::text::sha256;
 
-/// Of one owner, whose oldest then goes.
-const MAX_TICKETS: usize = 100;
+/// When an owner has this many, a new ticket replaces their oldest.
+const MAX_TICKETS_PER_OWNER: usize = 100;
 
 pub struct Tickets<T> {
-    pub life: Duration,
-    by_hash: Mutex<HashMap<String, (Instant, String, T)>>,
+    pub lifetime: Duration,
+    by_hash: Mutex<HashMap<String, Ticket<T>>>,
+}
+
+struct Ticket<T> {
+    expires: Instant,
+    owner: String,
+    value: T,
 }
 
 impl<T: Clone> Tickets<T> {
-    pub fn new(life: Duration) -> Self {
-        Self { life, by_hash: Mutex::default() }
+    pub fn new(lifetime: Duration) -> Self {
+        Self { lifetime, by_hash: Mutex::default() }
     }
 
-    fn valid(&self) -> MutexGuard<'_, HashMap<String, (Instant, String, T)>> {
-        let (mut all, now) = (self.by_hash.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
-        all.retain(|_, (end, ..)| *end > now);
-        all
+    fn unexpired(&self) -> MutexGuard<'_, HashMap<String, Ticket<T>>> {
+        let mut tickets = self.by_hash.lock().unwrap_or_else(PoisonError::into_inner);
+        let now = Instant::now();
+        tickets.retain(|_, ticket| ticket.expires > now);
+        tickets
     }
 
-    pub fn issue(&self, owner: String, meaning: T) -> std::io::Result<String> {
-        let (ticket, mut all) = (crate::system::process::secret(32)?, self.valid());
-        let ends = || all.values().filter(|(_, of, _)| *of == owner).map(|(end, ..)| *end);
-        let oldest = ends().min().filter(|_| ends().count() >= MAX_TICKETS);
-        all.retain(|_, (end, of, _)| *of != owner || Some(*end) != oldest);
-        all.insert(sha256(&ticket), (Instant::now() + self.life, owner, meaning));
-        Ok(ticket)
+    /// Returns the secret of a new ticket.
+    pub fn issue(&self, owner: String, value: T) -> std::io::Result<String> {
+        let secret = crate::system::process::secret(32)?;
+        let mut tickets = self.unexpired();
+        let expiries: Vec<Instant> =
+            tickets.values().filter(|ticket| ticket.owner == owner).map(|ticket| ticket.expires).collect();
+        if expiries.len() >= MAX_TICKETS_PER_OWNER {
+            let oldest = expiries.into_iter().min();
+            tickets.retain(|_, ticket| ticket.owner != owner || Some(ticket.expires) != oldest);
+        }
+        tickets.insert(sha256(&secret), Ticket { expires: Instant::now() + self.lifetime, owner, value });
+        Ok(secret)
     }
 
-    pub fn get(&self, ticket: &str) -> Option<T> {
-        self.valid().get(&sha256(ticket)).map(|(.., meaning)| meaning.clone())
+    pub fn get(&self, secret: &str) -> Option<T> {
+        self.unexpired().get(&sha256(secret)).map(|ticket| ticket.value.clone())
     }
 
-    pub fn take(&self, ticket: &str) -> Option<T> {
-        self.valid().remove(&sha256(ticket)).map(|(.., meaning)| meaning)
+    pub fn take(&self, secret: &str) -> Option<T> {
+        self.unexpired().remove(&sha256(secret)).map(|ticket| ticket.value)
     }
 }

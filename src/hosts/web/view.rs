@@ -3,11 +3,10 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
-use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::feed::{Cursor, Feed};
-use super::wire::{self, ThreadEvent, ThreadState};
+use super::wire::{self, HostEvent, ThreadEvent, ThreadState};
 use crate::conversation::threads::{self, ThreadView};
 use crate::conversation::{Conversation, Event, Listener, replay};
 use crate::kernel::{self, EventKind};
@@ -18,13 +17,13 @@ pub type Thread = threads::Thread<WebView>;
 
 #[derive(Default)]
 pub struct WebView {
-    /// Changes with each event.
-    pub news: watch::Sender<()>,
-    shown: Mutex<Shown>,
+    /// Signals each new event to the readers.
+    pub changed: watch::Sender<()>,
+    state: Mutex<ViewState>,
 }
 
 #[derive(Default)]
-struct Shown {
+struct ViewState {
     feed: Feed,
     /// Where the log ended when a reader last saw its end.
     next_seq: Option<u64>,
@@ -32,33 +31,34 @@ struct Shown {
 
 /// A thread as it is now. The feed goes on from `cursor`.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Snapshot {
     id: kernel::SessionId,
     state: ThreadState,
-    /// How many events come before `events`.
+    /// How many earlier events are left out of `events`.
     earlier: usize,
-    events: Vec<Value>,
+    events: Vec<ThreadEvent>,
     cursor: String,
 }
 
 impl WebView {
-    fn shown(&self) -> MutexGuard<'_, Shown> {
-        self.shown.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, ViewState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn push(&self, event: &impl Serialize) {
-        self.shown().feed.push(serde_json::to_string(event).unwrap_or_default());
-        self.news.send_replace(());
+        self.lock().feed.push(serde_json::to_string(event).unwrap_or_default());
+        self.changed.send_replace(());
     }
 
     fn push_state(&self, conversation: &Conversation) {
         let state = ThreadState::from(&*conversation.state());
-        self.push(&ThreadEvent::State(state));
+        self.push(&HostEvent::State(state));
     }
 
-    /// `None` if the reader has to start again from a snapshot.
+    /// Returns `None` if the reader has to start again from a snapshot.
     pub fn events_after(&self, cursor: Cursor) -> Option<Vec<(Cursor, Arc<str>)>> {
-        self.shown().feed.after(cursor)
+        self.lock().feed.after(cursor)
     }
 }
 
@@ -67,30 +67,32 @@ impl Listener for WebView {
         match event {
             Event::Started { next_seq } => {
                 // A terminal has added turns, which the readers lack.
-                if self.shown().next_seq.is_some_and(|shown| shown != next_seq) {
-                    self.push(&ThreadEvent::Resync {});
+                if self.lock().next_seq.is_some_and(|seen| seen != next_seq) {
+                    self.push(&HostEvent::Resync {});
                 }
-                self.shown().feed.settle(Some(next_seq));
+                self.lock().feed.mark_stored(Some(next_seq));
                 self.push_state(conversation);
             }
             Event::Finished { next_seq, .. } => {
                 self.push_state(conversation);
-                let mut shown = self.shown();
-                shown.next_seq = next_seq;
-                shown.feed.settle(None);
+                let mut state = self.lock();
+                state.next_seq = next_seq;
+                state.feed.mark_stored(None);
             }
             Event::StateChanged => {
                 self.push_state(conversation);
                 // A reader who comes later gets this state in the snapshot, and needs no event for it.
                 if !conversation.state().is_busy() {
-                    self.shown().feed.settle(None);
+                    self.lock().feed.mark_stored(None);
                 }
             }
             event => {
                 if let Event::Run(kernel::Event { kind: EventKind::TurnStart { next_seq }, .. }) = event {
-                    self.shown().feed.settle(Some(next_seq));
+                    self.lock().feed.mark_stored(Some(next_seq));
                 }
-                wire::encode(event).iter().for_each(|value| self.push(value));
+                for encoded in wire::encode(event) {
+                    self.push(&encoded);
+                }
             }
         }
     }
@@ -98,13 +100,13 @@ impl Listener for WebView {
 
 impl ThreadView for WebView {
     fn on_question(&self, board_id: &str, event: &kernel::Event) {
-        let mut value = json!(event);
-        value["payload"]["id"] = board_id.into();
-        self.push(&value);
+        if let Some(question) = wire::encode_question(board_id, event) {
+            self.push(&question);
+        }
     }
 
     fn is_watched(&self) -> bool {
-        self.news.receiver_count() > 0
+        self.changed.receiver_count() > 0
     }
 }
 
@@ -113,10 +115,11 @@ pub async fn snapshot(threads: &Threads, thread: &Thread, limit: usize) -> anyho
     let view = &thread.view;
     thread.conversation.current_choices()?;
     loop {
-        // Read later, the state could say that a run has ended whose end is not among the events.
+        // The state is read first. Otherwise it could say that a run has ended whose end is not among the events.
         let state = ThreadState::from(&*thread.conversation.state());
-        let mark = view.shown().feed.mark;
-        let (store, id) = (threads.store.clone(), thread.id.clone());
+        let mark = view.lock().feed.mark;
+        let store = threads.store.clone();
+        let id = thread.id.clone();
         let read = move || {
             let mut entries = store.borrow(&id)?.1.entries;
             entries.retain(|entry| mark.next_seq.is_none_or(|end| entry.seq < end));
@@ -124,14 +127,14 @@ pub async fn snapshot(threads: &Threads, thread: &Thread, limit: usize) -> anyho
         };
         let (mut events, next_seq) = tokio::task::spawn_blocking(read).await??;
         // Without a bound on the entries, a run that has begun meanwhile would be shown twice.
-        if mark.next_seq.is_none() && view.shown().feed.mark != mark {
+        if mark.next_seq.is_none() && view.lock().feed.mark != mark {
             continue;
         }
-        let seen_before = view.shown().next_seq.replace(next_seq);
+        let seen_before = view.lock().next_seq.replace(next_seq);
         // A terminal has added turns, which earlier readers lack.
         if mark.next_seq.is_none() && seen_before.is_some_and(|seen| seen != next_seq) {
-            view.push(&ThreadEvent::Resync {});
-            view.shown().feed.settle(None);
+            view.push(&HostEvent::Resync {});
+            view.lock().feed.mark_stored(None);
             continue;
         }
         let earlier = events.drain(..events.len().saturating_sub(limit)).count();
@@ -139,7 +142,7 @@ pub async fn snapshot(threads: &Threads, thread: &Thread, limit: usize) -> anyho
     }
 }
 
-fn stored_events(entries: &[kernel::Entry]) -> Vec<Value> {
+fn stored_events(entries: &[kernel::Entry]) -> Vec<ThreadEvent> {
     // A page takes the whole text from `llm.response`, so the same text as a delta would only double the size.
     let is_delta =
         |event: &Event| matches!(event, Event::Run(kernel::Event { kind: EventKind::ContentDelta { .. }, .. }));

@@ -21,7 +21,8 @@ macro_rules! choices {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal $(| $alias:literal)*),+ $(,)? }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum $name { $($(#[$doc])* $variant),+ }
+        #[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline))]
+        pub enum $name { $($(#[$doc])* #[cfg_attr(test, schemars(rename = $word))] $variant),+ }
 
         impl $name {
             pub const WORDS: &[&str] = &[$($word),+];

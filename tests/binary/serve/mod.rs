@@ -30,11 +30,16 @@ fn documented() -> BTreeSet<(String, String)> {
     paths.flatten().collect()
 }
 
-/// Each method and path of the routers.
+/// Each method and path of the web host's routers and of the features' routers.
 fn routed() -> BTreeSet<(String, String)> {
-    let sources =
-        [include_str!("../../../src/hosts/web/gateway.rs"), include_str!("../../../src/hosts/web/api/mod.rs")];
-    let routes = sources.iter().flat_map(|source| source.split_once(".layer(").unwrap().0.split(".route(").skip(1));
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let features = std::fs::read_dir(root.join("features")).unwrap().flatten();
+    let of_features = features.map(|feature| feature.path().join("routes.rs")).filter(|file| file.exists());
+    let files = [root.join("hosts/web/routes.rs"), root.join("hosts/web/api/mod.rs")].into_iter().chain(of_features);
+    let sources: Vec<String> = files.map(|file| std::fs::read_to_string(file).unwrap()).collect();
+    let routers =
+        sources.iter().map(|source| source.split_once("pub fn routes(").unwrap().1.split_once("\n}").unwrap().0);
+    let routes = routers.flat_map(|router| router.split(".route(").skip(1));
     let methods = routes.flat_map(|route| {
         let path = route.split('"').nth(1).unwrap().replace("{*", "{");
         let has = move |method: &&str| [" ", "."].iter().any(|before| route.contains(&format!("{before}{method}(")));

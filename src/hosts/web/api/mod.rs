@@ -1,4 +1,4 @@
-//! One person's API. It asks for no login: only the front can reach it.
+//! One user's API. It asks for no login, because only the gateway can reach it.
 
 mod files;
 mod overview;
@@ -11,12 +11,12 @@ use std::sync::Arc;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 
-use super::view::{ApiState, Threads};
-use crate::features::support::http::{ROUTES, in_json};
+use super::view::Threads;
+use crate::features::support::http::{ROUTES, errors_as_json};
 
 pub fn routes(threads: Arc<Threads>) -> Router {
-    let of_features = ROUTES.iter().fold(Router::new(), |all, routes| all.merge(routes()));
-    let of_features = of_features.with_state(Arc::new(threads.config().clone()));
+    let feature_routes = ROUTES.iter().fold(Router::new(), |all, routes| all.merge(routes()));
+    let feature_routes = feature_routes.with_state(Arc::new(threads.config().clone()));
     Router::new()
         .route("/api/overview", get(overview::overview))
         .route("/api/events", get(threads::changes))
@@ -38,6 +38,39 @@ pub fn routes(threads: Arc<Threads>) -> Router {
         .route("/api/skills/{name}/diff", get(skills::diff))
         .route("/api/texts/{name}", get(texts::show).put(texts::save))
         .with_state(threads)
-        .merge(of_features)
-        .layer(middleware::map_response(in_json))
+        .merge(feature_routes)
+        .layer(middleware::map_response(errors_as_json))
+}
+
+#[cfg(test)]
+pub fn describe(api: &mut crate::features::support::openapi::ApiDescription) {
+    const BYTES: &str = "application/octet-stream";
+    api.route("get", "/api/overview", overview::overview);
+    api.route("get", "/api/events", threads::changes).produces("text/event-stream");
+    api.route("get", "/api/threads", threads::list);
+    api.route("post", "/api/threads", threads::create);
+    api.route("get", "/api/threads/{id}", threads::show);
+    api.route("patch", "/api/threads/{id}", threads::choose);
+    api.route("delete", "/api/threads/{id}", threads::delete);
+    api.route("get", "/api/threads/{id}/events", threads::events).header("Last-Event-ID").produces("text/event-stream");
+    api.route("post", "/api/threads/{id}/messages", threads::submit);
+    api.route("post", "/api/threads/{id}/interrupt", threads::interrupt);
+    api.route("get", "/api/threads/{id}/files", files::list).query::<files::PathQuery>();
+    api.route("get", "/api/threads/{id}/text", files::text).query::<files::PathQuery>();
+    api.route("get", "/api/threads/{id}/download", files::download).query::<files::PathQuery>().produces(BYTES);
+    api.route("get", "/api/threads/{id}/zip", files::zip).query::<files::PathQuery>().produces(BYTES);
+    api.route("post", "/api/threads/{id}/uploads", files::upload);
+    api.route("get", "/api/questions", threads::questions);
+    api.route("post", "/api/questions/{id}", threads::answer);
+    api.route("get", "/api/usage", overview::usage);
+    api.route("get", "/api/skills", skills::list);
+    api.route("get", "/api/skills/{name}", skills::show);
+    api.route("put", "/api/skills/{name}", skills::save);
+    api.route("post", "/api/skills/{name}", skills::change);
+    api.route("get", "/api/skills/{name}/diff", skills::diff);
+    api.route("get", "/api/texts/{name}", texts::show);
+    api.route("put", "/api/texts/{name}", texts::save);
+    for describe_feature in crate::features::support::openapi::ROUTE_DESCRIPTIONS {
+        describe_feature(api);
+    }
 }

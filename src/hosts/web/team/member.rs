@@ -17,33 +17,35 @@ use crate::features::support::background::BACKGROUND_TASKS;
 use crate::hosts::web::api;
 use crate::hosts::web::view::{Threads, WebView};
 
-/// How long it stays after its last request, and if none has come.
-const LINGER: Duration = Duration::from_secs(30 * 60);
-const FIRST_LOOK: Duration = Duration::from_secs(10);
+/// How long the process stays up after its last request.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+/// How long the process stays up if no request comes at all.
+const FIRST_REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub async fn serve(run_background_tasks: impl AsyncFnOnce(&Config) -> anyhow::Result<()>) -> anyhow::Result<()> {
     let listener = std::os::unix::net::UnixListener::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     listener.local_addr().context("only `kongming serve --team` starts this")?;
     listener.set_nonblocking(true)?;
     rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
-    let config = load()?;
-    let (threads, calls) = (Threads::start(&config, "web", |_| WebView::default())?, watch::Sender::new(()));
-    let routes = api::routes(threads.clone()).layer(middleware::from_fn_with_state(calls.clone(), note_call));
+    let config = load_config()?;
+    let threads = Threads::start(&config, "web", |_| WebView::default())?;
+    let requests = watch::Sender::new(());
+    let routes = api::routes(threads.clone()).layer(middleware::from_fn_with_state(requests.clone(), track_request));
     tokio::select! {
         failed = axum::serve(tokio::net::UnixListener::from_std(listener)?, routes).into_future() => failed?,
         failed = run_background_tasks(&config) => failed?,
-        () = idleness(&threads, calls) => {}
+        () = until_idle(&threads, requests) => {}
     }
     threads.stop().await;
     Ok(())
 }
 
-/// Nobody else can mend a member's settings, so broken ones are set aside and not fatal.
-fn load() -> anyhow::Result<Config> {
+/// Nobody else can repair a member's settings, so a broken file is moved aside and the process starts without it.
+fn load_config() -> anyhow::Result<Config> {
     let home = Home::locate()?;
     let workspace = home.user.join("workspace");
-    let set_aside = |file: &Path, folder: &Path, stem: &str, ending: &str| {
-        let mut names = crate::system::fs::numbered(stem).map(|name| folder.join(name + ending));
+    let set_aside = |file: &Path, folder: &Path, stem: &str, extension: &str| {
+        let mut names = crate::system::fs::numbered(stem).map(|name| folder.join(name + extension));
         std::fs::rename(file, names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default())
     };
     for folder in [&workspace, &home.root] {
@@ -55,36 +57,42 @@ fn load() -> anyhow::Result<Config> {
     let fixed = [("session.backend", json!("file")), ("cluster.nats_url", Value::Null)];
     let flags = fixed.map(|(key, value)| (key, value, "the team")).into();
     let overrides = Overrides { workdir: Some(workspace.clone()), flags, ..Overrides::default() };
-    let own = [home.settings_file(), home.root.join("model-providers.yaml"), workspace.join(".kongming/setting.yaml")];
+    let own_files =
+        [home.settings_file(), home.root.join("model-providers.yaml"), workspace.join(".kongming/setting.yaml")];
     loop {
         let broken = match Config::load(&overrides) {
             Ok(config) => return Ok(config),
             Err(broken) => broken,
         };
-        match own.iter().find(|file| broken.0.contains(&*file.to_string_lossy())) {
+        let moved = match own_files.iter().find(|file| broken.0.contains(&*file.to_string_lossy())) {
             Some(file) => set_aside(file, &workspace, "broken-settings", ".yaml"),
             None if broken.0.contains("/base/") => return Err(broken.into()),
             None => set_aside(&home.root.join(".env"), &workspace, ".env.broken", ""),
+        };
+        if moved.is_err() {
+            return Err(broken.into());
         }
-        .map_err(|_| broken)?;
     }
 }
 
-async fn note_call(State(calls): State<watch::Sender<()>>, request: Request, next: Next) -> Response {
-    calls.send_replace(());
-    let _under_way = calls.subscribe();
+/// Signals each request, and holds a receiver while it is in progress so that [`until_idle`] can count it.
+async fn track_request(State(requests): State<watch::Sender<()>>, request: Request, next: Next) -> Response {
+    requests.send_replace(());
+    let _in_progress = requests.subscribe();
     next.run(request).await
 }
 
-/// Ready when nobody has called for long, nobody watches, nothing runs and nothing is scheduled.
-async fn idleness(threads: &Arc<Threads>, calls: watch::Sender<()>) {
-    let (mut called, mut patience) = (calls.subscribe(), FIRST_LOOK);
+/// Resolves when no request has come for a while, no page is watching, nothing runs and nothing is scheduled.
+async fn until_idle(threads: &Arc<Threads>, requests: watch::Sender<()>) {
+    let mut received = requests.subscribe();
+    let mut timeout = FIRST_REQUEST_TIMEOUT;
     let has_work_ahead = || BACKGROUND_TASKS.iter().any(|task| (task.has_work_ahead)(threads.config()));
     loop {
-        let is_quiet = tokio::time::timeout(patience, called.changed()).await.is_err() && calls.receiver_count() == 1;
+        let is_quiet =
+            tokio::time::timeout(timeout, received.changed()).await.is_err() && requests.receiver_count() == 1;
         if is_quiet && threads.changed.receiver_count() == 0 && threads.busy().is_empty() && !has_work_ahead() {
             return;
         }
-        patience = LINGER;
+        timeout = IDLE_TIMEOUT;
     }
 }

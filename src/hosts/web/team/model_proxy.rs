@@ -1,9 +1,8 @@
-//! Asks the models for a member. The member chooses a preset and the words; the address, the key and
-//! the account of what is spent stay here.
+//! Calls the models on behalf of a member. The member chooses a preset and the messages. The provider's address, its
+//! key and the record of what is spent stay in the server.
 
-use std::collections::HashMap;
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use axum::Router;
 use axum::body::Body;
@@ -11,98 +10,72 @@ use axum::extract::State;
 use axum::routing::post;
 use axum::serve::Listener;
 use futures_util::stream;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{Semaphore, mpsc};
 use tokio_util::io::InspectReader;
 
-use super::{Spending, Team};
+use super::context::TeamContext;
+use super::spending::Spending;
+use crate::agent::providers::HttpService;
 use crate::agent::providers::relay::{Asked, Call, Said};
-use crate::agent::providers::{HttpProvider, HttpService};
-use crate::config::{Config, ConfigError, Effort, Preset, Relay, SharedPreset};
-use crate::features::support::http::Answer;
-use crate::kernel::{Delta, Fault, Provider, ProviderError, Purpose, Request, Service, Spend, Usage};
-use crate::system::fs::replace_private;
+use crate::config::Preset;
+use crate::features::support::http::{ApiError, ApiResult};
+use crate::kernel::{Delta, Fault, ProviderError, Purpose, Request, Service, Spend, Usage};
 use crate::system::text::estimate_tokens;
 
-/// Of one member at once. It bounds how far a budget can be overrun.
+/// How many calls one member may have open at once. This bounds how far a budget can be overrun.
 const MAX_CALLS: usize = 8;
 const MAX_REQUEST_MIB: u32 = 32;
 const SERVICES: [&str; 2] = ["embeddings", "images/generations"];
 
-/// Those that the team may use. The first is its default.
-pub struct Models {
-    presets: Vec<Preset>,
-    /// By preset and effort, to share their connections.
-    providers: Mutex<HashMap<String, Arc<dyn Provider>>>,
-}
-
-impl Models {
-    pub fn new(config: &Config) -> Result<Self, ConfigError> {
-        let mut presets = vec![config.model()?.preset];
-        for id in &config.settings.team.presets {
-            let model = config.model_named(id, None).map_err(|why| ConfigError(format!("team.presets: {why}")))?;
-            presets.extend(Some(model.preset).filter(|new| presets.iter().all(|known| known.id != new.id)));
-        }
-        Ok(Self { presets, providers: Mutex::default() })
-    }
-
-    /// Tells a member's process what there is.
-    pub fn describe(&self, config: &Config, relay: &Relay) -> anyhow::Result<()> {
-        let lent: Vec<SharedPreset> = self.presets.iter().map(SharedPreset::from).collect();
-        replace_private(&relay.presets_file(), &serde_json::to_vec(&lent)?)?;
-        let settings = json!({
-            "model": {"preset_id": self.presets.first().map(|preset| &preset.id)},
-            "web": {"max_upload_mib": config.settings.web.max_upload_mib},
-        });
-        Ok(replace_private(&relay.folder.join("setting.yaml"), serde_yaml::to_string(&settings)?.as_bytes())?)
-    }
-
-    fn provider(&self, config: &Config, id: &str, effort: Option<Effort>) -> Result<Arc<dyn Provider>, ConfigError> {
-        let mut known = self.providers.lock().unwrap_or_else(PoisonError::into_inner);
-        let model = config.model_named(id, effort)?;
-        let new = || Arc::new(HttpProvider::new(model, config.redactor(), None)) as Arc<dyn Provider>;
-        let first = known.entry(format!("{id} {effort:?}")).or_insert_with(new);
-        Ok(first.sibling().unwrap_or(first.clone()))
-    }
-}
-
 #[derive(Clone)]
 pub struct ModelProxy {
-    team: Arc<Team>,
+    team: Arc<TeamContext>,
     spending: Arc<Spending>,
 }
 
-/// Charged when it is dropped, so that hanging up does not make a call free.
-struct Bill<'a> {
+/// The cost of one call. It is charged on drop, so that a member cannot make a call free by disconnecting.
+struct PendingCharge<'a> {
     spending: &'a Spending,
     preset: &'a Preset,
-    /// An estimate, until the provider has said. `None` if the provider refused the call.
+    /// This is an estimate until the provider reports the usage, and `None` if the provider refused the call.
     usage: Option<Usage>,
 }
 
-impl Drop for Bill<'_> {
+impl Drop for PendingCharge<'_> {
     fn drop(&mut self) {
         let Some(usage) = self.usage else { return };
-        let (cost, currency) = self.preset.pricing.as_ref().map(|it| (it.cost(usage), it.currency.clone())).unzip();
-        let (preset_id, purpose) = (self.preset.id.clone(), Purpose::default());
-        self.spending.charge(Spend { preset_id, purpose, usage, cost, currency, latency_ms: None });
+        let pricing = self.preset.pricing.as_ref();
+        self.spending.charge(Spend {
+            preset_id: self.preset.id.clone(),
+            purpose: Purpose::default(),
+            usage,
+            cost: pricing.map(|pricing| pricing.cost(usage)),
+            currency: pricing.map(|pricing| pricing.currency.clone()),
+            latency_ms: None,
+        });
     }
 }
 
-/// Accepts no more than [`MAX_CALLS`] connections; a member's client uses each for one call.
-struct Door(UnixListener, Arc<Semaphore>);
+/// Accepts no more than [`MAX_CALLS`] connections at once. A member's client uses each connection for one call.
+struct LimitedListener {
+    listener: UnixListener,
+    permits: Arc<Semaphore>,
+}
 
-impl Listener for Door {
+impl Listener for LimitedListener {
     type Io = InspectReader<UnixStream, Box<dyn FnMut(&[u8]) + Send>>;
     type Addr = ();
 
     async fn accept(&mut self) -> (Self::Io, ()) {
-        let turn = self.1.clone().acquire_owned().await;
-        let hold = move |_: &[u8]| {
-            let _held = &turn;
+        let permit = self.permits.clone().acquire_owned().await;
+        // The closure owns the permit, which is therefore released when the connection is dropped.
+        let hold_permit = move |_: &[u8]| {
+            let _held = &permit;
         };
-        (InspectReader::new(Listener::accept(&mut self.0).await.0, Box::new(hold)), ())
+        let (stream, _) = Listener::accept(&mut self.listener).await;
+        (InspectReader::new(stream, Box::new(hold_permit)), ())
     }
 
     fn local_addr(&self) -> std::io::Result<()> {
@@ -110,19 +83,24 @@ impl Listener for Door {
     }
 }
 
-async fn lend(State(model_proxy): State<ModelProxy>, body: Body) -> Answer<Body> {
+/// Streams the reply to one call as lines of JSON.
+async fn handle_call(State(proxy): State<ModelProxy>, body: Body) -> ApiResult<Body> {
     let body = axum::body::to_bytes(body, (MAX_REQUEST_MIB as usize) << 20).await;
-    let body = body.map_err(|_| crate::features::support::http::ApiError::too_large(MAX_REQUEST_MIB))?;
-    let (asked, (tell, mut told)) = (serde_json::from_slice::<Asked>(&body)?, mpsc::unbounded_channel());
+    let body = body.map_err(|_| ApiError::too_large(MAX_REQUEST_MIB))?;
+    let request: Asked = serde_json::from_slice(&body)?;
     let estimate = Usage { input_tokens: estimate_tokens(&body), ..Usage::default() };
+    let (sender, mut receiver) = mpsc::unbounded_channel();
     tokio::spawn(async move {
         tokio::select! {
-            said = model_proxy.answer(asked, estimate, &tell) => drop(tell.send(said.unwrap_or_else(|error| model_proxy.retell(error)))),
-            () = tell.closed() => {}
+            result = proxy.call_model(request, estimate, &sender) => {
+                let last = result.unwrap_or_else(|error| Said::Failed(proxy.error_for_member(error)));
+                let _ = sender.send(last);
+            }
+            () = sender.closed() => {}
         }
     });
-    let line = |said: Said| Ok::<_, Infallible>(serde_json::to_string(&said).unwrap_or_default() + "\n");
-    let lines = stream::poll_fn(move |context| told.poll_recv(context).map(|said| said.map(line)));
+    let line = |reply: Said| Ok::<_, Infallible>(serde_json::to_string(&reply).unwrap_or_default() + "\n");
+    let lines = stream::poll_fn(move |context| receiver.poll_recv(context).map(|reply| reply.map(line)));
     Ok(Body::from_stream(lines))
 }
 
@@ -131,64 +109,70 @@ fn fatal(why: impl ToString) -> ProviderError {
 }
 
 impl ModelProxy {
-    pub fn new(team: Arc<Team>, spending: Arc<Spending>) -> Self {
+    pub fn new(team: Arc<TeamContext>, spending: Arc<Spending>) -> Self {
         Self { team, spending }
     }
 
     pub async fn serve(self, listener: UnixListener) -> std::io::Result<()> {
-        let door = Door(listener, Arc::new(Semaphore::new(MAX_CALLS)));
-        axum::serve(door, Router::new().route("/", post(lend)).with_state(self)).await
+        let listener = LimitedListener { listener, permits: Arc::new(Semaphore::new(MAX_CALLS)) };
+        axum::serve(listener, Router::new().route("/", post(handle_call)).with_state(self)).await
     }
 
-    /// A fault in the server's own set-up is for its operator to read.
-    fn retell(&self, error: ProviderError) -> Said {
-        if !matches!(error.fault, Fault::Unreachable | Fault::Exhausted) && !error.message.contains("kongming init") {
-            return Said::Failed(error);
+    /// An error in the server's own setup goes to the operator's log, and the member gets a general message instead.
+    fn error_for_member(&self, error: ProviderError) -> ProviderError {
+        let is_about_setup =
+            matches!(error.fault, Fault::Unreachable | Fault::Exhausted) || error.message.contains("kongming init");
+        if !is_about_setup {
+            return error;
         }
         (self.team.warn)(&error.message);
         let message = "the team's model cannot be used now. Ask whoever runs this server; its log says why.";
-        Said::Failed(ProviderError::new(error.fault, message))
+        ProviderError::new(error.fault, message)
     }
 
-    async fn answer(
+    async fn call_model(
         &self,
-        asked: Asked,
+        request: Asked,
         estimate: Usage,
-        tell: &mpsc::UnboundedSender<Said>,
+        sender: &mpsc::UnboundedSender<Said>,
     ) -> Result<Said, ProviderError> {
-        let Team { config, register, models, .. } = &*self.team;
-        let preset = models.presets.iter().find(|preset| preset.id == asked.preset_id);
+        let TeamContext { config, accounts, models, .. } = &*self.team;
+        let preset = models.preset(&request.preset_id);
         let preset = preset.ok_or(fatal("the team does not lend that model. /model lists those that it does."))?;
-        if self.spending.budget(config, register).map_err(fatal)?.is_spent() {
+        if self.spending.budget(config, accounts).map_err(fatal)?.is_spent() {
             return Err(fatal("your budget for today is spent. Wait for tomorrow, or ask whoever runs this server."));
         }
-        let mut bill = Bill { spending: &self.spending, preset, usage: None };
-        match asked.call {
+        let mut charge = PendingCharge { spending: &self.spending, preset, usage: None };
+        match request.call {
             Call::Chat { effort, session_id, epoch, messages } => {
                 let provider = models.provider(config, &preset.id, effort).map_err(fatal)?;
-                let so_far = bill.usage.insert(estimate);
+                let so_far = charge.usage.insert(estimate);
                 let mut on_delta = |delta: Delta<'_>| {
-                    let (said, text) = match delta {
+                    let (reply, text) = match delta {
                         Delta::Text(text) => (Said::Text(text.to_owned()), text),
                         Delta::Reasoning(text) => (Said::Reasoning(text.to_owned()), text),
                         Delta::Reset => (Said::Reset, ""),
                     };
                     so_far.output_tokens += estimate_tokens(text.as_bytes()).max(1);
-                    let _ = tell.send(said);
+                    let _ = sender.send(reply);
                 };
                 let request = Request { session_id: &session_id, epoch: &epoch, messages: &messages };
                 let answer = provider.answer(request, &mut on_delta).await;
-                bill.usage = match &answer {
+                charge.usage = match &answer {
                     Ok(answer) if answer.usage.input_tokens > 0 => Some(answer.usage),
-                    Ok(_) => bill.usage,
-                    Err(_) => bill.usage.filter(|so_far| so_far.output_tokens > 0),
+                    Ok(_) => charge.usage,
+                    Err(_) => charge.usage.filter(|so_far| so_far.output_tokens > 0),
                 };
                 answer.map(Said::Answer)
             }
             Call::Service { path, body: body @ Value::Object(_) } if SERVICES.contains(&path.as_str()) => {
                 let service = HttpService::new(config, "team.presets", &preset.id).map_err(fatal)?;
-                bill.usage = Some(estimate);
-                service.call(&path, body).await.inspect_err(|_| bill.usage = None).map(Said::Served)
+                charge.usage = Some(estimate);
+                let response = service.call(&path, body).await;
+                if response.is_err() {
+                    charge.usage = None;
+                }
+                response.map(Said::Served)
             }
             Call::Service { .. } => Err(fatal("the team does not lend that service.")),
         }

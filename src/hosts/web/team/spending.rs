@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::Context;
 use serde::Serialize;
 
-use super::Folders;
+use super::folders::Folders;
 use crate::agent::sessions::Ledger;
 use crate::config::Config;
 use crate::hosts::web::accounts::Accounts;
@@ -15,12 +15,13 @@ use crate::system::process::{local_time, now_ms};
 pub struct Spending {
     account: String,
     ledger: Ledger,
-    /// With its date.
+    /// Today's date, and what has been spent on it.
     today: Mutex<(String, Tally)>,
 }
 
-/// Today's. `None` is no limit.
+/// What a member has spent today, and the daily limits. A limit that is not set means no limit.
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Budget {
     pub cost: f64,
     pub tokens: u64,
@@ -37,22 +38,23 @@ impl Budget {
 
 impl Spending {
     pub fn new(folders: &Folders, account: &str) -> Result<Self, SessionError> {
-        let ledger = Ledger::new(&folders.0.join("ledgers").join(account));
-        let today = (local_time(now_ms()).date, ledger.report(Some(1), None)?.total).into();
+        let ledger = Ledger::new(&folders.root.join("ledgers").join(account));
+        let today = Mutex::new((local_time(now_ms()).date, ledger.report(Some(1), None)?.total));
         Ok(Self { account: account.to_owned(), ledger, today })
     }
 
     fn today(&self) -> MutexGuard<'_, (String, Tally)> {
-        let (mut today, date) = (self.today.lock().unwrap_or_else(PoisonError::into_inner), local_time(now_ms()).date);
+        let mut today = self.today.lock().unwrap_or_else(PoisonError::into_inner);
+        let date = local_time(now_ms()).date;
         if today.0 != date {
             *today = (date, Tally::default());
         }
         today
     }
 
-    pub fn budget(&self, config: &Config, register: &Accounts) -> anyhow::Result<Budget> {
-        let (account, team) =
-            (register.account(&self.account)?.context("the account was removed")?, &config.settings.team);
+    pub fn budget(&self, config: &Config, accounts: &Accounts) -> anyhow::Result<Budget> {
+        let account = accounts.account(&self.account)?.context("the account was removed")?;
+        let team = &config.settings.team;
         let Tally { usage, costs, .. } = &self.today().1;
         Ok(Budget {
             cost: costs.values().fold(0.0, |sum, cost| sum + cost),

@@ -16,21 +16,21 @@ use tokio::net::UnixStream;
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::io::ReaderStream;
 
+use super::context::TeamContext;
 use super::model_proxy::ModelProxy;
-use super::{Spending, Team};
+use super::spending::Spending;
 use crate::config::Relay;
 use crate::conversation::Unavailable;
-use crate::features::support::http::{Answer, ApiError};
-use crate::hosts::web::access::RECHECK;
-use crate::hosts::web::accounts::Account;
+use crate::features::support::http::{ApiError, ApiResult};
+use crate::hosts::web::accounts::{Account, RECHECK_INTERVAL};
 use crate::system::fs::create_private_dir;
 use crate::system::text::{headline, sanitize};
 
-/// For a process that has failed, and whose schedules may be due.
-const RESTART: Duration = Duration::from_secs(60);
-/// Of one member at once, so that none can use up the server's descriptors.
+/// A process that has failed is started again after this long even without a request, because its schedules may be due.
+const RESTART_DELAY: Duration = Duration::from_secs(60);
+/// How many requests one member may have open, so that no member can use up the server's file descriptors.
 const MAX_REQUESTS: usize = 32;
-const WAIT_FOR_TURN: Duration = Duration::from_secs(3);
+const PERMIT_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Member {
     pub spending: Arc<Spending>,
@@ -38,39 +38,41 @@ pub struct Member {
     name: String,
     relay: Relay,
     client: reqwest::Client,
-    turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     woken: Notify,
-    /// Of its process, to explain a failure.
-    last_words: Mutex<String>,
+    /// Why the member's process last failed. It is added to the error of a request that gets no answer.
+    last_failure: Mutex<String>,
 }
 
 impl Member {
-    /// `folder` is for its sockets.
-    pub fn set_up(team: &Arc<Team>, account: &Account, folder: PathBuf) -> anyhow::Result<Arc<Self>> {
-        let (relay, socket) = (Relay { folder: folder.join("relay") }, folder.join("studio.sock"));
+    /// `folder` will hold the member's sockets.
+    pub fn set_up(team: &Arc<TeamContext>, account: &Account, folder: PathBuf) -> anyhow::Result<Arc<Self>> {
+        let relay = Relay { folder: folder.join("relay") };
+        let socket = folder.join("api.sock");
         let _ = std::fs::remove_dir_all(&folder);
         create_private_dir(&relay.folder)?;
         create_private_dir(&team.folders.member(&account.id))?;
-        let (api, models) = (UnixListener::bind(&socket)?, tokio::net::UnixListener::bind(relay.socket())?);
+        let api = UnixListener::bind(&socket)?;
+        let models = tokio::net::UnixListener::bind(relay.socket())?;
         api.set_nonblocking(true)?;
         let spending = Arc::new(Spending::new(&team.folders, &account.id)?);
-        let (id, name, client) = (account.id.clone(), account.name.clone(), crate::system::net::over_socket(socket)?);
         let member = Arc::new(Self {
             spending,
-            id,
-            name,
+            id: account.id.clone(),
+            name: account.name.clone(),
             relay,
-            client,
-            turns: Arc::new(Semaphore::new(MAX_REQUESTS)),
+            client: crate::system::net::over_socket(socket)?,
+            permits: Arc::new(Semaphore::new(MAX_REQUESTS)),
             woken: Notify::new(),
-            last_words: Mutex::default(),
+            last_failure: Mutex::default(),
         });
-        let lending = ModelProxy::new(team.clone(), member.spending.clone()).serve(models);
-        let (team, kept) = (team.clone(), member.clone());
+        let proxy = ModelProxy::new(team.clone(), member.spending.clone()).serve(models);
+        let team = team.clone();
+        let supervised = member.clone();
         tokio::spawn(async move {
             tokio::select! {
-                _ = lending => {}
-                () = kept.supervise(&team, &api) => {}
+                _ = proxy => {}
+                () = supervised.supervise(&team, &api) => {}
                 () = team.stopping.cancelled() => {}
             }
         });
@@ -81,23 +83,23 @@ impl Member {
         self.woken.notify_one();
     }
 
-    /// Ends once the account is gone.
-    async fn supervise(&self, team: &Team, api: &UnixListener) {
+    /// Starts the member's process whenever it is needed, until the account is removed.
+    async fn supervise(&self, team: &TeamContext, api: &UnixListener) {
         let mut has_failed = false;
         loop {
-            // Seen as a stream, a listener is readable when a caller waits, and nothing is taken from it.
-            let called = async {
+            // A listener that is treated as a stream is readable while a caller waits, and this accepts no connection.
+            let request_waiting = async {
                 api.set_nonblocking(true)?;
                 UnixStream::from_std(OwnedFd::from(api.try_clone()?).into())?.readable().await
             };
             tokio::select! {
-                _ = called => {}
+                _ = request_waiting => {}
                 () = self.woken.notified() => {}
-                () = tokio::time::sleep(RESTART), if has_failed => {}
+                () = tokio::time::sleep(RESTART_DELAY), if has_failed => {}
             }
             let removed = async {
-                while !matches!(team.register.account(&self.id), Ok(None)) {
-                    tokio::time::sleep(RECHECK).await;
+                while !matches!(team.accounts.account(&self.id), Ok(None)) {
+                    tokio::time::sleep(RECHECK_INTERVAL).await;
                 }
             };
             let ended = tokio::select! {
@@ -109,34 +111,41 @@ impl Member {
             if let Err(why) = ended {
                 let why = format!("{why:#}");
                 (team.warn)(&format!("the process of {} failed: {why}", self.name));
-                *self.last_words.lock().unwrap_or_else(PoisonError::into_inner) = why;
+                *self.last_failure.lock().unwrap_or_else(PoisonError::into_inner) = why;
                 tokio::time::sleep(Duration::from_secs(1)).await;
-                // The member has had the same socket, and may have changed it.
+                // This disconnects the callers who are waiting. The member's process shared the socket, and may have
+                // made it blocking.
                 while api.set_nonblocking(true).is_ok() && api.accept().is_ok() {}
             }
         }
     }
 
-    async fn run(&self, team: &Team, api: &UnixListener) -> anyhow::Result<()> {
-        team.models.describe(&team.config, &self.relay)?;
+    async fn run(&self, team: &TeamContext, api: &UnixListener) -> anyhow::Result<()> {
+        team.models.write_relay_files(&team.config, &self.relay)?;
         let mut command = team.sandbox.command(&self.name, &team.folders.member(&self.id), &self.relay.folder);
         command.args(["team", "member"]).stdin(OwnedFd::from(api.try_clone()?));
         let mut process = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
-        let (mut said, mut last) = (process.stderr.take().map(ReaderStream::new), String::new());
-        while let Some(said) = &mut said
-            && let Some(Ok(words)) = said.next().await
+        let mut last_line = String::new();
+        let mut stderr = process.stderr.take().map(ReaderStream::new);
+        while let Some(stderr) = &mut stderr
+            && let Some(Ok(chunk)) = stderr.next().await
         {
-            last = headline(&sanitize(String::from_utf8_lossy(&words).trim().lines().last().unwrap_or_default()), 400);
+            let text = String::from_utf8_lossy(&chunk);
+            last_line = headline(&sanitize(text.trim().lines().last().unwrap_or_default()), 400);
         }
         let status = process.wait().await?;
-        anyhow::ensure!(status.success(), "{status}. {last}");
+        anyhow::ensure!(status.success(), "{status}. {last_line}");
         Ok(())
     }
 
-    pub async fn ask(&self, request: Request) -> Answer<Response> {
-        let turn = tokio::time::timeout(WAIT_FOR_TURN, self.turns.clone().acquire_owned()).await.map_err(|_| {
-            ApiError(StatusCode::TOO_MANY_REQUESTS, format!("you have {MAX_REQUESTS} requests open. Close some pages."))
-        })??;
+    pub async fn forward(&self, request: Request) -> ApiResult<Response> {
+        let permit =
+            tokio::time::timeout(PERMIT_TIMEOUT, self.permits.clone().acquire_owned()).await.map_err(|_| {
+                ApiError(
+                    StatusCode::TOO_MANY_REQUESTS,
+                    format!("you have {MAX_REQUESTS} requests open. Close some pages."),
+                )
+            })??;
         let (head, body) = request.into_parts();
         let address = format!("http://member{}", head.uri.path_and_query().map_or("/", |path| path.as_str()));
         let mut request = self.client.request(head.method, address).headers(head.headers);
@@ -144,15 +153,17 @@ impl Member {
             request = request.body(reqwest::Body::wrap_stream(body.into_data_stream()));
         }
         let response = request.send().await.map_err(|error| {
-            let last = self.last_words.lock().unwrap_or_else(PoisonError::into_inner);
+            let last = self.last_failure.lock().unwrap_or_else(PoisonError::into_inner);
             Unavailable(format!(
                 "your agent did not answer: {}. Try again. {last}",
                 crate::system::net::root_cause(&error)
             ))
         })?;
-        let hold = move |_: &_| {
-            let _held = &turn;
+        // The response body owns the permit, so a stream counts for as long as it is open.
+        let hold_permit = move |_: &_| {
+            let _held = &permit;
         };
-        Ok(Response::from(response).map(|body| Body::from_stream(Body::new(body).into_data_stream().inspect(hold))))
+        Ok(Response::from(response)
+            .map(|body| Body::from_stream(Body::new(body).into_data_stream().inspect(hold_permit))))
     }
 }
