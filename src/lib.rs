@@ -5,6 +5,11 @@
 #![doc = include_str!("../examples/embed.rs")]
 //! ```
 #![warn(missing_docs)]
+// A part that is left out leaves some shared code unused. The build with every feature finds the code that nothing uses.
+#![cfg_attr(
+    not(all(feature = "web", feature = "cluster", feature = "chat-apps", feature = "desktop")),
+    allow(dead_code, unused_imports)
+)]
 
 mod agent;
 mod config;

@@ -273,7 +273,6 @@ impl Agent {
     }
 
     /// Has every later entry written through what `wrap` makes of the session.
-    #[cfg(feature = "cluster")]
     pub fn wrap_session(&mut self, wrap: impl FnOnce(Box<dyn Session>) -> Box<dyn Session>) {
         let session = self.runner.replace_session(Store::released(self.session_id()));
         self.runner.replace_session(wrap(session));

@@ -67,7 +67,7 @@ impl Agent {
 
     async fn measure_window(&mut self) -> Result<(), ConfigError> {
         let preset = &self.model.preset;
-        if preset.declared_window.is_some() || !preset.is_nearby() {
+        if preset.declared_window.is_some() || !preset.is_on_local_network() {
             return Ok(());
         }
         let Some(window) = Endpoint::new(self.model.clone(), self.config().redactor()).window().await else {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::agent::providers::HttpService;
-use crate::agent::tools::Illustrator;
+use crate::agent::tools::ImageGenerator;
 use crate::config::{Config, ConfigError};
 use crate::kernel::Service;
 
@@ -12,16 +12,16 @@ pub fn embedder(config: &Config) -> Result<Option<Arc<dyn Service>>, ConfigError
     Ok(config.settings.documents.embedding_preset_id.as_ref().map(open).transpose()?.map(|it| Arc::new(it) as _))
 }
 
-pub fn illustrator(config: &Config) -> Result<Illustrator, ConfigError> {
+pub fn image_generator(config: &Config) -> Result<ImageGenerator, ConfigError> {
     let settings = &config.settings.image;
     let id = settings.preset_id.as_ref().ok_or_else(|| {
         let example = "kongming config set image.preset_id openai:gpt-image-2.6-flare";
         ConfigError(format!("no image model is set. Name one at an OpenAI-style endpoint: {example}"))
     })?;
-    let is_nearby = config.catalog.preset(id).is_ok_and(|preset| preset.is_nearby());
-    Ok(Illustrator {
+    let is_on_local_network = config.catalog.preset(id).is_ok_and(|preset| preset.is_on_local_network());
+    Ok(ImageGenerator {
         service: Arc::new(HttpService::new(config, "image.preset_id", id)?),
         size: settings.size.clone(),
-        may_reach_private: is_nearby || config.settings.tool.web_fetch.allow_private,
+        may_reach_private: is_on_local_network || config.settings.tool.web_fetch.allow_private,
     })
 }

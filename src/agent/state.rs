@@ -49,7 +49,7 @@ impl Agent {
     pub fn state(&self) -> AgentState {
         let (config, history, window) = (self.config(), self.history(), self.runner.window());
         let answers = history.transcript().rev().filter_map(|(_, message)| match &**message {
-            Message::Assistant { blocks } => Some(Block::spoken(blocks)),
+            Message::Assistant { blocks } => Some(Block::text_of(blocks)),
             _ => None,
         });
         AgentState {

@@ -112,7 +112,7 @@ impl Catalog {
         Ok(Self { presets: presets.into(), windows: Default::default() })
     }
 
-    /// Adds the preset [`super::STAND_IN`], which needs no key. Nothing is ever sent to its address.
+    /// Adds the preset [`super::SCRIPTED_PRESET`], which needs no key. Nothing is ever sent to its address.
     pub fn add_stand_in(&mut self) -> Result<(), ConfigError> {
         Arc::make_mut(&mut self.presets)
             .splice(0..0, presets_of(built_in!("eval-model"), Path::new("built in"), &mut Vec::new())?);

@@ -63,7 +63,7 @@ impl Environment {
     }
 
     /// Sets a variable for this one value of the environment, to try a key before it is stored.
-    pub fn suppose(&mut self, name: &str, value: &str) {
+    pub fn set_override(&mut self, name: &str, value: &str) {
         self.from_process.insert(name.to_owned(), value.to_owned());
     }
 

@@ -10,7 +10,7 @@ use crate::system::console;
 
 // The flags that say which settings apply. A doc comment would replace each subcommand's own.
 #[derive(Args, Clone)]
-pub struct Place {
+pub struct LocationFlags {
     /// A settings file to apply over the home's
     #[arg(short, long, value_name = "FILE", global = true)]
     pub config: Option<PathBuf>,
@@ -19,7 +19,7 @@ pub struct Place {
     pub workdir: Option<PathBuf>,
 }
 
-impl Place {
+impl LocationFlags {
     pub fn overrides(&self) -> Overrides {
         Overrides { file: self.config.clone(), workdir: self.workdir.clone(), ..Overrides::default() }
     }
@@ -73,7 +73,7 @@ pub struct ModelChoice {
 }
 
 impl ModelChoice {
-    pub fn load(&self, place: &Place) -> Result<Config, ConfigError> {
+    pub fn load(&self, place: &LocationFlags) -> Result<Config, ConfigError> {
         let mut overrides = place.overrides();
         overrides.flags.extend(self.model_preset.as_ref().map(|id| ("model.preset_id", json!(id), "--model-preset")));
         let effort = self.reasoning_effort.map(|it| ("model.reasoning_effort", json!(it), "--reasoning-effort"));

@@ -8,8 +8,11 @@ use super::ConfigError;
 pub struct Home {
     /// `$KONGMING_HOME`, else `~/.kongming`.
     pub root: PathBuf,
-    /// The person's own home folder.
+    /// The user's own home folder.
     pub user: PathBuf,
+    /// For large files that can be made again: our folder in the system's cache. With `$KONGMING_HOME` it is `root`,
+    /// so that such a home shares nothing with another.
+    pub cache: PathBuf,
 }
 
 impl Home {
@@ -18,15 +21,25 @@ impl Home {
     }
 
     pub(super) fn at(chosen: Option<PathBuf>) -> Result<Self, ConfigError> {
-        let user = std::env::home_dir().filter(|folder| !folder.as_os_str().is_empty());
-        let Some(root) = chosen.or_else(|| user.as_ref().map(|user| user.join(".kongming"))) else {
-            return Err(ConfigError(
-                "you have no home folder. Set KONGMING_HOME to a folder for kongming's files.".to_owned(),
-            ));
+        let Some(system) = directories::BaseDirs::new() else {
+            let no_home = || {
+                ConfigError("you have no home folder. Set KONGMING_HOME to a folder for kongming's files.".to_owned())
+            };
+            return chosen
+                .map(|root| Self::self_contained(&std::path::absolute(&root).unwrap_or(root)))
+                .ok_or_else(no_home);
         };
-        let mut home = Self { user: user.unwrap_or_else(|| root.clone()), root };
-        home.root = home.expand(&home.root);
-        Ok(home)
+        let user = system.home_dir().to_owned();
+        let usual = Self { root: user.join(".kongming"), cache: system.cache_dir().join("kongming"), user };
+        Ok(match chosen.map(|root| usual.expand(&root)) {
+            Some(root) => Self { cache: root.clone(), root, ..usual },
+            None => usual,
+        })
+    }
+
+    /// A home that refers to nothing outside this folder.
+    pub(super) fn self_contained(folder: &Path) -> Self {
+        Self { root: folder.to_owned(), user: folder.to_owned(), cache: folder.to_owned() }
     }
 
     pub fn settings_file(&self) -> PathBuf {

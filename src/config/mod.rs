@@ -58,7 +58,7 @@ use crate::system::text::Redactor;
 /// The preset id that leaves the choice to kongming.
 pub const AUTO: &str = "auto";
 /// The preset of a scripted model.
-pub const STAND_IN: &str = "fixture";
+pub const SCRIPTED_PRESET: &str = "fixture";
 pub const TAVILY_KEY: &str = "TAVILY_API_KEY";
 
 /// A mistake in how kongming was set up or called. Nothing was sent.
@@ -67,11 +67,10 @@ pub const TAVILY_KEY: &str = "TAVILY_API_KEY";
 pub struct ConfigError(pub String);
 
 /// The error for something that needs a Cargo feature which this build lacks. `what` starts the sentence.
-#[cfg(not(all(feature = "web", feature = "cluster", feature = "chat-apps", feature = "desktop")))]
 pub fn left_out(feature: &str, what: &str) -> ConfigError {
     ConfigError(format!(
         "{what} needs the Cargo feature \"{feature}\", which this build of kongming leaves out. \
-        In kongming's source folder, run `make install` to get every feature, or add `--features {feature}` to your cargo command."
+        In kongming's source folder, run `make install`, which builds every feature."
     ))
 }
 
@@ -151,6 +150,9 @@ impl Config {
         layers.anchor_paths(&home);
         let mut settings = layers.settings()?;
         settings.join_cluster()?;
+        if settings.tool.computer.enabled && !cfg!(feature = "desktop") {
+            warnings.push(left_out("desktop", "The setting tool.computer.enabled").0);
+        }
         let catalog = Catalog::load(&home, &env, &mut warnings)?;
         let mut config = Self {
             overrides: overrides.clone(),
@@ -188,7 +190,7 @@ impl Config {
     /// Itself, for those who look for instructions, skills and roles.
     pub fn for_finding(&self) -> Cow<'_, Self> {
         self.library.as_ref().map_or(Cow::Borrowed(self), |folder| {
-            Cow::Owned(Self { home: Home { root: folder.clone(), user: folder.clone() }, base: None, ..self.clone() })
+            Cow::Owned(Self { home: Home::self_contained(folder), base: None, ..self.clone() })
         })
     }
 

@@ -105,7 +105,7 @@ impl Preset {
     }
 
     /// On this machine or the private network.
-    pub fn is_nearby(&self) -> bool {
+    pub fn is_on_local_network(&self) -> bool {
         self.is_loopback() || matches!(self.base_url.host(), Some(Host::Ipv4(address)) if address.is_private())
     }
 
@@ -194,7 +194,7 @@ impl Model {
         merge(&mut body_patch, &preset.quirks.body_patch);
 
         let stream = &config.settings.stream;
-        let is_slow = preset.is_nearby() || !stream.enabled;
+        let is_slow = preset.is_on_local_network() || !stream.enabled;
         let is_set = *config.layers.source("stream.read_timeout") != Source::BuiltIn;
         let read_timeout = if is_slow && !is_set { PATIENT_TIMEOUT } else { stream.read_timeout };
         let headers = preset.resolved_headers(&config.env)?;

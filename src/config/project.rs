@@ -38,9 +38,10 @@ impl Project {
         let file = home.root.join("projects").join(format!("{}.json", sha256(&workspace_text)));
         let stored = yaml::read_text(&file)?.map(|text| versioned::<Self>(text.as_bytes(), "version", FORMAT_VERSION));
         let stored = stored.transpose().map_err(|why| {
-            let is_newer = matches!(why, Unreadable::Newer(_));
-            let advice = if is_newer { "Upgrade it" } else { "Delete it, and trust the project again" };
-            ConfigError(format!("{} {why}. {advice}.", file.display()))
+            ConfigError(match why {
+                Unreadable::Newer(newer) => newer.explain(file.display()),
+                Unreadable::Damaged(_) => format!("{} {why}. Delete it, and trust the project again.", file.display()),
+            })
         })?;
         let mut project = Self {
             version: FORMAT_VERSION,

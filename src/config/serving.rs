@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::settings::{amount, at_least};
 use super::{Backend, ConfigError, Settings};
-use crate::system::net::nats::Address;
+use crate::system::net::NatsAddress;
 
 /// The variables that hold the secrets of these.
 pub const SECRETS: [&str; 4] =
@@ -75,7 +75,10 @@ impl Settings {
             let lack = "session.backend is nats, and cluster.nats_url names no server. Set it, or choose file.";
             return if self.session.backend == Backend::Nats { Err(ConfigError(lack.to_owned())) } else { Ok(()) };
         };
-        let address = Address::new(url, name, Duration::from_secs((*lease_seconds).into()), *replicas as usize);
+        if !cfg!(feature = "cluster") {
+            return Err(super::left_out("cluster", "The setting cluster.nats_url"));
+        }
+        let address = NatsAddress::new(url, name, Duration::from_secs((*lease_seconds).into()), *replicas as usize);
         self.session.nats = Some(address.map_err(ConfigError)?);
         if self.session.backend != Backend::Memory {
             self.session.backend = Backend::Nats;
@@ -84,7 +87,7 @@ impl Settings {
     }
 
     /// The cluster, if runs go to its workers.
-    pub fn workers(&self) -> Option<&Address> {
+    pub fn workers(&self) -> Option<&NatsAddress> {
         self.session.nats.as_ref().filter(|_| self.session.backend == Backend::Nats)
     }
 }

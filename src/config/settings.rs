@@ -186,7 +186,7 @@ pub struct SessionSettings {
     pub store_path: PathBuf,
     /// From the settings under `cluster`.
     #[serde(skip)]
-    pub nats: Option<crate::system::net::nats::Address>,
+    pub nats: Option<crate::system::net::NatsAddress>,
 }
 
 #[derive(Clone, Deserialize)]

@@ -91,7 +91,7 @@ impl<'a> Replay<'a> {
                 _ => {}
             }
         }
-        self.push(EventKind::Response { text: Block::spoken(blocks), cut_off: false });
+        self.push(EventKind::Response { text: Block::text_of(blocks), cut_off: false });
     }
 
     fn call(&mut self, tool: &str, arguments: &str, result: &ToolResult) {

@@ -153,7 +153,16 @@ pub struct Emitter {
 impl Emitter {
     pub fn emit(&self, kind: EventKind) {
         let event = Event::new(kind, self.run_id.clone(), self.turn);
+        tracing::debug!(run = &*self.run_id, turn = self.turn, kind = event.kind.name(), "event");
         self.sinks.iter().for_each(|sink| sink.emit(&event));
+    }
+}
+
+impl EventKind {
+    /// The name that the event has in JSON, such as `run.start`. It is slow, and meant for the diagnostic log.
+    fn name(&self) -> String {
+        let json = serde_json::to_value(self).unwrap_or_default();
+        json["kind"].as_str().unwrap_or_default().to_owned()
     }
 }
 

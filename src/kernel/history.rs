@@ -199,7 +199,7 @@ impl History {
     /// The last message, if that is an answer which calls nothing.
     pub fn closing_answer(&self) -> Option<String> {
         match &**self.messages.last()? {
-            Message::Assistant { blocks } if Block::calls(blocks).next().is_none() => Some(Block::spoken(blocks)),
+            Message::Assistant { blocks } if Block::calls(blocks).next().is_none() => Some(Block::text_of(blocks)),
             _ => None,
         }
     }

@@ -50,7 +50,7 @@ impl Message {
                 .iter()
                 .map(|part| if let Part::Text { text, .. } = part { text.clone() } else { "[image]".to_owned() })
                 .collect(),
-            Self::Assistant { blocks } => Some(Block::spoken(blocks))
+            Self::Assistant { blocks } => Some(Block::text_of(blocks))
                 .filter(|said| !said.is_empty())
                 .into_iter()
                 .chain(Block::calls(blocks).map(|call| format!("{} {}", call.name, call.arguments)))
@@ -182,7 +182,7 @@ impl Block {
     }
 
     /// What these blocks say aloud.
-    pub fn spoken(blocks: &[Self]) -> String {
+    pub fn text_of(blocks: &[Self]) -> String {
         let texts = blocks.iter().filter_map(|block| match block {
             Self::Text { text, .. } => Some(text.as_str()),
             _ => None,

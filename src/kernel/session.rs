@@ -181,10 +181,8 @@ pub enum SessionError {
     Unknown(SessionId),
     #[error("session \"{0}\" went on differently in each backend. Keep both: fork it, and migrate again.")]
     Diverged(SessionId),
-    #[error(
-        "{place} has format version {version}, which is newer than this kongming. It was left untouched; upgrade kongming to open it."
-    )]
-    Newer { place: String, version: u64 },
+    #[error("{}", .format.explain(.place))]
+    Newer { place: String, format: crate::system::text::NewerFormat },
     /// The server that holds the sessions has failed. The text says what to do.
     #[error("{0}")]
     Remote(String),

@@ -20,12 +20,12 @@ pub fn json(value: &impl serde::Serialize) -> io::Result<()> {
 }
 
 /// Text on stderr. If that is gone, there is nobody left to tell.
-pub fn aside(text: &str) {
+pub fn write_stderr(text: &str) {
     let _ = io::stderr().write_all(sanitize(text).as_bytes());
 }
 
 pub fn note(text: &str) {
-    aside(&format!("{text}\n"));
+    write_stderr(&format!("{text}\n"));
 }
 
 pub fn warn(text: &str) {

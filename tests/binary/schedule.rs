@@ -278,7 +278,7 @@ fn the_first_format_opens_and_a_newer_one_is_left_alone() {
         ("tasks/task-000000000001.json", &["remove", "task-000000000001"]),
     ] {
         let path = rig.put(rig.home.join("cron").join(file), "{\"v\":2}\n");
-        rig.run(&[&["schedule"], arguments].concat()).exits(2).says("newer kongming");
+        rig.run(&[&["schedule"], arguments].concat()).exits(2).says("newer than this kongming");
         assert_eq!(rig.read(path), "{\"v\":2}\n");
     }
 }

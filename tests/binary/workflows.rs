@@ -444,7 +444,7 @@ fn a_stored_run_of_version_1_resumes_and_a_newer_one_is_refused_untouched() {
     newer["version"] = json!(2);
     let path = rig.put(folder.join("workflow.json"), newer.to_string());
     for action in ["resume", "show", "cancel"] {
-        rig.run(&["workflow", action, &id]).exits(2).says("newer kongming");
+        rig.run(&["workflow", action, &id]).exits(2).says("newer than this kongming");
     }
     assert_eq!((rig.read(&path), rig.model.count()), (newer.to_string(), 0));
 

@@ -117,7 +117,7 @@ fn keeps_text(config: &Config) -> bool {
 
 pub fn provider(config: &Config, model: &Model) -> Result<Arc<dyn Provider>, ConfigError> {
     let preset = &model.preset;
-    if config.settings.runner.max_cost.is_some() && preset.pricing.is_none() && !preset.is_nearby() {
+    if config.settings.runner.max_cost.is_some() && preset.pricing.is_none() && !preset.is_on_local_network() {
         return Err(ConfigError(format!(
             "a cost limit cannot hold for the preset \"{}\", which has no prices. Add its pricing to model-providers.yaml, or use --max-turns.",
             preset.id

@@ -118,10 +118,8 @@ impl ChildLauncher {
             .map(|schema| Arc::new(schema) as Arc<dyn AnswerFormat>);
         let (workspace, root) =
             (parent.parts.brief.workspace.clone(), config.home.root.join("worktrees").join(id.as_str()));
-        let worktree = match request.in_worktree {
-            true => Some(blocking(move || Worktree::create(workspace.as_ref(), root)).await?),
-            false => None,
-        };
+        let create_worktree = move || Worktree::create(workspace.as_ref(), root).map_err(|why| format!("{why:#}"));
+        let worktree = if request.in_worktree { Some(blocking(create_worktree).await?) } else { None };
         let working = async {
             let mut parts = self.parts(&request, &role, parent, worktree.as_ref())?;
             self.tie(&mut parts, &request, relay);

@@ -1,9 +1,11 @@
 //! A git worktree for a child, which starts as the workspace is now and ends as a patch.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 
+use anyhow::Context;
+
+use crate::system::process::Git;
 use crate::system::text::headline;
 
 /// What git ignores and nobody would miss.
@@ -15,108 +17,91 @@ static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
 pub struct Worktree {
     pub root: PathBuf,
-    /// The person's own. The child can rewrite what its worktree says of git, so that is never asked.
+    /// The user's own. The child can rewrite what its worktree says of git, so that is never asked.
     git_dir: PathBuf,
     base: String,
 }
 
 impl Worktree {
-    /// Uncommitted and untracked files are in it too. The person's index and branches are not touched.
-    pub fn create(workspace: &Path, root: PathBuf) -> Result<Self, String> {
-        let git_dir = run(git(workspace).args(["rev-parse", "--absolute-git-dir"]))
-            .map_err(|why| format!("a worktree needs a git repository: {why}"))?;
-        root.parent().map(crate::system::fs::create_private_dir).transpose().map_err(|error| error.to_string())?;
+    /// Uncommitted and untracked files are in it too. The user's index and branches are not touched.
+    pub fn create(workspace: &Path, root: PathBuf) -> anyhow::Result<Self> {
+        let git = Git::new(workspace);
+        let git_dir = git.run(["rev-parse", "--absolute-git-dir"]).context("a worktree needs a git repository")?;
+        if let Some(parent) = root.parent() {
+            crate::system::fs::create_private_dir(parent)?;
+        }
         let mut tree = Self { root, git_dir: git_dir.into(), base: "HEAD".to_owned() };
-        let has_commit = run(git(workspace).args(["rev-parse", "--verify", "HEAD"])).is_ok();
+
+        let has_commit = git.run(["rev-parse", "--verify", "HEAD"]).is_ok();
         let snapshot = tree.snapshot(workspace, if has_commit { "HEAD" } else { "--empty" })?;
-        let parents = has_commit.then_some(["-p", "HEAD"]).into_iter().flatten();
-        let identity = ["-c", "user.name=kongming", "-c", "user.email=kongming@localhost"];
-        tree.base = run(git(workspace)
-            .args(identity)
-            .args(["commit-tree", "--no-gpg-sign", "-m", "The workspace", &snapshot])
-            .args(parents))?;
-        let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
-        run(git(workspace).args(["worktree", "add", "--quiet", "--detach"]).arg(&tree.root).arg(&tree.base))?;
-        tree.root = tree.root.canonicalize().map_err(|error| error.to_string())?;
+        let mut commit = vec!["-c", "user.name=kongming", "-c", "user.email=kongming@localhost"];
+        commit.extend(["commit-tree", "--no-gpg-sign", "-m", "The workspace", &snapshot]);
+        if has_commit {
+            commit.extend(["-p", "HEAD"]);
+        }
+        tree.base = git.run(commit)?;
+
+        let _lock = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+        let add = ["worktree", "add", "--quiet", "--detach"].map(Path::new);
+        git.run(add.into_iter().chain([tree.root.as_path(), Path::new(&tree.base)]))?;
+        tree.root = tree.root.canonicalize()?;
         Ok(tree)
     }
 
-    fn ours(&self, folder: &Path) -> Command {
-        let mut command = git(folder);
-        command.env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", folder);
-        command
+    /// Git on the files of this folder, with the user's own repository whatever the folder says.
+    fn git_on(&self, folder: &Path) -> Git {
+        Git::new(folder).variable("GIT_DIR", &self.git_dir).variable("GIT_WORK_TREE", folder)
     }
 
     /// The id of a tree that holds the folder's files.
-    fn snapshot(&self, folder: &Path, start: &str) -> Result<String, String> {
-        let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
-        let step = |arguments: &[&str]| {
-            run(self.ours(folder).env("GIT_INDEX_FILE", scratch.path().join("index")).args(arguments))
-        };
-        step(&["read-tree", start]).and_then(|_| step(&["add", "--all"])).and_then(|_| step(&["write-tree"]))
+    fn snapshot(&self, folder: &Path, start: &str) -> anyhow::Result<String> {
+        let scratch = tempfile::tempdir()?;
+        let git = self.git_on(folder).variable("GIT_INDEX_FILE", scratch.path().join("index"));
+        git.run(["read-tree", start])?;
+        git.run(["add", "--all"])?;
+        Ok(git.run(["write-tree"])?)
     }
 
     /// Saves what has changed, removes the worktree, and says so for the parent. If that fails, it stays.
     pub fn finish(self) -> String {
         self.save()
-            .unwrap_or_else(|why| format!("[No patch could be made: {why}. Its work is in {}.]", self.root.display()))
+            .unwrap_or_else(|why| format!("[No patch could be made: {why:#}. Its work is in {}.]", self.root.display()))
     }
 
-    fn save(&self) -> Result<String, String> {
-        let (now, folder) = (self.snapshot(&self.root, &self.base)?, self.git_dir.join("kongming-patches"));
-        let patch = folder.join(self.root.file_name().unwrap_or_default()).with_extension("patch");
-        let changed =
-            run(self.ours(&self.root).args(["diff-tree", "-r", "--stat=120", "--stat-count=30", &self.base, &now]))?;
-        if !changed.is_empty() {
-            std::fs::create_dir_all(&folder).map_err(|error| error.to_string())?;
-            run(self
-                .ours(&self.root)
-                .args(["diff-tree", "-p", "--binary", "--output"])
-                .arg(&patch)
-                .args([&self.base, &now]))?;
-        }
-        let ignored = run(self.ours(&self.root).args([
-            "ls-files",
-            "--others",
-            "--ignored",
-            "--exclude-standard",
-            "--directory",
-        ]))?;
-        let ignored: Vec<&str> =
-            ignored.lines().filter(|path| !path.split('/').any(|part| CACHES.contains(&part))).collect();
-        let left = if ignored.is_empty() {
-            let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
-            let _ = run(git(&self.git_dir).args(["worktree", "remove", "--force"]).arg(&self.root));
-            String::new()
+    fn save(&self) -> anyhow::Result<String> {
+        let git = self.git_on(&self.root);
+        let now = self.snapshot(&self.root, &self.base)?;
+        let changed = git.run(["diff-tree", "-r", "--stat=120", "--stat-count=30", &self.base, &now])?;
+        let mut report = if changed.is_empty() {
+            "[There is no patch: it changed nothing that git tracks.]".to_owned()
         } else {
+            let patch = self.write_patch(&now)?;
+            let quoted = shlex::try_quote(&patch.to_string_lossy()).map(String::from).unwrap_or_default();
             format!(
-                "\n[git ignores these, so they stay in {}: {}]",
-                self.root.display(),
-                headline(&ignored.join(", "), 300)
+                "[Its changes are not applied yet. At the top of the workspace, run: git apply {quoted}\n{changed}]"
             )
         };
-        let quoted = shlex::try_quote(&patch.to_string_lossy()).map(String::from).unwrap_or_default();
-        Ok(match changed.as_str() {
-            "" => "[There is no patch: it changed nothing that git tracks.]".to_owned(),
-            _ => format!(
-                "[Its changes are not applied yet. At the top of the workspace, run: git apply {quoted}\n{changed}]"
-            ),
-        } + &left)
+
+        let ignored = git.run(["ls-files", "--others", "--ignored", "--exclude-standard", "--directory"])?;
+        let is_cache = |path: &str| path.split('/').any(|part| CACHES.contains(&part));
+        let worth_keeping: Vec<&str> = ignored.lines().filter(|path| !is_cache(path)).collect();
+        if worth_keeping.is_empty() {
+            let _lock = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+            let remove = ["worktree", "remove", "--force"].map(Path::new);
+            let _ = Git::new(&self.git_dir).run(remove.into_iter().chain([self.root.as_path()]));
+        } else {
+            let names = headline(&worth_keeping.join(", "), 300);
+            report += &format!("\n[git ignores these, so they stay in {}: {names}]", self.root.display());
+        }
+        Ok(report)
     }
-}
 
-fn git(folder: &Path) -> Command {
-    let mut command = Command::new("git");
-    command.args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false"]);
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().for_each(|name| _ = command.env_remove(name));
-    command.current_dir(folder).stdin(Stdio::null());
-    command
-}
-
-fn run(command: &mut Command) -> Result<String, String> {
-    let output = command.output().map_err(|error| format!("cannot run git: {error}"))?;
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned()),
-        false => Err(headline(&String::from_utf8_lossy(&output.stderr), 300)),
+    fn write_patch(&self, tree: &str) -> anyhow::Result<PathBuf> {
+        let folder = self.git_dir.join("kongming-patches");
+        std::fs::create_dir_all(&folder)?;
+        let patch = folder.join(self.root.file_name().unwrap_or_default()).with_extension("patch");
+        let diff = ["diff-tree", "-p", "--binary", "--output"].map(Path::new);
+        self.git_on(&self.root).run(diff.into_iter().chain([&patch, Path::new(&self.base), Path::new(tree)]))?;
+        Ok(patch)
     }
 }

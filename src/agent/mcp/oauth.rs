@@ -44,7 +44,7 @@ impl LoginFile {
             return Ok(None);
         };
         versioned(&bytes, "version", FORMAT_VERSION).map(Some).map_err(|why| match why {
-            Unreadable::Newer(_) => AuthError::CredentialStoreError(format!("{} {why}. Upgrade it", self.0.display())),
+            Unreadable::Newer(newer) => AuthError::CredentialStoreError(newer.explain(self.0.display())),
             Unreadable::Damaged(_) => self.failed("it is damaged"),
         })
     }

@@ -11,9 +11,10 @@ use super::catalogue::Catalogue;
 use super::{Caller, Connection, Content, Failure, Launch, Prompt, Respondent};
 use crate::config::Grant;
 use crate::kernel::{Converter, NoticeSender};
+use crate::system::backoff::Backoff;
 
 pub(super) const INTERRUPTED: &str = "The user interrupted it.";
-const FIRST_BACKOFF: Duration = Duration::from_secs(1);
+const BACKOFF: Backoff = Backoff { first: Duration::from_secs(1), longest: Duration::from_secs(60) };
 /// After this many failures in a row it waits to be needed.
 const MAX_ATTEMPTS: u32 = 7;
 /// A connection that has lasted this long starts the count again.
@@ -159,6 +160,7 @@ impl Server {
             let failure = self.serve(&mut ready_since).await;
             failures = if ready_since.is_some_and(|since| since.elapsed() > STEADY) { 1 } else { failures + 1 };
             let (id, why) = (&self.launch.id, failure.explain(&self.launch.id));
+            tracing::debug!(server = id, failures, "an MCP server is down");
             if failures == 1 {
                 notice_sender.warn(format!("the MCP server {id} is down: {why}"));
             }
@@ -166,7 +168,7 @@ impl Server {
             let may_pass = matches!(failure, Failure::Other(_)) && failures < MAX_ATTEMPTS;
             tokio::select! {
                 () = self.wake.notified() => {}
-                () = tokio::time::sleep(FIRST_BACKOFF * (1 << (failures - 1).min(MAX_ATTEMPTS))), if may_pass => {}
+                () = tokio::time::sleep(BACKOFF.wait_with_jitter(failures)), if may_pass => {}
             }
         }
     }
@@ -188,6 +190,7 @@ impl Server {
                     return Failure::Other("it did not list its tools in time (initialize_timeout_ms)".to_owned());
                 }
             }
+            tracing::debug!(server = self.launch.id, "an MCP server is ready");
             ready_since.get_or_insert_with(Instant::now);
             self.state.send_replace(State::Ready(connection.clone()));
             if connection.closed.run_until_cancelled(connection.changed.notified()).await.is_none() {

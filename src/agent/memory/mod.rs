@@ -24,12 +24,12 @@ choices!(Reach { Project = "project", Global = "global" });
 
 /// One file. What is known of the user holds everywhere.
 #[derive(Clone, Copy, PartialEq, Serialize)]
-pub struct Shelf {
+pub struct MemoryFile {
     pub target: Target,
     pub scope: Reach,
 }
 
-impl Shelf {
+impl MemoryFile {
     pub fn new(target: Target, scope: Reach) -> Self {
         Self { target, scope: if target == Target::User { Reach::Global } else { scope } }
     }
@@ -48,7 +48,7 @@ impl Shelf {
 #[derive(Clone, Serialize)]
 pub struct Note {
     #[serde(flatten)]
-    pub shelf: Shelf,
+    pub shelf: MemoryFile,
     pub text: String,
 }
 
@@ -78,7 +78,7 @@ impl Memory {
         Self { root, project, decoder: config.settings.text.decoder, redactor: config.redactor() }
     }
 
-    pub fn path(&self, Shelf { target, scope }: Shelf) -> PathBuf {
+    pub fn path(&self, MemoryFile { target, scope }: MemoryFile) -> PathBuf {
         let (folder, name) = (
             if scope == Reach::Global { &self.root } else { &self.project },
             format!("{}.md", target.as_str().to_uppercase()),
@@ -86,7 +86,7 @@ impl Memory {
         find_named(folder, &[&name]).unwrap_or_else(|| folder.join(name))
     }
 
-    fn open(&self, shelf: Shelf) -> Result<(Document, Vec<String>), String> {
+    fn open(&self, shelf: MemoryFile) -> Result<(Document, Vec<String>), String> {
         let document = read_bytes(&self.path(shelf))
             .map_err(|error| error.0)?
             .map(|bytes| self.decoder.open(&bytes))
@@ -100,7 +100,7 @@ impl Memory {
     /// All of them, or those that hold the words, best first.
     pub fn notes(&self, query: &str) -> Result<Vec<Note>, String> {
         let mut notes = Vec::new();
-        for shelf in Shelf::all() {
+        for shelf in MemoryFile::all() {
             notes.extend(self.open(shelf)?.1.into_iter().map(|text| Note { shelf, text: self.redactor.redact(text) }));
         }
         Ok(search(query, notes, |note| ("", &note.text)))
@@ -145,7 +145,7 @@ impl Memory {
     }
 
     /// Whether it was new.
-    pub fn add(&self, shelf: Shelf, text: &str) -> Result<bool, String> {
+    pub fn add(&self, shelf: MemoryFile, text: &str) -> Result<bool, String> {
         let text = self.admit(text)?;
         self.change(shelf, |entries| {
             let is_new = entries.iter().all(|entry| essence(entry) != essence(&text));
@@ -166,7 +166,7 @@ impl Memory {
             !old.trim().is_empty()
                 && note.text.contains(old.trim())
                 && target.is_none_or(|target| note.shelf.target == target)
-                && scope.is_none_or(|scope| note.shelf == Shelf::new(note.shelf.target, scope))
+                && scope.is_none_or(|scope| note.shelf == MemoryFile::new(note.shelf.target, scope))
         });
         if found.iter().any(|note| note.text == old.trim()) {
             found.retain(|note| note.text == old.trim());
@@ -188,7 +188,7 @@ impl Memory {
     }
 
     /// Whether that very entry was there.
-    pub fn swap(&self, shelf: Shelf, entry: &str, new: Option<String>) -> Result<bool, String> {
+    pub fn swap(&self, shelf: MemoryFile, entry: &str, new: Option<String>) -> Result<bool, String> {
         self.change(shelf, |entries| {
             let position = entries.iter().position(|known| self.redactor.redact(known.clone()) == entry);
             let new = new.filter(|new| entries.iter().all(|known| known == entry || essence(known) != essence(new)));
@@ -214,7 +214,7 @@ impl Memory {
     /// One writer at a time, among all processes. The file keeps its encoding where it can.
     fn change(
         &self,
-        shelf: Shelf,
+        shelf: MemoryFile,
         change: impl FnOnce(&mut Vec<String>) -> Result<bool, String>,
     ) -> Result<bool, String> {
         let path = self.path(shelf);

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Memory, Reach, Shelf, Target, listing};
+use super::{Memory, MemoryFile, Reach, Target, listing};
 use crate::kernel::{
     Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
 };
@@ -73,7 +73,7 @@ fn act(
             if notes.is_empty() { "Nothing.".to_owned() } else { listing(&notes) }
         }
         Action::Add => {
-            let shelf = Shelf::new(target, scope.unwrap_or(Reach::Project));
+            let shelf = MemoryFile::new(target, scope.unwrap_or(Reach::Project));
             if memory.add(shelf, &content)? {
                 format!("Added to {}.", shelf.label())
             } else {

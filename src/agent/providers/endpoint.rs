@@ -163,8 +163,11 @@ impl Endpoint {
 
     async fn send(&self, request: RequestBuilder, patience: Duration) -> Result<Response, ProviderError> {
         let preset = &self.model.preset;
+        let started = std::time::Instant::now();
+        tracing::debug!(preset = preset.id, "sending a request");
         let error = match timeout(patience, request.send()).await.map_err(|_| silent(patience))? {
             Ok(response) => {
+                tracing::debug!(status = %response.status(), elapsed = ?started.elapsed(), "the response began");
                 self.has_answered.store(true, Ordering::Relaxed);
                 return Ok(response);
             }

@@ -208,7 +208,7 @@ impl Provider for HttpProvider {
     }
 
     fn is_local(&self) -> bool {
-        self.model.preset.is_nearby()
+        self.model.preset.is_on_local_network()
     }
 
     fn sibling(&self) -> Option<Arc<dyn Provider>> {

@@ -12,7 +12,7 @@ use crate::kernel::{Answer, Delta, Epoch, Fault, Message, ProviderError, Request
 use crate::system::net::root_cause;
 
 #[derive(Serialize, Deserialize)]
-pub struct Asked {
+pub struct RelayRequest {
     pub preset_id: String,
     pub call: Call,
 }
@@ -25,7 +25,7 @@ pub enum Call {
 
 /// One line of the server's answer. Any but the first three is the last.
 #[derive(Serialize, Deserialize)]
-pub enum Said {
+pub enum RelayMessage {
     Text(String),
     Reasoning(String),
     Reset,
@@ -42,21 +42,21 @@ pub(super) async fn answer(
 ) -> Result<Answer, ProviderError> {
     let (session_id, epoch, messages) = (session_id.clone(), epoch.clone(), messages.to_vec());
     let call = Call::Chat { effort: model.effort, session_id, epoch, messages };
-    let mut lines = Lines::ask(relay, Asked { preset_id: model.preset.id.clone(), call }).await?;
+    let mut lines = Lines::ask(relay, RelayRequest { preset_id: model.preset.id.clone(), call }).await?;
     loop {
         match lines.next().await? {
-            Said::Text(text) => on_delta(Delta::Text(&text)),
-            Said::Reasoning(text) => on_delta(Delta::Reasoning(&text)),
-            Said::Answer(answer) => return Ok(answer),
+            RelayMessage::Text(text) => on_delta(Delta::Text(&text)),
+            RelayMessage::Reasoning(text) => on_delta(Delta::Reasoning(&text)),
+            RelayMessage::Answer(answer) => return Ok(answer),
             _ => on_delta(Delta::Reset),
         }
     }
 }
 
 pub(super) async fn serve(relay: &Relay, preset_id: &str, path: &str, body: Value) -> Result<Value, ProviderError> {
-    let asked = Asked { preset_id: preset_id.to_owned(), call: Call::Service { path: path.to_owned(), body } };
+    let asked = RelayRequest { preset_id: preset_id.to_owned(), call: Call::Service { path: path.to_owned(), body } };
     match Lines::ask(relay, asked).await?.next().await? {
-        Said::Served(answer) => Ok(answer),
+        RelayMessage::Served(answer) => Ok(answer),
         _ => Err(lost("it answered another question")),
     }
 }
@@ -67,7 +67,7 @@ struct Lines {
 }
 
 impl Lines {
-    async fn ask(relay: &Relay, asked: Asked) -> Result<Self, ProviderError> {
+    async fn ask(relay: &Relay, asked: RelayRequest) -> Result<Self, ProviderError> {
         let body = serde_json::to_vec(&asked).map_err(lost)?;
         let send = async {
             let request = crate::system::net::over_socket(relay.socket())?.post("http://relay/");
@@ -81,11 +81,11 @@ impl Lines {
         Ok(Self { response, unread: Vec::new() })
     }
 
-    async fn next(&mut self) -> Result<Said, ProviderError> {
+    async fn next(&mut self) -> Result<RelayMessage, ProviderError> {
         loop {
             if let Some(end) = memchr::memchr(b'\n', &self.unread) {
                 let said = serde_json::from_slice(self.unread.drain(..=end).as_slice()).map_err(lost)?;
-                return if let Said::Failed(error) = said { Err(error) } else { Ok(said) };
+                return if let RelayMessage::Failed(error) = said { Err(error) } else { Ok(said) };
             }
             let chunk = self.response.chunk().await.map_err(|error| lost(root_cause(&error)))?;
             self.unread.extend(chunk.ok_or_else(|| lost("it hung up"))?);

@@ -34,7 +34,7 @@ impl HttpService {
         }
         // A local server answers 500 to an input that is too long, which no waiting mends.
         let (preset, retry) = (model.preset.clone(), config.retry_policy());
-        let retry = if preset.is_nearby() { retry.impatient() } else { retry };
+        let retry = if preset.is_on_local_network() { retry.impatient() } else { retry };
         let endpoint = Endpoint::new(model, config.redactor());
         Ok(Self { preset, endpoint, retry })
     }

@@ -1,47 +1,39 @@
 //! What the gate asks of git. These run outside the sandbox, so they only read, and start no program of a project's.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use super::guard::subcommands;
 use super::places::Places;
 use super::shell::{Script, Simple};
 use crate::system::fs::AGENT_SETTINGS;
+use crate::system::process::Git;
 
 const MAX_REVISIONS: usize = 4;
 
-fn git(workspace: &Path, places: &Places) -> Option<Command> {
-    let mut git = Command::new(which::which_all("git").ok()?.find(|path| !places.is_in_workspace(path))?);
-    git.current_dir(workspace).args([
-        "--no-optional-locks",
-        "-c",
-        "core.fsmonitor=false",
-        "-c",
-        "protocol.allow=never",
-    ]);
-    git.stdin(Stdio::null()).stderr(Stdio::null());
-    Some(git)
+/// A git in the workspace is passed over, because a command of the model could have put it there.
+fn git(folder: &Path, places: &Places) -> Option<Git> {
+    let program = which::which_all("git").ok()?.find(|path| !places.is_in_workspace(path))?;
+    Some(Git::read_only(folder).program(program))
 }
 
 /// Whether the repository holds the present content of each file. Unlike an entry in the index, that cannot be
 /// forged by a command that has not read the file.
 pub fn holds(workspace: &Path, files: &[&Path], places: &Places) -> Option<Vec<bool>> {
     files.first()?;
-    let mut hashing = git(workspace, places)?;
-    let mut digests =
-        hashing.args(["hash-object", "--no-filters", "--"]).args(files).stdout(Stdio::piped()).spawn().ok()?;
-    let found = git(workspace, places)?.args(["cat-file", "--batch-check"]).stdin(digests.stdout.take()?).output();
-    digests.wait().ok()?;
-    Some(String::from_utf8(found.ok()?.stdout).ok()?.lines().map(|line| line.contains(" blob ")).collect())
+    let git = git(workspace, places)?;
+    let hash = ["hash-object", "--no-filters", "--"].map(Path::new);
+    let digests = git.run(hash.iter().chain(files)).ok()?;
+    let found = git.run_with_input(["cat-file", "--batch-check"], digests).ok()?;
+    Some(found.lines().map(|line| line.contains(" blob ")).collect())
 }
 
 /// An agent's settings file that a git command of this line would change. In the sandbox git would stop half-way.
 pub fn changed_setting(script: &Script, places: &Places) -> Option<String> {
     let commands = script.commands.iter().filter(|command| command.program() == "git");
     commands.flat_map(queries).find_map(|query| {
-        let mut git = git(&places.workspace, places)?;
-        let listed = git.args(query).arg("--").args(AGENT_SETTINGS).output().ok()?.stdout;
-        Some(String::from_utf8_lossy(&listed).lines().next()?.to_owned())
+        let arguments = query.iter().map(String::as_str).chain(["--"]).chain(AGENT_SETTINGS);
+        let listed = git(&places.workspace, places)?.run(arguments).ok()?;
+        listed.lines().next().map(str::to_owned)
     })
 }
 

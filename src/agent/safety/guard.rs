@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use super::danger::{DANGER, Shape, fits};
-use super::places::Places;
+use super::places::{Places, Vital};
 use super::shell::{Script, Simple, Word};
 
 #[derive(Default)]
@@ -211,7 +211,7 @@ impl Guard<'_> {
     }
 
     /// What these paths would wipe. `dir/*` is as good as `dir`.
-    fn wiped(&self, paths: &[PathBuf], word: &Word) -> Option<&'static str> {
+    fn wiped(&self, paths: &[PathBuf], word: &Word) -> Option<Vital> {
         let emptied =
             paths.iter().filter(|path| word.is_pattern && path.ends_with("*")).filter_map(|path| path.parent());
         paths
@@ -225,8 +225,9 @@ impl Guard<'_> {
     fn wreck(&mut self, target: &Word, command: &Simple, verb: &str) {
         let (paths, _) = self.paths(target, command);
         // `mv * sub/` and `chmod -R u+w .` are everyday work, and lose nothing.
-        let is_routine =
-            |what: &&str| what.starts_with("the workspace") && (command.program() != "mv" || target.is_pattern);
+        let is_routine = |what: &Vital| {
+            matches!(what, Vital::Workspace | Vital::GitHistory) && (command.program() != "mv" || target.is_pattern)
+        };
         if let Some(what) = self.wiped(&paths, target).filter(|what| !is_routine(what)) {
             self.found.refuse(format!("it {verb} {what}"));
         }

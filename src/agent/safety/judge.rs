@@ -39,7 +39,7 @@ pub async fn consult(
     match tokio::time::timeout(TIMEOUT, judge.answer(request, &mut |_| {})).await {
         Ok(Ok(answer)) => {
             let allows = answer.stop == Stop::Done
-                && Block::spoken(&answer.blocks).trim_matches([' ', '\n', '.', '*']).eq_ignore_ascii_case("allow");
+                && Block::text_of(&answer.blocks).trim_matches([' ', '\n', '.', '*']).eq_ignore_ascii_case("allow");
             (
                 allows.then_some(()).ok_or("the judge is not sure of it".to_owned()),
                 Some(Spend::of(judge, &answer, Purpose::Judge)),

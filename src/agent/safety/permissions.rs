@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use crate::config::{Home, Rule, Subject};
 use crate::kernel::{Scope, SessionId, Verdict};
 use crate::system::fs::{append_private, read_file, replace_private};
-use crate::system::text::{Decoder, sha256};
+use crate::system::text::{Decoder, check_version, sha256};
 
 const SCHEMA_VERSION: u32 = 2;
 
@@ -99,9 +99,7 @@ impl Permissions {
         let mut stored: Map<String, Value> =
             serde_json::from_str(&Decoder::default().decode(&bytes)).map_err(damaged)?;
         let version = stored.get("schema_version").and_then(Value::as_u64).unwrap_or(1);
-        if version > SCHEMA_VERSION.into() {
-            return Err(unusable(format!("its version, {version}, is newer than this kongming; upgrade it")));
-        }
+        check_version(Some(version), SCHEMA_VERSION).map_err(|newer| newer.explain(self.path.display()))?;
         // Version 1 held bare expressions.
         let lists = stored
             .iter_mut()

@@ -6,6 +6,26 @@ use std::sync::OnceLock;
 use super::danger::DANGER;
 use crate::config::Config;
 
+/// Something that nobody means to delete as a whole.
+#[derive(Clone, Copy)]
+pub enum Vital {
+    System,
+    Home,
+    Workspace,
+    GitHistory,
+}
+
+impl std::fmt::Display for Vital {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::System => "the system",
+            Self::Home => "a home folder",
+            Self::Workspace => "the workspace",
+            Self::GitHistory => "the workspace's git history",
+        })
+    }
+}
+
 /// Every path that its methods take has been resolved.
 #[derive(Clone)]
 pub struct Places {
@@ -154,20 +174,20 @@ impl Places {
     }
 
     /// What deleting this folder would wipe, if that is never meant.
-    pub fn wiped_by(&self, path: &Path) -> Option<&'static str> {
+    pub fn wiped_by(&self, path: &Path) -> Option<Vital> {
         let depth = path.iter().count();
         let git = self.workspace.join(".git");
         if depth <= 2 && !path.starts_with("/tmp") && (depth == 1 || path.is_dir()) {
-            Some("the system")
+            Some(Vital::System)
         } else if self.user_home.starts_with(path)
             || (depth == 3 && (path.starts_with("/home") || path.starts_with("/Users")))
         {
-            Some("a home folder")
+            Some(Vital::Home)
         } else if self.workspaces().any(|workspace| workspace.starts_with(path)) {
-            Some("the workspace")
+            Some(Vital::Workspace)
         } else {
             (path == git || ["objects", "refs"].iter().any(|vital| path == git.join(vital)))
-                .then_some("the workspace's git history")
+                .then_some(Vital::GitHistory)
         }
     }
 

@@ -34,9 +34,8 @@ impl LogReader {
             _ if line.is_empty() => {}
             _ => {
                 let value: Value = serde_json::from_slice(line).unwrap_or_default();
-                if let Some(version) = value["v"].as_u64().filter(|&version| version > u64::from(FORMAT_VERSION)) {
-                    return Err(SessionError::Newer { place: self.place.clone(), version });
-                }
+                crate::system::text::check_version(value["v"].as_u64(), FORMAT_VERSION)
+                    .map_err(|format| SessionError::Newer { place: self.place.clone(), format })?;
                 if Importer::recognises(&value) {
                     self.entries.extend(self.python.entry(&value, last + 1));
                 } else {

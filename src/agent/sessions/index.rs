@@ -14,7 +14,7 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, TransactionBehavio
 use super::codec::listing;
 use super::{Listing, Storage, storage_error};
 use crate::kernel::{SessionError, SessionId};
-use crate::system::fs::append_private;
+use crate::system::fs::{append_private, sqlite};
 
 const FILE: &str = "v1.db";
 const MARKERS: &str = "changed";
@@ -22,7 +22,6 @@ const MARKERS: &str = "changed";
 /// `words` is the session's row in `texts`, and null while that is out of date.
 const SCHEMA: &str = "
     PRAGMA synchronous = OFF;
-    PRAGMA secure_delete = ON;
     CREATE TABLE IF NOT EXISTS generation (value TEXT);
     CREATE TABLE IF NOT EXISTS sessions (
         id TEXT PRIMARY KEY, title TEXT, workspace TEXT, updated_ms INTEGER, bytes INTEGER, words INTEGER);
@@ -78,10 +77,10 @@ pub struct Index<'a> {
 impl<'a> Index<'a> {
     fn open(storage: &'a dyn Storage, folder: Option<&Path>) -> Result<Self, IndexError> {
         let db = match folder.map(|folder| folder.join(FILE)) {
-            // SQLite would make the file readable by all.
-            Some(path) if path.exists() || append_private(&path).is_ok() => Connection::open(path)?,
+            Some(path) if sqlite::create(&path).is_ok() => sqlite::open(&path)?,
             _ => Connection::open_in_memory()?,
         };
+        // Another process may be indexing every session, which takes longer than an ordinary write.
         db.busy_timeout(Duration::from_secs(60))?;
         db.execute_batch(SCHEMA)?;
         let mut index = Self { db, storage };

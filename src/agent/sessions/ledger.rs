@@ -82,8 +82,8 @@ impl Ledger {
                 let line: Line = match versioned(&line, "v", FORMAT_VERSION) {
                     Ok(line) => line,
                     Err(Unreadable::Damaged(_)) => continue,
-                    Err(Unreadable::Newer(version)) => {
-                        return Err(SessionError::Newer { place: path.display().to_string(), version });
+                    Err(Unreadable::Newer(format)) => {
+                        return Err(SessionError::Newer { place: path.display().to_string(), format });
                     }
                 };
                 let day = local_time(line.at_ms).date;

@@ -8,11 +8,12 @@ pub mod fuzz;
 mod index;
 mod ledger;
 mod memory;
+#[cfg(feature = "cluster")]
 mod nats;
 mod python;
 mod sqlite;
 mod store;
-#[cfg(test)]
+#[cfg(all(test, feature = "cluster"))]
 mod suite;
 mod trace;
 mod upgrade;

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::codec::{decode, encode};
 use super::{Log, Outputs, Storage, Stored};
 use crate::kernel::{Entry, Session, SessionError, SessionId};
-use crate::system::net::nats::{Address, Bus, Fault, Lock, Pen, Record, Topic};
+use crate::system::net::NatsAddress;
+use crate::system::net::nats::{Appender, Bus, Fault, Lock, Record, Topic};
 use crate::system::process::{host_name, now_ms};
 use crate::system::text::random_id;
 
@@ -20,7 +21,7 @@ use crate::system::text::random_id;
 const MAX_CHANGES: u64 = 20_000;
 
 pub struct NatsStore {
-    address: Address,
+    address: NatsAddress,
     /// The session that was read last, so that reading it again fetches only what is new.
     last_read: Mutex<Option<(SessionId, Replay)>>,
 }
@@ -79,7 +80,7 @@ impl From<Fault> for SessionError {
 }
 
 impl NatsStore {
-    pub fn new(address: Address) -> Self {
+    pub fn new(address: NatsAddress) -> Self {
         Self { address, last_read: Mutex::default() }
     }
 
@@ -91,7 +92,9 @@ impl NatsStore {
         let (topic, mut cache) = (self.topic(id)?, self.last_read.lock().unwrap_or_else(PoisonError::into_inner));
         let mut replay = cache.take().filter(|(known, _)| known == id).map(|(_, replay)| replay).unwrap_or_default();
         for record in topic.bus.wait(topic.all_after(replay.sequence))? {
-            let newer = |_| SessionError::Newer { place: self.place(id), version: 2 };
+            // A record has no version of its own. One of an unknown kind is from the format after ours.
+            let format = crate::system::text::NewerFormat(u64::from(crate::kernel::FORMAT_VERSION) + 1);
+            let newer = |_| SessionError::Newer { place: self.place(id), format };
             let body =
                 || if record.blob.is_some() { topic.bus.wait(topic.body(&record)) } else { Ok(record.inline.clone()) };
             replay.sequence = record.sequence;
@@ -113,7 +116,7 @@ impl NatsStore {
         Ok(look(&cache.insert((id.clone(), replay)).1))
     }
 
-    fn hold(&self, id: &SessionId) -> Result<(Lock, Pen, Arc<Bus>), SessionError> {
+    fn hold(&self, id: &SessionId) -> Result<(Lock, Appender, Arc<Bus>), SessionError> {
         let (topic, here) = (self.topic(id)?, host_name());
         let holder = format!("{here} {} {}", std::process::id(), random_id("lock"));
         let lock = topic.bus.wait(Lock::take(&topic.bus, &key(id), holder))?.map_err(|holder| {
@@ -205,7 +208,7 @@ impl Storage for NatsStore {
 
 struct NatsSession {
     id: SessionId,
-    pen: Pen,
+    pen: Appender,
     next_seq: u64,
     _lock: Lock,
 }

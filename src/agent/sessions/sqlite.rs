@@ -2,18 +2,19 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
 use async_trait::async_trait;
 use rusqlite::types::FromSql;
-use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, TransactionBehavior, params};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, TransactionBehavior, params};
 
 use super::codec::{decode, encode, lines};
 use super::{Log, Outputs, Storage, Stored, lock, storage_error};
 use crate::kernel::{Entry, Session, SessionError, SessionId};
-use crate::system::fs::PidLock;
+use crate::system::fs::{PidLock, sqlite};
+use crate::system::text::check_version;
 
-/// The version of the tables. Each entry carries its own.
+/// The version of the tables. It is in a table of ours, since `user_version` belongs to the file that we share. Each
+/// entry carries its own version.
 const SCHEMA_VERSION: u32 = 1;
 
 /// `position` counts rows, damaged ones too, so its key is what stops a stale writer.
@@ -30,8 +31,6 @@ const SCHEMA: &str = "
 const INSERT_ENTRY: &str = "INSERT INTO log_entries VALUES (?, ?, CAST(? AS TEXT))";
 const INSERT_OUTPUT: &str = "INSERT OR REPLACE INTO log_outputs VALUES (?, ?, ?)";
 
-const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
-
 pub struct SqliteStore {
     path: PathBuf,
     reader: Mutex<Option<Connection>>,
@@ -44,16 +43,10 @@ impl SqliteStore {
 
     fn connect(&self) -> Result<Connection, SessionError> {
         let failed = |error| storage_error(&self.path, error);
-        let db = Connection::open_with_flags(&self.path, OpenFlags::SQLITE_OPEN_READ_WRITE).map_err(failed)?;
-        db.busy_timeout(BUSY_TIMEOUT).map_err(failed)?;
-        // Any write may move text, and leave a copy that a later delete would not find.
-        db.pragma_update(None, "secure_delete", true).map_err(failed)?;
-        match schema_version(&db).map_err(failed)? {
-            version if version > SCHEMA_VERSION => {
-                Err(SessionError::Newer { place: self.path.display().to_string(), version: version.into() })
-            }
-            _ => Ok(db),
-        }
+        let db = sqlite::open(&self.path).map_err(failed)?;
+        check_version(Some(schema_version(&db).map_err(failed)?.into()), SCHEMA_VERSION)
+            .map_err(|format| SessionError::Newer { place: self.path.display().to_string(), format })?;
+        Ok(db)
     }
 
     /// Two processes that turn WAL on at once make one fail without waiting, so they take turns.
@@ -73,10 +66,7 @@ impl SqliteStore {
 
     fn connect_to_write(&self, id: &SessionId) -> Result<(Connection, PidLock), SessionError> {
         let lock = lock(&self.locks(), id.as_str(), id)?;
-        // SQLite would make the file readable by all, and its journals copy the file's mode.
-        if !self.path.exists() {
-            crate::system::fs::append_private(&self.path).map_err(|error| storage_error(&self.path, error))?;
-        }
+        sqlite::create(&self.path).map_err(|error| storage_error(&self.path, error))?;
         let db = self.connect()?;
         if self.checked(schema_version(&db))? < SCHEMA_VERSION {
             self.create_tables(&db)?;

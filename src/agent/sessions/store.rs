@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use async_trait::async_trait;
 
 use super::codec::{TITLE_CHARS, decode, encode, lines, listing};
-use super::{Export, Listing, Log, Storage, Stored, file, index, memory, nats, sqlite};
+use super::{Export, Listing, Log, Storage, Stored, file, index, memory, sqlite};
 use crate::config::{Backend, SessionSettings};
 use crate::kernel::{Archive, Entry, Record, Session, SessionError, SessionId};
 use crate::system::process::now_ms;
-use crate::system::text::{excerpt, find_all, headline, sha256};
+use crate::system::text::{excerpt, find_all, headline};
 
 pub struct Store {
     storage: Box<dyn Storage>,
@@ -28,9 +28,11 @@ impl Store {
     pub fn new(settings: &SessionSettings) -> Self {
         let (root, path) = (&settings.file_store_path, &settings.store_path);
         let (storage, index): (Box<dyn Storage>, _) = match settings.backend {
+            #[cfg(feature = "cluster")]
             Backend::Nats if let Some(address) = &settings.nats => {
-                let index = format!("nats-{}.index", &sha256(address.place() + &address.name)[..12]);
-                (Box::new(nats::NatsStore::new(address.clone())), Some(path.with_file_name(index)))
+                let index =
+                    format!("nats-{}.index", &crate::system::text::sha256(address.place() + &address.name)[..12]);
+                (Box::new(super::nats::NatsStore::new(address.clone())), Some(path.with_file_name(index)))
             }
             Backend::File | Backend::Nats => {
                 (Box::new(file::FileStore { root: root.clone() }), Some(root.join(".index")))

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::*;
 use crate::config::{Backend, SessionSettings};
 use crate::kernel::{Archive, Block, Message, Origin, Part, Record, ToolCall};
-use crate::system::net::nats::Address;
+use crate::system::net::NatsAddress;
 
 fn entry(seq: u64, record: Record) -> Entry {
     Entry::new(seq, crate::system::process::now_ms(), record)
@@ -129,7 +129,7 @@ macro_rules! on_every_backend {
                 let home = tempfile::tempdir().unwrap();
                 let (file_store_path, store_path) = (home.path().join("sessions"), home.path().join("new/sessions.db"));
                 let server = (backend == Backend::Nats).then(|| nats_server::Nats::start(home.path()));
-                let nats = server.as_ref().map(|it| Address::new(&it.url, "suite", Duration::from_secs(20), 1).unwrap());
+                let nats = server.as_ref().map(|it| NatsAddress::new(&it.url, "suite", Duration::from_secs(20), 1).unwrap());
                 super::$case(&Store::new(&SessionSettings { backend, file_store_path, store_path, nats })).await;
             }
         }

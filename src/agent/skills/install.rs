@@ -1,7 +1,6 @@
 //! Brings skills in from a folder or a git repository, and remembers where from.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
@@ -9,7 +8,8 @@ use tempfile::TempDir;
 
 use super::skill::{FILE, is_name};
 use super::{Place, Skill, Source};
-use crate::system::text::{Decoder, headline};
+use crate::system::process::Git;
+use crate::system::text::Decoder;
 
 const ORIGIN_FILE: &str = ".origin.json";
 const FORMAT_VERSION: u32 = 1;
@@ -32,14 +32,14 @@ impl Origin {
 }
 
 /// Skills that have been fetched, and are not installed yet.
-pub struct Parcel {
+pub struct SkillPackage {
     pub skills: Vec<Skill>,
     pub faults: Vec<String>,
     pub origin: Origin,
     _clone: Option<TempDir>,
 }
 
-impl Parcel {
+impl SkillPackage {
     /// `source` is a folder, or a git address with an optional `#branch`, `#tag` or `#commit`.
     pub fn fetch(source: &str, decoder: Decoder) -> anyhow::Result<Self> {
         let (url, revision) = source.rsplit_once('#').unwrap_or((source, "HEAD"));
@@ -142,17 +142,5 @@ pub(super) fn files(folder: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 fn git(folder: &Path, arguments: &[&str]) -> anyhow::Result<String> {
-    let mut command = Command::new("git");
-    let output = command
-        .args(arguments)
-        .current_dir(folder)
-        .env_remove("GIT_DIR")
-        .env_remove("GIT_WORK_TREE")
-        .stdin(Stdio::null())
-        .output();
-    let output = output.context("cannot run git; install it, or add a folder")?;
-    if !output.status.success() {
-        bail!("git {} failed: {}", arguments[0], headline(&String::from_utf8_lossy(&output.stderr), 400));
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    Git::new(folder).run(arguments).with_context(|| format!("git {} failed", arguments[0]))
 }

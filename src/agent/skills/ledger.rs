@@ -100,7 +100,7 @@ impl Ledger {
     }
 
     /// The one that a session gets when no binding or rollout says otherwise.
-    pub fn usual(&self) -> u32 {
+    pub fn current(&self) -> u32 {
         self.fallback(Some(self.stable)).unwrap_or(self.in_file)
     }
 
@@ -158,7 +158,7 @@ impl Ledger {
         let is_in = |rollout: &Rollout| {
             self.get(rollout.version).is_ok_and(|version| percentile(&version.digest, session) < rollout.share)
         };
-        let number = self.rollout().filter(is_in).map_or(self.usual(), |rollout| rollout.version);
+        let number = self.rollout().filter(is_in).map_or(self.current(), |rollout| rollout.version);
         self.pins.retain(|(id, _)| id != session);
         self.pins.drain(..self.pins.len().saturating_sub(MAX_PINS - 1));
         self.pins.push_back((session.to_owned(), number));
@@ -193,7 +193,7 @@ impl Ledger {
 
     /// Without a number, the one that is being rolled out, or else the latest that is staged.
     pub fn promote(&mut self, number: Option<u32>, share: u8) -> Result<u32, String> {
-        let (usual, running) = (self.usual(), self.rollout().map(|rollout| rollout.version));
+        let (usual, running) = (self.current(), self.rollout().map(|rollout| rollout.version));
         let staged = self.versions.iter().rfind(|version| version.state == State::Staged);
         let number = number.or(running).or(staged.map(|version| version.number));
         let number = number.ok_or("no version is staged; `kongming skills evolve` makes one")?;
@@ -221,7 +221,7 @@ impl Ledger {
 
     /// Returns the version that no longer serves.
     pub fn roll_back(&mut self, workspace: &str) -> Result<u32, String> {
-        let number = self.rollout().map_or(self.usual(), |rollout| rollout.version);
+        let number = self.rollout().map_or(self.current(), |rollout| rollout.version);
         if let Some(bound) = self.bound(workspace).filter(|&bound| bound != number && self.rollout().is_none()) {
             return Err(format!("this project is bound to version {bound}; `kongming skills unbind` undoes that"));
         }
@@ -232,7 +232,7 @@ impl Ledger {
 
     pub fn set_disabled(&mut self, number: u32, disabled: bool) -> Result<(), String> {
         let parent = self.get(number)?.parent;
-        if disabled && number == self.usual() && self.fallback(parent).is_none() {
+        if disabled && number == self.current() && self.fallback(parent).is_none() {
             return Err(format!("no version could serve in place of version {number}; remove the skill instead"));
         }
         self.edit(number, |version| version.disabled = disabled);

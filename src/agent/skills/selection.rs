@@ -34,7 +34,7 @@ pub fn change<T>(versions: &Versions, change: impl FnOnce(&mut Ledger) -> Result
 }
 
 pub fn here(config: &Config, ledger: &Ledger) -> u32 {
-    ledger.bound(&config.workspace.to_string_lossy()).unwrap_or(ledger.usual())
+    ledger.bound(&config.workspace.to_string_lossy()).unwrap_or(ledger.current())
 }
 
 /// The skill in that version, or in the one that serves here.

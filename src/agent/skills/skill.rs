@@ -109,7 +109,7 @@ impl Skill {
     }
 
     /// A copy without its hidden files, among which are its eval cases.
-    pub fn lend(&self) -> anyhow::Result<tempfile::TempDir> {
+    pub fn copy_to_temp(&self) -> anyhow::Result<tempfile::TempDir> {
         let copy = tempfile::tempdir()?;
         self.copy_to(copy.path())?;
         let file = find_named(copy.path(), &[FILE]).unwrap_or(copy.path().join(FILE));

@@ -79,7 +79,7 @@ impl<'a> Versions<'a> {
     pub fn record(&self, ledger: &Ledger, workspace: &str) -> Value {
         json!({
             "name": self.skill.name,
-            "serving": ledger.usual(),
+            "serving": ledger.current(),
             "rollout": ledger.rollout(),
             "bound": ledger.bound(workspace),
             "in_file": ledger.in_file,

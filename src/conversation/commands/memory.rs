@@ -4,14 +4,14 @@ use anyhow::anyhow;
 
 use super::Effect;
 use crate::agent::Agent;
-use crate::agent::memory::{Memory, Reach, Shelf, Target, listing};
+use crate::agent::memory::{Memory, MemoryFile, Reach, Target, listing};
 use crate::conversation::first_word;
 
 /// `add TEXT`, `user TEXT`, `remove TEXT`, or words to search for.
 pub fn memory(agent: &mut Agent, line: &str) -> anyhow::Result<Effect> {
     let (memory, words) = (Memory::new(agent.config()), agent.config().words());
     let add = |target, text| {
-        let shelf = Shelf::new(target, Reach::Project);
+        let shelf = MemoryFile::new(target, Reach::Project);
         let file = agent.config().home.show(&memory.path(shelf));
         let said =
             |is_new| if is_new { words.fill("memory.added", &[&file]) } else { words.fill("memory.known", &[&file]) };

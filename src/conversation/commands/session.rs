@@ -128,7 +128,7 @@ fn sessions(agent: &Agent) -> anyhow::Result<Effect> {
 fn last_words(history: &History) -> String {
     let said = history.transcript().rev().filter_map(|(_, message)| match &**message {
         Message::User { origin: Origin::Person, parts } => Some(format!("› {}", headline(Part::typed(parts), 200))),
-        Message::Assistant { blocks } => Some(headline(&Block::spoken(blocks), 300)).filter(|text| !text.is_empty()),
+        Message::Assistant { blocks } => Some(headline(&Block::text_of(blocks), 300)).filter(|text| !text.is_empty()),
         _ => None,
     });
     let mut lines: Vec<String> = said.take(PREVIEWED_MESSAGES).collect();

@@ -4,7 +4,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::worker;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError};
 use crate::features::cluster::agent_run;
 use crate::system::console;
@@ -16,7 +16,7 @@ pub struct Worker {
     #[arg(long, value_name = "URL")]
     nats_url: Option<String>,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 impl Worker {

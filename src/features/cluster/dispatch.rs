@@ -12,20 +12,21 @@ use super::Workspace;
 use super::report::{Line, Report, Ticket, VERSION, Word, encode};
 use super::workspace::Listing;
 use crate::kernel::{Checkpoints, EventKind, Outcome, Part, Proxy, Scope, Status};
-use crate::system::net::nats::{Address, Bus, Topic, patiently};
+use crate::system::net::NatsAddress;
+use crate::system::net::nats::{Bus, Topic, patiently};
 
 pub(super) const WORKERS: &str = "workers";
 /// How long a worker has to wind down before the job is ended without it.
 const WIND_DOWN: Duration = Duration::from_secs(15);
 
 /// Connects without blocking the caller's thread.
-pub async fn reach(address: &Address) -> anyhow::Result<Arc<Bus>> {
+pub async fn reach(address: &NatsAddress) -> anyhow::Result<Arc<Bus>> {
     let address = address.clone();
     Ok(tokio::task::spawn_blocking(move || Bus::at(&address)).await??)
 }
 
 /// An `Err` says why new runs are refused.
-pub async fn has_worker(address: &Address) -> anyhow::Result<Arc<Bus>> {
+pub async fn has_worker(address: &NatsAddress) -> anyhow::Result<Arc<Bus>> {
     let bus = reach(address).await?;
     ensure!(
         bus.is_answered(WORKERS).await,
@@ -36,7 +37,7 @@ pub async fn has_worker(address: &Address) -> anyhow::Result<Arc<Bus>> {
 }
 
 pub struct Dispatch<'a> {
-    pub address: &'a Address,
+    pub address: &'a NatsAddress,
     /// The same id again follows the job that has it.
     pub id: String,
     pub lane: u32,

@@ -9,7 +9,7 @@ use tokio::sync::{Mutex, mpsc};
 use super::report::{Line, Report, Word, encode};
 use super::workspace::{Listing, Workspace};
 use crate::kernel::{Command, Control, Event, EventKind, EventSink, Reply, Scope};
-use crate::system::net::nats::{Fault, Pen};
+use crate::system::net::nats::{Appender, Fault};
 
 /// Whoever waits for a child may be gone for good.
 const CHILDS_PATIENCE: Duration = Duration::from_secs(3600);
@@ -17,7 +17,7 @@ const CHILDS_PATIENCE: Duration = Duration::from_secs(3600);
 /// What a running job has told its host.
 pub struct Progress {
     pub(super) line: Line,
-    pub(super) pen: Mutex<Pen>,
+    pub(super) pen: Mutex<Appender>,
     /// Starts the keys of this attempt's questions.
     pub(super) attempt: u64,
     pub(super) workspace: Workspace,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::kernel::{Event, Outcome, Part, Question, Reply};
-use crate::system::net::nats::{Bus, Fault, Pen, Topic};
+use crate::system::net::nats::{Appender, Bus, Fault, Topic};
 
 pub const VERSION: u32 = 1;
 /// A lane for each depth, or parents that wait for their children would take every slot.
@@ -70,7 +70,7 @@ impl Line {
         self.words.take("word", encode(word)).await.map(drop)
     }
 
-    pub async fn take(&self, report: &Report) -> Result<Pen, Fault> {
+    pub async fn take(&self, report: &Report) -> Result<Appender, Fault> {
         self.reports.take(report.kind(), encode(report)).await
     }
 }

@@ -20,7 +20,8 @@ use super::report::{LANES, Line, Report, Ticket, VERSION};
 use super::workspace::{Listing, Workspace};
 use crate::config::Config;
 use crate::kernel::{Control, Event, EventKind, EventSink, Outcome};
-use crate::system::net::nats::{Address, Bus, Fault, Record, Topic, patiently};
+use crate::system::net::NatsAddress;
+use crate::system::net::nats::{Bus, Fault, Record, Topic, patiently};
 use crate::system::process::{host_name, local_time, now_ms};
 use crate::system::text::versioned;
 
@@ -50,7 +51,7 @@ struct Worker {
 /// Takes jobs until `stop` is ready, and then hands back those under way. `log` gets a line for each.
 pub async fn serve(
     config: &Config,
-    address: &Address,
+    address: &NatsAddress,
     work: Work,
     log: fn(&str),
     stop: impl Future,
@@ -161,7 +162,7 @@ impl Worker {
             None => Report::Files { base: ticket.files.clone(), now: ticket.files.clone() },
         };
         let Report::Files { base, now } = latest else { bail!("its record of files is damaged") };
-        let copy = Copy::claim(&self.config.home.root.join("workspaces"), ticket.copy.as_deref())?;
+        let copy = Copy::claim(&self.config.home.cache.join("workspaces"), ticket.copy.as_deref())?;
         let mut progress = Progress {
             attempt: pen.last,
             pen: pen.into(),

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::{Agent, Options, Request, Schema, SessionChoice};
-use crate::config::{Config, STAND_IN};
+use crate::config::{Config, SCRIPTED_PRESET};
 use crate::kernel::{AnswerFormat, Capabilities, Control, EventSink, Outcome, Part, Provider, SessionId, Status, Tool};
 
 /// A trial uses none of the user's own set-up, has no effect that outlasts it, and has no cost that goes uncounted.
@@ -46,7 +46,7 @@ async fn converse(job: Job) -> anyhow::Result<Outcome> {
         capabilities.remove(Capabilities::NETWORK);
         config.catalog.add_stand_in()?;
         let settings = &mut config.settings;
-        settings.model.preset_id = STAND_IN.to_owned();
+        settings.model.preset_id = SCRIPTED_PRESET.to_owned();
         settings.model.reasoning_effort = None;
         settings.compactor.preset_id = None;
         settings.runner.max_cost = None;

@@ -58,7 +58,7 @@ impl Draft<'_> {
                     messages.push(self.relative(&texts.collect::<Vec<_>>().join("\n\n")));
                 }
                 Message::Assistant { blocks } => {
-                    answer = self.relative(&Block::spoken(blocks));
+                    answer = self.relative(&Block::text_of(blocks));
                     let is_kept = |call: &&ToolCall| REPEATABLE.contains(&&*call.name) && !failed.contains(&*call.id);
                     for call in Block::calls(blocks).filter(is_kept) {
                         let mut arguments: Map<String, Value> =

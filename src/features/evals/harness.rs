@@ -68,7 +68,7 @@ impl Harness {
         // A result has to measure one model, and must not depend on one user's set-up.
         settings.model.fallbacks.clear();
         settings.sandbox.writable.clear();
-        let jobs = if config.model().is_ok_and(|model| model.preset.is_nearby()) { 1 } else { 4 };
+        let jobs = if config.model().is_ok_and(|model| model.preset.is_on_local_network()) { 1 } else { 4 };
         let cancel = CancellationToken::new();
         let spent = Cell::new(0.0);
         Ok(Self { config, cancel, jobs, judge_preset: None, pricing: None, max_cost: None, spent })

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Task;
 use super::task::{Move, Scoring};
-use crate::config::STAND_IN;
+use crate::config::SCRIPTED_PRESET;
 use crate::kernel::{Answer, Block, Delta, Pricing, Provider, ProviderError, Request, ToolCall};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,11 +61,11 @@ fn script(task: &Task) -> Vec<Move> {
 #[async_trait]
 impl Provider for ScriptedModel {
     fn preset_id(&self) -> &str {
-        STAND_IN
+        SCRIPTED_PRESET
     }
 
     fn identity(&self) -> String {
-        STAND_IN.to_owned()
+        SCRIPTED_PRESET.to_owned()
     }
 
     fn pricing(&self) -> Option<&Pricing> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::{Lesson, Lessons};
-use crate::agent::memory::{Memory, Reach, Shelf, Target, essence};
+use crate::agent::memory::{Memory, MemoryFile, Reach, Target, essence};
 use crate::config::Config;
 use crate::system::text::{choices, headline, sha256};
 
@@ -17,14 +17,14 @@ impl Lesson {
     }
 
     /// One that names no workspace holds everywhere.
-    fn place(&self, config: &Config) -> (Memory, Shelf) {
+    fn place(&self, config: &Config) -> (Memory, MemoryFile) {
         let target = match (self.suggested_target.as_deref(), self.kind.as_str()) {
             (Some("user"), _) => Target::User,
             (_, "error") => Target::Errors,
             _ => Target::Memory,
         };
         let scope = if self.workspace.is_some() { Reach::Project } else { Reach::Global };
-        (Memory::of(config, Path::new(self.workspace.as_deref().unwrap_or_default())), Shelf::new(target, scope))
+        (Memory::of(config, Path::new(self.workspace.as_deref().unwrap_or_default())), MemoryFile::new(target, scope))
     }
 }
 

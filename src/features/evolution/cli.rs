@@ -8,7 +8,7 @@ use super::reviewer;
 use crate::agent::extension::AgentView;
 use crate::agent::sessions::Store;
 use crate::agent::{Agent, Options};
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError};
 use crate::features::evolution::slash::{act, describe};
 use crate::features::evolution::{Choice, Lesson, Lessons};
@@ -23,7 +23,7 @@ pub struct Evolve {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 #[derive(Subcommand)]

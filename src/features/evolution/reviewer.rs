@@ -207,5 +207,5 @@ pub fn review(
         let ended = tokio::time::timeout(timeout, runner.run(task)).await;
         review.conclude(ended.map_or(Some("it ran out of time".to_owned()), |outcome| outcome.error))
     };
-    Ok((work, model.preset.is_nearby()))
+    Ok((work, model.preset.is_on_local_network()))
 }

@@ -24,13 +24,9 @@ fn failed(path: &Path, why: impl std::fmt::Display) -> String {
 }
 
 /// The Python kongming-agent's own versions are all read as the first.
-fn check_version(record: &Value, path: &Path) -> Result<(), String> {
-    match record["kongming_format"].as_u64() {
-        Some(version) if version > FORMAT_VERSION => {
-            Err(failed(path, "it is from a newer kongming; upgrade to open it"))
-        }
-        _ => Ok(()),
-    }
+fn refuse_newer(record: &Value, path: &Path) -> Result<(), String> {
+    crate::system::text::check_version(record["kongming_format"].as_u64(), FORMAT_VERSION)
+        .map_err(|newer| newer.explain(path.display()))
 }
 
 /// An id from a file or a person, made safe as a file's name.
@@ -61,7 +57,7 @@ impl Lessons {
         let text = Self::text(path)?;
         let record = serde_json::from_str::<serde_json::Map<_, _>>(if text.is_empty() { "{}" } else { &text });
         let record = record.map_err(|error| failed(path, format!("{error}; fix the file or move it away")))?.into();
-        check_version(&record, path).map(|()| record)
+        refuse_newer(&record, path).map(|()| record)
     }
 
     fn write(path: &Path, mut record: Value) -> Result<(), String> {
@@ -77,7 +73,7 @@ impl Lessons {
         {
             line.retain(|_, value| !value.is_null());
             let line = Value::Object(line);
-            check_version(&line, &path)?;
+            refuse_newer(&line, &path)?;
             let Ok(mut lesson) = serde_json::from_value::<Lesson>(line) else { continue };
             lesson.status = self.decision(&lesson)?["decision"].as_str().unwrap_or(OPEN).to_owned();
             lessons.push(lesson);

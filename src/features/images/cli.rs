@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::agent::services;
 use crate::config::ConfigError;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::system::console;
 
 #[derive(Args)]
@@ -32,7 +32,7 @@ pub struct Image {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 impl Image {
@@ -41,7 +41,7 @@ impl Image {
         let settings = &mut config.settings.image;
         settings.preset_id = self.model_preset.or(settings.preset_id.take());
         settings.size = self.size.or(settings.size.take());
-        let illustrator = services::illustrator(&config)?;
+        let image_generator = services::image_generator(&config)?;
 
         let free = || {
             crate::system::fs::numbered("image").map(|name| name + ".png").find(|name| !config.cwd.join(name).exists())
@@ -52,12 +52,12 @@ impl Image {
         ensure!(!path.exists() || (self.force && path.is_file()), taken());
 
         if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
-            console::note(&format!("Drawing with {}…", illustrator.service.model()));
+            console::note(&format!("Drawing with {}…", image_generator.service.model()));
         }
-        let bytes = illustrator.draw(&self.prompt.join(" "), &path).await.map_err(anyhow::Error::msg)?;
+        let bytes = image_generator.draw(&self.prompt.join(" "), &path).await.map_err(anyhow::Error::msg)?;
         crate::system::fs::replace(&path, &bytes).with_context(|| format!("cannot write {}", name.display()))?;
         let record =
-            json!({"path": path.to_string_lossy(), "model": illustrator.service.model(), "bytes": bytes.len()});
+            json!({"path": path.to_string_lossy(), "model": image_generator.service.model(), "bytes": bytes.len()});
         if self.json {
             console::json(&record)?;
         } else {

@@ -18,8 +18,8 @@ struct Images;
 
 impl Extension for Images {
     fn tools(&self, setup: &ToolSetup<'_>) -> Vec<ToolEntry> {
-        let illustrator = services::illustrator(setup.config).map_err(|error| error.0);
+        let image_generator = services::image_generator(setup.config).map_err(|error| error.0);
         let has_model = setup.config.settings.image.preset_id.is_some();
-        vec![ToolEntry::new(has_model, GenerateImage { environment: setup.environment.clone(), illustrator })]
+        vec![ToolEntry::new(has_model, GenerateImage { environment: setup.environment.clone(), image_generator })]
     }
 }

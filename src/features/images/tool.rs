@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::agent::tools::Knowledge;
-use crate::agent::tools::{Illustrator, ToolEnvironment};
+use crate::agent::tools::{ImageGenerator, ToolEnvironment};
 use crate::kernel::{
     Access, Capabilities, FileView, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
     ViewSource, parse_arguments,
@@ -17,7 +17,7 @@ use crate::system::text::headline;
 pub struct GenerateImage {
     pub environment: Arc<ToolEnvironment>,
     /// The image service, or the reason why the settings provide none.
-    pub illustrator: Result<Illustrator, String>,
+    pub image_generator: Result<ImageGenerator, String>,
 }
 
 #[derive(Deserialize)]
@@ -53,9 +53,9 @@ impl Tool for GenerateImage {
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
         let Arguments { prompt, path, size } = parse_arguments(arguments)?;
-        let mut illustrator = self.illustrator.clone()?;
+        let mut image_generator = self.image_generator.clone()?;
         let path = self.environment.resolve(&path);
-        illustrator.size = size.filter(|size| !size.is_empty()).or(illustrator.size);
+        image_generator.size = size.filter(|size| !size.is_empty()).or(image_generator.size);
         self.environment.ensure_not_orphaned(&path)?;
         let existing = crate::system::fs::read_file(&path, 64).ok();
         if let Some(existing) = &existing
@@ -64,7 +64,7 @@ impl Tool for GenerateImage {
             let shown = self.environment.show(&path);
             return Err(format!("{shown} exists, and you have not seen it. Choose another path, or read it first."));
         }
-        let drawn = context.cancel.run_until_cancelled(illustrator.draw(&prompt, &path)).await;
+        let drawn = context.cancel.run_until_cancelled(image_generator.draw(&prompt, &path)).await;
         let bytes = drawn.ok_or("The user interrupted it.")?.map_err(|why| format!("No picture was saved: {why}"))?;
         let shown = self.environment.show(&path);
         let saved = crate::system::fs::replace_if_unchanged(&path, existing.as_deref(), &bytes);

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::features::schedules::Schedules;
 use crate::features::schedules::slash::Action;
 use crate::system::console;
@@ -15,7 +15,7 @@ pub struct Schedule {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 impl Schedule {

@@ -14,7 +14,7 @@ use super::task::{Lifecycle, Task};
 use super::{Result, when};
 use crate::config::{ConfigError, Home};
 use crate::system::fs::{append_lines, append_private, read_file, replace_private, wait_for_lock};
-use crate::system::text::Decoder;
+use crate::system::text::{Decoder, check_version};
 
 pub const VERSION: u64 = 1;
 const PYTHON_VERSION: u64 = 6;
@@ -37,9 +37,8 @@ fn damaged(path: &Path) -> impl Fn(serde_json::Error) -> ConfigError {
     move |error| ConfigError(format!("{} is damaged: {error}. Mend or remove it.", path.display()))
 }
 
-fn check_version(path: &Path, found: u64, known: u64) -> Result<()> {
-    let refusal = || format!("{} has format {found}, from a newer kongming. Upgrade to use it.", path.display());
-    if found > known { Err(ConfigError(refusal())) } else { Ok(()) }
+fn refuse_newer(path: &Path, found: Option<u64>, known: u64) -> Result<()> {
+    check_version(found, known).map_err(|newer| ConfigError(newer.explain(path.display())))
 }
 
 fn bytes(path: &Path) -> Result<Option<Vec<u8>>> {
@@ -51,7 +50,7 @@ fn bytes(path: &Path) -> Result<Option<Vec<u8>>> {
 
 fn without_version(mut record: Value, path: &Path) -> Result<Value> {
     let version = record.as_object_mut().and_then(|fields| fields.shift_remove("v")?.as_u64());
-    check_version(path, version.unwrap_or(VERSION), VERSION).map(|()| record)
+    refuse_newer(path, version, VERSION).map(|()| record)
 }
 
 fn encode(record: &impl Serialize, path: &Path) -> Result<String> {
@@ -155,7 +154,7 @@ impl Store {
         }
         let text = Decoder::default().decode(&bytes(&path)?.unwrap_or_default());
         let python: Python<'_> = serde_json::from_str(&text).map_err(damaged(&path))?;
-        check_version(&path, python.schema_version, PYTHON_VERSION)?;
+        refuse_newer(&path, Some(python.schema_version), PYTHON_VERSION)?;
         let mut warnings = Vec::new();
         for (index, raw) in python.tasks.iter().enumerate() {
             let unread = |why: &str| format!("task {} of {} is left out: {why}.", index + 1, path.display());

@@ -27,7 +27,7 @@ pub fn read(chat: &Chat, archive: &dyn Archive) -> Result<Reading, String> {
             Message::User { origin: Origin::Person, parts } => reading.asked(Part::typed(parts)),
             Message::User { .. } => {}
             Message::Assistant { blocks } => {
-                reading.said(&Block::spoken(blocks));
+                reading.said(&Block::text_of(blocks));
                 for call in Block::calls(blocks) {
                     reading.called(&call.id, &call.name, &serde_json::from_str(&call.arguments).unwrap_or_default());
                 }

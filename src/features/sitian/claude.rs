@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::logs::{list, spoken, text};
+use super::logs::{list, text, text_of};
 use super::source::claude_projects;
 use super::thread::Reading;
 use crate::config::Config;
@@ -27,14 +27,14 @@ pub fn take(reading: &mut Reading, record: &Value) {
     let blocks = |kind: &'static str| list(content).iter().filter(move |block| block["type"] == kind);
     match text(&record["type"]) {
         "ai-title" if record["aiTitle"].is_string() => text(&record["aiTitle"]).clone_into(&mut reading.thread.title),
-        "assistant" if record["isApiErrorMessage"] == true => reading.failed(&spoken(content)),
+        "assistant" if record["isApiErrorMessage"] == true => reading.failed(&text_of(content)),
         "assistant" => {
-            reading.said(&spoken(content));
+            reading.said(&text_of(content));
             blocks("tool_use").for_each(|call| reading.called(text(&call["id"]), text(&call["name"]), &call["input"]));
         }
         "user" => {
             for result in blocks("tool_result") {
-                let output = spoken(&result["content"]);
+                let output = text_of(&result["content"]);
                 let ended = match result["is_error"] == true {
                     true => output.starts_with("Exit code").then_some(Err(&*output)),
                     false => Some(Ok(&*output)),
@@ -45,7 +45,7 @@ pub fn take(reading: &mut Reading, record: &Value) {
                     task["subject"].as_str().into_iter().for_each(|step| reading.planned(text(&task["id"]), step));
                 }
             }
-            match spoken(content).trim() {
+            match text_of(content).trim() {
                 said if said.starts_with("[Request interrupted") => reading.settled(),
                 // Slash commands and their output are stored in the user's role, in tags.
                 said if said.is_empty()

@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use crate::config::Config;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::features::sitian::observer;
 use crate::features::sitian::{self, Files, Scan, Scope, State};
 use crate::system::console;
@@ -24,7 +24,7 @@ pub struct Sitian {
     #[arg(long, value_name = "DIR", global = true)]
     root_dir: Option<PathBuf>,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 #[derive(Subcommand)]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::logs::{list, spoken, text};
+use super::logs::{list, text, text_of};
 use super::thread::Reading;
 
 pub fn take(reading: &mut Reading, record: &Value) {
@@ -34,8 +34,8 @@ pub fn take(reading: &mut Reading, record: &Value) {
 
 fn item(reading: &mut Reading, item: &Value) {
     match text(&item["type"]) {
-        "UserMessage" => reading.asked(&spoken(&item["content"])),
-        "AgentMessage" => reading.said(&spoken(&item["content"])),
+        "UserMessage" => reading.asked(&text_of(&item["content"])),
+        "AgentMessage" => reading.said(&text_of(&item["content"])),
         "CommandExecution" => {
             let command = match &list(&item["command"]).iter().map(text).collect::<Vec<_>>()[..] {
                 [_shell, "-c" | "-lc", line] => (*line).to_owned(),

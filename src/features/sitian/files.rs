@@ -77,12 +77,8 @@ impl Files {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Value::Null,
             Err(error) => return Err(self.unusable(name, error)),
         };
-        if let Some(version) = value["version"].as_u64().filter(|&version| version > VERSION) {
-            bail!(ConfigError(format!(
-                "{} has format version {version}, which is newer than this kongming. It was left untouched; upgrade kongming to open it.",
-                self.root.join(name).display()
-            )));
-        }
+        crate::system::text::check_version(value["version"].as_u64(), VERSION)
+            .map_err(|newer| ConfigError(newer.explain(self.root.join(name).display())))?;
         Ok(serde_json::from_value(value).unwrap_or_default())
     }
 

@@ -72,7 +72,7 @@ pub fn list(value: &Value) -> &[Value] {
 }
 
 /// A string, or the text of a list of blocks.
-pub fn spoken(content: &Value) -> String {
+pub fn text_of(content: &Value) -> String {
     let blocks = list(content).iter().filter_map(|block| block["text"].as_str());
     content.as_str().into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
 }

@@ -8,13 +8,13 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::services;
+use crate::config::flags::LocationFlags;
 use crate::config::flags::ModelChoice;
-use crate::config::flags::Place;
 use crate::config::{Config, ConfigError};
 use crate::features::slides::{
     DeckBuilder, Look, MAX_MIB, Outline, OutlinePrompt, Theme, extract_outline, is_deck, is_replaceable,
 };
-use crate::features::support::consultant::Consultant;
+use crate::features::support::model_caller::ModelCaller;
 use crate::kernel::Part;
 use crate::system::console;
 use crate::system::fs::{read_file, read_limited, replace, resolve};
@@ -52,7 +52,7 @@ pub struct Slides {
     #[command(flatten)]
     model: ModelChoice,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 struct UserPath {
@@ -96,7 +96,7 @@ impl Slides {
             |name: &Path, why| usage(format!("{} {why}. Name another deck with -o, or pass --force.", name.display()));
         ensure!(is_free, taken(&deck.shown, "holds work that may not be in an outline"));
         if self.draw {
-            services::illustrator(&config)?;
+            services::image_generator(&config)?;
         }
 
         let is_topic = given.is_none();
@@ -182,19 +182,19 @@ impl Slides {
         builder: &DeckBuilder,
         file: &UserPath,
     ) -> anyhow::Result<Result<String, u8>> {
-        let mut consultant = Consultant::new(config, "writing the outline")?;
-        let attacher = consultant.agent.attacher();
+        let mut model_caller = ModelCaller::new(config, "writing the outline")?;
+        let attacher = model_caller.agent.attacher();
         let cancel = CancellationToken::new();
         let sources = self.from.iter().map(|path| Ok((path.display().to_string(), attacher.attach(path, &cancel)?)));
         let sources = sources.collect::<Result<Vec<_>, ConfigError>>()?;
         let prompt = OutlinePrompt { topic: self.subject.join(" "), sources, may_draw: self.draw };
         let (mut message, warnings) = prompt.message(config.model()?.preset.window() / 2);
         for warning in &warnings {
-            consultant.warn(warning);
+            model_caller.warn(warning);
         }
         let mut text = String::new();
         for _ in 0..=MAX_REPAIRS {
-            text = match consultant.ask(message).await? {
+            text = match model_caller.ask(message).await? {
                 Ok(outcome) => extract_outline(&outcome.text),
                 Err(code) => return Ok(Err(code)),
             };
@@ -210,12 +210,12 @@ impl Slides {
 
 /// Saves each picture as soon as it is drawn, so that no picture is paid for twice.
 async fn draw(config: &Config, pictures: Vec<(String, PathBuf)>) -> anyhow::Result<()> {
-    let illustrator = services::illustrator(config)?;
+    let image_generator = services::image_generator(config)?;
     let progress = Progress::new(pictures.len());
     for (description, path) in pictures {
         if !path.exists() {
             let failed = |why| anyhow!("cannot draw {}: {why}", path.display());
-            let bytes = illustrator.draw(&description, &path).await.map_err(failed)?;
+            let bytes = image_generator.draw(&description, &path).await.map_err(failed)?;
             replace(&path, &bytes).map_err(|error| failed(error.to_string()))?;
         }
         progress.step(None);

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::agent::check_tool_names;
 use crate::agent::children::Roles;
 use crate::config::ConfigError;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::system::console;
 use crate::system::text::{headline, table};
 
@@ -18,7 +18,7 @@ pub struct Agents {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 #[derive(Subcommand)]

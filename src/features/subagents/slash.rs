@@ -46,7 +46,7 @@ fn conversation_of(child: &ChildState, state: &AgentState) -> Vec<Output> {
                 outputs.push(Output::Text(format!("{}: {}", message.speaker(), clip(&message.plain(), SHOWN_BYTES))));
             }
             Message::Assistant { blocks } => {
-                let spoken = Block::spoken(blocks);
+                let spoken = Block::text_of(blocks);
                 if !spoken.trim().is_empty() {
                     outputs.push(Output::Markdown(clip(&spoken, SHOWN_BYTES).to_owned()));
                 }

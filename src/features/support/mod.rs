@@ -2,9 +2,9 @@
 //! `agent::extension`, and slash commands through `conversation::commands`.
 
 pub mod background;
-pub mod consultant;
 #[cfg(feature = "web")]
 pub mod http;
+pub mod model_caller;
 #[cfg(test)]
 #[cfg(feature = "web")]
 pub mod openapi;

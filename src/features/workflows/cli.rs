@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::tool::Workflows;
 use super::{modes, store};
 use crate::config::flags::GateFlags;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError, parse_data, read_bytes};
 use crate::features::support::subcommand::CallTool;
 use crate::features::workflows::slash::{payload, report, runs};
@@ -23,7 +23,7 @@ pub struct Workflow {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 #[derive(Subcommand)]

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::system::fs::{LockError, PidLock, create_private_dir, open_regular, read_file, replace_private};
 use crate::system::process::now_ms;
-use crate::system::text::{choices, headline, random_id};
+use crate::system::text::{check_version, choices, headline, random_id};
 
 const VERSION: u64 = 1;
 const MANIFEST: &str = "workflow.json";
@@ -59,9 +59,7 @@ impl Manifest {
             return Err(format!("There is no workflow \"{}\". List the workflows to see their ids.", headline(id, 80)));
         }
         let written: Value = read_json(&dir.join(MANIFEST))?;
-        if written["version"].as_u64().is_some_and(|version| version > VERSION) {
-            return Err(format!("Workflow {id} was written by a newer kongming. Upgrade to use it."));
-        }
+        check_version(written["version"].as_u64(), VERSION).map_err(|newer| newer.explain(format!("Workflow {id}")))?;
         let mut manifest = Self::deserialize(written)
             .map_err(|error| format!("The {MANIFEST} of {id} is damaged ({error}). Start a new run."))?;
         let is_held = |file: std::fs::File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));

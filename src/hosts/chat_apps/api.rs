@@ -37,7 +37,7 @@ pub fn required_variable(config: &Config, app: App, name: &str) -> Result<String
 }
 
 pub fn unreachable(error: reqwest::Error) -> Fault {
-    Fault::Passing(format!("cannot reach it: {}", net::root_cause(&error.without_url())))
+    Fault::Transient(format!("cannot reach it: {}", net::root_cause(&error.without_url())))
 }
 
 impl Api {

@@ -80,7 +80,7 @@ impl OutboxSender<'_> {
         let drop_reason = match sent {
             Ok(()) => None,
             Err(Fault::Refused(why)) => Some(why),
-            Err(Fault::Passing(why)) if should_give_up => Some(why),
+            Err(Fault::Transient(why)) if should_give_up => Some(why),
             Err(fault) => {
                 throttle.failing_since.get_or_insert(now);
                 throttle.ready_at = throttle.ready_at.max(now + throttle.retry.after(fault));

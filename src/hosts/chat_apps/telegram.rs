@@ -35,12 +35,14 @@ impl Telegram {
         }
         let why = self.0.describe_error(&response, "error_code", "description");
         Err(match response.status.as_u16() {
-            429 => Fault::Crowded(response.body["parameters"]["retry_after"].as_u64()),
-            401 | 404 => Fault::Passing(format!("{why}. Check TELEGRAM_BOT_TOKEN, and restart the daemon.")),
-            409 => Fault::Passing(format!("{why}. Stop the other program that uses this bot, or delete its webhook.")),
+            429 => Fault::RateLimited(response.body["parameters"]["retry_after"].as_u64()),
+            401 | 404 => Fault::Transient(format!("{why}. Check TELEGRAM_BOT_TOKEN, and restart the daemon.")),
+            409 => {
+                Fault::Transient(format!("{why}. Stop the other program that uses this bot, or delete its webhook."))
+            }
             // A proxy's refusal says nothing about the message.
             400 | 403 if response.body["ok"] == false => Fault::Refused(why),
-            _ => Fault::Passing(why),
+            _ => Fault::Transient(why),
         })
     }
 

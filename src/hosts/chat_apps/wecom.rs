@@ -35,11 +35,11 @@ impl Service for Wecom {
         let why = self.0.describe_error(&response, "errcode", "errmsg");
         Err(match response.body["errcode"].as_i64() {
             Some(0) => return Ok(()),
-            Some(RATE_LIMITED | TOO_MANY_AT_ONCE) => Fault::Crowded(None),
+            Some(RATE_LIMITED | TOO_MANY_AT_ONCE) => Fault::RateLimited(None),
             Some(WRONG_KEY) => {
-                Fault::Passing("it knows no such robot. Check WECOM_WEBHOOK_KEY, and restart the daemon.".to_owned())
+                Fault::Transient("it knows no such robot. Check WECOM_WEBHOOK_KEY, and restart the daemon.".to_owned())
             }
-            Some(BUSY) | None => Fault::Passing(why),
+            Some(BUSY) | None => Fault::Transient(why),
             Some(_) => Fault::Refused(why),
         })
     }

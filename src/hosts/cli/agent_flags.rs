@@ -9,7 +9,7 @@ use super::smoke::SmokeTest;
 use super::{sessions, smoke};
 use crate::agent::SessionChoice;
 use crate::agent::sessions::Store;
-use crate::config::flags::{GateFlags, Place};
+use crate::config::flags::{GateFlags, LocationFlags};
 use crate::config::{Config, ConfigError, Effort, Guest, Home, Overrides, read_bytes};
 use crate::hosts::headless::{Format, Style};
 use crate::kernel::SessionId;
@@ -74,7 +74,7 @@ pub struct AgentFlags {
     #[arg(long, value_name = "PROGRAM")]
     backend: Option<Guest>,
     #[command(flatten)]
-    pub place: Place,
+    pub place: LocationFlags,
 }
 
 impl AgentFlags {

@@ -4,7 +4,7 @@ use anyhow::ensure;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError};
 use crate::hosts::chat_apps::{CODE_MINUTES, Host, Store};
 use crate::system::console;
@@ -19,7 +19,7 @@ pub struct Channels {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 #[derive(Subcommand)]

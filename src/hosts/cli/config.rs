@@ -3,7 +3,7 @@
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Catalog, Config, Environment, Home, Source, store_setting};
 use crate::system::console;
 use crate::system::text::table;
@@ -16,7 +16,7 @@ pub struct Settings {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 #[derive(Subcommand)]
@@ -73,7 +73,7 @@ impl Settings {
     }
 }
 
-pub(super) fn warn_if_overridden(place: &Place, key: &str, file: &std::path::Path) {
+pub(super) fn warn_if_overridden(place: &LocationFlags, key: &str, file: &std::path::Path) {
     match Config::load(&place.overrides()).as_ref().map(|config| config.layers.source(key)) {
         Ok(Source::BuiltIn) => {}
         Ok(Source::File(winner)) if winner == file => {}
@@ -99,7 +99,7 @@ fn unquoted(value: &Value) -> String {
 }
 
 /// Loads the settings, and masks the NATS server's password.
-fn load_masked(place: &Place) -> anyhow::Result<Config> {
+fn load_masked(place: &LocationFlags) -> anyhow::Result<Config> {
     const KEY: &str = "cluster.nats_url";
     let mut config = place.load()?;
     if let Some(address) = config.settings.session.nats.as_ref().filter(|address| address.secret().is_some()) {

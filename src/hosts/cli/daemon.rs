@@ -2,7 +2,7 @@
 
 use clap::{Args, Subcommand};
 
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::hosts::daemon;
 use crate::system::console;
 
@@ -11,7 +11,7 @@ pub struct Daemon {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 #[derive(Subcommand)]

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::permissions::saved_rules;
 use crate::agent::providers::Endpoint;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Config, Preset, Source};
 use crate::system::console;
 use crate::system::process::Sandbox;
@@ -40,7 +40,7 @@ pub struct Doctor {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 #[derive(Serialize)]
@@ -223,7 +223,7 @@ async fn models(config: &Config) -> Vec<Finding> {
 /// Names the presets at this address whose model the server does not list, with the fix.
 fn unlisted(config: &Config, probed: &Preset, listed: &[String]) -> Option<String> {
     // A local server of one model answers to any name, and an empty list tells nothing.
-    if listed.len() <= usize::from(probed.is_nearby()) {
+    if listed.len() <= usize::from(probed.is_on_local_network()) {
         return None;
     }
     // Gemini lists `models/NAME`, Ollama `NAME:latest`, and Anthropic may list `NAME-20261001`.

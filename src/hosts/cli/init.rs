@@ -11,7 +11,7 @@ use super::input::{read_line, read_secret};
 use super::own_server::{self, OwnServer, is_address};
 use super::smoke;
 use crate::agent::providers::Endpoint;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError, Preset, store_key, store_setting};
 use crate::system::console;
 use crate::system::text::table;
@@ -25,7 +25,7 @@ pub struct Init {
     #[arg(long, value_name = "ID")]
     model_preset: Option<String>,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 struct Choice {
@@ -44,7 +44,7 @@ impl Init {
 }
 
 /// Returns the id of the preset that now works.
-pub(super) async fn set_up(place: &Place, preset_id: Option<String>) -> anyhow::Result<String> {
+pub(super) async fn set_up(place: &LocationFlags, preset_id: Option<String>) -> anyhow::Result<String> {
     let config = place.load()?;
     let picked = match preset_id {
         Some(id) => id,
@@ -64,7 +64,7 @@ pub(super) async fn set_up(place: &Place, preset_id: Option<String>) -> anyhow::
     overrides.flags.push(("model.preset_id", id.as_str().into(), "init"));
     let mut test_config = Config { warnings: Vec::new(), ..Config::load(&overrides)? };
     if let Some((name, key)) = &new_key {
-        test_config.env.suppose(name, key);
+        test_config.env.set_override(name, key);
     }
     if let Some(own) = &own {
         own.apply_to(&mut test_config)?;

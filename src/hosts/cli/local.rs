@@ -8,7 +8,7 @@ use anyhow::{Context, bail};
 use clap::Args;
 
 use crate::agent::providers::Endpoint;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError, Preset};
 use crate::kernel::Fault;
 use crate::system::console;
@@ -32,7 +32,7 @@ pub struct Local {
     #[arg(last = true)]
     extra: Vec<String>,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 impl Local {

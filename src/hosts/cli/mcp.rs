@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::mcp::{Caller, Connection, Failure, Launch, Respondent, log_in, log_out};
 use crate::agent::readers::Reader;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError, McpServer, ServerFile};
 use crate::system::console;
 use crate::system::text::{did_you_mean, headline, table};
@@ -26,7 +26,7 @@ pub struct Mcp {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 #[derive(Subcommand)]

@@ -3,9 +3,9 @@
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use crate::agent::memory::{self, Reach, Shelf, Target, listing};
+use crate::agent::memory::{self, MemoryFile, Reach, Target, listing};
 use crate::config::ConfigError;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::system::console;
 
 #[derive(Args)]
@@ -22,7 +22,7 @@ pub struct Memory {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 #[derive(Subcommand)]
@@ -54,8 +54,10 @@ impl Memory {
         let config = self.place.load()?;
         let memory = memory::Memory::new(&config);
         let words = config.words();
-        let shelf =
-            Shelf::new(self.target.unwrap_or(Target::Memory), if self.global { Reach::Global } else { Reach::Project });
+        let shelf = MemoryFile::new(
+            self.target.unwrap_or(Target::Memory),
+            if self.global { Reach::Global } else { Reach::Project },
+        );
         let path = memory.path(shelf).display().to_string();
         let done = match self.action.as_ref().unwrap_or(&Action::List { words: Vec::new() }) {
             Action::List { words: wanted } => memory.notes(&wanted.join(" ")).map(|mut notes| {

@@ -44,6 +44,7 @@ use crate::system::console;
 
 pub fn main() -> ExitCode {
     crate::system::process::limited::claim_program();
+    crate::system::diagnostics::start();
     ExitCode::from(run().unwrap_or_else(|error| report(&error)))
 }
 

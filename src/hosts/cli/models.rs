@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::{Value, json};
 
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Config, Preset};
 use crate::system::console;
 use crate::system::text::table;
@@ -14,7 +14,7 @@ pub struct Models {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 impl Models {

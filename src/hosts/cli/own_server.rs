@@ -56,7 +56,7 @@ impl OwnServer {
         let draft = tempfile::NamedTempFile::new()?;
         let mut env = config.env.clone();
         std::fs::write(draft.path(), &self.catalog)?;
-        env.suppose(CATALOG_VARIABLE, &draft.path().to_string_lossy());
+        env.set_override(CATALOG_VARIABLE, &draft.path().to_string_lossy());
         config.catalog = Catalog::load(&config.home, &env, &mut Vec::new())?;
         Ok(())
     }

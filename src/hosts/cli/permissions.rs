@@ -4,7 +4,7 @@ use clap::{Args, Subcommand};
 
 use crate::agent::check_tool_names;
 use crate::agent::safety::{Grant, Permissions as Saved};
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError, Rule};
 use crate::conversation::commands::permissions::{list, remove};
 use crate::kernel::{SessionId, Verdict};
@@ -21,7 +21,7 @@ pub struct Permissions {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 #[derive(Subcommand)]

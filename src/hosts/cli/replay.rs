@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::Args;
 
 use crate::agent::sessions::{Log, Store, decode};
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError};
 use crate::hosts::tui::Playback;
 use crate::system::console;
@@ -26,7 +26,7 @@ pub struct Replay {
     #[arg(long)]
     show_reasoning: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 impl Replay {

@@ -8,7 +8,7 @@ use crate::agent::Safeguards;
 use crate::agent::safety::Gate;
 use crate::config::Config;
 use crate::config::flags::GateFlags;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::kernel::{Access, Approval, ApprovalRequest, Confinement, History, SessionId, Verdict};
 use crate::system::console;
 
@@ -44,7 +44,7 @@ pub struct Check {
     #[command(flatten)]
     gate: GateFlags,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 impl Check {

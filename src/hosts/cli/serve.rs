@@ -4,7 +4,7 @@ use clap::Args;
 use futures_util::FutureExt;
 use serde_json::json;
 
-use crate::config::flags::{GateFlags, Place};
+use crate::config::flags::{GateFlags, LocationFlags};
 use crate::config::{Config, ConfigError};
 use crate::hosts::daemon::run_background_tasks;
 use crate::hosts::web::Server;
@@ -31,7 +31,7 @@ pub struct Serve {
     #[command(flatten)]
     gate: GateFlags,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 impl Serve {

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use crate::agent::sessions::{Copied, ExportFormat, Listing, Store};
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Backend, Config, ConfigError, SessionSettings, store_setting};
 use crate::conversation::commands::session::{delete, find, save_export};
 use crate::kernel::{Block, History, Message, Origin, Part, SessionId};
@@ -34,7 +34,7 @@ pub struct Sessions {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 #[derive(Subcommand)]
@@ -159,7 +159,7 @@ impl Sessions {
         record["messages"] = history.transcript().map(|(_, message)| json!(message)).collect();
         let lines = history.transcript().flat_map(|(_, message)| match &**message {
             Message::User { origin: Origin::Person, parts } => vec![format!("\n› {}\n", Part::typed(parts).trim_end())],
-            Message::Assistant { blocks } => Some(Block::spoken(blocks))
+            Message::Assistant { blocks } => Some(Block::text_of(blocks))
                 .filter(|text| !text.trim().is_empty())
                 .into_iter()
                 .chain(Block::calls(blocks).map(|call| format!("• {} {}", call.name, headline(&call.arguments, 100))))

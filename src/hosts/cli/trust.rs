@@ -3,7 +3,7 @@
 use clap::Args;
 
 use crate::agent::skills::{Skills, Source};
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError, Home, Layers, Project, ServerFile, working_folder};
 use crate::system::console;
 use crate::system::process::Terminal;
@@ -18,7 +18,7 @@ pub struct Trust {
     #[arg(long, conflicts_with = "yes")]
     revoke: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 impl Trust {

@@ -4,7 +4,7 @@ use clap::Args;
 
 use crate::agent::Safeguards;
 use crate::agent::checkpoints::{Conflicts, Step, UndoError};
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::conversation::commands::undo::{describe, note_in_session};
 use crate::kernel::{Approval, SessionId};
 use crate::system::console;
@@ -19,7 +19,7 @@ pub struct Undo {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 #[derive(Args)]

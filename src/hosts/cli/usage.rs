@@ -3,7 +3,7 @@
 use clap::Args;
 
 use crate::agent::sessions::{Grouping, Ledger};
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::conversation::commands::report::usage_table;
 use crate::kernel::SessionId;
 use crate::system::console;
@@ -23,7 +23,7 @@ pub struct Usage {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 impl Usage {

@@ -82,7 +82,7 @@ impl Printer {
         }
         match stream {
             Stream::Answer => self.record_write(console::write(&sanitize(text))),
-            Stream::Reasoning => console::aside(text),
+            Stream::Reasoning => console::write_stderr(text),
         }
         self.state().open_line = (!text.ends_with('\n')).then_some(stream);
     }
@@ -91,7 +91,7 @@ impl Printer {
         let open = self.state().open_line.take();
         match open {
             Some(Stream::Answer) => self.record_write(console::write("\n")),
-            Some(Stream::Reasoning) => console::aside("\n"),
+            Some(Stream::Reasoning) => console::write_stderr("\n"),
             None => {}
         }
     }

@@ -52,7 +52,7 @@ fn read(editor: &mut Option<Reedline>) -> Option<String> {
             // A terminal that cannot report its cursor gets the system's own line editing.
             Some(Err(_)) | None => {
                 *editor = None;
-                console::aside("> ");
+                console::write_stderr("> ");
                 io::stdin().lines().next()?.ok()?
             }
         };

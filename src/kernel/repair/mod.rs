@@ -102,7 +102,7 @@ impl Repair<'_> {
     /// Finds calls in the text, or else in the reasoning, and cuts their markup out.
     fn take_markup(&self, blocks: &mut [Block], before: &str) -> Finding {
         let is_whole = self.stop != Stop::Length;
-        let finding = markup::find(&format!("{before}{}", Block::spoken(blocks)), before.len(), is_whole);
+        let finding = markup::find(&format!("{before}{}", Block::text_of(blocks)), before.len(), is_whole);
         if let Finding::Calls { start, .. } = finding {
             let mut kept = start - before.len();
             for block in blocks.iter_mut() {

@@ -31,7 +31,7 @@ impl Run<'_> {
             *text = self.parts.redactor.redact(std::mem::take(text));
         }
         let Repaired { calls, has_unclear_markup } = self.repair(&mut blocks, stop);
-        let (text, is_empty) = (Block::spoken(&blocks), Block::are_empty(&blocks));
+        let (text, is_empty) = (Block::text_of(&blocks), Block::are_empty(&blocks));
         if !is_empty {
             self.journal.message(Message::Assistant { blocks }).await?;
         }
@@ -87,9 +87,9 @@ impl Run<'_> {
         let tools = &self.parts.tools;
         let may_leak = !tools.listed.is_empty() && !self.provider().is_agent();
         let text_before = may_leak.then_some(if self.cut_offs > 0 { self.outcome.text.as_str() } else { "" });
-        let shown = Block::spoken(blocks);
+        let shown = Block::text_of(blocks);
         let repaired = Repair { tools, history: &self.journal.history, stop, text_before }.apply(blocks);
-        let text = Block::spoken(blocks);
+        let text = Block::text_of(blocks);
         if text != shown {
             self.events.emit(EventKind::ContentReset {});
             self.events.emit(EventKind::ContentDelta { text });

@@ -133,7 +133,7 @@ impl Run<'_> {
                 Ok(answer) => {
                     self.count(Spend::of(&*provider, &answer, Purpose::Compaction)).await?;
                     let is_whole = answer.stop == Stop::Done && Block::calls(&answer.blocks).next().is_none();
-                    let summary = self.parts.redactor.redact(Block::spoken(&answer.blocks));
+                    let summary = self.parts.redactor.redact(Block::text_of(&answer.blocks));
                     if let Some(made) = context.compaction(&self.journal.history, &plan, &summary).filter(|_| is_whole)
                     {
                         self.journal.record(Record::Compaction(made)).await?;

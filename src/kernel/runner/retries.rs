@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use crate::system::backoff::Backoff;
+
 const SHORTEST_BACKOFF: Duration = Duration::from_millis(1);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 
@@ -19,10 +21,9 @@ impl RetryPolicy {
         Self { max_retries: self.max_retries.or(Some(3)), ..self }
     }
 
-    /// The wait before the retry of this number, from 1.
-    fn wait(self, retry: u32) -> Duration {
+    fn waits(self) -> Backoff {
         let first = self.backoff.max(SHORTEST_BACKOFF);
-        first.saturating_mul(1 << retry.saturating_sub(1).min(16)).min(LONGEST_BACKOFF.max(first))
+        Backoff { first, longest: LONGEST_BACKOFF.max(first) }
     }
 
     /// The most retries that it allows: as many as it takes for their waits to fill the budget.
@@ -31,7 +32,7 @@ impl RetryPolicy {
         let mut retries = 0;
         while self.budget.is_some() && !left.is_zero() && retries < most {
             retries += 1;
-            left = left.saturating_sub(self.wait(retries));
+            left = left.saturating_sub(self.waits().wait(retries));
         }
         if self.budget.is_some() { retries } else { most }
     }
@@ -57,8 +58,7 @@ impl Retries {
             return None;
         }
         self.count += 1;
-        // The jitter keeps agents that failed together from coming back together.
-        let backoff = self.policy.wait(self.count).mul_f64(1.0 + fastrand::f64() / 4.0);
+        let backoff = self.policy.waits().wait_with_jitter(self.count);
         Some(backoff.min(left).max(retry_after.unwrap_or_default()))
     }
 

@@ -82,7 +82,7 @@ impl Run<'_> {
         self.open_epoch().await?;
         let question = Message::from_runner(self.parts.redactor.redact(format!("{ASIDE}\n{question}")));
         let answer = self.ask_model(Subject::Aside(&question)).await?;
-        (self.outcome.turns, self.outcome.text) = (1, Block::spoken(&answer.blocks));
+        (self.outcome.turns, self.outcome.text) = (1, Block::text_of(&answer.blocks));
         self.events.emit(EventKind::Response { text: self.outcome.text.clone(), cut_off: false });
         self.count(Spend::of(&*self.provider(), &answer, Purpose::Chat)).await?;
         if self.outcome.text.trim().is_empty() {

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow};
 use rusqlite::{Connection, Params, Row};
+
+use super::sqlite;
+use crate::system::text::check_version;
 
 pub struct Database {
     path: PathBuf,
@@ -18,19 +20,15 @@ impl Database {
         let open = || {
             // Not a lock on the file itself: closing it would drop SQLite's own locks.
             let _turn = super::wait_for_lock(&path.with_added_extension("lock"))?;
-            if !path.exists() {
-                super::append_private(&path)?;
-            }
-            let connection = Connection::open(&path)?;
-            connection.busy_timeout(Duration::from_secs(10))?;
-            let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-            ensure!(found <= version, "it has format version {found}, which is newer than this kongming; upgrade it");
-            connection
-                .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")?;
+            sqlite::create(&path)?;
+            let connection = sqlite::open(&path)?;
+            let found = sqlite::version(&connection)?;
+            check_version(Some(found.into()), version).map_err(|newer| anyhow!(newer.explain("it")))?;
             if found == 0 {
-                connection.execute_batch(&format!("BEGIN; {schema}; PRAGMA user_version = {version}; COMMIT"))?;
+                sqlite::create_tables(&connection, schema, version)?;
             }
-            Ok(connection)
+            connection.pragma_update(None, "synchronous", "NORMAL")?;
+            anyhow::Ok(connection)
         };
         let connection = open().with_context(|| format!("cannot use {}", path.display()))?.into();
         Ok(Self { path, connection })

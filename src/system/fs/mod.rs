@@ -7,6 +7,7 @@ mod log;
 mod paths;
 mod read;
 mod repository;
+pub mod sqlite;
 mod update;
 mod walk;
 mod write;

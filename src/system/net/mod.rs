@@ -1,7 +1,11 @@
 //! What every HTTP client here shares, what kind of place an address is, the sandbox's proxy, and the way to a NATS server.
 
+#[cfg(feature = "cluster")]
 pub mod nats;
+mod nats_address;
 pub mod proxy;
+
+pub use nats_address::NatsAddress;
 
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;

@@ -4,8 +4,10 @@ mod capture;
 mod child;
 mod clock;
 pub mod desktop;
+mod git;
 pub mod limited;
 mod sandbox;
+#[cfg(feature = "desktop")]
 mod screen;
 mod secret;
 mod servers;
@@ -18,7 +20,9 @@ mod watchdog;
 pub use crate::system::net::proxy::HostGate;
 pub use capture::Capture;
 pub use clock::{local_time, now_ms};
+pub use git::{Git, GitError};
 pub use sandbox::{Network, OffLimits, Reach, Sandbox, Terms};
+#[cfg(feature = "desktop")]
 pub use screen::Screen;
 pub use secret::secret;
 pub use service::Service;

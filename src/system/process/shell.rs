@@ -85,6 +85,7 @@ impl Shell {
         terms: Option<Terms<'_>>,
         variables: &[(String, String)],
     ) -> io::Result<Job> {
+        tracing::debug!(?cwd, is_sandboxed = terms.is_some(), "starting a command");
         // Models write bash, whatever the user's own shell is.
         let program = self.program.get_or_init(|| which::which("bash").unwrap_or_else(|_| "/bin/sh".into()));
         let (output, their_output) = io::pipe()?;

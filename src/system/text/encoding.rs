@@ -1,10 +1,13 @@
 //! Bytes to text and back. Every byte that a person or a program wrote becomes text here.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, GB18030, GBK, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, GB18030, GBK, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 /// The detector reads this far past the first non-ASCII byte, which bounds its cost on big files.
 const SAMPLE_BYTES: usize = 32 * 1024;
+
+/// Up to this many non-ASCII bytes are too few to tell legacy encodings apart.
+const SHORT_BYTES: usize = 16;
 
 /// Decodes text of unknown encoding. Short legacy text is ambiguous, so it leans to one region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
@@ -37,10 +40,7 @@ impl Decoder {
 
     /// Decodes, and remembers how to write the text back.
     pub fn open(self, bytes: &[u8]) -> Document {
-        let sample = &bytes[..bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES)];
-        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-        detector.feed(sample, false);
-        let (text, encoding, _) = detector.guess(Some(&self.region), Utf8Detection::Allow).decode(bytes);
+        let (text, encoding, _) = self.guess(bytes).decode(bytes);
         let mut document = Document { text: text.into_owned(), encoding, bom: Encoding::for_bom(bytes).is_some() };
         // The GBK decoder also reads GB18030's four-byte characters, which only GB18030 writes.
         if encoding == GBK && document.encode_fragment(&document.text).is_none() {
@@ -48,6 +48,37 @@ impl Decoder {
         }
         document
     }
+
+    /// The detector decides, apart from two cases in which it is known to be wrong. No detector that builds
+    /// without a C++ runtime gets both right.
+    fn guess(self, bytes: &[u8]) -> &'static Encoding {
+        let sample = &bytes[..bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES)];
+        // The detector rules UTF-8 out at the first invalid byte.
+        if is_mostly_utf8(sample) {
+            return UTF_8;
+        }
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(sample, false);
+        let unbiased = detector.guess(None, Utf8Detection::Allow);
+        // Without the region it takes 你好 in GBK for Korean. With it, it takes a whole page of Big5 for GBK.
+        let is_short = sample.iter().filter(|byte| !byte.is_ascii()).count() <= SHORT_BYTES;
+        if is_short && unbiased != WINDOWS_1252 {
+            detector.guess(Some(&self.region), Utf8Detection::Allow)
+        } else {
+            unbiased
+        }
+    }
+}
+
+/// Text in a legacy encoding forms a valid UTF-8 character only by chance, far less often than an invalid one.
+fn is_mostly_utf8(sample: &[u8]) -> bool {
+    let mut valid = 0;
+    let mut invalid = 0;
+    for chunk in sample.utf8_chunks() {
+        valid += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
+        invalid += usize::from(!chunk.invalid().is_empty());
+    }
+    valid >= 3 * invalid
 }
 
 /// Whether the bytes are data rather than text. UTF-16 text has zero bytes too, but after a mark.

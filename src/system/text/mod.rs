@@ -35,4 +35,4 @@ pub use search::search;
 pub use suspect::suspicions;
 pub use table::table;
 pub use variables::expand;
-pub use versioned::{Unreadable, versioned};
+pub use versioned::{NewerFormat, Unreadable, check_version, versioned};

@@ -48,7 +48,7 @@ impl Reader for ResponseReader {
     fn finish(self: Box<Self>, on_delta: OnDelta<'_>) -> Result<Answer, ProviderError> {
         let stop = self.stop.ok_or_else(ended_early)?;
         let mut blocks: Vec<Block> = self.items.iter().filter_map(block_of).collect();
-        let ((_, shown), said) = (self.shown.finish(on_delta), Block::spoken(&blocks));
+        let ((_, shown), said) = (self.shown.finish(on_delta), Block::text_of(&blocks));
         if said.is_empty() && !shown.is_empty() {
             // An answer that was cut off may never finish its item.
             let before_calls = blocks.iter().position(|block| matches!(block, Block::Call(_))).unwrap_or(blocks.len());

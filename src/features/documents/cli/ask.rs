@@ -4,10 +4,10 @@ use clap::Args;
 use serde_json::json;
 
 use super::Sought;
+use crate::config::flags::LocationFlags;
 use crate::config::flags::ModelChoice;
-use crate::config::flags::Place;
 use crate::features::documents::index::Inquiry;
-use crate::features::support::consultant::Consultant;
+use crate::features::support::model_caller::ModelCaller;
 use crate::kernel::{Outcome, Part};
 use crate::system::console;
 
@@ -20,12 +20,12 @@ pub struct Ask {
 }
 
 impl Ask {
-    pub async fn execute(self, place: &Place, is_json: bool) -> anyhow::Result<u8> {
+    pub async fn execute(self, place: &LocationFlags, is_json: bool) -> anyhow::Result<u8> {
         let config = self.model.load(place)?;
         let room = config.model()?.preset.window() / 2;
         let inquiry = Inquiry::new(self.sought.text(), self.sought.find(&config).await?, room);
         let asked = match inquiry.message(&config) {
-            Some(text) => Some(Consultant::new(&config, "reading the passages")?.ask(vec![Part::text(text)]).await?),
+            Some(text) => Some(ModelCaller::new(&config, "reading the passages")?.ask(vec![Part::text(text)]).await?),
             None => None,
         };
         let outcome = match asked.transpose() {

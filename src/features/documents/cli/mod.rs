@@ -10,7 +10,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use crate::config::Config;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::features::documents::index::{self, Hit, Index, Listed};
 use crate::features::documents::operations;
 use crate::system::console;
@@ -27,7 +27,7 @@ pub struct Docs {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 #[derive(Subcommand)]

@@ -7,7 +7,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::readers::{Reader, serve};
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::system::console;
 use crate::system::fs::{blocking, resolve};
 use crate::system::process::Signals;
@@ -27,7 +27,7 @@ pub struct Read {
     #[arg(long, value_name = "REQUEST", hide = true)]
     parse: Option<String>,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 impl Read {

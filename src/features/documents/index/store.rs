@@ -5,13 +5,13 @@ use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
+use rusqlite::{Connection, ErrorCode, Row};
 use serde::{Serialize, Serializer};
 
 use crate::config::{Config, ConfigError};
-use crate::system::text::choices;
+use crate::system::fs::sqlite;
+use crate::system::text::{check_version, choices};
 
 pub const VERSION: u32 = 1;
 
@@ -116,21 +116,11 @@ impl Index {
 
     /// A connection, and the version of the tables, which is 0 before there are any.
     pub(super) fn connect(&self) -> anyhow::Result<(Connection, u32)> {
-        let open = || {
-            let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-            let db = Connection::open_with_flags(&self.path, flags)?;
-            db.busy_timeout(Duration::from_secs(10))?;
-            let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-            Ok((db, version))
-        };
-        match self.checked(open())? {
-            (_, version) if version > VERSION => Err(ConfigError(format!(
-                "{} has format version {version}, which is newer than this kongming. Upgrade kongming.",
-                self.path.display()
-            ))
-            .into()),
-            opened => Ok(opened),
-        }
+        let db = self.checked(sqlite::open(&self.path))?;
+        let version = self.checked(sqlite::version(&db))?;
+        check_version(Some(version.into()), VERSION)
+            .map_err(|newer| ConfigError(newer.explain(self.path.display())))?;
+        Ok((db, version))
     }
 
     /// Looks at the index as it is at one moment, whatever a writer does meanwhile. None is like an empty one.

@@ -13,7 +13,7 @@ use super::chunks::Chunk;
 use super::store::{self, Index, SCHEMA, VERSION, bytes, path_at, rows};
 use super::terms;
 use crate::config::ConfigError;
-use crate::system::fs::append_private;
+use crate::system::fs::{append_private, sqlite};
 
 /// A path that the person added, or removed from inside one that they added.
 #[derive(Clone)]
@@ -46,18 +46,13 @@ impl Writer {
     /// Creates the index if need be. `on_wait` is called if another process is changing it.
     pub async fn open(index: &Index, on_wait: impl FnOnce()) -> anyhow::Result<Self> {
         let turn = take_turn(index, on_wait).await?;
-        // SQLite would make the file readable by all, and its journals copy the file's mode.
-        if !index.exists() {
-            append_private(&index.path).with_context(|| format!("cannot create {}", index.path.display()))?;
-        }
+        sqlite::create(&index.path).with_context(|| format!("cannot create {}", index.path.display()))?;
         let (db, version) = index.connect()?;
         if version == 0 {
-            index.checked(db.execute_batch(&format!(
-                "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;
-                 BEGIN IMMEDIATE; {SCHEMA} PRAGMA user_version = {VERSION}; COMMIT;"
-            )))?;
+            index.checked(db.pragma_update(None, "page_size", 8192))?;
+            index.checked(sqlite::create_tables(&db, SCHEMA, VERSION))?;
         }
-        index.checked(db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"))?;
+        index.checked(db.pragma_update(None, "synchronous", "NORMAL"))?;
         Ok(Self { index: index.clone(), db, _turn: turn })
     }
 

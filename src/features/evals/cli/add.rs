@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::agent::Safeguards;
 use crate::agent::sessions::Store;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError, Overrides};
 use crate::features::evals::{Draft, Task, Verdict};
 use crate::kernel::{Approval, History, SessionId};
@@ -41,7 +41,7 @@ pub struct Add {
 }
 
 impl Add {
-    pub fn execute(self, place: &Place, as_json: bool) -> anyhow::Result<u8> {
+    pub fn execute(self, place: &LocationFlags, as_json: bool) -> anyhow::Result<u8> {
         let here = place.load()?;
         let store = Store::new(&here.settings.session);
         let session = crate::conversation::commands::session::find(&store, &self.session)?;

@@ -9,7 +9,7 @@ use super::preflight::{MAX_REPEAT, check_models, check_tool_names};
 use super::selection::Selection;
 use crate::agent::skills::Skills;
 use crate::agent::skills::selection;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError, Effort};
 use crate::features::evals::{Batch, Harness, ModelSource, Record, Trial};
 use crate::system::console;
@@ -48,7 +48,7 @@ pub struct Run {
 }
 
 impl Run {
-    pub async fn execute(self, place: &Place, as_json: bool) -> anyhow::Result<u8> {
+    pub async fn execute(self, place: &LocationFlags, as_json: bool) -> anyhow::Result<u8> {
         let suite = self.selection.load()?;
         let environment =
             self.environment.as_ref().map(|name| suite.environment(name)).transpose()?.unwrap_or_default();
@@ -80,7 +80,7 @@ impl Run {
 
         let all = Skills::find(&config);
         let skill = self.skill.as_ref().map(|name| selection::served(&config, selection::named(&all, name)?, None));
-        let copied = skill.transpose()?.map(|skill| skill.lend().map(|copy| (skill, copy))).transpose()?;
+        let copied = skill.transpose()?.map(|skill| skill.copy_to_temp().map(|copy| (skill, copy))).transpose()?;
         let skill = copied.as_ref().map(|(skill, copy)| (skill.name.as_str(), copy.path()));
 
         let mut harness = Harness::new(config.clone())?;

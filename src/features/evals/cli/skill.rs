@@ -9,7 +9,7 @@ use super::preflight::{MAX_REPEAT, check_models};
 use crate::agent::skills::Skills;
 use crate::agent::skills::selection::{self, named, refusal};
 use crate::config::Config;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::features::evals::Harness;
 use crate::features::evals::skill_evolution::{Cases, Ending, Round, all_pass};
 use crate::system::console;
@@ -38,7 +38,7 @@ pub struct EvolveSkill {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 impl EvolveSkill {
@@ -57,7 +57,7 @@ impl EvolveSkill {
             console::warn(warning);
         }
         let model = check_models(config, self.teacher_preset.as_deref(), self.max_cost, false)?;
-        let (ledger, skill) = &selection::change(&versions, |it| Ok((it.clone(), versions.skill(it, it.usual())?)))?;
+        let (ledger, skill) = &selection::change(&versions, |it| Ok((it.clone(), versions.skill(it, it.current())?)))?;
 
         let mut harness = Harness::new(config.clone())?;
         harness.hide(&cases.source);
@@ -70,7 +70,7 @@ impl EvolveSkill {
         let max_trials = round.max_trials();
         console::note(&format!(
             "Trying version {} of {name} on {model}, in up to {max_trials} trials.",
-            ledger.usual()
+            ledger.current()
         ));
         let progress = Progress::new(max_trials);
         let (ending, signal) = cancel_on_signal(&harness.cancel, round.run(&|_| progress.step(None))).await?;
@@ -93,7 +93,7 @@ impl EvolveSkill {
                     console::warn(notice);
                 }
                 let mut text = format!("{}\n\nTo read it: kongming skills diff {name}", selection::describe(&version));
-                let is_current = selection::change(&versions, |now| Ok(version.parent == Some(now.usual())))?;
+                let is_current = selection::change(&versions, |now| Ok(version.parent == Some(now.current())))?;
                 if has_passed && is_current {
                     text += &format!("\nTo try it in 10% of sessions: kongming skills promote {name}");
                 } else if has_passed {

@@ -138,7 +138,7 @@ impl Round<'_> {
         }
         let reasons = proposal.patches.iter().map(|patch| headline(&keys.redact(patch.reason.clone()), 200));
         let reasons = reasons.filter(|reason| !reason.is_empty()).take(MAX_PATCHES).collect();
-        Ok(Ending::Judged(Candidate { text: keys.redact(text), parent: self.ledger.usual(), reasons, gates }))
+        Ok(Ending::Judged(Candidate { text: keys.redact(text), parent: self.ledger.current(), reasons, gates }))
     }
 
     /// A trial that could not be scored ends the round, since counting it as a failure would favour one version.
@@ -149,7 +149,7 @@ impl Round<'_> {
         repeat: u32,
         on_trial: OnTrial<'_>,
     ) -> anyhow::Result<Vec<Trial>> {
-        let copy = skill.lend().context("cannot copy the skill")?;
+        let copy = skill.copy_to_temp().context("cannot copy the skill")?;
         let skill = Some((skill.name.as_str(), copy.path()));
         let batch = Batch { tasks, repeat, model_source: ModelSource::Model, sessions: None, skill };
         let trials = self.harness.run(batch, on_trial).await;
@@ -211,7 +211,7 @@ impl Round<'_> {
     }
 
     async fn propose(&self, text: &str, failures: Vec<Value>, lessons: Vec<String>) -> anyhow::Result<Proposal> {
-        let siblings = self.ledger.versions.iter().filter(|version| version.parent == Some(self.ledger.usual()));
+        let siblings = self.ledger.versions.iter().filter(|version| version.parent == Some(self.ledger.current()));
         let tried = siblings.filter(|version| version.state == State::Rejected).flat_map(|version| &version.notes);
         let evidence = json!({
             "text": text,

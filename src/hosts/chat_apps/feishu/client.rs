@@ -46,6 +46,6 @@ impl Feishu {
 
     pub(super) fn auth_fault(&self, response: &Response) -> Fault {
         let why = self.api.describe_error(response, "code", "msg");
-        Fault::Passing(if response.status.is_server_error() { why } else { format!("{why}. {CHECK_SECRETS}") })
+        Fault::Transient(if response.status.is_server_error() { why } else { format!("{why}. {CHECK_SECRETS}") })
     }
 }

@@ -152,5 +152,5 @@ async fn send(socket: &mut Socket, frame: Frame) -> Result<(), Fault> {
 }
 
 fn connection_fault(why: impl std::fmt::Display) -> Fault {
-    Fault::Passing(format!("no long connection: {why}"))
+    Fault::Transient(format!("no long connection: {why}"))
 }

@@ -34,12 +34,12 @@ impl Service for Feishu {
         let why = self.api.describe_error(&response, "code", "msg");
         Err(match (response.status.as_u16(), response.body["code"].as_i64()) {
             (_, Some(0)) => return Ok(()),
-            (429, _) | (_, Some(CHAT_RATE_LIMITED | APP_RATE_LIMITED | STILL_SENDING)) => Fault::Crowded(reset),
+            (429, _) | (_, Some(CHAT_RATE_LIMITED | APP_RATE_LIMITED | STILL_SENDING)) => Fault::RateLimited(reset),
             (_, Some(code)) if ACCESS_ERRORS.contains(&code) => {
                 self.forget_token();
-                Fault::Passing(why)
+                Fault::Transient(why)
             }
-            (500.., _) | (_, None) => Fault::Passing(why),
+            (500.., _) | (_, None) => Fault::Transient(why),
             _ => Fault::Refused(why),
         })
     }

@@ -8,11 +8,11 @@ use anyhow::Context;
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
-use crate::agent::skills::install::{Origin, Parcel};
+use crate::agent::skills::install::{Origin, SkillPackage};
 use crate::agent::skills::selection::{named, refusal, served};
 use crate::agent::skills::{self, Skill, Source, is_name, scan};
 use crate::config::Config;
-use crate::config::flags::Place;
+use crate::config::flags::LocationFlags;
 use crate::system::console;
 use crate::system::text::{headline, table};
 
@@ -24,7 +24,7 @@ pub struct Skills {
     #[arg(long, global = true)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    place: LocationFlags,
 }
 
 #[derive(Subcommand)]
@@ -139,7 +139,7 @@ impl Skills {
                 )?;
             }
             Action::Check { skill: Some(folder) } if all.named(folder).is_none() && Path::new(folder).is_dir() => {
-                let parcel = Parcel::fetch(folder, config.settings.text.decoder)?;
+                let parcel = SkillPackage::fetch(folder, config.settings.text.decoder)?;
                 let none = parcel.skills.is_empty().then(|| format!("{folder} holds no usable SKILL.md"));
                 return self.check(&config, parcel.skills.iter(), parcel.faults.iter().cloned().chain(none).collect());
             }
@@ -173,7 +173,7 @@ impl Skills {
     }
 
     fn add(&self, config: &Config, source: &str, only: &[String], root: &Path, force: bool) -> anyhow::Result<u8> {
-        let parcel = Parcel::fetch(source, config.settings.text.decoder)?;
+        let parcel = SkillPackage::fetch(source, config.settings.text.decoder)?;
         for fault in &parcel.faults {
             console::warn(fault);
         }

@@ -102,7 +102,7 @@ impl Action {
 }
 
 fn rollout_summary(config: &Config, versions: &Versions, ledger: &Ledger) -> String {
-    let usual = ledger.usual();
+    let usual = ledger.current();
     let in_file = ledger.in_file;
     let mut lines = vec![match ledger.rollout() {
         Some(new) => {

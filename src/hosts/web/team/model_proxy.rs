@@ -18,7 +18,7 @@ use tokio_util::io::InspectReader;
 use super::context::TeamContext;
 use super::spending::Spending;
 use crate::agent::providers::HttpService;
-use crate::agent::providers::relay::{Asked, Call, Said};
+use crate::agent::providers::relay::{Call, RelayMessage, RelayRequest};
 use crate::config::Preset;
 use crate::features::support::http::{ApiError, ApiResult};
 use crate::kernel::{Delta, Fault, ProviderError, Purpose, Request, Service, Spend, Usage};
@@ -87,19 +87,19 @@ impl Listener for LimitedListener {
 async fn handle_call(State(proxy): State<ModelProxy>, body: Body) -> ApiResult<Body> {
     let body = axum::body::to_bytes(body, (MAX_REQUEST_MIB as usize) << 20).await;
     let body = body.map_err(|_| ApiError::too_large(MAX_REQUEST_MIB))?;
-    let request: Asked = serde_json::from_slice(&body)?;
+    let request: RelayRequest = serde_json::from_slice(&body)?;
     let estimate = Usage { input_tokens: estimate_tokens(&body), ..Usage::default() };
     let (sender, mut receiver) = mpsc::unbounded_channel();
     tokio::spawn(async move {
         tokio::select! {
             result = proxy.call_model(request, estimate, &sender) => {
-                let last = result.unwrap_or_else(|error| Said::Failed(proxy.error_for_member(error)));
+                let last = result.unwrap_or_else(|error| RelayMessage::Failed(proxy.error_for_member(error)));
                 let _ = sender.send(last);
             }
             () = sender.closed() => {}
         }
     });
-    let line = |reply: Said| Ok::<_, Infallible>(serde_json::to_string(&reply).unwrap_or_default() + "\n");
+    let line = |reply: RelayMessage| Ok::<_, Infallible>(serde_json::to_string(&reply).unwrap_or_default() + "\n");
     let lines = stream::poll_fn(move |context| receiver.poll_recv(context).map(|reply| reply.map(line)));
     Ok(Body::from_stream(lines))
 }
@@ -132,10 +132,10 @@ impl ModelProxy {
 
     async fn call_model(
         &self,
-        request: Asked,
+        request: RelayRequest,
         estimate: Usage,
-        sender: &mpsc::UnboundedSender<Said>,
-    ) -> Result<Said, ProviderError> {
+        sender: &mpsc::UnboundedSender<RelayMessage>,
+    ) -> Result<RelayMessage, ProviderError> {
         let TeamContext { config, accounts, models, .. } = &*self.team;
         let preset = models.preset(&request.preset_id);
         let preset = preset.ok_or(fatal("the team does not lend that model. /model lists those that it does."))?;
@@ -149,9 +149,9 @@ impl ModelProxy {
                 let so_far = charge.usage.insert(estimate);
                 let mut on_delta = |delta: Delta<'_>| {
                     let (reply, text) = match delta {
-                        Delta::Text(text) => (Said::Text(text.to_owned()), text),
-                        Delta::Reasoning(text) => (Said::Reasoning(text.to_owned()), text),
-                        Delta::Reset => (Said::Reset, ""),
+                        Delta::Text(text) => (RelayMessage::Text(text.to_owned()), text),
+                        Delta::Reasoning(text) => (RelayMessage::Reasoning(text.to_owned()), text),
+                        Delta::Reset => (RelayMessage::Reset, ""),
                     };
                     so_far.output_tokens += estimate_tokens(text.as_bytes()).max(1);
                     let _ = sender.send(reply);
@@ -163,7 +163,7 @@ impl ModelProxy {
                     Ok(_) => charge.usage,
                     Err(_) => charge.usage.filter(|so_far| so_far.output_tokens > 0),
                 };
-                answer.map(Said::Answer)
+                answer.map(RelayMessage::Answer)
             }
             Call::Service { path, body: body @ Value::Object(_) } if SERVICES.contains(&path.as_str()) => {
                 let service = HttpService::new(config, "team.presets", &preset.id).map_err(fatal)?;
@@ -172,7 +172,7 @@ impl ModelProxy {
                 if response.is_err() {
                     charge.usage = None;
                 }
-                response.map(Said::Served)
+                response.map(RelayMessage::Served)
             }
             Call::Service { .. } => Err(fatal("the team does not lend that service.")),
         }

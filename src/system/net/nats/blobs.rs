@@ -8,7 +8,8 @@ use async_nats::jetstream::Context;
 use async_nats::jetstream::object_store::{Config, GetErrorKind, ObjectStore};
 use tokio::io::AsyncReadExt;
 
-use super::{Address, DAY, Fault, patiently};
+use super::{DAY, Fault, patiently};
+use crate::system::net::NatsAddress;
 
 /// Not for long: the server may lose its store.
 const TRUSTED: Duration = Duration::from_secs(300);
@@ -19,7 +20,7 @@ const SILENCE: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub struct Blobs {
     store: ObjectStore,
-    address: Address,
+    address: NatsAddress,
     /// Those that are known to be there, and since when.
     known: Arc<Mutex<HashMap<String, Instant>>>,
 }
@@ -28,7 +29,7 @@ impl Blobs {
     /// A `max_age` of zero is for ever.
     pub(super) async fn open(
         jetstream: &Context,
-        address: &Address,
+        address: &NatsAddress,
         kind: &str,
         max_age: Duration,
     ) -> anyhow::Result<Self> {

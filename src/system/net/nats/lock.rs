@@ -1,5 +1,5 @@
 //! A lock that runs out a lease after its holder falls silent. It only spares others a wasted start:
-//! what keeps a late holder from writing is its [`super::Pen`].
+//! what keeps a late holder from writing is its [`super::Appender`].
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -11,13 +11,13 @@ use std::time::Duration;
 use async_nats::jetstream::stream::{Config, Republish, RetentionPolicy, Stream};
 use async_nats::jetstream::{self, Context, kv};
 use async_nats::{Client, ConnectOptions};
-use percent_encoding::percent_decode_str;
 use tokio::runtime::Handle;
-use url::Url;
+
+use super::NatsAddress;
 
 pub use blobs::Blobs;
 pub use lock::Lock;
-pub use topic::{Pen, Record, Topic};
+pub use topic::{Appender, Record, Topic};
 
 const DAY: Duration = Duration::from_secs(86_400);
 /// How long a write goes on trying while the server is away.
@@ -31,46 +31,14 @@ pub enum Fault {
     Server { place: String, cause: String },
 }
 
-#[derive(Clone, PartialEq)]
-pub struct Address {
-    url: Url,
-    pub name: String,
-    lease: Duration,
-    replicas: usize,
-}
-
-impl Address {
-    pub fn new(url: &str, name: &str, lease: Duration, replicas: usize) -> Result<Self, String> {
-        let url = Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "nats" | "tls") && url.has_host());
-        let url = url.ok_or("cluster.nats_url is not an address such as nats://host:4222 or tls://host:4222.")?;
-        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
-            return Err("cluster.name takes only ASCII letters, digits and \"-\".".to_owned());
-        }
-        Ok(Self { url, name: name.to_owned(), lease, replicas })
-    }
-
-    /// Without its password.
-    pub fn place(&self) -> String {
-        format!(
-            "{}://{}:{}",
-            self.url.scheme(),
-            self.url.host_str().unwrap_or_default(),
-            self.url.port().unwrap_or(4222)
-        )
-    }
-
-    /// The password, or else the token.
-    pub fn secret(&self) -> Option<String> {
-        self.url.password().or(Some(self.url.username()).filter(|token| !token.is_empty())).map(decoded)
-    }
-
+impl NatsAddress {
     pub fn fault(&self, cause: impl std::fmt::Display) -> Fault {
         Fault::Server { place: self.place(), cause: cause.to_string() }
     }
 
     async fn connect(&self) -> Result<Client, async_nats::ConnectError> {
-        let options = match (self.secret(), self.url.password()) {
-            (Some(password), Some(_)) => ConnectOptions::with_user_and_password(decoded(self.url.username()), password),
+        let options = match (self.secret(), self.user()) {
+            (Some(password), Some(user)) => ConnectOptions::with_user_and_password(user, password),
             (Some(token), None) => ConnectOptions::with_token(token),
             (None, _) => ConnectOptions::new(),
         };
@@ -82,27 +50,23 @@ impl Address {
     }
 }
 
-fn decoded(text: &str) -> String {
-    percent_decode_str(text).decode_utf8_lossy().into_owned()
-}
-
 /// A stream, the start of its subjects, and where its large bodies go.
 #[derive(Clone)]
-pub struct Shelf {
+pub struct StreamStore {
     pub stream: Stream,
     pub prefix: String,
     pub blobs: Blobs,
 }
 
 pub struct Bus {
-    pub address: Address,
+    pub address: NatsAddress,
     pub client: Client,
     /// As the server has it, which is as the first host set it.
     pub lease: Duration,
-    pub sessions: Shelf,
+    pub sessions: StreamStore,
     /// What workers report of a job, and the commands to them.
-    pub runs: Shelf,
-    pub queue: Shelf,
+    pub runs: StreamStore,
+    pub queue: StreamStore,
     jetstream: Context,
     locks: kv::Store,
     runtime: Handle,
@@ -110,7 +74,7 @@ pub struct Bus {
 
 impl Bus {
     /// It blocks the first time, and fails at once while the server is away.
-    pub fn at(address: &Address) -> Result<Arc<Self>, Fault> {
+    pub fn at(address: &NatsAddress) -> Result<Arc<Self>, Fault> {
         static OPEN: Mutex<Vec<Arc<Bus>>> = Mutex::new(Vec::new());
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
         match open.iter().find(|bus| bus.address == *address) {
@@ -120,7 +84,7 @@ impl Bus {
         }
     }
 
-    fn start(address: &Address) -> anyhow::Result<Self> {
+    fn start(address: &NatsAddress) -> anyhow::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let (address, (tell, told)) = (address.clone(), std::sync::mpsc::channel());
         let work = async move {
@@ -133,13 +97,17 @@ impl Bus {
         told.recv()?
     }
 
-    async fn set_up(address: Address) -> anyhow::Result<Self> {
+    async fn set_up(address: NatsAddress) -> anyhow::Result<Self> {
         let client = address.connect().await?;
-        let (jetstream, Address { name, replicas, .. }) = (jetstream::new(client.clone()), &address);
+        let (jetstream, NatsAddress { name, replicas, .. }) = (jetstream::new(client.clone()), &address);
         let shelf = async |kind: &str, config: Config, blobs: &Blobs| {
             let (name, prefix) = (format!("{name}-{kind}"), format!("{name}.{kind}"));
             let config = Config { name, subjects: vec![format!("{prefix}.>")], num_replicas: *replicas, ..config };
-            anyhow::Ok(Shelf { stream: jetstream.get_or_create_stream(config).await?, prefix, blobs: blobs.clone() })
+            anyhow::Ok(StreamStore {
+                stream: jetstream.get_or_create_stream(config).await?,
+                prefix,
+                blobs: blobs.clone(),
+            })
         };
         let lasting = Blobs::open(&jetstream, &address, "large", Duration::ZERO).await?;
         let passing = Blobs::open(&jetstream, &address, "files", 14 * DAY).await?;

@@ -10,7 +10,7 @@ use async_nats::{HeaderMap, Subscriber};
 use bytes::Bytes;
 use futures_util::{FutureExt, StreamExt};
 
-use super::{Bus, Fault, Shelf, patiently};
+use super::{Bus, Fault, StreamStore, patiently};
 
 const KIND: &str = "Kongming-Kind";
 const BLOB: &str = "Kongming-Blob";
@@ -22,7 +22,7 @@ const RECHECK: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub struct Topic {
     pub bus: Arc<Bus>,
-    shelf: fn(&Bus) -> &Shelf,
+    shelf: fn(&Bus) -> &StreamStore,
     subject: String,
 }
 
@@ -44,11 +44,11 @@ impl Record {
 }
 
 impl Topic {
-    pub fn new(bus: &Arc<Bus>, shelf: fn(&Bus) -> &Shelf, name: &str) -> Self {
+    pub fn new(bus: &Arc<Bus>, shelf: fn(&Bus) -> &StreamStore, name: &str) -> Self {
         Self { subject: format!("{}.{name}", shelf(bus).prefix), bus: bus.clone(), shelf }
     }
 
-    fn shelf(&self) -> &Shelf {
+    fn shelf(&self) -> &StreamStore {
         (self.shelf)(&self.bus)
     }
 
@@ -76,8 +76,8 @@ impl Topic {
     }
 
     /// Adds a record whoever wrote last, which makes every earlier pen useless.
-    pub async fn take(&self, kind: &str, body: Vec<u8>) -> Result<Pen, Fault> {
-        Ok(Pen { last: self.publish(kind, body, None).await?, topic: self.clone() })
+    pub async fn take(&self, kind: &str, body: Vec<u8>) -> Result<Appender, Fault> {
+        Ok(Appender { last: self.publish(kind, body, None).await?, topic: self.clone() })
     }
 
     async fn publish(&self, kind: &str, body: Vec<u8>, after: Option<u64>) -> Result<u64, Fault> {
@@ -111,12 +111,12 @@ impl Topic {
 }
 
 /// The right to add to a topic, until somebody takes it.
-pub struct Pen {
+pub struct Appender {
     topic: Topic,
     pub last: u64,
 }
 
-impl Pen {
+impl Appender {
     pub async fn write(&mut self, kind: &str, body: Vec<u8>) -> Result<(), Fault> {
         self.last = self.topic.publish(kind, body, Some(self.last)).await?;
         Ok(())

@@ -17,14 +17,14 @@ const MAX_BYTES: usize = 32 << 20;
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Clone)]
-pub struct Illustrator {
+pub struct ImageGenerator {
     pub service: Arc<dyn Service>,
     pub size: Option<String>,
     /// Whether a picture may be fetched from this machine or the private network.
     pub may_reach_private: bool,
 }
 
-impl Illustrator {
+impl ImageGenerator {
     /// The bytes of a picture, in the format that `file`'s name stands for.
     pub async fn draw(&self, prompt: &str, file: &Path) -> Result<Vec<u8>, String> {
         let format = ImageFormat::from_path(file).ok().filter(|it| matches!(it, ImageFormat::Png | ImageFormat::Jpeg));

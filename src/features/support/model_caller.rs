@@ -11,13 +11,13 @@ use crate::system::console;
 use crate::system::progress::{Progress, cancel_on_signal};
 
 /// An agent with no tools, servers, hooks, memory or stored session, so that it has only the message to go by.
-pub struct Consultant {
+pub struct ModelCaller {
     pub agent: Agent,
     sink: Arc<ProgressSink>,
 }
 
-impl Consultant {
-    /// `label` is shown as progress until the consultant is dropped.
+impl ModelCaller {
+    /// `label` is shown as progress until the caller is dropped.
     pub fn new(config: &Config, label: &'static str) -> anyhow::Result<Self> {
         let mut config = config.clone();
         config.settings.runner.max_turns = 3;
@@ -45,7 +45,7 @@ impl Consultant {
     }
 }
 
-impl Drop for Consultant {
+impl Drop for ModelCaller {
     fn drop(&mut self) {
         self.sink.0.clear();
     }
