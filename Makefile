@@ -1,5 +1,8 @@
 .DEFAULT_GOAL := help
-.PHONY: help install install-hooks cli smoke fmt lint typecheck precommit prepush-test test-unit test-e2e nightly-local test harbor crashes soak fuzz bench dist hot-code clean
+.PHONY: help install install-hooks cli smoke fmt lint typecheck precommit prepush-test test-unit test-e2e nightly-local test harbor crashes soak fuzz bench dist api setup clean
+
+# Debian installs nats-server here.
+export PATH := $(PATH):/usr/sbin
 
 # Only the checks of the pages need Node; no build does.
 BIOME = npx --yes @biomejs/biome@2.6.11
@@ -7,7 +10,7 @@ BIOME = npx --yes @biomejs/biome@2.6.11
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
 
-install: ## Build kongming and put it in ~/.cargo/bin
+install: ## Build kongming with every feature, and put it in ~/.cargo/bin
 	cargo install --path . --locked
 
 install-hooks: ## Run precommit and prepush-test from git
@@ -36,19 +39,23 @@ lint: ## Check formatting, and run clippy and Biome on all code
 
 typecheck: ## Type-check the source
 	cargo check --locked
+	cargo check --locked --no-default-features
 	npx --yes -p typescript@7.1.2 tsc -p tsconfig.json
 
 precommit: lint typecheck ## What a commit must pass
 
 prepush-test: test ## What a push must pass
 
-test-unit: ## Run the tests inside the library
+setup: ## Install the programs that the tests drive, if any are missing
+	@scripts/setup
+
+test-unit: setup ## Run the tests inside the library
 	cargo test --locked --lib
 
-test-e2e: ## Run the tests of the real binary (needs tmux)
+test-e2e: setup ## Run the tests of the real binary
 	cargo test --locked --test binary
 
-test: ## Run all tests that need no model (needs tmux)
+test: setup ## Run all tests that need no model
 	cargo test --locked
 
 harbor: ## Lint and test the Harbor adapter (needs Python 3.12 or later, or micromamba)
@@ -68,17 +75,16 @@ fuzz: ## Fuzz each parser for 150 seconds, or some: make fuzz ONLY="shell markdo
 	fuzz/run $(ONLY)
 
 bench: ## Measure the figures of docs/reference/performance.md, or one section: make bench ONLY=chat
-	cargo build --locked --release
-	BENCH_BINARY="$$(realpath "$${CARGO_TARGET_DIR:-target}/release/kongming")" \
+	scripts/build-dist
+	BENCH_BINARY="$$(realpath "$${CARGO_TARGET_DIR:-target}/dist/kongming")" \
 		cargo bench --locked --profile dev --bench speed -- $(ONLY)
 
-dist: ## Pack the binary, completions and man pages into target/dist
-	cargo build --locked --release
-	@scripts/dist "$${CARGO_TARGET_DIR:-target}/release/kongming" "$${CARGO_TARGET_DIR:-target}/dist"
+dist: ## Build the fastest binary, and pack it with completions and man pages into target/dist
+	scripts/build-dist
+	@scripts/dist "$${CARGO_TARGET_DIR:-target}/dist/kongming" "$${CARGO_TARGET_DIR:-target}/dist"
 
-hot-code: ## Renew the linker's list of the code that a run uses (Linux on x86-64; needs nm)
-	cargo rustc --locked --release --bin kongming -- -C strip=none
-	cargo bench --locked --profile dev --bench hot-code -- target/release/kongming
+api: ## Generate web/openapi.yaml and web/types.d.ts from the Rust types
+	UPDATE_API=1 cargo test --locked --lib the_generated_api_files_are_up_to_date
 
 clean: ## Remove what was built
 	cargo clean

@@ -1,4 +1,4 @@
-//! `make hot-code`: runs a typical task, and lists the functions that it used for `build.rs`.
+//! A step of `scripts/build-dist`: runs a typical task, and writes a linker script that lists the functions it used.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stdout)]
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
@@ -11,5 +11,8 @@ mod trace;
 
 fn main() {
     #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-    list::renew(&std::env::args().nth(1).expect("name a release binary with symbols"));
+    {
+        let argument = |position| std::env::args().nth(position).expect("name a binary with symbols, and the script to write");
+        list::write_script(&argument(1), &argument(2));
+    }
 }

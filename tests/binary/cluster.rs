@@ -299,3 +299,16 @@ fn a_worker_makes_the_streams_anew_when_the_server_has_lost_them() {
     let site = Site::start(&cluster.rig, &[]);
     assert_eq!(texts(&site.owner().turn(&site.owner().thread(allowed()), "go"), "llm.response"), ["fine"]);
 }
+
+#[test]
+fn a_worker_keeps_its_copies_in_the_cache_folder() {
+    let cluster = Cluster::new(1);
+    cluster.rig.model.script([shell("pwd"), say("ok")]);
+    let site = Site::start(&cluster.rig, &[]);
+    let owner = site.owner();
+    let thread = owner.thread(allowed());
+    owner.send("POST", &format!("{thread}/messages"), json!({"text": "go"}));
+    cluster.await_requests(2);
+    let cache = cluster.workers[0].1.user.join(".cache/kongming/workspaces");
+    assert_has!(cluster.rig.model.last().results()[0], cache.to_str().unwrap());
+}

@@ -52,6 +52,30 @@ fn the_region_setting_decides_ambiguous_legacy_text() {
 }
 
 #[test]
+fn a_paragraph_in_any_common_encoding_reads_right_without_a_setting() {
+    let paragraphs = [
+        (encoding_rs::BIG5, "這個專案的設定檔放在使用者的家目錄裡，修改之後需要重新啟動服務才會生效。\n"),
+        (encoding_rs::SHIFT_JIS, "このプロジェクトの設定ファイルはホームにあり、変更した後は再起動が必要です。\n"),
+        (encoding_rs::EUC_KR, "이 프로젝트의 설정 파일은 홈 폴더에 있으며 바꾼 뒤에는 다시 시작해야 합니다.\n"),
+        (encoding_rs::GBK, "这个项目的配置文件放在用户的主目录里，修改之后需要重新启动服务才会生效。\n"),
+        (encoding_rs::GBK, "你好\n"),
+        (encoding_rs::WINDOWS_1252, "Die Größe der Datei lässt sich später ändern.\n"),
+    ];
+    let rig = Rig::new();
+    for (encoding, text) in paragraphs {
+        rig.put("page.txt", encoding.encode(text).0);
+        assert_eq!(rig.tool("read_file", json!({"path": "page.txt"})), text, "{}", encoding.name());
+    }
+}
+
+#[test]
+fn one_broken_byte_in_utf_8_costs_only_itself() {
+    let rig = Rig::new();
+    rig.put("broken.txt", ["先帝创业未半".as_bytes(), b"\xff", "而中道崩殂\n".as_bytes()].concat());
+    assert_eq!(rig.tool("read_file", json!({"path": "broken.txt"})), "先帝创业未半\u{fffd}而中道崩殂\n");
+}
+
+#[test]
 fn a_write_keeps_modes_and_links_and_leaves_nothing_behind() {
     let rig = Rig::new();
     let script = rig.put("real.sh", "one");

@@ -136,3 +136,16 @@ fn a_piped_chat_takes_a_message_a_line() {
     assert_eq!(rig.pipe(&["cli", "first"], gbk("第二个问题\r\n\r\nthird")).exits(1).out, "一\n三\n");
     assert_eq!(rig.model.last().asked(), ["first", "第二个问题", "third"]);
 }
+
+#[test]
+fn the_diagnostic_log_has_each_step_and_none_of_its_text() {
+    let mut rig = Rig::new();
+    rig.env.insert("KONGMING_LOG".to_owned(), "diagnostics.log".to_owned());
+    rig.task([call("run_shell", json!({"command": "echo PRIVATE-COMMAND"})), say("PRIVATE-ANSWER")], &ALLOW).exits(0);
+    let log = rig.read("diagnostics.log");
+    crate::assert_has!(log, "status=200 OK", "starting a command", "tool.call.end", "run.end");
+    crate::assert_lacks!(log, "PRIVATE", KEY);
+
+    rig.env.insert("KONGMING_LOG".to_owned(), "diagnostics.log/inside-a-file".to_owned());
+    rig.task([say("ok")], &[]).exits(0).says("Check KONGMING_LOG");
+}
