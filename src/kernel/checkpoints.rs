@@ -10,13 +10,13 @@ pub enum Coverage {
     Whole,
     /// One file that no checkpoint holds.
     Lacks(PathBuf),
-    /// The person keeps no checkpoints.
+    /// The user has turned checkpoints off.
     Off,
 }
 
 #[async_trait]
 pub trait Checkpoints: Send + Sync {
-    /// A turn starts with the person's message `seq`. Returns at once.
+    /// Starts a turn, whose first message is the entry `seq`. It does not block.
     fn begin(&self, session_id: &SessionId, seq: u64, secret_filter: SecretFilter);
 
     /// Returns when what this call may change is saved. `Some` is something to tell the person.

@@ -1,4 +1,4 @@
-//! The contract of what keeps a conversation inside the model's window.
+//! The contract of the policy that keeps a conversation inside the model's window.
 
 use std::sync::Arc;
 
@@ -28,6 +28,6 @@ pub struct SummaryPlan<'a> {
     pub window: u64,
     /// What the person wants the summary to keep.
     pub focus: &'a str,
-    /// The most that the request may hold. `None` adds to the conversation itself, which is cached.
+    /// The token limit of the request. With `None`, the request extends the conversation and so reuses its cache.
     pub input_tokens: Option<u64>,
 }

@@ -26,8 +26,8 @@ pub enum Command {
 #[derive(Clone, Default)]
 pub struct Control {
     inbox: watch::Sender<Inbox>,
-    /// Children share their root's.
-    queue: Arc<Queue>,
+    /// Sub-agents share the queue of their root agent.
+    questions: Arc<QuestionQueue>,
 }
 
 #[derive(Default)]
@@ -35,41 +35,43 @@ struct Inbox {
     cancel: CancellationToken,
     is_suspended: bool,
     steering: Vec<Vec<Part>>,
+    /// Messages for the model that are not the user's, such as a hook's remark or a sub-agent's report.
     news: Vec<String>,
-    /// The model has to hear the news before the run may end.
+    /// Whether the model has to read the news before the run may end.
     is_urgent: bool,
-    /// Work in the background that the run waits for.
-    awaited: usize,
+    /// How many background tasks the run waits for.
+    background_tasks: usize,
 }
 
-/// A person gets one question at a time.
+/// Makes sure that the user gets one question at a time.
 #[derive(Default)]
-struct Queue {
-    /// The id of the last question. Whoever asks holds it.
-    turn: tokio::sync::Mutex<u64>,
+struct QuestionQueue {
+    /// The id of the last question. An agent holds this lock for as long as it is asking.
+    last_id: tokio::sync::Mutex<u64>,
+    /// The id of the question that waits for a reply, and where to send that reply.
     open: Mutex<Option<(u64, oneshot::Sender<Reply>)>>,
 }
 
 /// The run does not end while one of these exists.
-pub struct Awaited(Control);
+pub struct BackgroundGuard(Control);
 
-impl Awaited {
-    /// The model hears it before the run ends.
+impl BackgroundGuard {
+    /// Posts news that the model must read before the run ends.
     pub fn report(self, news: String) {
         self.0.post(news);
         self.0.inbox.send_modify(|inbox| inbox.is_urgent = true);
     }
 }
 
-impl Drop for Awaited {
+impl Drop for BackgroundGuard {
     fn drop(&mut self) {
-        self.0.inbox.send_modify(|inbox| inbox.awaited -= 1);
+        self.0.inbox.send_modify(|inbox| inbox.background_tasks -= 1);
     }
 }
 
 impl Control {
-    pub(super) fn of_child(&self, cancel: CancellationToken) -> Self {
-        Self { inbox: watch::Sender::new(Inbox { cancel, ..Inbox::default() }), queue: self.queue.clone() }
+    pub(super) fn for_child(&self, cancel: CancellationToken) -> Self {
+        Self { inbox: watch::Sender::new(Inbox { cancel, ..Inbox::default() }), questions: self.questions.clone() }
     }
 
     pub fn send(&self, command: Command) {
@@ -81,8 +83,10 @@ impl Control {
                 self.cancellation().cancel();
             }
             Command::Answer { id, reply } => {
-                let waiting = self.open_question().take_if(|(open, _)| *open == id);
-                let _ = waiting.map(|(_, waiting)| waiting.send(reply));
+                let question = self.open_question().take_if(|(open_id, _)| *open_id == id);
+                if let Some((_, sender)) = question {
+                    let _ = sender.send(reply);
+                }
             }
         }
     }
@@ -118,9 +122,9 @@ impl Control {
         self.inbox.send_modify(|inbox| inbox.news.push(news));
     }
 
-    pub fn await_work(&self) -> Awaited {
-        self.inbox.send_modify(|inbox| inbox.awaited += 1);
-        Awaited(self.clone())
+    pub fn await_work(&self) -> BackgroundGuard {
+        self.inbox.send_modify(|inbox| inbox.background_tasks += 1);
+        BackgroundGuard(self.clone())
     }
 
     pub(super) fn take_news(&self) -> Vec<String> {
@@ -130,12 +134,12 @@ impl Control {
         })
     }
 
-    /// Whether the model has more to hear. It waits for that while there is work in the background.
+    /// Whether the model has more input to read. While background tasks are running, it waits to find out.
     pub(super) async fn has_more(&self) -> bool {
         let has_more = |inbox: &Inbox| inbox.is_urgent || !inbox.steering.is_empty();
         self.inbox
             .subscribe()
-            .wait_for(|inbox| has_more(inbox) || inbox.awaited == 0)
+            .wait_for(|inbox| has_more(inbox) || inbox.background_tasks == 0)
             .await
             .is_ok_and(|inbox| has_more(&inbox))
     }
@@ -149,11 +153,11 @@ impl Control {
     }
 
     pub(super) fn awaits_work(&self) -> bool {
-        self.inbox.borrow().awaited > 0
+        self.inbox.borrow().background_tasks > 0
     }
 
     pub(super) async fn all_work_ended(&self) {
-        let _ = self.inbox.subscribe().wait_for(|inbox| inbox.awaited == 0).await;
+        let _ = self.inbox.subscribe().wait_for(|inbox| inbox.background_tasks == 0).await;
     }
 
     /// Fires at the next interrupt, or at once if one came since the last [`Self::reset`].
@@ -168,28 +172,30 @@ impl Control {
 
     /// Puts a question to the host. `None` if the run is interrupted first.
     pub(super) async fn ask(&self, question: Question, events: &Emitter) -> Option<Reply> {
-        self.ask_in_turn(&mut self.turn().await?, question, events).await
+        let mut last_id = self.lock_questions().await?;
+        self.ask_with_lock(&mut last_id, question, events).await
     }
 
-    /// Waits until no other agent of the tree is asking.
-    pub(super) async fn turn(&self) -> Option<tokio::sync::MutexGuard<'_, u64>> {
-        self.cancellation().run_until_cancelled(self.queue.turn.lock()).await
+    /// Waits until no other agent of the tree is asking. `None` if the run is interrupted first.
+    pub(super) async fn lock_questions(&self) -> Option<tokio::sync::MutexGuard<'_, u64>> {
+        self.cancellation().run_until_cancelled(self.questions.last_id.lock()).await
     }
 
-    pub(super) async fn ask_in_turn(
+    pub(super) async fn ask_with_lock(
         &self,
-        turn: &mut tokio::sync::MutexGuard<'_, u64>,
+        last_id: &mut tokio::sync::MutexGuard<'_, u64>,
         question: Question,
         events: &Emitter,
     ) -> Option<Reply> {
-        let (answer, answered) = oneshot::channel();
-        **turn += 1;
-        *self.open_question() = Some((**turn, answer));
-        events.emit(EventKind::Question { id: **turn, question });
-        self.cancellation().run_until_cancelled(answered).await?.ok()
+        let (sender, receiver) = oneshot::channel();
+        **last_id += 1;
+        let id = **last_id;
+        *self.open_question() = Some((id, sender));
+        events.emit(EventKind::Question { id, question });
+        self.cancellation().run_until_cancelled(receiver).await?.ok()
     }
 
     fn open_question(&self) -> MutexGuard<'_, Option<(u64, oneshot::Sender<Reply>)>> {
-        self.queue.open.lock().unwrap_or_else(PoisonError::into_inner)
+        self.questions.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

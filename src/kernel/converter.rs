@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Part;
 
-/// Every method blocks. An error gives the cause and the way out, and not the file's name.
+/// Every method blocks. An error gives the cause and the remedy, and leaves naming the file to the caller.
 pub trait Converter: Send + Sync {
     /// Markdown, or why the file cannot be read. `None` for a file that is best read as it is.
     fn markdown(&self, path: &Path, cancel: &CancellationToken) -> Option<Result<Arc<str>, String>>;

@@ -1,4 +1,4 @@
-//! What a run tells the world. One event type feeds every host, `jsonl` and the trace.
+//! The events that a run emits. One event type feeds every host, `jsonl` and the trace.
 
 use std::sync::Arc;
 
@@ -154,7 +154,9 @@ impl Emitter {
     pub fn emit(&self, kind: EventKind) {
         let event = Event::new(kind, self.run_id.clone(), self.turn);
         tracing::debug!(run = &*self.run_id, turn = self.turn, kind = event.kind.name(), "event");
-        self.sinks.iter().for_each(|sink| sink.emit(&event));
+        for sink in self.sinks.iter() {
+            sink.emit(&event);
+        }
     }
 }
 

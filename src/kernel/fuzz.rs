@@ -6,7 +6,8 @@ use super::repair::json::arguments as parse;
 use super::{ArgumentPolicy, Param, ToolSpec};
 
 pub fn arguments(raw: &str) {
-    let (list, object) = (Param::new("a", json!({"type": "array"})), Param::new("o", json!({"type": "object"})));
+    let list = Param::new("a", json!({"type": "array"}));
+    let object = Param::new("o", json!({"type": "object"}));
     let scalars = [Param::string("s").required(), Param::integer("i"), Param::number("n"), Param::boolean("b")];
     let spec = ToolSpec::new("tool", "", scalars.into_iter().chain([list, object]));
     let fit = |given, spec| super::arguments::fit(given, spec, ArgumentPolicy::Declared);

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::message::IMAGE_TOKENS;
 use super::{
     Attached, Block, Compaction, Entry, Epoch, Message, Origin, Part, Portion, Purpose, Record, SeenFiles, SetAside,
     Spend, Tally, ToolCall, ToolResult,
@@ -15,13 +16,22 @@ use super::{
 
 const OUTCOME_UNKNOWN: &str = "interrupted, outcome unknown. Check what happened before you repeat this call.";
 const NOT_ANSWERED: &str = "Not run: the session ended while it waited for the user's answer.";
-/// How many of the messages that were summarised a running session keeps, besides the person's own.
-const KEPT_OF_COMPACTED: usize = 100;
+/// How many of the summarised messages stay in memory, besides the user's own.
+const MAX_COMPACTED_KEPT: usize = 100;
 
-/// A smaller count says nothing of a window: some servers count only what they had not cached.
-const MIN_TELLING_COUNT: u64 = 1024;
-/// A request that has grown by this many tokens has to be counted as larger.
+/// A smaller token count says nothing about the window, because some servers count only what they had not cached.
+const MIN_RELIABLE_COUNT: u64 = 1024;
+/// When a request has grown by this many tokens, the server's count must grow too, or the input was truncated.
 const MIN_GROWTH: u64 = 200;
+
+/// The provider's last token count of the conversation.
+#[derive(Clone, Copy)]
+struct Measurement {
+    /// The request and its answer together.
+    counted: u64,
+    /// Our own estimate at that moment.
+    estimated: u64,
+}
 
 #[derive(Default)]
 pub struct History {
@@ -35,49 +45,53 @@ pub struct History {
     open_calls: Vec<String>,
     /// The open call that waits for the user. None of the open calls has had an effect while there is one.
     open_question: Option<String>,
-    /// The calls that were open behind such a question when the log ended. Their stand-in results end `messages`.
+    /// The calls that were open at such a question when the log ended. Their placeholder results end `messages`.
     unanswered_calls: Vec<String>,
     /// The one among them that the question was about.
     unanswered_call: Option<String>,
-    /// Hashed, since they add up for as long as the session lasts.
+    /// Only hashes are kept, because the set grows for as long as the session lasts.
     call_ids: HashSet<u64>,
     hasher: RandomState,
     has_untrusted_text: bool,
     surroundings: String,
     notes: Vec<String>,
-    /// The messages that a summary stands for, each with its entry.
+    /// The messages that a summary has replaced, each with its entry.
     compacted: Vec<(u64, Arc<Message>)>,
     /// The estimated size of `messages`.
     estimate: u64,
     epoch_estimate: u64,
-    /// The provider's last count of this conversation, and our estimate at that moment.
-    measured: Option<(u64, u64)>,
-    /// The part of that count which was the request.
+    measured: Option<Measurement>,
+    /// The provider's count of the last request alone.
     measured_input: u64,
     seen_files: Arc<SeenFiles>,
-    /// By entry, the messages of which something is set aside, as they were.
+    /// The original of each message that has a part set aside, by entry.
     originals: HashMap<u64, Arc<Message>>,
-    /// The entries of which nothing is sent any more.
+    /// The entries that are set aside entirely.
     withdrawn: HashSet<u64>,
 }
 
 impl History {
     pub fn new(entries: &[Entry]) -> Self {
         let mut history = Self::default();
-        Entry::current_path(entries).into_iter().for_each(|entry| history.apply(entry));
+        for entry in Entry::current_path(entries) {
+            history.apply(entry);
+        }
         history.close_open_calls();
-        entries.iter().for_each(|entry| history.count(entry));
+
+        for entry in entries {
+            history.update_totals(entry);
+        }
         history
     }
 
-    /// Takes an entry that follows the last. What a summary replaces is let go, so that memory stays flat.
+    /// Appends an entry. Most messages that a summary replaces are dropped, so that memory use stays flat.
     pub fn push(&mut self, entry: &Entry) {
         self.apply(entry);
-        self.count(entry);
+        self.update_totals(entry);
         if matches!(entry.record, Record::Compaction(_)) {
-            let old = self.compacted.len().saturating_sub(KEPT_OF_COMPACTED);
-            let is_persons = |message: &Message| matches!(message, Message::User { origin: Origin::Person, .. });
-            self.compacted.extract_if(..old, |(_, message)| !is_persons(message)).for_each(drop);
+            let old = self.compacted.len().saturating_sub(MAX_COMPACTED_KEPT);
+            let is_from_user = |message: &Message| matches!(message, Message::User { origin: Origin::Person, .. });
+            self.compacted.extract_if(..old, |(_, message)| !is_from_user(message)).for_each(drop);
         }
     }
 
@@ -98,8 +112,8 @@ impl History {
         self.sources.get(index).copied().unwrap_or_else(|| self.next_seq())
     }
 
-    /// The conversation as it was held, compacted or not, each message with its entry.
-    /// It is whole until [`Self::push`] takes a summary.
+    /// The original conversation, compacted messages included, each message with its entry.
+    /// It is complete until [`Self::push`] gets a summary and drops old messages.
     pub fn transcript(&self) -> impl DoubleEndedIterator<Item = (u64, &Arc<Message>)> {
         let compacted = self.compacted.iter().map(|(seq, message)| (*seq, message));
         let current = self.sources.iter().copied().zip(&self.messages).filter(|(_, message)| !is_summary(message));
@@ -113,12 +127,14 @@ impl History {
 
     /// The messages as they would be with these parts set aside.
     pub fn without(&self, parts: &[SetAside]) -> Vec<Arc<Message>> {
-        let (mut messages, mut has_changed) = (self.messages.clone(), false);
+        let mut messages = self.messages.clone();
+        let mut has_changed = false;
         for (message, source) in messages.iter_mut().zip(&self.sources) {
             if let Some(aside) = parts.iter().find(|aside| aside.entry == *source) {
-                (*message, has_changed) = (Arc::new(aside.part.taken_from(message)), true);
+                *message = Arc::new(aside.part.taken_from(message));
+                has_changed = true;
             }
-            // A signature is bound to all that came before it.
+            // A signature covers all earlier messages, so a change invalidates every later one.
             if has_changed {
                 unseal(message);
             }
@@ -130,27 +146,38 @@ impl History {
         &self.seen_files
     }
 
-    /// The window that a server has, if its count of the next request shows that it dropped a part.
+    /// The server's real window, if its token count of the next request shows that it truncated the input.
     pub fn window_shown_by(&self, counted: u64) -> Option<u64> {
+        // Pictures are left out, because their token counts differ too much between models.
+        let sent = self.estimated_tokens().saturating_sub(self.picture_count() * IMAGE_TOKENS);
+        let is_near_power_of_two = (counted..counted.saturating_add(3)).any(u64::is_power_of_two);
+        let is_far_too_low = counted < sent / 5 * 2 || (is_near_power_of_two && counted < sent / 5 * 4);
+
+        let has_stalled = self.measured.is_some_and(|measured| {
+            let growth = self.estimated_tokens() - measured.estimated;
+            counted <= self.measured_input && growth >= MIN_GROWTH && !self.may_drop_reasoning()
+        });
+
+        let is_truncated = is_far_too_low || has_stalled;
+        if !is_truncated || counted < MIN_RELIABLE_COUNT {
+            return None;
+        }
+        let previous_input = if self.measured.is_some() { self.measured_input } else { 0 };
+        Some(counted.max(previous_input))
+    }
+
+    fn picture_count(&self) -> u64 {
         let parts = self.messages.iter().flat_map(|message| match &**message {
             Message::User { parts, .. } => &parts[..],
             _ => &[],
         });
-        // What a picture counts for differs too much between models.
-        let pictures = parts.filter(|part| matches!(part, Part::Image { .. })).count() as u64;
-        let sent = self.estimated_tokens().saturating_sub(pictures * super::message::IMAGE_TOKENS);
-        let is_round = (counted..counted.saturating_add(3)).any(u64::is_power_of_two);
-        // Chat templates drop earlier reasoning when the user speaks, which rightly lowers the count.
-        let may_shrink = || {
-            let reasons = |message: &Arc<Message>| matches!(&**message, Message::Assistant { blocks } if blocks.iter().any(|block| matches!(block, Block::Reasoning { .. })));
-            !self.messages.last().is_some_and(|last| matches!(**last, Message::Tool(_)))
-                && self.messages.iter().any(reasons)
-        };
-        let earlier = self.measured.map(|(_, then)| (self.measured_input, self.estimated_tokens() - then));
-        let has_stalled =
-            earlier.is_some_and(|(input, added)| counted <= input && added >= MIN_GROWTH && !may_shrink());
-        let is_cut = counted < sent / 5 * 2 || (is_round && counted < sent / 5 * 4) || has_stalled;
-        (is_cut && counted >= MIN_TELLING_COUNT).then(|| counted.max(earlier.map_or(0, |(input, _)| input)))
+        parts.filter(|part| matches!(part, Part::Image { .. })).count() as u64
+    }
+
+    /// Chat templates drop earlier reasoning when the user speaks, which rightly lowers the server's count.
+    fn may_drop_reasoning(&self) -> bool {
+        let ends_with_result = self.messages.last().is_some_and(|last| matches!(**last, Message::Tool(_)));
+        !ends_with_result && self.messages.iter().any(|message| has_reasoning(message))
     }
 
     pub fn estimated_tokens(&self) -> u64 {
@@ -158,10 +185,13 @@ impl History {
     }
 
     /// The size of the next request: the provider's last count, and an estimate of what came since.
-    /// A count under half of the estimate is that of a server which has cut its input.
+    /// It is at least half of our estimate, because a lower count comes from a server that truncated its input.
     pub fn tokens(&self) -> u64 {
         let now = self.estimated_tokens();
-        self.measured.map_or(now, |(count, then)| count.saturating_add(now - then).max(now / 2))
+        match self.measured {
+            Some(Measurement { counted, estimated }) => counted.saturating_add(now - estimated).max(now / 2),
+            None => now,
+        }
     }
 
     /// What the model was last told about the folder, date and branch.
@@ -204,7 +234,7 @@ impl History {
         }
     }
 
-    /// Every model call of the session, also those on a path that was left.
+    /// Every model call of the session, including those that a rewind has undone.
     pub fn spent(&self) -> &Tally {
         &self.spent
     }
@@ -214,7 +244,7 @@ impl History {
         self.first_preset.as_deref()
     }
 
-    fn count(&mut self, entry: &Entry) {
+    fn update_totals(&mut self, entry: &Entry) {
         self.last_seq = entry.seq;
         if let Record::Spend(spend) = &entry.record {
             self.spent.add(spend);
@@ -231,16 +261,19 @@ impl History {
                 self.surroundings.clone_from(&epoch.surroundings);
                 self.notes.clone_from(&epoch.notes);
                 self.messages.iter_mut().for_each(unseal);
-                (self.epoch_estimate, self.measured) = (epoch.prompt_tokens() + epoch.tool_tokens(), None);
+                self.epoch_estimate = epoch.prompt_tokens() + epoch.tool_tokens();
+                self.measured = None;
             }
-            Record::Message(message) => self.admit(message, entry.seq),
+            Record::Message(message) => self.apply_message(message, entry.seq),
             Record::Compaction(compaction) => self.compact(compaction),
             Record::Spend(Spend { purpose, usage, .. }) if usage.input_tokens > 0 && *purpose == Purpose::Chat => {
-                // A side question is counted with the conversation, and never joins it.
-                if self.measured.is_none_or(|(_, then)| then != self.estimated_tokens()) {
+                // If the conversation has not grown, this count includes a side question that never joins it.
+                let estimated = self.estimated_tokens();
+                if self.measured.is_none_or(|measured| measured.estimated != estimated) {
                     self.measured_input = usage.input_tokens;
                 }
-                self.measured = Some((usage.input_tokens.saturating_add(usage.output_tokens), self.estimated_tokens()));
+                let counted = usage.input_tokens.saturating_add(usage.output_tokens);
+                self.measured = Some(Measurement { counted, estimated });
             }
             Record::SetAside(parts) => self.set_aside(parts),
             Record::Question { call_id } => self.open_question = Some(call_id.clone()),
@@ -251,36 +284,43 @@ impl History {
 
     fn compact(&mut self, Compaction { kept_from, text }: &Compaction) {
         self.close_open_calls();
-        // If the first kept line was lost, its results go with the summary.
+
+        // If the log lost the first kept entry, its calls' results cannot stand alone, so they are summarised too.
         let is_kept =
             |(seq, message): (&u64, &Arc<Message>)| seq >= kept_from && !matches!(**message, Message::Tool(_));
         let cut = self.sources.iter().zip(&self.messages).position(is_kept).unwrap_or(self.messages.len());
+
         let summary = Arc::new(Message::User { origin: Origin::Summary, parts: vec![Part::text(text)] });
         let older = self.sources.splice(..cut, [0]).zip(self.messages.splice(..cut, [summary]));
         self.unanswered_calls.clear();
         self.compacted.extend(older.filter(|(_, message)| !is_summary(message)));
+
         self.messages.iter_mut().for_each(unseal);
-        self.estimate_anew();
+        self.recompute_estimate();
     }
 
     fn set_aside(&mut self, parts: &[SetAside]) {
         self.close_open_calls();
+
         for (message, &seq) in self.messages.iter().zip(&self.sources) {
             if seq > 0 && parts.iter().any(|aside| aside.entry == seq) {
                 self.originals.entry(seq).or_insert_with(|| message.clone());
             }
         }
         self.withdrawn.extend(parts.iter().filter(|aside| aside.part == Portion::All).map(|aside| aside.entry));
+
         // The model never got those results, so it has not seen the files in them.
         if parts.iter().any(|aside| aside.part != Portion::Pictures) {
             Arc::make_mut(&mut self.seen_files).forget_pending();
         }
+
         self.messages = self.without(parts);
-        self.estimate_anew();
+        self.recompute_estimate();
     }
 
-    fn estimate_anew(&mut self) {
-        (self.estimate, self.measured) = (self.messages.iter().map(|message| message.tokens()).sum(), None);
+    fn recompute_estimate(&mut self) {
+        self.estimate = self.messages.iter().map(|message| message.tokens()).sum();
+        self.measured = None;
     }
 
     fn add(&mut self, message: Arc<Message>, seq: u64) {
@@ -290,42 +330,56 @@ impl History {
         self.sources.push(seq);
     }
 
-    fn admit(&mut self, message: &Arc<Message>, seq: u64) {
+    /// Adds a message, unless providers would refuse it: a result with no open call, or an empty answer.
+    fn apply_message(&mut self, message: &Arc<Message>, seq: u64) {
         match &**message {
-            Message::Tool(result) => match self.open_calls.iter().position(|id| *id == result.call_id) {
-                Some(open) => {
-                    self.open_calls.remove(open);
-                    self.open_question.take_if(|call_id| *call_id == result.call_id);
-                    self.has_untrusted_text |= !result.is_trusted;
-                    result.file.iter().for_each(|view| Arc::make_mut(&mut self.seen_files).add(view));
-                }
-                None => return,
-            },
+            Message::Tool(result) => {
+                let Some(position) = self.open_calls.iter().position(|id| *id == result.call_id) else { return };
+                self.open_calls.remove(position);
+                self.track_result(result);
+            }
             Message::Assistant { blocks } if Block::are_empty(blocks) => return,
             Message::Assistant { blocks } => {
                 self.close_open_calls();
-                Arc::make_mut(&mut self.seen_files).model_has_answered();
-                self.open_calls = Block::calls(blocks).map(|call| call.id.clone()).collect();
-                self.call_ids.extend(self.open_calls.iter().map(|id| self.hasher.hash_one(id)));
+                self.track_answer(blocks);
             }
             Message::User { origin, parts } => {
                 self.close_open_calls();
-                for part in parts {
-                    self.has_untrusted_text |= !matches!(part, Part::Text { attached: None, .. });
-                    if let Part::Text { attached: Some(Attached::File { sha256: Some(digest) }), .. } = part {
-                        Arc::make_mut(&mut self.seen_files).attach(digest);
-                    }
-                }
-                if *origin == Origin::Surroundings {
-                    Part::typed(parts).clone_into(&mut self.surroundings);
-                } else if *origin == Origin::Note {
-                    let note = Part::typed(parts);
-                    self.notes.retain(|old| old.lines().next() != note.lines().next());
-                    self.notes.push(note.to_owned());
-                }
+                self.track_user_message(*origin, parts);
             }
         }
         self.add(message.clone(), seq);
+    }
+
+    fn track_result(&mut self, result: &ToolResult) {
+        self.open_question.take_if(|call_id| *call_id == result.call_id);
+        self.has_untrusted_text |= !result.is_trusted;
+        if let Some(view) = &result.file {
+            Arc::make_mut(&mut self.seen_files).add(view);
+        }
+    }
+
+    fn track_answer(&mut self, blocks: &[Block]) {
+        Arc::make_mut(&mut self.seen_files).model_has_answered();
+        self.open_calls = Block::calls(blocks).map(|call| call.id.clone()).collect();
+        self.call_ids.extend(self.open_calls.iter().map(|id| self.hasher.hash_one(id)));
+    }
+
+    fn track_user_message(&mut self, origin: Origin, parts: &[Part]) {
+        for part in parts {
+            self.has_untrusted_text |= !matches!(part, Part::Text { attached: None, .. });
+            if let Part::Text { attached: Some(Attached::File { sha256: Some(digest) }), .. } = part {
+                Arc::make_mut(&mut self.seen_files).attach(digest);
+            }
+        }
+
+        if origin == Origin::Surroundings {
+            Part::typed(parts).clone_into(&mut self.surroundings);
+        } else if origin == Origin::Note {
+            let note = Part::typed(parts);
+            self.notes.retain(|old| old.lines().next() != note.lines().next());
+            self.notes.push(note.to_owned());
+        }
     }
 
     /// Gives every open call a result, as providers demand. A call that was not waiting for the user may or may not
@@ -350,12 +404,13 @@ impl History {
         self.unanswered_call.as_deref().filter(|_| !self.unanswered_calls.is_empty())
     }
 
-    /// Takes back the results that stand in for the calls behind an open question, and returns those calls.
+    /// Removes the placeholder results of the calls that waited on an unanswered question, and returns those calls.
     pub(super) fn reopen_calls(&mut self) -> Vec<ToolCall> {
         self.open_calls = std::mem::take(&mut self.unanswered_calls);
         let kept = self.messages.len() - self.open_calls.len();
         self.estimate -= self.messages.drain(kept..).map(|result| result.tokens()).sum::<u64>();
         self.sources.truncate(kept);
+
         let last_answer = self.messages.iter().rev().find_map(|message| match &**message {
             Message::Assistant { blocks } => Some(&blocks[..]),
             _ => None,
@@ -369,20 +424,24 @@ fn is_summary(message: &Message) -> bool {
     matches!(message, Message::User { origin: Origin::Summary, .. })
 }
 
-/// Drops what was bound to the epoch that is ending.
+fn has_reasoning(message: &Message) -> bool {
+    let Message::Assistant { blocks } = message else { return false };
+    blocks.iter().any(|block| matches!(block, Block::Reasoning { .. }))
+}
+
+/// Drops an answer's reasoning and signatures, which a provider accepts only after an unchanged conversation.
 fn unseal(message: &mut Arc<Message>) {
     if !matches!(**message, Message::Assistant { .. }) {
         return;
     }
     if let Message::Assistant { blocks } = Arc::make_mut(message) {
-        blocks.retain_mut(|block| {
+        blocks.retain(|block| !matches!(block, Block::Reasoning { .. }));
+        for block in blocks {
             match block {
-                Block::Reasoning { .. } => return false,
-                Block::Text { sealed, .. } => *sealed = Value::Null,
-                Block::Call(call) => call.sealed = Value::Null,
+                Block::Text { sealed, .. } | Block::Call(ToolCall { sealed, .. }) => *sealed = Value::Null,
+                Block::Reasoning { .. } => {}
             }
-            true
-        });
+        }
     }
 }
 
@@ -405,7 +464,7 @@ mod tests {
             push(Record::Spend(Spend::default()));
         }
         push(Record::Compaction(Compaction { kept_from: u64::MAX, text: "summary".to_owned() }));
-        assert_eq!(history.transcript().count(), KEPT_OF_COMPACTED + 1);
+        assert_eq!(history.transcript().count(), MAX_COMPACTED_KEPT + 1);
         assert_eq!((history.prompts().collect(), history.spent().calls), (vec![(1, "go")], 500));
         assert!(history.has_untrusted_text() && history.has_call("c0") && !history.has_call("c500"));
     }

@@ -1,4 +1,4 @@
-//! The contract of what starts agents for an agent. Whatever is built on top of agents uses only this.
+//! The contract of the launcher, which starts sub-agents. Features that need agents use only this.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -12,16 +12,16 @@ use super::{Outcome, Parent, ToolOutput};
 /// What a child is asked to do, and with what.
 #[derive(Clone, Default)]
 pub struct ChildRequest {
-    /// A few words, for people.
+    /// A short label that is shown to the user.
     pub name: String,
     pub prompt: String,
     pub role: Option<String>,
-    /// It gets those of these that its parent and its role have. `None` asks for all.
+    /// The child gets those of these tools that its parent and its role have too. `None` asks for all.
     pub tools: Option<Vec<String>>,
     /// A preset's id.
     pub model: Option<String>,
     pub max_turns: Option<u32>,
-    /// Counted from when it starts, not from when it begins to wait for a place.
+    /// Counted from when the child starts, so the wait for a free slot is not included.
     pub timeout: Option<Duration>,
     /// A JSON Schema. The text of a child that completes is then JSON that matches it.
     pub schema: Option<Value>,
@@ -31,7 +31,7 @@ pub struct ChildRequest {
     pub in_worktree: bool,
     /// This may become true while it runs.
     pub is_background: Arc<AtomicBool>,
-    /// For work that may be started a second time.
+    /// Set for work that may be retried, so that a second attempt knows which commands the first one ran.
     pub commands: Option<Arc<dyn CommandLog>>,
 }
 
@@ -45,14 +45,13 @@ pub trait CommandLog: Send + Sync {
 
 #[async_trait]
 pub trait Launcher: Send + Sync {
-    /// Waits for a place, and runs the child to its end. It ends early when `parent.cancel` fires.
-    /// Whatever goes wrong is in the outcome.
-    async fn launch(&self, order: ChildRequest, parent: &Parent) -> Outcome;
+    /// Waits for a free slot, and runs the child to its end. It ends early when `parent.cancel` fires.
+    /// Any failure is reported in the outcome.
+    async fn launch(&self, request: ChildRequest, parent: &Parent) -> Outcome;
 
-    /// One tool call with no model, through the parent's gate and hooks. The result is whole,
-    /// however large.
+    /// Makes one tool call with no model, through the parent's gate and hooks. The result is never shortened.
     async fn call(&self, tool: &str, arguments: Value, parent: &Parent) -> ToolOutput;
 
-    /// Whether there is such a role. An `Err` names those that there are.
+    /// Checks that the role exists. An `Err` lists the roles that do.
     fn check_role(&self, role: &str) -> Result<(), String>;
 }

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::seen::text_digest;
-use super::{Details, FileView};
+use super::{Details, FileView, Usage};
 use crate::system::text::{Redactor, estimate_tokens};
 
 pub(super) const IMAGE_TOKENS: u64 = 1500;
-/// For the role and the marks around a message or a call.
+/// The overhead of the role and the delimiters around a message or a call.
 const FRAME_TOKENS: u64 = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,35 +28,35 @@ impl Message {
 
     /// An estimate. It leaves out reasoning, which only some models read again.
     pub fn tokens(&self) -> u64 {
-        let text = |text: &String| estimate_tokens(text.as_bytes());
-        let block = |block: &Block| match block {
-            Block::Text { text: said, .. } => text(said),
-            Block::Reasoning { .. } => 0,
-            Block::Call(call) => FRAME_TOKENS + text(&call.name) + text(&call.arguments),
+        let content_tokens = match self {
+            Self::User { parts, .. } => parts.iter().map(Part::tokens).sum(),
+            Self::Assistant { blocks } => blocks.iter().map(Block::tokens).sum(),
+            Self::Tool(result) => estimate_tokens(result.text.as_bytes()),
         };
-        let part = |part: &Part| if let Part::Text { text: said, .. } = part { text(said) } else { IMAGE_TOKENS };
-        FRAME_TOKENS
-            + match self {
-                Self::User { parts, .. } => parts.iter().map(part).sum(),
-                Self::Assistant { blocks } => blocks.iter().map(block).sum(),
-                Self::Tool(result) => text(&result.text),
-            }
+        FRAME_TOKENS + content_tokens
     }
 
     /// Everything in it that can be searched: words, calls and results.
     pub fn plain(&self) -> String {
-        let pieces: Vec<String> = match self {
-            Self::User { parts, .. } => parts
-                .iter()
-                .map(|part| if let Part::Text { text, .. } = part { text.clone() } else { "[image]".to_owned() })
-                .collect(),
-            Self::Assistant { blocks } => Some(Block::text_of(blocks))
-                .filter(|said| !said.is_empty())
-                .into_iter()
-                .chain(Block::calls(blocks).map(|call| format!("{} {}", call.name, call.arguments)))
-                .collect(),
+        let mut pieces = Vec::new();
+        match self {
+            Self::User { parts, .. } => {
+                for part in parts {
+                    match part {
+                        Part::Text { text, .. } => pieces.push(text.clone()),
+                        Part::Image { .. } => pieces.push("[image]".to_owned()),
+                    }
+                }
+            }
+            Self::Assistant { blocks } => {
+                let text = Block::text_of(blocks);
+                if !text.is_empty() {
+                    pieces.push(text);
+                }
+                pieces.extend(Block::calls(blocks).map(|call| format!("{} {}", call.name, call.arguments)));
+            }
             Self::Tool(result) => return result.text.clone(),
-        };
+        }
         pieces.join("\n")
     }
 
@@ -75,13 +75,13 @@ impl Message {
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Person,
-    /// The Runner: a nudge, a failed check, the output of a person's own command.
+    /// The Runner wrote it: a reminder, a failed check, or the output of the user's own command.
     Runner,
     /// A new date, folder or branch.
     Surroundings,
     /// A new text for one of the epoch's notes.
     Note,
-    /// What stands for the messages that were compacted.
+    /// The summary that replaces the compacted messages.
     Summary,
 }
 
@@ -131,7 +131,14 @@ impl Part {
         Self::Text { text: in_file_tags(path, Some(note), text), attached: Some(Attached::File { sha256: None }) }
     }
 
-    /// Hides keys. The model has then not seen all of an attached file.
+    fn tokens(&self) -> u64 {
+        match self {
+            Self::Text { text, .. } => estimate_tokens(text.as_bytes()),
+            Self::Image { .. } => IMAGE_TOKENS,
+        }
+    }
+
+    /// Hides keys. If that changes an attached file, its digest is dropped, since the model has not seen all of it.
     pub fn redact(&mut self, redactor: &Redactor) {
         let Self::Text { text, attached } = self else { return };
         let redacted = redactor.redact(text.clone());
@@ -181,7 +188,17 @@ impl Block {
         Self::Text { text: text.into(), sealed: Value::Null }
     }
 
-    /// What these blocks say aloud.
+    fn tokens(&self) -> u64 {
+        match self {
+            Self::Text { text, .. } => estimate_tokens(text.as_bytes()),
+            Self::Reasoning { .. } => 0,
+            Self::Call(call) => {
+                FRAME_TOKENS + estimate_tokens(call.name.as_bytes()) + estimate_tokens(call.arguments.as_bytes())
+            }
+        }
+    }
+
+    /// The text of these blocks, without their reasoning and calls.
     pub fn text_of(blocks: &[Self]) -> String {
         let texts = blocks.iter().filter_map(|block| match block {
             Self::Text { text, .. } => Some(text.as_str()),
@@ -218,7 +235,7 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
-    /// One that every provider accepts.
+    /// Makes an id in a form that every provider accepts.
     pub fn random_id() -> String {
         format!("call_{:016x}", fastrand::u64(..))
     }
@@ -244,7 +261,7 @@ pub struct ToolResult {
 pub struct Answer {
     pub blocks: Vec<Block>,
     pub stop: Stop,
-    pub usage: super::Usage,
+    pub usage: Usage,
     pub latency_ms: Option<u64>,
     /// What another agent's program says that it cost, in US dollars.
     #[serde(default, skip_serializing_if = "Option::is_none")]

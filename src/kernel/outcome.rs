@@ -56,7 +56,7 @@ impl Outcome {
         }
     }
 
-    /// Of a run that could not start.
+    /// The outcome of a run that could not start.
     pub fn failed(error: impl std::fmt::Display) -> Self {
         Self { status: Status::Failed, error: Some(format!("{error:#}")), ..Self::default() }
     }

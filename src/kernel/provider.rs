@@ -25,7 +25,7 @@ pub trait Provider: Send + Sync {
         false
     }
 
-    /// What the run may still spend. It matters to a program that makes many calls for one answer.
+    /// Tells the provider what the run may still spend. It matters to a program that makes many calls for one answer.
     fn limit_cost(&self, _left: f64) {}
 
     /// Whether its server is the user's own, which may have loaded it with a smaller window than it claims.
@@ -33,12 +33,12 @@ pub trait Provider: Send + Sync {
         false
     }
 
-    /// The same model for another conversation, if it keeps anything for this one.
+    /// A new instance for another conversation. `None` if this one keeps no state and can be shared.
     fn sibling(&self) -> Option<Arc<dyn Provider>> {
         None
     }
 
-    /// Has every agent that uses this provider wait so long before its next request.
+    /// Makes every agent that uses this provider wait for this delay before its next request.
     fn hold(&self, _delay: Duration) {}
 
     /// One attempt at one answer. Dropping the future abandons the request.
@@ -49,7 +49,7 @@ pub trait Provider: Send + Sync {
     ) -> Result<Answer, ProviderError>;
 }
 
-/// The same `Arc` is the same content, so a provider can keep what it has serialised.
+/// Messages behind an `Arc` never change, so a provider may cache their serialised form by pointer.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub session_id: &'a SessionId,
@@ -96,7 +96,7 @@ pub enum Fault {
     Stale,
     /// The provider's content filter refuses something in the conversation.
     FilteredRequest,
-    /// The filter has stopped the answer, for which the conversation may be to blame.
+    /// The content filter stopped the answer. Something in the conversation may be the cause.
     FilteredAnswer,
     /// The provider cannot take a picture in the conversation, or any picture.
     Picture,

@@ -57,9 +57,17 @@ impl Question {
     }
 
     pub(super) fn approval(call_id: &str, tool: &str, summary: &str, diff: Option<String>, ruling: &Ruling) -> Self {
-        let (call_id, tool, summary) = (call_id.to_owned(), tool.to_owned(), summary.to_owned());
-        let Ruling { reason, rules, needs, offers_all_commands, .. } = ruling.clone();
-        Self::Approval { call_id, tool, summary, diff, reason, needs, rules, offers_all_commands, child: None }
+        Self::Approval {
+            call_id: call_id.to_owned(),
+            tool: tool.to_owned(),
+            summary: summary.to_owned(),
+            diff,
+            reason: ruling.reason.clone(),
+            needs: ruling.needs,
+            rules: ruling.rules.clone(),
+            offers_all_commands: ruling.offers_all_commands,
+            child: None,
+        }
     }
 
     pub fn offers_all_commands(&self) -> bool {

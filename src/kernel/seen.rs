@@ -11,7 +11,7 @@ use crate::system::text::sha256;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileView {
     pub path: String,
-    /// Of the whole file, as the call left it.
+    /// The digest of the whole file, as the call left it.
     pub sha256: String,
     #[serde(flatten)]
     pub source: ViewSource,
@@ -29,7 +29,7 @@ pub enum ViewSource {
         last_line: Option<usize>,
     },
     Write,
-    /// Whoever knew the content with the digest `from` knows the new one.
+    /// A model that knew the content with the digest `from` knows the edited content too.
     Edit {
         from: String,
     },
@@ -90,7 +90,9 @@ impl SeenFiles {
     }
 
     pub(super) fn model_has_answered(&mut self) {
-        std::mem::take(&mut self.pending).iter().for_each(|view| self.apply(view));
+        for view in std::mem::take(&mut self.pending) {
+            self.apply(&view);
+        }
     }
 
     pub(super) fn forget_pending(&mut self) {
@@ -101,17 +103,23 @@ impl SeenFiles {
         if !cells.is_empty() {
             self.cells.entry(path.clone()).or_default().extend(cells.iter().cloned());
         }
-        let lines_of =
-            |digest: &str| self.versions.get(path).filter(|seen| seen.sha256 == digest).map(|seen| seen.lines);
+
+        let seen_version = |digest: &str| self.versions.get(path).filter(|seen| seen.sha256 == digest);
         let lines = match source {
             ViewSource::Write => None,
-            ViewSource::Edit { from } if lines_of(from) == Some(None) => None,
-            ViewSource::Edit { from } if lines_of(from).is_some() => Some(0),
-            ViewSource::Edit { .. } => return,
-            ViewSource::Read { first_line, last_line } => match lines_of(sha256).unwrap_or(Some(0)) {
-                Some(known) if first_line.saturating_sub(1) <= known => last_line.map(|last| last.max(known)),
-                known => known,
-            },
+            ViewSource::Edit { from } => {
+                let Some(before) = seen_version(from) else { return };
+                // An edit moves lines, so a count of the lines seen no longer holds.
+                if before.lines.is_some() { Some(0) } else { None }
+            }
+            ViewSource::Read { first_line, last_line } => {
+                let known_lines = seen_version(sha256).map_or(Some(0), |seen| seen.lines);
+                match known_lines {
+                    // A page counts only if it leaves no gap after the lines already seen.
+                    Some(known) if first_line.saturating_sub(1) <= known => last_line.map(|last| last.max(known)),
+                    _ => known_lines,
+                }
+            }
         };
         self.versions.insert(path.clone(), SeenVersion { sha256: sha256.clone(), lines });
     }

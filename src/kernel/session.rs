@@ -5,8 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use super::{Exit, Message, SessionId, SetAside, Spend, Status, ToolResult, ToolSpec};
-use crate::system::text::estimate_tokens;
+use super::{Epoch, Exit, Message, SessionId, SetAside, Spend, Status, ToolResult};
 
 /// The newest version of an entry. `tests/fixtures` has a log of each version.
 pub const FORMAT_VERSION: u32 = 2;
@@ -21,7 +20,7 @@ pub trait Session: Send + Sync {
     /// Keeps the whole of a large output, of which the entry `seq` will hold a preview.
     async fn store_output(&mut self, seq: u64, text: &str) -> Result<(), SessionError>;
 
-    /// Drops what was shelved for an entry that was then never stored.
+    /// Deletes the output that was stored for an entry which was then never appended.
     async fn drop_output(&mut self, seq: u64) -> Result<(), SessionError>;
 
     /// Once this returns, a power cut cannot lose what was appended.
@@ -54,14 +53,14 @@ pub enum Record {
     Epoch(Arc<Epoch>),
     Message(Arc<Message>),
     Spend(Spend),
-    /// Does nothing but name a parent, which leaves the entries since then behind.
+    /// Has no content. Its entry names a parent, which takes the entries since then out of the conversation.
     Rewind {},
     Compaction(Compaction),
     Title(String),
     /// These parts of earlier messages are no longer sent.
     SetAside(Vec<SetAside>),
     Activity(Activity),
-    /// This call waits for the user's answer, and has had no effect yet. If nothing follows, the question is asked again.
+    /// This call waits for the user's answer, and has had no effect. If nothing follows, the question is asked again.
     Question {
         call_id: String,
     },
@@ -132,40 +131,12 @@ pub struct Compaction {
     pub text: String,
 }
 
-/// All that a session has stored, for whoever wants more of it than the context holds.
+/// Reads all that a session has stored, including what the model's context no longer holds.
 pub trait Archive: Send + Sync {
     fn entries(&self, id: &SessionId) -> Result<Vec<Entry>, SessionError>;
 
-    /// What was shelved for an entry, if anything.
+    /// The large output that was stored for an entry, if there is one.
     fn output(&self, id: &SessionId, seq: u64) -> Result<Option<String>, SessionError>;
-}
-
-/// The fixed beginning of every request until the next epoch.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Epoch {
-    pub model: String,
-    pub prompt: String,
-    /// Instructions and lists that may change within the epoch. The first line of each is its topic.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
-    /// The folder, system, date and branch when the epoch began.
-    pub surroundings: String,
-    pub tools: Vec<ToolSpec>,
-}
-
-impl Epoch {
-    pub fn system_text(&self) -> String {
-        let pieces = [&self.prompt].into_iter().chain(&self.notes).chain([&self.surroundings]);
-        pieces.map(String::as_str).collect::<Vec<_>>().join("\n\n")
-    }
-
-    pub fn prompt_tokens(&self) -> u64 {
-        estimate_tokens(self.system_text().as_bytes())
-    }
-
-    pub fn tool_tokens(&self) -> u64 {
-        self.tools.iter().map(ToolSpec::tokens).sum()
-    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -1,11 +1,11 @@
-//! Takes out of a conversation what a provider refuses to read. The log keeps it.
+//! Removes from the conversation what a provider refuses to read. The session's log still keeps it.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Block, Message, Origin, Part, ToolCall, ToolResult};
 
-const PICTURE: &str = "[A picture is left out here: the provider refused it. Do not ask for it again.]";
-const TEXT: &str = "[This is left out: the provider's content filter refused it, or something beside it.]";
+const PICTURE_PLACEHOLDER: &str = "[A picture is left out here: the provider refused it. Do not ask for it again.]";
+const TEXT_PLACEHOLDER: &str = "[This is left out: the provider's content filter refused it, or something beside it.]";
 
 /// A part of the message in one entry. This type is a stored format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,20 +30,22 @@ impl Portion {
             (_, Message::User { origin, parts }) => {
                 let typed = parts.iter().position(|part| matches!(part, Part::Text { .. }));
                 let kept = parts.iter().enumerate().map(|(position, part)| match (self, part) {
-                    (Self::Pictures, Part::Image { .. }) => Part::text(PICTURE),
+                    (Self::Pictures, Part::Image { .. }) => Part::text(PICTURE_PLACEHOLDER),
                     (Self::Pictures, _) => part.clone(),
                     (Self::Untyped, _) if *origin == Origin::Person && Some(position) == typed => part.clone(),
-                    _ => Part::text(TEXT),
+                    _ => Part::text(TEXT_PLACEHOLDER),
                 });
                 Message::User { origin: *origin, parts: kept.collect() }
             }
             (Self::Pictures, _) => message.clone(),
             (_, Message::Tool(result)) => {
-                Message::Tool(ToolResult { text: TEXT.to_owned(), file: None, ..result.clone() })
+                Message::Tool(ToolResult { text: TEXT_PLACEHOLDER.to_owned(), file: None, ..result.clone() })
             }
             (_, Message::Assistant { blocks }) => {
                 let calls = Block::calls(blocks).map(|call| ToolCall { arguments: "{}".to_owned(), ..call.clone() });
-                Message::Assistant { blocks: [Block::text(TEXT)].into_iter().chain(calls.map(Block::Call)).collect() }
+                Message::Assistant {
+                    blocks: [Block::text(TEXT_PLACEHOLDER)].into_iter().chain(calls.map(Block::Call)).collect(),
+                }
             }
         }
     }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolSpec {
     pub name: String,
-    /// The first sentence has to do alone in the lean profile.
+    /// The lean profile keeps only the first sentence, so that must make sense alone.
     pub description: String,
     /// A JSON Schema.
     pub parameters: Value,
@@ -60,11 +60,15 @@ impl Param {
 
 impl ToolSpec {
     pub fn new(name: &str, description: &str, params: impl IntoIterator<Item = Param>) -> Self {
-        let (mut properties, mut required) = (Map::new(), Vec::new());
+        let mut properties = Map::new();
+        let mut required = Vec::new();
         for param in params {
-            required.extend(param.required.then(|| param.name.clone()));
+            if param.required {
+                required.push(param.name.clone());
+            }
             properties.insert(param.name, param.schema);
         }
+
         let mut parameters = json!({"type": "object", "properties": properties});
         if !required.is_empty() {
             parameters["required"] = required.into();
@@ -73,7 +77,9 @@ impl ToolSpec {
     }
 
     pub(super) fn with_params(mut self, params: Vec<Param>) -> Self {
-        params.into_iter().for_each(|param| self.parameters["properties"][param.name] = param.schema);
+        for param in params {
+            self.parameters["properties"][param.name] = param.schema;
+        }
         self
     }
 
@@ -86,11 +92,13 @@ impl ToolSpec {
         if let Some(end) = self.description.find(". ") {
             self.description.truncate(end + 1);
         }
+
         // A small model does better without a second, nested way to make the same call.
         let required = self.parameters.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
         if let Some(properties) = self.parameters["properties"].as_object_mut() {
             properties.retain(|name, schema| schema["items"]["type"] != "object" || required.contains(&json!(name)));
         }
+
         let properties = self.parameters["properties"].as_object_mut().into_iter().flat_map(Map::values_mut);
         for property in properties.filter_map(Value::as_object_mut) {
             property.shift_remove("description");

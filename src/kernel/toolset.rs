@@ -1,6 +1,7 @@
-//! The tools of an agent. Those in the epoch cost tokens in every request and cannot change without
-//! losing the cached prefix, so rare and late ones sit behind a fixed pair: find one, call it.
+//! Looks up an agent's tools. A listed tool costs tokens in every request, and a change to the list loses the
+//! provider's cache. So rare tools, and those that appear later, are reached through `find_tools` and `call_tool`.
 
+use std::iter::Chain;
 use std::slice::Iter;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Access, Capabilities, Intent, Offered, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
-    arguments,
+    Toolset, arguments,
 };
 use crate::system::text::headline;
 
@@ -18,22 +19,10 @@ const CALL: &str = "call_tool";
 const MAX_FOUND: usize = 5;
 const MAX_NAMES_BYTES: usize = 1500;
 
-type All<'a> = std::iter::Chain<Iter<'a, (ToolSpec, Arc<dyn Tool>)>, Iter<'a, (ToolSpec, Arc<dyn Tool>)>>;
-
-/// Tools that come and go while an agent works.
-pub trait ToolSource: Send + Sync {
-    fn tools(&self) -> Arc<Offered>;
-}
-
-#[derive(Clone, Default)]
-pub struct Toolset {
-    /// What the model is shown.
-    pub listed: Vec<ToolSpec>,
-    pub fixed: Arc<Offered>,
-    pub source: Option<Arc<dyn ToolSource>>,
-}
+type AllTools<'a> = Chain<Iter<'a, (ToolSpec, Arc<dyn Tool>)>, Iter<'a, (ToolSpec, Arc<dyn Tool>)>>;
 
 impl Toolset {
+    /// The specs of `find_tools` and `call_tool`.
     pub fn pair() -> [ToolSpec; 2] {
         [
             ToolSpec::new(FIND, "Look up unlisted tools, by name or words.", [Param::string("query").required()]),
@@ -45,10 +34,10 @@ impl Toolset {
         ]
     }
 
-    /// Looks at every tool that can be called now, listed or not.
-    fn with_all<T>(&self, look: impl FnOnce(&mut All<'_>) -> T) -> T {
-        let late = self.source.as_ref().map(|source| source.tools()).unwrap_or_default();
-        look(&mut self.fixed.iter().chain(late.iter()))
+    /// Passes every tool that can be called now, listed or not, to `visit`.
+    fn with_all<T>(&self, visit: impl FnOnce(&mut AllTools<'_>) -> T) -> T {
+        let dynamic = self.source.as_ref().map(|source| source.tools()).unwrap_or_default();
+        visit(&mut self.fixed.iter().chain(dynamic.iter()))
     }
 
     /// Only the tools that `keeps` names, and whose needs the capabilities meet. A fork keeps its parent's list, so
@@ -56,14 +45,15 @@ impl Toolset {
     pub fn narrowed(&self, capabilities: Capabilities, keeps: impl Fn(&str) -> bool, is_fork: bool) -> Self {
         let mut kept: Offered = self.with_all(|all| all.cloned().collect());
         kept.retain(|(spec, tool)| capabilities.contains(tool.traits().needs) && keeps(&spec.name));
-        let keeps = |name: &str| kept.iter().any(|(spec, _)| spec.name == name);
+
         let has_unlisted = kept.iter().any(|(spec, _)| !self.lists(&spec.name));
-        let stays = |name: &str| is_fork || if name == FIND || name == CALL { has_unlisted } else { keeps(name) };
-        Self {
-            listed: self.listed.iter().filter(|spec| stays(&spec.name)).cloned().collect(),
-            fixed: kept.into(),
-            source: None,
-        }
+        let stays_listed = |name: &str| match name {
+            _ if is_fork => true,
+            FIND | CALL => has_unlisted,
+            _ => kept.iter().any(|(spec, _)| spec.name == name),
+        };
+        let listed = self.listed.iter().filter(|spec| stays_listed(&spec.name)).cloned().collect();
+        Self { listed, fixed: kept.into(), source: None }
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -93,7 +83,7 @@ impl Toolset {
         }
         match name {
             FIND if self.lists(FIND) => {
-                let find = Find(self.clone());
+                let find = FindTools(self.clone());
                 Ok((find.spec(), Arc::new(find)))
             }
             CALL if self.lists(CALL) => Err(arguments::usage(&Self::pair()[1])),
@@ -101,19 +91,23 @@ impl Toolset {
             _ => {
                 let names = self.names();
                 let hint = crate::system::text::did_you_mean(name, names.iter().map(String::as_str));
-                Err(format!("There is no tool named \"{name}\".{hint} The tools are: {}.", abridge(&names)))
+                Err(format!("There is no tool named \"{name}\".{hint} The tools are: {}.", summarise_names(&names)))
             }
         }
     }
 
     /// The call inside a `call_tool`, which is what the gate and the hooks must see.
     pub(super) fn inner_call(&self, name: &str, given: &Map<String, Value>) -> Option<(String, Value)> {
-        let inner = given.get("name").filter(|_| name == CALL && self.lists(CALL))?.as_str()?;
+        if name != CALL || !self.lists(CALL) {
+            return None;
+        }
+        let inner = given.get("name")?.as_str()?;
+
         let mut rest = given.clone();
         rest.shift_remove("name");
         let arguments = match rest.shift_remove("arguments") {
             Some(inside) if rest.is_empty() => inside,
-            // Arguments that stand beside the others count as theirs.
+            // A model may put some of the inner call's arguments beside `arguments`, so the two sets are merged.
             Some(Value::Object(inside)) if rest.keys().all(|key| !inside.contains_key(key)) => {
                 Value::Object(inside.into_iter().chain(rest).collect())
             }
@@ -126,15 +120,19 @@ impl Toolset {
     /// Tells the model of the tools that it is not shown.
     pub(super) fn note(&self) -> Option<String> {
         let unlisted: Vec<String> = self.names().into_iter().filter(|name| !self.lists(name)).collect();
-        (!unlisted.is_empty()).then(|| format!("# Unlisted tools\n{}", abridge(&unlisted)))
+        if unlisted.is_empty() {
+            return None;
+        }
+        Some(format!("# Unlisted tools\n{}", summarise_names(&unlisted)))
     }
 }
 
-/// Many names are counted by their server.
-fn abridge(names: &[String]) -> String {
+/// Joins the names. If that is too long, the tools of each MCP server are given only as a count.
+fn summarise_names(names: &[String]) -> String {
     if names.iter().map(|name| name.len() + 2).sum::<usize>() <= MAX_NAMES_BYTES {
         return names.join(", ");
     }
+
     let server = |name: &str| name.rsplit_once("__").map(|(server, _)| server.to_owned());
     let groups = names.chunk_by(|a, b| server(a).is_some() && server(a) == server(b)).map(|group| match group {
         [one] => one.clone(),
@@ -143,10 +141,10 @@ fn abridge(names: &[String]) -> String {
     groups.collect::<Vec<_>>().join(", ")
 }
 
-struct Find(Toolset);
+struct FindTools(Toolset);
 
 #[async_trait]
-impl Tool for Find {
+impl Tool for FindTools {
     fn spec(&self) -> ToolSpec {
         let [find, _] = Toolset::pair();
         find
@@ -166,12 +164,15 @@ impl Tool for Find {
         let specs = specs.into_iter().filter(|spec| !self.0.listed.contains(spec)).collect();
         let found = crate::system::text::search(query, specs, |spec: &ToolSpec| (&spec.name, &spec.description));
         if found.is_empty() {
-            return Ok(format!("No match. The tools are: {}.", abridge(&self.0.names())).into());
+            return Ok(format!("No match. The tools are: {}.", summarise_names(&self.0.names())).into());
         }
+
         let (best, rest) = found.split_at(found.len().min(MAX_FOUND));
         let mut lines: Vec<String> = best.iter().map(|spec| json!(spec).to_string()).collect();
         let rest: Vec<&str> = rest.iter().take(100).map(|spec| spec.name.as_str()).collect();
-        lines.extend((!rest.is_empty()).then(|| format!("Also: {}", rest.join(", "))));
+        if !rest.is_empty() {
+            lines.push(format!("Also: {}", rest.join(", ")));
+        }
         Ok(lines.join("\n").into())
     }
 }

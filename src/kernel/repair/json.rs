@@ -1,4 +1,4 @@
-//! Reads a model's JSON, or what is almost JSON. Nothing is read in a way that could be a guess.
+//! Reads a model's JSON, or what is almost JSON. A text that could mean two things is refused.
 
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 use serde_json::{Map, Value};
@@ -26,23 +26,37 @@ pub fn arguments(raw: &str) -> Result<Map<String, Value>, String> {
     Err(format!("The arguments must be a JSON object, not: {}", headline(raw, 200)))
 }
 
-/// Reads JSON, else JSON5 with a few more of the slips that models make.
+/// Reads JSON, or else JSON5 with a few more of the mistakes that models make.
 pub fn value(text: &str) -> Result<Value, String> {
-    let is_object = |text: &str| text.trim_start().starts_with('{');
-    let strict = match is_object(text) {
-        true => serde_json::from_str(text).map(|UniqueKeys(object)| object.into()),
-        false => serde_json::from_str(text),
+    let error = match parse_strictly(text) {
+        Ok(value) => return Ok(value),
+        Err(error) => error,
     };
-    strict.or_else(|error| {
-        let lenient = as_json5(unfenced(text)).and_then(|json5| match is_object(&json5) {
-            true => json5::from_str(&json5).ok().map(|UniqueKeys(object)| object.into()),
-            false => json5::from_str(&json5).ok(),
-        });
-        lenient.ok_or_else(|| {
-            let error = headline(&error.to_string(), 200);
-            format!("The arguments are not valid JSON ({error}): {}", headline(text, 200))
-        })
+    parse_leniently(text).ok_or_else(|| {
+        let error = headline(&error.to_string(), 200);
+        format!("The arguments are not valid JSON ({error}): {}", headline(text, 200))
     })
+}
+
+fn parse_strictly(text: &str) -> serde_json::Result<Value> {
+    if is_object(text) {
+        serde_json::from_str(text).map(|UniqueKeys(object)| object.into())
+    } else {
+        serde_json::from_str(text)
+    }
+}
+
+fn parse_leniently(text: &str) -> Option<Value> {
+    let json5 = as_json5(unfenced(text))?;
+    if is_object(&json5) {
+        json5::from_str(&json5).ok().map(|UniqueKeys(object)| object.into())
+    } else {
+        json5::from_str(&json5).ok()
+    }
+}
+
+fn is_object(text: &str) -> bool {
+    text.trim_start().starts_with('{')
 }
 
 fn unfenced(text: &str) -> &str {
@@ -50,50 +64,59 @@ fn unfenced(text: &str) -> &str {
     inside.map_or(text, |inside| inside.trim_start_matches("json")).trim()
 }
 
-/// Mends what JSON5 does not take: line breaks in strings, Python's words, and the last brace, which may be
+/// Repairs what JSON5 does not take: line breaks in strings, Python's words, and the last brace, which may be
 /// missing or doubled. `None` if a string or an inner bracket is left open, as in a text that was cut off.
 fn as_json5(text: &str) -> Option<String> {
     // A gateway may send `{}` first, and then the arguments.
     let mut rest = text.strip_prefix("{}").filter(|rest| rest.starts_with('{')).unwrap_or(text);
-    let (mut mended, mut depth) = (String::with_capacity(text.len()), 0_usize);
+    let mut repaired = String::with_capacity(text.len());
+    let mut depth = 0_usize;
     while let Some(first) = rest.chars().next() {
         let python = [("True", "true"), ("False", "false"), ("None", "null")]
             .into_iter()
-            .find(|(word, _)| rest.starts_with(word) && mended.ends_with([':', ',', '[', ' ']));
+            .find(|(word, _)| rest.starts_with(word) && repaired.ends_with([':', ',', '[', ' ']));
         let length = match (first, python) {
-            ('"' | '\'', _) => push_string(&mut mended, rest, first)?,
+            ('"' | '\'', _) => push_string(&mut repaired, rest, first)?,
             (_, Some((word, json))) => {
-                mended.push_str(json);
+                repaired.push_str(json);
                 word.len()
             }
             _ => {
-                mended.push(first);
-                depth = (depth + usize::from("{[".contains(first))).checked_sub("}]".contains(first).into())?;
+                repaired.push(first);
+                match first {
+                    '{' | '[' => depth += 1,
+                    '}' | ']' => depth = depth.checked_sub(1)?,
+                    _ => {}
+                }
                 first.len_utf8()
             }
         };
         rest = &rest[length..];
+
         if depth > MAX_DEPTH {
             return None;
         }
         if depth == 0 && first == '}' {
             // A gateway may also send the whole object twice.
-            let is_surplus = rest.chars().all(|c| c == '}' || c.is_whitespace());
-            return (is_surplus || rest.trim() == &text[..text.len() - rest.len()]).then_some(mended);
+            let has_only_extra_braces = rest.chars().all(|c| c == '}' || c.is_whitespace());
+            let is_repeated = rest.trim() == &text[..text.len() - rest.len()];
+            return (has_only_extra_braces || is_repeated).then_some(repaired);
         }
     }
-    if depth == 1 && mended.starts_with('{') && mended.ends_with(['"', '\'', '}', ']']) {
-        mended.push('}');
+
+    if depth == 1 && repaired.starts_with('{') && repaired.ends_with(['"', '\'', '}', ']']) {
+        repaired.push('}');
     }
-    Some(mended)
+    Some(repaired)
 }
 
 /// Copies the string with which `text` starts, and gives its length. A backslash that JSON does not know, as in
 /// `\d`, is meant as written. Beside one that JSON does know, as in `C:\new\dir`, the string has two readings.
-fn push_string(mended: &mut String, text: &str, quote: char) -> Option<usize> {
-    let (mut has_escape, mut has_literal_backslash) = (false, false);
+fn push_string(repaired: &mut String, text: &str, quote: char) -> Option<usize> {
+    let mut has_escape = false;
+    let mut has_literal_backslash = false;
     let mut chars = text.char_indices().skip(1);
-    mended.push(quote);
+    repaired.push(quote);
     while let Some((at, c)) = chars.next() {
         match c {
             '\\' => {
@@ -106,15 +129,16 @@ fn push_string(mended: &mut String, text: &str, quote: char) -> Option<usize> {
                 }
                 has_escape |= is_escape;
                 has_literal_backslash |= !is_quote && !is_escape;
-                mended.push_str(if is_quote || is_escape { "\\" } else { "\\\\" });
-                mended.push(next);
+                repaired.push_str(if is_quote || is_escape { "\\" } else { "\\\\" });
+                repaired.push(next);
             }
             _ if c == quote => {
-                mended.push(quote);
-                return (!(has_escape && has_literal_backslash)).then_some(at + 1);
+                repaired.push(quote);
+                let is_ambiguous = has_escape && has_literal_backslash;
+                return if is_ambiguous { None } else { Some(at + 1) };
             }
-            '\n' | '\r' | '\u{2028}' | '\u{2029}' => mended.push_str(&format!("\\u{:04x}", u32::from(c))),
-            _ => mended.push(c),
+            '\n' | '\r' | '\u{2028}' | '\u{2029}' => repaired.push_str(&format!("\\u{:04x}", u32::from(c))),
+            _ => repaired.push(c),
         }
     }
     None

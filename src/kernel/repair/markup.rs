@@ -42,61 +42,67 @@ pub enum Finding {
     Unclear,
 }
 
-/// An unbroken stretch of markup.
-struct Stretch<'t> {
+/// A continuous span of markup.
+struct Span<'t> {
     calls: Vec<ToolCall>,
     is_broken: bool,
     after: &'t str,
 }
 
 /// Looks at the text from `from` on. What comes before is the earlier pieces of an answer that was continued.
-/// `is_whole` is whether the text's end is the model's own, and not the output limit's.
+/// `is_whole` is false if the output limit cut the text off.
 pub fn find(text: &str, from: usize, is_whole: bool) -> Finding {
     let dialects = dialects_in(&text[from..]);
-    let mut passed = from;
+    let mut skip_until = from;
     for start in candidates(text, &dialects) {
-        if start < passed {
+        if start < skip_until {
             continue;
         }
-        let (before, stretch) = (&text[..start], read(&text[start..], &dialects, is_whole));
-        if !is_mention(before, &text[start..], &stretch) {
-            return judge(before, stretch);
+        let before = &text[..start];
+        let span = read(&text[start..], &dialects, is_whole);
+        if !is_mention(before, &text[start..], &span) {
+            return classify(before, span);
         }
-        passed = if stretch.is_broken { start } else { text.len() - stretch.after.len() };
+        skip_until = if span.is_broken { start } else { text.len() - span.after.len() };
     }
     if ends_with_call_in_open_fence(text, from, &dialects) { Finding::Unclear } else { Finding::Prose }
 }
 
 /// Whether a sentence only names the tags with which `markup` starts.
-fn is_mention(before: &str, markup: &str, stretch: &Stretch<'_>) -> bool {
+fn is_mention(before: &str, markup: &str, span: &Span<'_>) -> bool {
     if !is_inside_sentence(before) {
-        return stretch.calls.is_empty() && !stretch.is_broken && !markup.trim_end().ends_with('>');
+        return span.calls.is_empty() && !span.is_broken && !markup.trim_end().ends_with('>');
     }
     let has_arguments = || markup.contains('{') || markup.matches('<').count() > 2;
-    let is_attempt = stretch.is_broken && has_arguments() && TABLE.prose.announces_action.is_match(before);
-    !is_attempt && (stretch.calls.is_empty() || !stretch.after.is_empty())
+    let is_attempt = span.is_broken && has_arguments() && TABLE.prose.announces_action.is_match(before);
+    !is_attempt && (span.calls.is_empty() || !span.after.is_empty())
 }
 
-/// What the prose around a stretch of markup makes of it.
-fn judge(before: &str, stretch: Stretch<'_>) -> Finding {
-    let (words, ends_text) = (&TABLE.prose, stretch.after.is_empty());
-    // Markup that follows is not prose, although its tags hold the same words.
-    let prose = format!("{before}\n{}", stretch.after.split('<').next().unwrap_or_default());
-    let (names_markup, is_example) = (words.names_markup.is_match(&prose), words.introduces_example.is_match(before));
+/// Decides from the surrounding prose whether the markup is a call, an example, or unclear.
+fn classify(before: &str, span: Span<'_>) -> Finding {
+    let words = &TABLE.prose;
+    let ends_text = span.after.is_empty();
+    // Later markup is left out, because its tags hold the same words that prose about markup does.
+    let prose = format!("{before}\n{}", span.after.split('<').next().unwrap_or_default());
+
+    let names_markup = words.names_markup.is_match(&prose);
+    let is_example = words.introduces_example.is_match(before);
     let is_shown = if ends_text { names_markup && is_example } else { names_markup || is_example };
     let announces_action = words.announces_action.is_match(&prose);
     if is_shown && !announces_action {
         return Finding::Prose;
     }
+
     let is_doubtful = names_markup
         || is_example
         || words.hints_at_markup.is_match(&prose)
         || words.casts_doubt.is_match(last_sentence(before))
         || (before.trim_end().ends_with([':', '：']) && !announces_action)
         || is_inside_sentence(before);
-    match ends_text && !stretch.is_broken && !is_doubtful {
-        true => Finding::Calls { start: before.len(), calls: stretch.calls },
-        false => Finding::Unclear,
+    if ends_text && !span.is_broken && !is_doubtful {
+        Finding::Calls { start: before.len(), calls: span.calls }
+    } else {
+        Finding::Unclear
     }
 }
 
@@ -116,20 +122,27 @@ fn ends_with_call_in_open_fence(text: &str, from: usize, dialects: &[&Dialect]) 
         .into_offset_iter()
         .filter(|(event, _)| matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_)))));
     let last = fences.find(|(_, range)| range.start >= from && text[range.end..].trim().is_empty());
-    last.and_then(|(_, range)| text[range].split_once('\n')).is_some_and(|(_, code)| {
-        let stretch = read(code.trim_start(), dialects, true);
-        !stretch.calls.is_empty() && !stretch.is_broken && stretch.after.is_empty()
-    })
+    let Some((_, range)) = last else { return false };
+    let Some((_, code)) = text[range].split_once('\n') else { return false };
+
+    let span = read(code.trim_start(), dialects, true);
+    !span.calls.is_empty() && !span.is_broken && span.after.is_empty()
 }
 
 /// Where the calls that end a model's reasoning start. Nobody is shown the reasoning, so it holds no examples.
 pub fn find_in_reasoning(text: &str) -> Option<(usize, Vec<ToolCall>)> {
     let dialects = dialects_in(text);
-    candidates(text, &dialects).into_iter().find_map(|start| {
-        let Stretch { calls, is_broken, after } = read(&text[start..], &dialects, true);
-        // A whole call may follow a broken one, and would then run alone.
-        (is_broken || after.is_empty()).then(|| (!is_broken).then_some((start, calls)))
-    })?
+    for start in candidates(text, &dialects) {
+        let Span { calls, is_broken, after } = read(&text[start..], &dialects, true);
+        // The search stops here, or a valid call that follows the broken one would run alone.
+        if is_broken {
+            return None;
+        }
+        if after.is_empty() {
+            return Some((start, calls));
+        }
+    }
+    None
 }
 
 fn dialects_in(text: &str) -> Vec<&'static Dialect> {
@@ -146,12 +159,14 @@ fn candidates(text: &str, dialects: &[&Dialect]) -> Vec<usize> {
         let next = quoted.partition_point(|range| range.end <= *at);
         quoted.get(next).is_some_and(|range| range.contains(at))
     };
+    let mut starts = Vec::new();
     let patterns = dialects.iter().flat_map(|dialect| [&dialect.wrapper, &dialect.call]);
-    let starts = patterns.chain(dialects.first().map(|_| &TABLE.remnant)).flat_map(|pattern| {
-        let starts = pattern.find_all(text).map(|found| found.get_match().start());
-        starts.filter(|at| !is_quoted(at)).take(MAX_CANDIDATES)
-    });
-    let mut starts: Vec<usize> = starts.collect();
+    let remnant = if dialects.is_empty() { None } else { Some(&TABLE.remnant) };
+    for pattern in patterns.chain(remnant) {
+        let found = pattern.find_all(text).map(|found| found.get_match().start());
+        starts.extend(found.filter(|at| !is_quoted(at)).take(MAX_CANDIDATES));
+    }
+
     starts.sort_unstable();
     starts.dedup();
     starts.truncate(MAX_CANDIDATES);
@@ -165,7 +180,7 @@ fn quoted_ranges(text: &str) -> Vec<Range<usize>> {
     let mut ranges: Vec<Range<usize>> = Vec::new();
     for (event, mut range) in Parser::new(&plain).into_offset_iter() {
         match event {
-            // A line with no `>` may go on a quotation in Markdown, but a model does not mean it so.
+            // In Markdown a line with no `>` can continue a quotation, but a model does not mean it that way.
             Event::Start(Tag::BlockQuote(_)) => {
                 let lines = text[range.clone()].split_inclusive('\n');
                 let marked = lines.take_while(|line| line.trim_start().starts_with('>'));
@@ -190,7 +205,7 @@ fn is_inside_sentence(before: &str) -> bool {
     follows_word || line.ends_with(|c| "\"'`“‘「(（".contains(c))
 }
 
-fn read<'t>(mut rest: &'t str, dialects: &[&Dialect], is_whole: bool) -> Stretch<'t> {
+fn read<'t>(mut rest: &'t str, dialects: &[&Dialect], is_whole: bool) -> Span<'t> {
     let mut calls = Vec::new();
     loop {
         let wrapper = |dialect: &&Dialect| dialect.wrapper.strip(rest);
@@ -198,13 +213,13 @@ fn read<'t>(mut rest: &'t str, dialects: &[&Dialect], is_whole: bool) -> Stretch
             calls.extend(more);
             rest = after.trim_start();
         } else if dialects.iter().any(|dialect| dialect.call.strip(rest).is_some()) {
-            return Stretch { calls, is_broken: true, after: "" };
+            return Span { calls, is_broken: true, after: "" };
         } else if let Some(after) = dialects.iter().find_map(wrapper).or_else(|| TABLE.end_of_turn.strip(rest)) {
             rest = after.trim_start();
         } else if rest.starts_with('<') || (rest.is_empty() && calls.is_empty()) {
-            return Stretch { calls, is_broken: true, after: "" };
+            return Span { calls, is_broken: true, after: "" };
         } else {
-            return Stretch { calls, is_broken: false, after: rest };
+            return Span { calls, is_broken: false, after: rest };
         }
     }
 }

@@ -27,32 +27,42 @@ pub fn inside(call: &ToolCall) -> Option<String> {
 
 /// An `Err` is text for the model.
 pub fn calls(patch: &str) -> Result<Vec<ToolCall>, String> {
-    let refuse = |why: &str| format!("The patch was not applied: {why}.");
+    parse(patch).map_err(|why| format!("The patch was not applied: {why}."))
+}
+
+fn parse(patch: &str) -> Result<Vec<ToolCall>, String> {
     let body = patch.trim().strip_prefix("*** Begin Patch").and_then(|rest| rest.strip_suffix("*** End Patch"));
+    let body = body.ok_or("it lacks its first or last line")?;
+
     let mut files: Vec<(&str, Vec<&str>)> = Vec::new();
-    for line in body.ok_or_else(|| refuse("it lacks its first or last line"))?.trim_matches(['\r', '\n']).lines() {
+    for line in body.trim_matches(['\r', '\n']).lines() {
         match (line.strip_prefix("*** "), files.last_mut()) {
             (Some("End of File"), _) => {}
             (Some(header), _) => files.push((header, Vec::new())),
             (None, Some((_, lines))) => lines.push(line),
-            (None, None) => return Err(refuse("it names no file")),
+            (None, None) => return Err("it names no file".to_owned()),
         }
     }
-    let call = |(header, lines): &(&str, Vec<&str>)| {
-        let (name, arguments) = match header.split_once(": ") {
-            Some(("Add File", path)) => ("write_file", json!({"path": path.trim(), "content": side(lines, '+')?})),
-            Some(("Update File", path)) => ("edit_file", json!({"path": path.trim(), "edits": edits(lines)?})),
-            _ => return Err(format!("use run_shell for \"{}\"", headline(header, 200))),
-        };
-        Ok(ToolCall { name: name.to_owned(), arguments: arguments.to_string(), ..ToolCall::default() })
+    if files.is_empty() {
+        return Err("it names no file".to_owned());
+    }
+
+    files.iter().map(|(header, lines)| call_for_file(header, lines)).collect()
+}
+
+fn call_for_file(header: &str, lines: &[&str]) -> Result<ToolCall, String> {
+    let (name, arguments) = match header.split_once(": ") {
+        Some(("Add File", path)) => ("write_file", json!({"path": path.trim(), "content": side(lines, '+')?})),
+        Some(("Update File", path)) => ("edit_file", json!({"path": path.trim(), "edits": edits(lines)?})),
+        _ => return Err(format!("use run_shell for \"{}\"", headline(header, 200))),
     };
-    let calls: Vec<ToolCall> = files.iter().map(call).collect::<Result<_, _>>().map_err(|why| refuse(&why))?;
-    if calls.is_empty() { Err(refuse("it names no file")) } else { Ok(calls) }
+    Ok(ToolCall { name: name.to_owned(), arguments: arguments.to_string(), ..ToolCall::default() })
 }
 
 /// An edit for each hunk. The line `@@ TEXT` before a hunk names a line of the file below which it lies.
 fn edits(lines: &[&str]) -> Result<Vec<Value>, String> {
-    let (mut edits, mut anchor) = (Vec::new(), None);
+    let mut edits = Vec::new();
+    let mut anchor = None;
     for group in lines.chunk_by(|a, b| a.starts_with("@@") == b.starts_with("@@")) {
         if let Some(header) = group.last().and_then(|line| line.strip_prefix("@@")) {
             // The header of a unified diff starts with line numbers, which models rarely get right.
@@ -61,7 +71,9 @@ fn edits(lines: &[&str]) -> Result<Vec<Value>, String> {
             continue;
         }
         let mut edit = json!({"old_text": side(group, '-')?, "new_text": side(group, '+')?, "whole_lines": true});
-        anchor.iter().for_each(|text| edit["below"] = (*text).into());
+        if let Some(text) = anchor {
+            edit["below"] = text.into();
+        }
         edits.push(edit);
     }
     Ok(edits)

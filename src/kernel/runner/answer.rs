@@ -1,4 +1,4 @@
-//! Stores a model's answer in a form fit to send back, and counts what it cost.
+//! Stores a model's answer in a form that providers accept back, and records what it cost.
 
 use serde_json::json;
 
@@ -20,10 +20,11 @@ pub struct Step {
 }
 
 impl Run<'_> {
-    pub(super) async fn accept(&mut self, answer: Answer) -> Result<Step, Halt> {
+    pub(super) async fn store_answer(&mut self, answer: Answer) -> Result<Step, Halt> {
         let spend = Spend::of(&*self.provider(), &answer, Purpose::Chat);
         let Answer { mut blocks, stop, .. } = answer;
         self.outcome.turns += 1;
+
         for block in &mut blocks {
             let (Block::Text { text, .. }
             | Block::Reasoning { text, .. }
@@ -31,12 +32,14 @@ impl Run<'_> {
             *text = self.parts.redactor.redact(std::mem::take(text));
         }
         let Repaired { calls, has_unclear_markup } = self.repair(&mut blocks, stop);
-        let (text, is_empty) = (Block::text_of(&blocks), Block::are_empty(&blocks));
+        let text = Block::text_of(&blocks);
+        let is_empty = Block::are_empty(&blocks);
+
         if !is_empty {
             self.journal.message(Message::Assistant { blocks }).await?;
         }
         self.events.emit(EventKind::Response { text: text.clone(), cut_off: stop == Stop::Length });
-        self.count(spend).await?;
+        self.record_spend(spend).await?;
         self.notify_hooks(HookEvent::PostMessage, || json!({"message_role": "assistant", "message_content": text}))
             .await;
 
@@ -47,22 +50,33 @@ impl Run<'_> {
         if !has_unclear_markup && (calls.is_empty() || stop != Stop::Length) {
             self.outcome.text.push_str(&text);
         }
-        self.cut_offs = if stop == Stop::Length { self.cut_offs + 1 } else { 0 };
-        self.empty_answers =
-            if is_empty && !matches!(stop, Stop::Length | Stop::Repeating) { self.empty_answers + 1 } else { 0 };
-        self.repeating_answers = if stop == Stop::Repeating { self.repeating_answers + 1 } else { 0 };
+
+        let step = Step { calls, stop, is_empty, has_unclear_markup };
+        self.count_bad_answers(&step)?;
+        Ok(step)
+    }
+
+    /// Counts each kind of bad answer in a row, and ends the run after too many empty or unclear ones.
+    fn count_bad_answers(&mut self, step: &Step) -> Result<(), Halt> {
+        let is_cut_off = step.stop == Stop::Length;
+        let is_repeating = step.stop == Stop::Repeating;
+        self.cut_offs = if is_cut_off { self.cut_offs + 1 } else { 0 };
+        self.repeating_answers = if is_repeating { self.repeating_answers + 1 } else { 0 };
+
+        self.empty_answers = if step.is_empty && !is_cut_off && !is_repeating { self.empty_answers + 1 } else { 0 };
         if self.empty_answers > MAX_EMPTY_ANSWERS {
             return Err(Halt::Failed(
                 "the model keeps answering nothing. Try again, or choose another preset.".to_owned(),
             ));
         }
-        self.unclear_answers = if has_unclear_markup && stop != Stop::Length { self.unclear_answers + 1 } else { 0 };
+
+        self.unclear_answers = if step.has_unclear_markup && !is_cut_off { self.unclear_answers + 1 } else { 0 };
         if self.unclear_answers > MAX_UNCLEAR_ANSWERS {
             return Err(Halt::Failed(
                 "the model keeps writing tool calls as text that cannot be read. Check its server's chat template and tool parser, or choose another preset.".to_owned(),
             ));
         }
-        Ok(Step { calls, stop, is_empty, has_unclear_markup })
+        Ok(())
     }
 
     pub(super) fn limit_continuations(&self) -> Result<(), Halt> {
@@ -75,18 +89,20 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub(super) async fn count(&mut self, spend: Spend) -> Result<(), Halt> {
+    pub(super) async fn record_spend(&mut self, spend: Spend) -> Result<(), Halt> {
         self.spending.add(&spend);
         self.journal.record(Record::Spend(spend.clone())).await?;
         self.events.emit(EventKind::Usage(spend));
         Ok(())
     }
 
-    /// Makes proper calls of what the model plainly meant, and takes back markup that has been shown.
+    /// Repairs the answer's calls. If that removes markup from the text, the host is sent the text again.
     fn repair(&self, blocks: &mut Vec<Block>, stop: Stop) -> Repaired {
         let tools = &self.parts.tools;
-        let may_leak = !tools.listed.is_empty() && !self.provider().is_agent();
-        let text_before = may_leak.then_some(if self.cut_offs > 0 { self.outcome.text.as_str() } else { "" });
+        let may_hold_markup = !tools.listed.is_empty() && !self.provider().is_agent();
+        let earlier_pieces = if self.cut_offs > 0 { self.outcome.text.as_str() } else { "" };
+        let text_before = may_hold_markup.then_some(earlier_pieces);
+
         let shown = Block::text_of(blocks);
         let repaired = Repair { tools, history: &self.journal.history, stop, text_before }.apply(blocks);
         let text = Block::text_of(blocks);

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::parent::Spending;
 use super::{Halt, Run};
 use crate::kernel::event::Emitter;
+use crate::kernel::spending::Spending;
 use crate::kernel::{
     ALL_COMMANDS, Access, Approval, ApprovalRequest, Confinement, Decider, Denial, EventKind, HookEvent, Intent,
     Question, Reaction, Record, Refusal, Reply, Ruling, Tool, ToolOutput, Verdict,
@@ -22,7 +22,7 @@ pub struct ValidCall {
 pub enum Permission {
     Granted(Confinement),
     /// The call does not run, and this is its result.
-    Withheld(Box<ToolOutput>),
+    Refused(Box<ToolOutput>),
 }
 
 /// The result of a call that an interrupt kept from starting.
@@ -33,8 +33,8 @@ pub fn not_run() -> ToolOutput {
     output
 }
 
-fn refused(refusal: Refusal) -> ToolOutput {
-    // A note often says which other way to take.
+fn refusal_output(refusal: Refusal) -> ToolOutput {
+    // The user's note often says what to do instead.
     let advice =
         if refusal.note.is_some() { "Follow that note." } else { "Do not try to get the same effect another way." };
     let mut output = ToolOutput::failed(format!("Refused: {}. {advice}", refusal.reason));
@@ -44,53 +44,62 @@ fn refused(refusal: Refusal) -> ToolOutput {
 
 impl Run<'_> {
     pub(super) async fn pass_gate(&mut self, call_id: &str, tool: &str, call: &ValidCall) -> Result<Permission, Halt> {
-        let withheld = |output| Ok(Permission::Withheld(Box::new(output)));
-        let Some(mut ruling) = self.first_ruling(call_id, tool, call).await? else { return withheld(not_run()) };
+        let refused_with = |output| Ok(Permission::Refused(Box::new(output)));
+        let Some(mut ruling) = self.first_ruling(call_id, tool, call).await? else { return refused_with(not_run()) };
+
+        let control = self.control;
+        let mut question_lock = None;
+        if ruling.verdict == Verdict::Ask {
+            let Some(lock) = control.lock_questions().await else { return refused_with(not_run()) };
+            // While this call waited, the user may have saved a rule for another agent that covers it too.
+            if self.parent.is_some() && !self.parts.approval.has_judge() {
+                ruling = self.parts.approval.decide(self.approval_request(tool, call)).await;
+            }
+            if ruling.verdict == Verdict::Ask {
+                question_lock = Some(lock);
+            }
+        }
+
         let mut by = Decider::Gate;
         let mut note = None;
-        let control = self.control;
-        let mut turn = None;
-        if ruling.verdict == Verdict::Ask {
-            let Some(ours) = control.turn().await else { return withheld(not_run()) };
-            // While it waited, the user may have saved a rule for another agent that covers this call too.
-            if self.parent.is_some() && !self.parts.approval.has_judge() {
-                ruling = self.parts.approval.decide(self.request(tool, call)).await;
-            }
-            turn = Some(ours);
-        }
-        if let Some(mut turn) = turn.filter(|_| ruling.verdict == Verdict::Ask) {
+        if let Some(mut lock) = question_lock {
             let diff = match self.preview(call_id, call, &ruling).await {
                 Ok(diff) => diff,
-                Err(error) => return withheld(ToolOutput::failed(error)),
+                Err(error) => return refused_with(ToolOutput::failed(error)),
             };
+
             self.journal.record(Record::Question { call_id: call_id.to_owned() }).await?;
             let question = Question::approval(call_id, tool, &call.intent.summary, diff, &ruling);
-            let Some(reply) = control.ask_in_turn(&mut turn, question, &self.events).await else {
+            let Some(reply) = control.ask_with_lock(&mut lock, question, &self.events).await else {
                 // With no result in the log, the question is asked again when the session is resumed.
-                return if control.is_suspended() { Err(Halt::Cancelled) } else { withheld(not_run()) };
+                return if control.is_suspended() { Err(Halt::Cancelled) } else { refused_with(not_run()) };
             };
+
             if let Reply::No { note: Some(words) } | Reply::Text(words) = &reply {
                 note = Some(self.parts.redactor.redact(words.clone()));
             }
-            by = settle(&mut ruling, reply, self.request(tool, call), &*self.parts.approval, &self.events);
+            by =
+                apply_reply(&mut ruling, reply, self.approval_request(tool, call), &*self.parts.approval, &self.events);
             self.journal.record(Record::Answered {}).await?;
         }
+
         let confinement = ruling.confinement;
         let is_sandboxed = confinement != Confinement::Free && matches!(call.intent.access, Access::Command { .. });
         let subject = (tool, call.intent.summary.as_str());
-        match announce(&self.events, &self.spending, call_id, subject, ruling, by, is_sandboxed) {
+        match report_decision(&self.events, &self.spending, call_id, subject, ruling, by, is_sandboxed) {
             Ok(()) => Ok(Permission::Granted(confinement)),
-            Err(reason) => withheld(refused(Refusal { by, reason, note })),
+            Err(reason) => refused_with(refusal_output(Refusal { by, reason, note })),
         }
     }
 
     /// What the gate and the hooks say. `None` if the run is interrupted first.
     async fn first_ruling(&mut self, call_id: &str, tool: &str, call: &ValidCall) -> Result<Option<Ruling>, Halt> {
-        let deciding = self.parts.approval.decide(self.request(tool, call));
+        let deciding = self.parts.approval.decide(self.approval_request(tool, call));
         let Some(mut ruling) = self.cancel.run_until_cancelled(deciding).await else { return Ok(None) };
         if let Some(spend) = ruling.spend.take() {
-            self.count(spend).await?;
+            self.record_spend(spend).await?;
         }
+
         // Resuming a session in a more lenient mode must not answer the question that was open in it.
         let was_asking = self.reopened_call.as_deref() == Some(call_id) && call.intent.access != Access::Internal;
         if was_asking && ruling.verdict == Verdict::Allow {
@@ -98,10 +107,13 @@ impl Run<'_> {
             ruling.reason = "it was waiting for approval when the session ended".to_owned();
             ruling.rules.clear();
         }
+
         if ruling.verdict != Verdict::Deny {
-            let facts = || serde_json::json!({"tool_name": tool, "tool_input": call.arguments});
-            let Reaction { refusal, remarks } = self.consult_hooks(HookEvent::PreToolUse, facts).await;
-            remarks.into_iter().for_each(|remark| self.control.post(remark));
+            let payload = || serde_json::json!({"tool_name": tool, "tool_input": call.arguments});
+            let Reaction { refusal, remarks } = self.fire_hooks(HookEvent::PreToolUse, payload).await;
+            for remark in remarks {
+                self.control.post(remark);
+            }
             if let Some(reason) = refusal {
                 ruling.refuse(reason);
             }
@@ -109,7 +121,7 @@ impl Run<'_> {
         Ok(Some(ruling))
     }
 
-    fn request<'a>(&'a self, tool: &'a str, call: &'a ValidCall) -> ApprovalRequest<'a> {
+    fn approval_request<'a>(&'a self, tool: &'a str, call: &'a ValidCall) -> ApprovalRequest<'a> {
         ApprovalRequest {
             tool,
             access: &call.intent.access,
@@ -122,7 +134,7 @@ impl Run<'_> {
 
     /// The diff to show with the question. An `Err` says why the edit cannot apply, so that nobody is asked about it.
     async fn preview(&self, call_id: &str, call: &ValidCall, ruling: &Ruling) -> Result<Option<String>, String> {
-        match call.tool.preview(&call.arguments, &self.context(call_id, ruling.confinement)).await {
+        match call.tool.preview(&call.arguments, &self.tool_context(call_id, ruling.confinement)).await {
             Ok(diff) => Ok(diff.map(|diff| self.parts.redactor.redact(diff))),
             // The error quotes the file, so the model gets it only if it may read that file.
             Err(error) if self.may_read(call).await => Err(error),
@@ -133,13 +145,13 @@ impl Run<'_> {
     async fn may_read(&self, call: &ValidCall) -> bool {
         let Access::Write(path) = &call.intent.access else { return false };
         let in_workspace = path.starts_with(&self.parts.brief.workspace);
-        let read = ApprovalRequest { access: &Access::Read(path.clone()), ..self.request("read_file", call) };
+        let read = ApprovalRequest { access: &Access::Read(path.clone()), ..self.approval_request("read_file", call) };
         in_workspace && self.parts.approval.decide(read).await.verdict == Verdict::Allow
     }
 }
 
-/// Turns a ruling that asks into the one that the reply makes it.
-pub(super) fn settle(
+/// Updates a ruling of `Ask` with the user's reply, and returns who decided.
+pub(super) fn apply_reply(
     ruling: &mut Ruling,
     reply: Reply,
     request: ApprovalRequest<'_>,
@@ -148,12 +160,12 @@ pub(super) fn settle(
 ) -> Decider {
     let needs = ruling.needs;
     let save = |rules: &[String], scope| {
-        gate.remember(request, rules, scope, needs)
-            .err()
-            .into_iter()
-            .for_each(|text| events.emit(EventKind::Warning { text }));
+        if let Err(text) = gate.remember(request, rules, scope, needs) {
+            events.emit(EventKind::Warning { text });
+        }
         (Verdict::Allow, format!("the user approved, and saved the rule for this {scope}"), rules.to_vec())
     };
+
     (ruling.verdict, ruling.reason, ruling.rules) = match reply {
         Reply::Nobody => {
             ruling.reason = format!("it needs approval ({}) and nobody is there to give it", ruling.reason);
@@ -173,8 +185,8 @@ pub(super) fn settle(
     Decider::Person
 }
 
-/// Records the decision on a tool and its summary. An `Err` is the reason for a refusal.
-pub(super) fn announce(
+/// Emits the decision, and records it if it is a denial. An `Err` is the reason for that denial.
+pub(super) fn report_decision(
     events: &Emitter,
     spending: &Spending,
     call_id: &str,
@@ -183,7 +195,22 @@ pub(super) fn announce(
     by: Decider,
     is_sandboxed: bool,
 ) -> Result<(), String> {
-    let (allowed, reason) = (ruling.verdict == Verdict::Allow, events.redactor.redact(ruling.reason));
+    let allowed = ruling.verdict == Verdict::Allow;
+    let reason = events.redactor.redact(ruling.reason);
+    events.emit(EventKind::Decision {
+        call_id: call_id.to_owned(),
+        tool: tool.to_owned(),
+        summary: summary.to_owned(),
+        allowed,
+        by,
+        reason: reason.clone(),
+        rules: ruling.rules.clone(),
+        sandboxed: allowed && is_sandboxed,
+    });
+    if allowed {
+        return Ok(());
+    }
+
     let denial = Denial {
         tool: tool.to_owned(),
         summary: summary.to_owned(),
@@ -192,12 +219,6 @@ pub(super) fn announce(
         rules: ruling.rules,
         needs: ruling.needs,
     };
-    let Denial { tool, summary, reason, rules, .. } = denial.clone();
-    let (call_id, sandboxed) = (call_id.to_owned(), allowed && is_sandboxed);
-    events.emit(EventKind::Decision { call_id, tool, summary, allowed, by, reason, rules, sandboxed });
-    if allowed {
-        return Ok(());
-    }
     spending.deny(&denial);
     Err(denial.reason)
 }

@@ -17,7 +17,7 @@ use crate::kernel::{
 
 const MAX_READS_AT_ONCE: usize = 16;
 /// How long an interrupted tool may take to return what it has.
-const WIND_DOWN: Duration = Duration::from_secs(2);
+const GRACE_PERIOD: Duration = Duration::from_secs(2);
 
 /// Who made a call, which decides how it passes the gate.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,7 +27,7 @@ pub enum Caller {
     User,
 }
 
-/// A call that has been announced and has no result yet.
+/// A call whose start event has been emitted, and which has no result yet.
 struct OpenCall {
     id: String,
     name: String,
@@ -50,7 +50,7 @@ impl OpenCall {
 }
 
 impl Run<'_> {
-    /// Gives every call a result, also after an interrupt. Returns a fingerprint of the step.
+    /// Gives every call a result, even after an interrupt. Returns a hash of the calls and their results.
     pub(super) async fn run_calls(&mut self, calls: Vec<Call>) -> Result<u64, Halt> {
         let mut fingerprint = DefaultHasher::new();
         let mut reads: Vec<OpenCall> = Vec::new();
@@ -60,20 +60,23 @@ impl Run<'_> {
             // Sub-agents have a limit of their own.
             let is_full = reads.iter().filter(|open| !open.delegates()).count() == MAX_READS_AT_ONCE;
             if !is_read || is_full {
-                self.complete(std::mem::take(&mut reads), &mut fingerprint).await?;
+                self.run_batch(std::mem::take(&mut reads), &mut fingerprint).await?;
             }
-            let open = self.open(call, Caller::Agent).await?;
+
+            let open = self.start_call(call, Caller::Agent).await?;
             if is_read {
                 reads.push(open);
             } else {
-                self.complete(vec![open], &mut fingerprint).await?;
+                self.run_batch(vec![open], &mut fingerprint).await?;
             }
         }
-        self.complete(reads, &mut fingerprint).await?;
+        self.run_batch(reads, &mut fingerprint).await?;
+
         if !self.images.is_empty() {
             let parts = [Part::text("The images of these results:")].into_iter().chain(self.images.drain(..));
-            self.journal.say(Origin::Runner, parts.collect()).await?;
+            self.journal.user_message(Origin::Runner, parts.collect()).await?;
         }
+
         if self.cancel.is_cancelled() { Err(Halt::Cancelled) } else { Ok(fingerprint.finish()) }
     }
 
@@ -81,9 +84,9 @@ impl Run<'_> {
     pub(super) async fn run_alone(&mut self, name: &str, arguments: Value, caller: Caller) -> Result<ToolOutput, Halt> {
         let arguments = repair::json::arguments(&arguments.to_string());
         let call = Call { id: ToolCall::random_id(), name: name.to_owned(), arguments, slips: Vec::new() };
-        let open = self.open(call, caller).await?;
+        let open = self.start_call(call, caller).await?;
         let output = self.execute(&open).await;
-        self.announce_end(open, output.clone());
+        self.emit_end(open, output.clone());
         Ok(output)
     }
 
@@ -95,8 +98,8 @@ impl Run<'_> {
         Ok(ValidCall { intent: tool.intent(&arguments)?, tool: tool.clone(), arguments })
     }
 
-    /// Announces the call, and takes it through the gate.
-    async fn open(&mut self, call: Call, caller: Caller) -> Result<OpenCall, Halt> {
+    /// Emits the call's start event, and takes the call through the gate.
+    async fn start_call(&mut self, call: Call, caller: Caller) -> Result<OpenCall, Halt> {
         let valid = self.validate(&call);
         let Call { id, name, arguments, slips } = call;
         let traits = self.parts.tools.get(&name).ok().map(|(_, tool)| tool.traits());
@@ -107,6 +110,7 @@ impl Run<'_> {
                 details.path = Some(path.display().to_string());
             }
         }
+
         if !slips.is_empty() {
             self.events.emit(EventKind::ToolRepaired { call_id: id.clone(), tool: name.clone(), slips });
         }
@@ -118,12 +122,13 @@ impl Run<'_> {
             kind: details.kind,
             path: details.path.clone(),
         });
+
         let next = match valid {
             Err(fault) => Next::Return(Box::new(ToolOutput::failed(fault))),
             Ok(valid) if caller == Caller::User => Next::Run(valid, Confinement::Sandboxed),
             Ok(valid) => match self.pass_gate(&id, &name, &valid).await? {
                 Permission::Granted(confinement) => Next::Run(valid, confinement),
-                Permission::Withheld(output) => Next::Return(output),
+                Permission::Refused(output) => Next::Return(output),
             },
         };
         if details.kind == ToolKind::Ask && matches!(next, Next::Run(..)) {
@@ -133,7 +138,7 @@ impl Run<'_> {
     }
 
     /// Runs these calls side by side, and stores their results in the order of the calls.
-    async fn complete(&mut self, calls: Vec<OpenCall>, fingerprint: &mut DefaultHasher) -> Result<(), Halt> {
+    async fn run_batch(&mut self, calls: Vec<OpenCall>, fingerprint: &mut DefaultHasher) -> Result<(), Halt> {
         let outputs = join_all(calls.iter().map(|call| self.execute(call))).await;
         for (call, mut output) in calls.into_iter().zip(outputs) {
             // With no result in the log, the question is asked again when the session is resumed.
@@ -143,11 +148,13 @@ impl Run<'_> {
             self.images.append(&mut output.images);
             self.grants.append(&mut output.grants);
             output.text.hash(fingerprint);
+
             let whole_bytes = output.text.len();
             output.text = self.store_if_large(output.text).await?;
             // The model gets only the two ends of a large page, so it has not seen that part of the file.
             let is_whole = output.text.len() == whole_bytes;
             let file = output.file.take().filter(|view| is_whole || !matches!(view.source, ViewSource::Read { .. }));
+
             let result = ToolResult {
                 call_id: call.id.clone(),
                 text: output.text.clone(),
@@ -157,12 +164,12 @@ impl Run<'_> {
                 details: Box::new(output.details.for_log()),
             };
             self.journal.message(Message::Tool(result)).await?;
-            self.announce_end(call, output);
+            self.emit_end(call, output);
         }
         Ok(())
     }
 
-    fn announce_end(&self, call: OpenCall, ToolOutput { text, is_error, details, .. }: ToolOutput) {
+    fn emit_end(&self, call: OpenCall, ToolOutput { text, is_error, details, .. }: ToolOutput) {
         if let Some(steps) = details.plan.clone() {
             self.events.emit(EventKind::Plan { steps });
         }
@@ -170,11 +177,11 @@ impl Run<'_> {
         self.events.emit(EventKind::ToolEnd { call_id: call.id, tool: call.name, text, is_error, details });
     }
 
-    pub(super) fn context(&self, call_id: &str, confinement: Confinement) -> ToolContext {
+    pub(super) fn tool_context(&self, call_id: &str, confinement: Confinement) -> ToolContext {
         ToolContext {
             cancel: self.cancel.clone(),
             confinement,
-            hosts: Arc::new(self.hosts(call_id)),
+            hosts: Arc::new(self.host_gate(call_id)),
             approval: self.parts.approval.clone(),
             session_id: self.journal.session.id().clone(),
             seen: self.journal.history.seen_files().clone(),
@@ -185,31 +192,37 @@ impl Run<'_> {
         }
     }
 
-    /// Returns a little after an interrupt, and never without one.
-    pub(super) async fn wind_down(&self) {
+    /// Returns a short time after an interrupt, and never without one.
+    pub(super) async fn grace_period_ended(&self) {
         self.cancel.cancelled().await;
-        tokio::time::sleep(WIND_DOWN).await;
+        tokio::time::sleep(GRACE_PERIOD).await;
     }
 
-    /// The call's output, with all its details and without any key.
+    /// Runs the call if it may run, fills in its details, and hides any key in its output.
     async fn execute(&self, call: &OpenCall) -> ToolOutput {
         let started = Instant::now();
         let mut output = match &call.next {
             Next::Run(valid, confinement) => {
                 let parent = call.delegates().then(|| self.as_parent());
-                let context = ToolContext { parent, ..self.context(&call.id, *confinement) };
+                let context = ToolContext { parent, ..self.tool_context(&call.id, *confinement) };
                 self.run_checkpointed(&call.name, valid, &context).await
             }
             Next::Return(output) => ToolOutput::clone(output),
         };
+
         let redact = |text: &mut String| *text = self.parts.redactor.redact(std::mem::take(text));
         let details = &mut output.details;
         details.kind = call.details.kind;
         details.summary.clone_from(&call.details.summary);
         details.path.clone_from(&call.details.path);
         details.duration_ms = started.elapsed().as_millis() as u64;
-        details.diff.iter_mut().for_each(redact);
-        details.report.iter_mut().for_each(|report| redact(&mut report.markdown));
+
+        if let Some(diff) = &mut details.diff {
+            redact(diff);
+        }
+        if let Some(report) = &mut details.report {
+            redact(&mut report.markdown);
+        }
         redact(&mut output.text);
         output
     }
@@ -220,25 +233,31 @@ impl Run<'_> {
         let may_change = !access.only_reads()
             && context.confinement != Confinement::ReadOnly
             && !matches!(access, Access::Internal | Access::Memory | Access::Schedule);
+
         if may_change {
             if let Err(reason) = self.parts.approval.before_running(access) {
                 let mut output = ToolOutput::failed(format!("Not run: {reason}."));
                 output.details.refusal = Some(Refusal { by: Decider::Gate, reason, note: None });
                 return output;
             }
-            self.warn(self.cancel.run_until_cancelled(checkpoints.before(access)).await.flatten());
+            if let Some(Some(warning)) = self.cancel.run_until_cancelled(checkpoints.before(access)).await {
+                self.warn(warning);
+            }
         }
+
         if self.cancel.is_cancelled() {
             return not_run();
         }
+
         let started = Instant::now();
         let mut output = tokio::select! {
             result = call.tool.run(&call.arguments, context) => result.unwrap_or_else(ToolOutput::failed),
-            // Sub-agents have their own time to wind down, and may hold work that has to be saved.
-            () = self.wind_down(), if *access != Access::Delegate => ToolOutput::failed("interrupted, outcome unknown"),
+            // Sub-agents have a grace period of their own, and may hold work that has to be saved.
+            () = self.grace_period_ended(), if *access != Access::Delegate => ToolOutput::failed("interrupted, outcome unknown"),
         };
+
         // The hooks run before the checkpoint, so that what a formatter does is part of the same change.
-        let facts = || {
+        let payload = || {
             let exit_code = if let Some(Exit::Code(code)) = output.details.exit { Some(code) } else { None };
             json!({
                 "tool_name": name,
@@ -249,14 +268,15 @@ impl Run<'_> {
                 "tool_duration_ms": started.elapsed().as_millis() as u64,
             })
         };
-        for remark in self.consult_hooks(HookEvent::PostToolUse, facts).await.remarks {
+        for remark in self.fire_hooks(HookEvent::PostToolUse, payload).await.remarks {
             output.text.extend(["\n\n", &remark]);
         }
+
         if may_change {
             tokio::select! {
                 biased;
                 () = checkpoints.after(access) => {}
-                () = self.wind_down() => {}
+                () = self.grace_period_ended() => {}
             }
         }
         output

@@ -1,6 +1,6 @@
-//! Keeps the conversation inside the window: large texts are shelved, and older turns summarised.
+//! Keeps the conversation inside the window: large texts are stored separately, and older turns are summarised.
 
-use super::request::Subject;
+use super::request::RequestKind;
 use super::{Halt, Run};
 use crate::kernel::{
     Activity, Block, EventKind, Fault, HookEvent, Message, ProviderError, Purpose, Record, Spend, Stop, SummaryPlan,
@@ -10,7 +10,7 @@ const MAX_FAILURES: u32 = 3;
 /// No model has a smaller window, so a smaller count says nothing about one.
 const SMALLEST_WINDOW: u64 = 2000;
 
-/// Why the conversation is as long as it was.
+/// Why a compaction left the conversation as it was.
 pub enum Unchanged {
     NothingOlder,
     Failed(String),
@@ -18,31 +18,38 @@ pub enum Unchanged {
 
 impl Run<'_> {
     pub(super) fn window(&self) -> u64 {
-        self.learned.window(self.parts)
+        self.models.window(self.parts)
     }
 
     fn narrow_window(&mut self, tokens: u64) {
         let window = self.window().min(tokens.max(SMALLEST_WINDOW));
-        self.learned.windows.insert(self.provider().preset_id().to_owned(), window);
+        self.models.windows.insert(self.provider().preset_id().to_owned(), window);
     }
 
-    /// The text as the next entry should hold it. This is decided once, so the prefix stays cached.
+    /// Returns the text, or a preview if it is too large. This is decided only once, so that the prefix stays cached.
     pub(super) async fn store_if_large(&mut self, text: String) -> Result<String, Halt> {
         let seq = self.journal.history.next_seq();
-        // All that the model has not read yet shares the room of one result, or a summary would take it unread.
-        let unread =
-            self.journal.history.messages().iter().rev().take_while(|message| matches!(***message, Message::Tool(_)));
-        let window = self.window().saturating_sub(4 * unread.map(|message| message.tokens()).sum::<u64>());
+        // The unread results share the budget of one result. Otherwise they might be summarised before they are read.
+        let newest_first = self.journal.history.messages().iter().rev();
+        let unread = newest_first.take_while(|message| matches!(***message, Message::Tool(_)));
+        let unread_tokens: u64 = unread.map(|message| message.tokens()).sum();
+        let window = self.window().saturating_sub(4 * unread_tokens);
+
         let Some(preview) = self.parts.context.preview(&text, seq, window) else { return Ok(text) };
         self.journal.session.store_output(seq, &text).await?;
         Ok(preview)
     }
 
-    /// Some servers drop what does not fit and say nothing, but their count shows it. The answer of a local one
-    /// is then no use. A gateway may only be counting badly, so its answer stands.
-    pub(super) fn watch_for_cuts(&mut self, read: u64) -> Option<ProviderError> {
-        let (history, provider) = (&self.journal.history, self.provider());
-        let window = history.window_shown_by(read).filter(|_| !provider.is_agent())?;
+    /// Some servers silently drop the input that does not fit, which shows in their token count. A local server's
+    /// answer is then rejected. A gateway may only be counting badly, so its answer is kept.
+    pub(super) fn detect_truncation(&mut self, read: u64) -> Option<ProviderError> {
+        let history = &self.journal.history;
+        let provider = self.provider();
+        let window = history.window_shown_by(read)?;
+        if provider.is_agent() {
+            return None;
+        }
+
         let sent = history.estimated_tokens();
         let cut = format!("the server read only {read} of about {sent} tokens, so it cuts input silently.");
         if provider.is_local() {
@@ -52,26 +59,30 @@ impl Run<'_> {
         }
         if (SMALLEST_WINDOW..self.window().min(sent / 2)).contains(&window) {
             self.narrow_window(window);
-            self.warn(Some(format!("{cut} From now on the conversation is kept that short")));
+            self.warn(format!("{cut} From now on the conversation is kept that short"));
         }
         None
     }
 
     /// A summary that fails here is no reason to stop: the request may fit all the same.
-    pub(super) async fn make_room(&mut self) -> Result<(), Halt> {
+    pub(super) async fn compact_if_full(&mut self) -> Result<(), Halt> {
         let is_full = self.parts.context.threshold(self.window()).is_some_and(|at| self.journal.history.tokens() >= at);
         if is_full
             && !self.has_failed_to_compact
             && let Err(Unchanged::Failed(why)) = self.compact("", self.window(), true).await?
         {
             self.has_failed_to_compact = true;
-            self.warn(Some(format!("the conversation stays as it is, since no summary could be made: {why}")));
+            self.warn(format!("the conversation stays as it is, since no summary could be made: {why}"));
         }
         Ok(())
     }
 
-    /// The provider has refused the request as too long.
-    pub(super) async fn recover(&mut self, error: &ProviderError, overflows: &mut u32) -> Result<(), Halt> {
+    /// Compacts the conversation after the provider has refused a request as too long.
+    pub(super) async fn recover_from_overflow(
+        &mut self,
+        error: &ProviderError,
+        overflows: &mut u32,
+    ) -> Result<(), Halt> {
         let stop = |advice: &str| Err(Halt::Failed(format!("{error} {advice}")));
         if self.parts.context.threshold(self.window()).is_none() {
             return stop("Set compactor.enabled to true, use /compact, or start a new session.");
@@ -80,6 +91,7 @@ impl Run<'_> {
         if *overflows > MAX_FAILURES {
             return stop("Three summaries did not make it fit. Nothing is lost: resume with a larger model.");
         }
+
         let refused = self.journal.history.tokens().min(self.window());
         let window = (refused - refused / 10).max(SMALLEST_WINDOW);
         match self.compact("", window, false).await? {
@@ -106,37 +118,44 @@ impl Run<'_> {
         let Some(older) = self.parts.context.older(&self.journal.history, window) else {
             return Ok(Err(Unchanged::NothingOlder));
         };
+
         let tokens_before = self.journal.history.tokens();
         self.events.emit(EventKind::CompactionStart {});
         let ended = self.summarise(SummaryPlan { older, window, focus, input_tokens: None }, may_fit).await;
         let tokens_after = self.journal.history.tokens();
         self.events.emit(EventKind::CompactionEnd { tokens_before, tokens_after });
+
         if matches!(ended, Ok(Ok(()))) {
             self.journal.record(Record::Activity(Activity::Compaction { tokens_before, tokens_after })).await?;
-            let facts = || serde_json::json!({"tokens_before": tokens_before, "tokens_after": tokens_after});
-            self.notify_hooks(HookEvent::Compact, facts).await;
+            let payload = || serde_json::json!({"tokens_before": tokens_before, "tokens_after": tokens_after});
+            self.notify_hooks(HookEvent::Compact, payload).await;
         }
         Ok(ended?.map_err(Unchanged::Failed))
     }
 
     async fn summarise(&mut self, mut plan: SummaryPlan<'_>, may_fit: bool) -> Result<Result<(), String>, Halt> {
-        let (context, mut why) = (&self.parts.context, String::new());
-        let (provider, room) =
-            context.summariser().map_or((self.provider(), plan.window), |own| (own.clone(), own.window()));
-        let is_in_place =
-            may_fit && context.summariser().is_none() && self.journal.history.tokens() < room - room / 100;
-        plan.input_tokens = (!is_in_place).then_some(room - room / 4);
+        let context = &self.parts.context;
+        let (provider, window) = match context.summariser() {
+            Some(summariser) => (summariser.clone(), summariser.window()),
+            None => (self.provider(), plan.window),
+        };
+        let max_input = window - window / 4;
+        let extends_conversation =
+            may_fit && context.summariser().is_none() && self.journal.history.tokens() < window - window / 100;
+        plan.input_tokens = if extends_conversation { None } else { Some(max_input) };
+
+        let mut why = String::new();
         for _ in 0..MAX_FAILURES {
             let (epoch, messages) = context.request(&self.journal.history, &plan);
-            let mut next_input = plan.input_tokens.unwrap_or(room - room / 4);
-            match self.ask_with_retries(&*provider, Subject::Other(&epoch, &messages), &[]).await? {
+            let mut next_input = plan.input_tokens.unwrap_or(max_input);
+            match self.ask_with_retries(&*provider, RequestKind::Other(&epoch, &messages), &[]).await? {
                 Ok(answer) => {
-                    self.count(Spend::of(&*provider, &answer, Purpose::Compaction)).await?;
+                    self.record_spend(Spend::of(&*provider, &answer, Purpose::Compaction)).await?;
                     let is_whole = answer.stop == Stop::Done && Block::calls(&answer.blocks).next().is_none();
                     let summary = self.parts.redactor.redact(Block::text_of(&answer.blocks));
-                    if let Some(made) = context.compaction(&self.journal.history, &plan, &summary).filter(|_| is_whole)
-                    {
-                        self.journal.record(Record::Compaction(made)).await?;
+                    let compaction = context.compaction(&self.journal.history, &plan, &summary);
+                    if is_whole && let Some(compaction) = compaction {
+                        self.journal.record(Record::Compaction(compaction)).await?;
                         self.journal.start_epoch(self.parts, self.provider().identity()).await?;
                         return Ok(Ok(()));
                     }

@@ -4,47 +4,53 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::Run;
-use crate::kernel::{Activity, Decider, EventKind, HookEvent, Outcome, Record, SessionError, Status, Tally};
+use super::{Halt, Run};
+use crate::kernel::{Activity, Decider, EventKind, HookEvent, Outcome, Record, Status, Tally};
 
-const CHILDREN_WIND_DOWN: Duration = Duration::from_secs(10);
-
-/// Why a run ends before its work is done.
-pub enum Halt {
-    Failed(String),
-    Limit(String),
-    Cancelled,
-}
-
-impl From<SessionError> for Halt {
-    fn from(error: SessionError) -> Self {
-        Self::Failed(error.to_string())
-    }
-}
+const CHILDREN_GRACE_PERIOD: Duration = Duration::from_secs(10);
 
 impl Run<'_> {
     pub(super) async fn finish(mut self, ended: Result<(), Halt>) -> Outcome {
         if let Err(Halt::Failed(error) | Halt::Limit(error)) = &ended {
             self.notify_hooks(HookEvent::Error, || json!({"error": self.parts.redactor.redact(error.clone())})).await;
         }
-        if self.control.awaits_work() {
-            self.cancel.cancel();
-            let _ = tokio::time::timeout(CHILDREN_WIND_DOWN, self.control.all_work_ended()).await;
-        }
+        self.stop_children().await;
         let ended = ended.and(self.add_last_reports().await);
-        // After an interrupt during the slow first checkpoint there is nothing to wait for.
-        if self.parent.is_none() {
-            let notice = tokio::select! {
-                notice = self.parts.checkpoints.end() => notice,
-                () = self.wind_down() => None,
-            };
-            self.warn(notice);
-        }
+        self.end_checkpoints().await;
         self.record_stop(&ended).await;
         let synced = self.journal.session.sync().await.map_err(Halt::from);
+
+        self.fill_outcome(ended.and(synced));
+        self.control.reset();
+        self.events.emit(EventKind::RunEnd(self.outcome.clone()));
+        self.outcome
+    }
+
+    async fn stop_children(&self) {
+        if self.control.awaits_work() {
+            self.cancel.cancel();
+            let _ = tokio::time::timeout(CHILDREN_GRACE_PERIOD, self.control.all_work_ended()).await;
+        }
+    }
+
+    async fn end_checkpoints(&self) {
+        if self.parent.is_some() {
+            return;
+        }
+        // The first checkpoint can be slow, so after an interrupt it gets only the grace period.
+        let warning = tokio::select! {
+            warning = self.parts.checkpoints.end() => warning,
+            () = self.grace_period_ended() => None,
+        };
+        if let Some(warning) = warning {
+            self.warn(warning);
+        }
+    }
+
+    fn fill_outcome(&mut self, ended: Result<(), Halt>) {
         self.outcome.denied = std::mem::take(&mut self.spending.account().denied);
         let unanswered = self.outcome.denied.iter().any(|denial| denial.by == Decider::Nobody);
-        let (status, error) = match ended.and(synced) {
+        let (status, error) = match ended {
             Ok(()) if unanswered => {
                 (Status::Blocked, Some("a call needed approval, and nobody was there to give it".to_owned()))
             }
@@ -53,12 +59,13 @@ impl Run<'_> {
             Err(Halt::Limit(error)) => (Status::Limit, Some(error)),
             Err(Halt::Cancelled) => (Status::Cancelled, None),
         };
-        let Tally { usage, cost, currency, .. } = self.spending.account().tally.clone();
-        self.outcome = Outcome { status, usage, cost, currency, ..self.outcome };
+        self.outcome.status = status;
         self.outcome.error = error.map(|error| self.parts.redactor.redact(error));
-        self.control.reset();
-        self.events.emit(EventKind::RunEnd(self.outcome.clone()));
-        self.outcome
+
+        let Tally { usage, cost, currency, .. } = self.spending.account().tally.clone();
+        self.outcome.usage = usage;
+        self.outcome.cost = cost;
+        self.outcome.currency = currency;
     }
 
     /// Stores why the run stopped early, so that a replay shows it.
@@ -76,8 +83,8 @@ impl Run<'_> {
         }
     }
 
-    /// A report that the model had no time to read waits in this session.
+    /// Stores any sub-agent's report that the model had no time to read, so that the next run gets it.
     async fn add_last_reports(&mut self) -> Result<(), Halt> {
-        if self.control.has_report() { self.add_news().await } else { self.record_children().await }
+        if self.control.has_report() { self.add_news().await } else { self.record_child_spending().await }
     }
 }

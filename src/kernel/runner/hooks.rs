@@ -1,4 +1,4 @@
-//! Fires the person's hooks at the moments of a run.
+//! Fires the user's hooks during a run.
 
 use serde_json::{Value, json};
 
@@ -6,18 +6,21 @@ use super::Run;
 use crate::kernel::{HookEvent, Reaction};
 
 impl Run<'_> {
-    pub(super) async fn consult_hooks(&self, moment: HookEvent, facts: impl FnOnce() -> Value) -> Reaction {
-        if !self.parts.hooks.listens(moment) {
+    /// `payload` is a function so that it is built only if a hook listens.
+    pub(super) async fn fire_hooks(&self, event: HookEvent, payload: impl FnOnce() -> Value) -> Reaction {
+        if !self.parts.hooks.listens(event) {
             return Reaction::default();
         }
-        let mut facts = facts();
-        facts["session_id"] = json!(self.journal.session.id());
-        facts["iteration"] = self.events.turn.into();
-        self.parts.hooks.fire(moment, facts, &self.cancel, Some(&self.as_parent())).await
+        let mut payload = payload();
+        payload["session_id"] = json!(self.journal.session.id());
+        payload["iteration"] = self.events.turn.into();
+        self.parts.hooks.fire(event, payload, &self.cancel, Some(&self.as_parent())).await
     }
 
     /// Fires hooks whose remarks can wait for the next request.
-    pub(super) async fn notify_hooks(&self, moment: HookEvent, facts: impl FnOnce() -> Value) {
-        self.consult_hooks(moment, facts).await.remarks.into_iter().for_each(|remark| self.control.post(remark));
+    pub(super) async fn notify_hooks(&self, event: HookEvent, payload: impl FnOnce() -> Value) {
+        for remark in self.fire_hooks(event, payload).await.remarks {
+            self.control.post(remark);
+        }
     }
 }

@@ -7,9 +7,9 @@ use async_trait::async_trait;
 use serde_json::json;
 
 use super::Run;
-use super::approval::{announce, settle};
-use super::parent::Spending;
+use super::approval::{apply_reply, report_decision};
 use crate::kernel::event::Emitter;
+use crate::kernel::spending::Spending;
 use crate::kernel::{
     Access, Approval, ApprovalRequest, Control, Decider, History, HookEvent, Hooks, NETWORK, Question, Reply, Ruling,
     SessionId, Verdict,
@@ -17,7 +17,7 @@ use crate::kernel::{
 use crate::system::process::HostGate;
 
 /// The gate of one command, which may outlive the run that started it.
-pub(super) struct Hosts {
+pub(super) struct CommandHostGate {
     approval: Arc<dyn Approval>,
     hooks: Arc<dyn Hooks>,
     session_id: SessionId,
@@ -28,18 +28,18 @@ pub(super) struct Hosts {
     spending: Spending,
     /// Once the run has ended, there is nobody to ask.
     run: Weak<()>,
-    decided: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<Decided>>>>>,
+    decisions: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<HostDecision>>>>>,
 }
 
-struct Decided {
+struct HostDecision {
     outcome: Result<(), String>,
-    /// Whether it holds also if the host turns out to be private.
+    /// Whether the decision still holds if the host turns out to be private.
     is_final: bool,
 }
 
 impl Run<'_> {
-    pub(super) fn hosts(&self, call_id: &str) -> Hosts {
-        Hosts {
+    pub(super) fn host_gate(&self, call_id: &str) -> CommandHostGate {
+        CommandHostGate {
             approval: self.parts.approval.clone(),
             hooks: self.parts.hooks.clone(),
             session_id: self.journal.session.id().clone(),
@@ -49,30 +49,35 @@ impl Run<'_> {
             events: self.events.clone(),
             spending: self.spending.clone(),
             run: Arc::downgrade(&self.alive),
-            decided: Default::default(),
+            decisions: Default::default(),
         }
     }
 }
 
 #[async_trait]
-impl HostGate for Hosts {
+impl HostGate for CommandHostGate {
     async fn admit(&self, host: &str, is_private: bool) -> Result<(), String> {
-        // A package manager opens many connections at once, and they get one question.
-        let of_host =
-            self.decided.lock().unwrap_or_else(PoisonError::into_inner).entry(host.to_owned()).or_default().clone();
-        let mut decided = of_host.lock().await;
-        if let Some(earlier) = decided.as_ref().filter(|earlier| earlier.is_final || !is_private) {
+        // A package manager opens many connections at once. The lock of each host makes them share one question.
+        let slot = {
+            let mut decisions = self.decisions.lock().unwrap_or_else(PoisonError::into_inner);
+            decisions.entry(host.to_owned()).or_default().clone()
+        };
+        let mut decision = slot.lock().await;
+        if let Some(earlier) = &*decision
+            && (earlier.is_final || !is_private)
+        {
             return earlier.outcome.clone();
         }
+
         let (ruling, by) = self.decide(host, is_private).await;
-        let outcome = announce(&self.events, &self.spending, &self.call_id, (NETWORK, host), ruling, by, false);
+        let outcome = report_decision(&self.events, &self.spending, &self.call_id, (NETWORK, host), ruling, by, false);
         let is_final = is_private || by == Decider::Person || outcome.is_err();
-        *decided = Some(Decided { outcome: outcome.clone(), is_final });
+        *decision = Some(HostDecision { outcome: outcome.clone(), is_final });
         outcome
     }
 }
 
-impl Hosts {
+impl CommandHostGate {
     async fn decide(&self, host: &str, is_private: bool) -> (Ruling, Decider) {
         let request = ApprovalRequest {
             tool: NETWORK,
@@ -84,23 +89,26 @@ impl Hosts {
         };
         let mut ruling = self.approval.decide(request).await;
         if ruling.verdict != Verdict::Deny && self.hooks.listens(HookEvent::PreToolUse) {
-            let facts = json!({"tool_name": NETWORK, "tool_input": request.arguments, "session_id": self.session_id});
-            let reaction = self.hooks.fire(HookEvent::PreToolUse, facts, &self.control.cancellation(), None).await;
-            reaction.refusal.into_iter().for_each(|reason| ruling.refuse(reason));
+            let payload = json!({"tool_name": NETWORK, "tool_input": request.arguments, "session_id": self.session_id});
+            let reaction = self.hooks.fire(HookEvent::PreToolUse, payload, &self.control.cancellation(), None).await;
+            if let Some(reason) = reaction.refusal {
+                ruling.refuse(reason);
+            }
         }
         if ruling.verdict != Verdict::Ask {
             return (ruling, Decider::Gate);
         }
-        let reply = match self.run.strong_count() {
-            0 => Reply::Nobody,
-            _ => {
-                // The run stays open for a question of a command in the background.
-                let _awaited = self.control.await_work();
-                let question = Question::approval(&self.call_id, NETWORK, host, None, &ruling);
-                self.control.ask(question, &self.events).await.unwrap_or(Reply::No { note: None })
-            }
+
+        let has_run_ended = self.run.strong_count() == 0;
+        let reply = if has_run_ended {
+            Reply::Nobody
+        } else {
+            // The command may be in the background, so this guard keeps the run open until the user replies.
+            let _guard = self.control.await_work();
+            let question = Question::approval(&self.call_id, NETWORK, host, None, &ruling);
+            self.control.ask(question, &self.events).await.unwrap_or(Reply::No { note: None })
         };
-        let by = settle(&mut ruling, reply, request, &*self.approval, &self.events);
+        let by = apply_reply(&mut ruling, reply, request, &*self.approval, &self.events);
         (ruling, by)
     }
 }

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Parts;
-use crate::kernel::{Entry, Epoch, History, Message, Origin, Part, Record, Session, SessionError};
+use crate::kernel::{Entry, Epoch, History, Message, Origin, Part, Parts, Record, Session, SessionError};
 use crate::system::process::now_ms;
 
 const REPLACES: &str = include_str!("../../../config/prompts/replaces.md");
@@ -20,7 +19,7 @@ impl Journal {
         Ok(())
     }
 
-    /// `entries` is the whole log, of which the history keeps too little to go back.
+    /// `entries` must be the whole log, because the history itself keeps too little to go back.
     pub async fn rewind(&mut self, parent: u64, mut entries: Vec<Entry>) -> Result<(), SessionError> {
         entries.push(self.store(Some(parent), Record::Rewind {}).await?);
         self.history = History::new(&entries);
@@ -37,7 +36,7 @@ impl Journal {
         self.record(Record::Message(Arc::new(message))).await
     }
 
-    pub async fn say(&mut self, origin: Origin, parts: Vec<Part>) -> Result<(), SessionError> {
+    pub async fn user_message(&mut self, origin: Origin, parts: Vec<Part>) -> Result<(), SessionError> {
         self.message(Message::User { origin, parts }).await
     }
 
@@ -58,20 +57,23 @@ impl Journal {
         if current.model != model || current.prompt != brief.prompt || current.tools != parts.tools.listed {
             self.start_epoch(parts, model).await?;
         } else if self.history.surroundings() != brief.surroundings {
-            self.say(Origin::Surroundings, vec![Part::text(&brief.surroundings)]).await?;
+            self.user_message(Origin::Surroundings, vec![Part::text(&brief.surroundings)]).await?;
         }
         self.update_notes(parts).await
     }
 
-    /// Sends each note that is not what the model last heard of its topic.
+    /// Sends each note that differs from the model's latest on its topic. A topic that is gone gets the note "None."
     pub async fn update_notes(&mut self, parts: &Parts) -> Result<(), SessionError> {
-        let (mut wanted, known) = (notes(parts), self.history.notes());
+        let mut wanted = notes(parts);
+        let known = self.history.notes();
         let topics = known.iter().filter_map(|note| note.lines().next());
         let gone = topics.filter(|topic| wanted.iter().all(|note| note.lines().next() != Some(topic)));
-        wanted.extend(gone.map(|topic| format!("{topic}\nNone.")).collect::<Vec<_>>());
+        let retractions: Vec<String> = gone.map(|topic| format!("{topic}\nNone.")).collect();
+        wanted.extend(retractions);
+
         wanted.retain(|note| !known.contains(note));
         for note in wanted {
-            self.say(Origin::Note, vec![Part::text(note), Part::text(REPLACES.trim())]).await?;
+            self.user_message(Origin::Note, vec![Part::text(note), Part::text(REPLACES.trim())]).await?;
         }
         Ok(())
     }

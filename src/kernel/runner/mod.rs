@@ -1,43 +1,43 @@
 //! The one loop: ask the model, run its calls, and again until it is done.
 //! Errors and cancellation are outcomes, so the closing event always fires.
 //!
-//! [`Run::work`] is the loop. The other files each add the methods of [`Run`] for one job.
+//! [`Run::work`] is the loop, and `run.rs` has its state. Most other files add the methods of [`Run`] for one job.
 
 mod answer;
 mod approval;
 mod calls;
 mod context_window;
 mod ending;
+mod halt;
 mod hooks;
 mod hosts;
 mod input;
 mod journal;
+mod loop_detector;
+mod model_state;
 mod parent;
-mod parts;
 mod proxy;
 mod refusals;
 mod repeats;
 mod request;
-mod retries;
+mod run;
 mod side_runs;
 mod task;
 
 use serde_json::json;
-use tokio_util::sync::CancellationToken;
 
 use super::event::Emitter;
 use super::repair::Repair;
-use super::{Control, EventKind, History, HookEvent, Outcome, Part, Record, Session, SessionId, Stop};
+use super::spending::Spending;
+use super::{Control, EventKind, History, HookEvent, Outcome, Parent, Part, Parts, Record, Session, SessionId, Stop};
 use crate::system::text::random_id;
-use ending::Halt;
+use halt::Halt;
 use journal::Journal;
-pub use parent::Parent;
-use parent::Spending;
-pub use parts::{Audience, Limits, Parts, SystemPrompt};
+use loop_detector::LoopDetector;
+use model_state::ModelState;
 pub use proxy::Proxy;
-use repeats::Repeats;
-use request::{Learned, Subject};
-pub use retries::{Retries, RetryPolicy};
+use request::RequestKind;
+use run::Run;
 pub use task::{AnswerFormat, Check, Task};
 
 const CONTINUE: &str = include_str!("../../../config/prompts/continue.md");
@@ -50,17 +50,18 @@ pub struct Runner {
     pub parts: Parts,
     journal: Journal,
     control: Control,
-    learned: Learned,
+    models: ModelState,
     parent: Option<Parent>,
 }
 
 impl Runner {
     pub fn new(parts: Parts, session: Box<dyn Session>, history: History, control: Control) -> Self {
-        Self { parts, journal: Journal { session, history }, control, learned: Learned::default(), parent: None }
+        Self { parts, journal: Journal { session, history }, control, models: ModelState::default(), parent: None }
     }
 
     pub fn refit(&mut self, parts: Parts) {
-        (self.parts, self.learned.fallback) = (parts, None);
+        self.parts = parts;
+        self.models.fallback = None;
     }
 
     pub fn session_id(&self) -> &SessionId {
@@ -72,25 +73,25 @@ impl Runner {
     }
 
     pub fn window(&self) -> u64 {
-        self.learned.window(&self.parts)
+        self.models.window(&self.parts)
     }
 
     pub async fn run(&mut self, task: Task) -> Outcome {
-        let (mut run, has_form) = (self.begin(), task.form.is_some());
+        let has_format = task.form.is_some();
+        let mut run = self.begin();
         let ended = run.work(task).await;
-        // A script that asked for a shape must never get anything else.
-        if has_form && ended.is_err() {
+        // A script that asked for a format must never get text in another.
+        if has_format && ended.is_err() {
             run.outcome.text.clear();
         }
         run.finish(ended).await
     }
 
     fn begin(&mut self) -> Run<'_> {
-        self.learned.expire_fallback();
+        self.models.expire_fallback();
         let session_id = self.session_id().clone();
-        let run_id = random_id("run").into();
-        let events =
-            Emitter { sinks: self.parts.sinks.clone().into(), redactor: self.parts.redactor.clone(), run_id, turn: 0 };
+        let events = self.new_emitter();
+        let spending = self.new_spending();
         let run = Run {
             alive: Default::default(),
             first_seq: Some(self.journal.history.next_seq()),
@@ -98,18 +99,18 @@ impl Runner {
             parts: &self.parts,
             journal: &mut self.journal,
             control: &self.control,
-            learned: &mut self.learned,
+            models: &mut self.models,
             cancel: self.control.cancellation(),
             events,
             outcome: Outcome { session_id: Some(session_id.clone()), ..Outcome::default() },
-            spending: self.parent.as_ref().map(Parent::spending_of_child).unwrap_or_default(),
+            spending,
             parent: self.parent.as_ref(),
             cut_offs: 0,
             empty_answers: 0,
             unclear_answers: 0,
             repeating_answers: 0,
             failed_checks: 0,
-            repeats: Repeats::default(),
+            loop_detector: LoopDetector::default(),
             corrections: 0,
             grants: Vec::new(),
             images: Vec::new(),
@@ -118,78 +119,64 @@ impl Runner {
         run.events.emit(EventKind::RunStart { session_id, preset_id: run.provider().preset_id().to_owned() });
         run
     }
-}
 
-/// One task or side run, from `run.start` to `run.end`.
-struct Run<'a> {
-    parts: &'a Parts,
-    journal: &'a mut Journal,
-    control: &'a Control,
-    learned: &'a mut Learned,
-    cancel: CancellationToken,
-    events: Emitter,
-    outcome: Outcome,
-    spending: Spending,
-    parent: Option<&'a Parent>,
-    cut_offs: u32,
-    empty_answers: u32,
-    unclear_answers: u32,
-    repeating_answers: u32,
-    failed_checks: u32,
-    repeats: Repeats,
-    corrections: u32,
-    grants: Vec<String>,
-    /// What the calls of this step have shown.
-    images: Vec<Part>,
-    has_failed_to_compact: bool,
-    /// Where the log stood when the run began. `None` if the run is no part of the conversation.
-    first_seq: Option<u64>,
-    /// The call whose question was open when the session ended, and is being asked again.
-    reopened_call: Option<String>,
-    /// What outlives the run holds a weak reference, to tell that it has ended.
-    alive: std::sync::Arc<()>,
+    fn new_emitter(&self) -> Emitter {
+        let run_id = random_id("run").into();
+        Emitter { sinks: self.parts.sinks.clone().into(), redactor: self.parts.redactor.clone(), run_id, turn: 0 }
+    }
+
+    fn new_spending(&self) -> Spending {
+        match &self.parent {
+            Some(parent) => parent.spending.for_child(),
+            None => Spending::default(),
+        }
+    }
 }
 
 impl Run<'_> {
     async fn work(&mut self, Task { mut message, until, form, grants, first_seq }: Task) -> Result<(), Halt> {
         self.grants = grants;
-        let goes_on = message.is_empty() || first_seq.is_some_and(|seq| self.journal.history.prompts_from(seq) > 0);
-        let answer = self.journal.history.closing_answer().filter(|_| goes_on);
-        if goes_on {
-            self.ask_again().await?;
+        let is_resuming = message.is_empty() || first_seq.is_some_and(|seq| self.journal.history.prompts_from(seq) > 0);
+        let mut stored_answer = None;
+        if is_resuming {
+            stored_answer = self.journal.history.closing_answer();
+            self.resume_unanswered_calls().await?;
         }
         self.open_epoch().await?;
         if self.reopened_call.is_none() {
             self.begin_checkpoints();
         }
-        if let Some(answer) = answer {
+
+        if let Some(answer) = stored_answer {
             self.outcome.text = answer;
-            if self.is_done(until.as_deref()).await? && self.conforms(form.as_deref()).await? {
+            if self.is_done(until.as_deref()).await? && self.matches_format(form.as_deref()).await? {
                 return Ok(());
             }
-        } else if !goes_on {
+        } else if !is_resuming {
             message.extend(form.as_ref().map(|form| Part::text(form.instructions())));
             self.add_user_message(message).await?;
         }
+
         loop {
             self.start_turn().await?;
-            let answer = self.ask_model(Subject::Conversation).await?;
-            let step = self.accept(answer).await?;
+            let answer = self.ask_model(RequestKind::Conversation).await?;
+            let step = self.store_answer(answer).await?;
             let fingerprint = if step.calls.is_empty() { None } else { Some(self.run_calls(step.calls).await?) };
             self.notify_hooks(HookEvent::IterationEnd, || json!({})).await;
+
             if let Some(fingerprint) = fingerprint {
-                self.watch_for_loops(fingerprint).await?;
+                self.check_for_loop(fingerprint).await?;
             } else if step.stop == Stop::Repeating {
                 self.recover_from_repetition().await?;
             } else if step.has_unclear_markup {
-                self.tell(if step.stop == Stop::Length { CALL_CUT_OFF } else { STRAY_MARKUP }).await?;
+                self.add_runner_message(if step.stop == Stop::Length { CALL_CUT_OFF } else { STRAY_MARKUP }).await?;
             } else if step.stop == Stop::Length {
-                self.tell(CONTINUE).await?;
+                self.add_runner_message(CONTINUE).await?;
             } else if step.is_empty {
-                self.tell(EMPTY).await?;
+                self.add_runner_message(EMPTY).await?;
             } else if step.stop == Stop::Done
                 && self.is_done(until.as_deref()).await?
-                && self.conforms(form.as_deref()).await?
+                && self.matches_format(form.as_deref()).await?
             {
                 return Ok(());
             }
@@ -199,34 +186,22 @@ impl Run<'_> {
 
     /// Goes on with the calls that were waiting for the user when the session ended. It runs before anything else is
     /// stored, because any message would close those calls.
-    async fn ask_again(&mut self) -> Result<(), Halt> {
-        // A guest's calls stand for those of a process that has ended.
-        let unanswered = self.journal.history.unanswered_call().filter(|_| !self.provider().is_agent());
-        let Some(call_id) = unanswered else { return Ok(()) };
+    async fn resume_unanswered_calls(&mut self) -> Result<(), Halt> {
+        let Some(call_id) = self.journal.history.unanswered_call() else { return Ok(()) };
+        // A guest agent's calls belong to a process that has ended, so they cannot go on.
+        if self.provider().is_agent() {
+            return Ok(());
+        }
+
         self.reopened_call = Some(call_id.to_owned());
         let stored = self.journal.history.reopen_calls();
         self.journal.record(Record::Answered {}).await?;
         self.begin_checkpoints();
+
         let repair =
             Repair { tools: &self.parts.tools, history: &self.journal.history, stop: Stop::Done, text_before: None };
         let calls = stored.into_iter().map(|call| repair.stored(call)).collect();
         self.run_calls(calls).await.map(drop)
-    }
-
-    /// What children change is part of their root's turn.
-    fn begin_checkpoints(&self) {
-        let session_id = self.journal.session.id();
-        if self.parent.is_none() {
-            self.parts.checkpoints.begin(
-                session_id,
-                self.journal.history.next_seq(),
-                self.parts.approval.secret_filter(session_id),
-            );
-        }
-    }
-
-    async fn open_epoch(&mut self) -> Result<(), Halt> {
-        Ok(self.journal.open_epoch(self.parts, self.provider().identity()).await?)
     }
 
     async fn start_turn(&mut self) -> Result<(), Halt> {
@@ -240,18 +215,16 @@ impl Run<'_> {
                 self.parts.audience.how_to_continue()
             )));
         }
+
         for message in self.control.take_steering() {
             self.add_user_message(message).await?;
         }
+
         self.events.turn = self.outcome.turns + 1;
         self.notify_hooks(HookEvent::IterationStart, || json!({})).await;
         self.journal.update_notes(self.parts).await?;
         self.add_news().await?;
         self.events.emit(EventKind::TurnStart { next_seq: self.journal.history.next_seq() });
         Ok(())
-    }
-
-    fn warn(&self, text: Option<String>) {
-        text.into_iter().for_each(|text| self.events.emit(EventKind::Warning { text }));
     }
 }

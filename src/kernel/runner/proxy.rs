@@ -1,12 +1,11 @@
-//! Stands here for a run that happens in another process, so that hosts and parents cannot tell the difference.
+//! Represents a run that happens in another process, so that hosts and parents can treat it as a local one.
 
 use tokio_util::sync::CancellationToken;
 
 use super::Runner;
-use super::parent::{Parent, Spending};
 use crate::kernel::event::Emitter;
+use crate::kernel::spending::Spending;
 use crate::kernel::{Command, Control, Event, EventKind, Outcome, Part, Question, Reply};
-use crate::system::text::random_id;
 
 pub struct Proxy {
     pub cancel: CancellationToken,
@@ -17,12 +16,11 @@ pub struct Proxy {
 
 impl Runner {
     pub fn proxy(&self) -> Proxy {
-        let (sinks, redactor) = (self.parts.sinks.clone().into(), self.parts.redactor.clone());
         Proxy {
             cancel: self.control.cancellation(),
-            events: Emitter { sinks, redactor, run_id: random_id("run").into(), turn: 0 },
+            events: self.new_emitter(),
             control: self.control.clone(),
-            spending: self.parent.as_ref().map(Parent::spending_of_child).unwrap_or_default(),
+            spending: self.new_spending(),
         }
     }
 }
@@ -59,11 +57,16 @@ impl Proxy {
         self.control.next_steering().await
     }
 
-    /// Closes the run. `unheard` is the steering that came too late for it.
-    pub fn end(self, outcome: Outcome, unheard: Vec<Vec<Part>>) -> Outcome {
+    /// Closes the run. `unread` holds the steering messages that came too late for it, which are queued again.
+    pub fn end(self, outcome: Outcome, unread: Vec<Vec<Part>>) -> Outcome {
         let later = self.control.take_steering();
-        unheard.into_iter().chain(later).for_each(|parts| self.control.send(Command::Steer(parts)));
-        outcome.denied.iter().for_each(|denial| self.spending.deny(denial));
+        for parts in unread.into_iter().chain(later) {
+            self.control.send(Command::Steer(parts));
+        }
+        for denial in &outcome.denied {
+            self.spending.deny(denial);
+        }
+
         self.control.reset();
         self.events.emit(EventKind::RunEnd(outcome.clone()));
         outcome

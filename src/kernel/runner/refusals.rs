@@ -1,12 +1,12 @@
 //! Gets a conversation past a provider that refuses a part of it: a picture, or text that its filter flags.
-//! A provider does not say which part, so ever more is left out. Only the choice that passes is stored.
+//! A provider does not say which part, so each attempt leaves out more. Only the choice that passes is stored.
 
 use super::{Halt, Run};
 use crate::kernel::{Fault, History, Message, Origin, Portion, ProviderError, Record, SetAside};
 
 /// The search for what a provider refuses, within one request for an answer.
 #[derive(Default)]
-pub struct Search {
+pub struct RefusalSearch {
     /// What the last attempt left out.
     pub left_out: Vec<SetAside>,
     attempts: usize,
@@ -15,18 +15,24 @@ pub struct Search {
 
 impl Run<'_> {
     /// Chooses what the next attempt leaves out. With nothing left to try, the run ends.
-    pub(super) async fn leave_out_more(&mut self, search: &mut Search, error: ProviderError) -> Result<(), Halt> {
+    pub(super) async fn leave_out_more(
+        &mut self,
+        search: &mut RefusalSearch,
+        error: ProviderError,
+    ) -> Result<(), Halt> {
         let history = &self.journal.history;
         let fault = search.first_refusal.get_or_insert(error).fault;
         if let Some(choice) = choices(history, fault).into_iter().nth(search.attempts) {
-            (search.left_out, search.attempts) = (choice, search.attempts + 1);
+            search.left_out = choice;
+            search.attempts += 1;
             return Ok(());
         }
+
         let refusal = search.first_refusal.take().map(|error| error.message).unwrap_or_default();
         if fault == Fault::Picture {
             return Err(Halt::Failed(refusal));
         }
-        let Some(request) = last_request(history).filter(|&index| index >= unanswered(history)) else {
+        let Some(request) = last_request(history).filter(|&index| index >= first_unanswered(history)) else {
             let advice = "Leaving out the latest messages did not help. Go back with /back, or choose another preset.";
             return Err(Halt::Failed(format!("{refusal} {advice}")));
         };
@@ -37,8 +43,8 @@ impl Run<'_> {
         )))
     }
 
-    /// The provider has answered. What was left out for that stays out.
-    pub(super) async fn keep_left_out(&mut self, search: Search) -> Result<(), Halt> {
+    /// Once the provider has answered, stores what the last attempt left out, so that it stays out.
+    pub(super) async fn keep_left_out(&mut self, search: RefusalSearch) -> Result<(), Halt> {
         let Some(ProviderError { fault, message }) = search.first_refusal else { return Ok(()) };
         let messages = match search.left_out.len() {
             1 => "1 message".to_owned(),
@@ -46,41 +52,59 @@ impl Run<'_> {
         };
         self.journal.record(Record::SetAside(search.left_out)).await?;
         let what = if fault == Fault::Picture { "the pictures" } else { "the content" };
-        self.warn(Some(format!(
-            "{message} The model goes on without {what} of {messages}; the session's log keeps it"
-        )));
+        self.warn(format!("{message} The model goes on without {what} of {messages}; the session's log keeps it"));
         Ok(())
     }
 }
 
 /// What to leave out, from the least to the most.
 fn choices(history: &History, fault: Fault) -> Vec<Vec<SetAside>> {
-    let (messages, newest, request) = (history.messages(), unanswered(history), last_request(history));
-    let pick = |from: usize, part: &dyn Fn(usize) -> Option<Portion>| -> Vec<SetAside> {
-        let changes = |index: usize, part: &Portion| part.taken_from(&messages[index]) != *messages[index];
-        let picked =
-            (from..messages.len()).filter_map(|index| Some((index, part(index).filter(|it| changes(index, it))?)));
-        picked.map(|(index, part)| SetAside { entry: history.source(index), part }).collect()
+    let newest = first_unanswered(history);
+    let request = last_request(history);
+    let pick = |from: usize, portion_at: &dyn Fn(usize) -> Option<Portion>| set_aside_from(history, from, portion_at);
+    let all_but_request = |index| Some(if Some(index) == request { Portion::Untyped } else { Portion::All });
+    let all_but_dialogue = |index: usize| match *history.messages()[index] {
+        Message::Assistant { .. } => None,
+        _ => Some(Portion::Untyped),
     };
-    let but_request = |index| Some(if Some(index) == request { Portion::Untyped } else { Portion::All });
-    let but_dialogue =
-        |index: usize| (!matches!(*messages[index], Message::Assistant { .. })).then_some(Portion::Untyped);
-    // The last answer is suspect too: the provider wrote it, but has not yet read it.
-    let recent =
-        [pick(newest, &but_dialogue), pick(newest, &but_request), pick(newest.saturating_sub(1), &but_request)];
-    let choices: Vec<Vec<SetAside>> = match fault {
+
+    let recent = [
+        pick(newest, &all_but_dialogue),
+        pick(newest, &all_but_request),
+        // The last answer is suspect too: the provider wrote it, but has not yet read it.
+        pick(newest.saturating_sub(1), &all_but_request),
+    ];
+    let candidates: Vec<Vec<SetAside>> = match fault {
         Fault::Picture => [newest, 0].map(|from| pick(from, &|_| Some(Portion::Pictures))).into(),
-        // A filter of answers may pass by chance, which must not cost the whole conversation.
+        // A filter of answers may pass by chance, and that must not cost the whole conversation.
         Fault::FilteredAnswer => recent.into(),
-        _ => recent.into_iter().chain([pick(0, &but_dialogue), pick(0, &but_request)]).collect(),
+        _ => recent.into_iter().chain([pick(0, &all_but_dialogue), pick(0, &all_but_request)]).collect(),
     };
-    let is_new =
-        |(position, choice): &(usize, &Vec<SetAside>)| !choice.is_empty() && !choices[..*position].contains(choice);
-    choices.iter().enumerate().filter(is_new).map(|(_, choice)| choice.clone()).collect()
+
+    let mut choices = Vec::new();
+    for candidate in candidates {
+        if !candidate.is_empty() && !choices.contains(&candidate) {
+            choices.push(candidate);
+        }
+    }
+    choices
 }
 
-/// Where the messages start that no answer follows.
-fn unanswered(history: &History) -> usize {
+/// Picks a portion of each message from the index `from` on. A message that would stay the same is skipped.
+fn set_aside_from(history: &History, from: usize, portion_at: &dyn Fn(usize) -> Option<Portion>) -> Vec<SetAside> {
+    let mut picked = Vec::new();
+    for (index, message) in history.messages().iter().enumerate().skip(from) {
+        if let Some(part) = portion_at(index)
+            && part.taken_from(message) != **message
+        {
+            picked.push(SetAside { entry: history.source(index), part });
+        }
+    }
+    picked
+}
+
+/// The index of the first message that no answer follows.
+fn first_unanswered(history: &History) -> usize {
     history.messages().iter().rposition(|message| matches!(**message, Message::Assistant { .. })).map_or(0, |at| at + 1)
 }
 

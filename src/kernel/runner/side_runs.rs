@@ -1,10 +1,10 @@
-//! What a Runner does besides a task: a side question, a person's own command, a summary, a step back.
+//! What a Runner does besides a task: a side question, the user's own command, a summary, or a rewind.
 
 use serde_json::Value;
 
 use super::calls::Caller;
 use super::context_window::Unchanged;
-use super::request::Subject;
+use super::request::RequestKind;
 use super::{Check, Halt, Journal, Run, Runner};
 use crate::kernel::{
     Activity, Block, Entry, EventKind, History, Message, Origin, Outcome, Part, Purpose, Record, Session, SessionError,
@@ -57,21 +57,21 @@ impl Runner {
         self.journal.session.sync().await
     }
 
-    /// Goes on from just before the entry `seq`. The log keeps what is left behind.
+    /// Goes back to just before the entry `seq`. The log keeps the entries that are undone.
     pub async fn rewind(&mut self, seq: u64, log: Vec<Entry>) -> Result<(), SessionError> {
         self.journal.rewind(seq.saturating_sub(1), log).await
     }
 
     /// Adds news for the model to the conversation.
     pub async fn tell(&mut self, news: &str) -> Result<(), SessionError> {
-        self.journal.say(Origin::Runner, vec![Part::text(news)]).await
+        self.journal.user_message(Origin::Runner, vec![Part::text(news)]).await
     }
 
     pub fn switch(&mut self, session: Box<dyn Session>, history: History) {
         self.journal = Journal { session, history };
     }
 
-    /// Keeps the history, and writes what follows to this.
+    /// Keeps the history, and writes later entries to this session. Returns the previous session.
     pub fn replace_session(&mut self, session: Box<dyn Session>) -> Box<dyn Session> {
         std::mem::replace(&mut self.journal.session, session)
     }
@@ -81,10 +81,13 @@ impl Run<'_> {
     async fn answer_aside(&mut self, question: &str) -> Result<(), Halt> {
         self.open_epoch().await?;
         let question = Message::from_runner(self.parts.redactor.redact(format!("{ASIDE}\n{question}")));
-        let answer = self.ask_model(Subject::Aside(&question)).await?;
-        (self.outcome.turns, self.outcome.text) = (1, Block::text_of(&answer.blocks));
+        let answer = self.ask_model(RequestKind::Aside(&question)).await?;
+
+        self.outcome.turns = 1;
+        self.outcome.text = Block::text_of(&answer.blocks);
         self.events.emit(EventKind::Response { text: self.outcome.text.clone(), cut_off: false });
-        self.count(Spend::of(&*self.provider(), &answer, Purpose::Chat)).await?;
+        self.record_spend(Spend::of(&*self.provider(), &answer, Purpose::Chat)).await?;
+
         if self.outcome.text.trim().is_empty() {
             return Err(Halt::Failed(
                 "the model gave no answer; it may need its tools. Ask it as an ordinary message.".to_owned(),
@@ -100,7 +103,8 @@ impl Run<'_> {
             self.open_epoch().await?;
             self.begin_checkpoints();
             *output = self.run_alone(tool, arguments, Caller::User).await?;
-            self.tell_output(&format!("{OWN_CALL}{}", output.text)).await?;
+            self.add_output_message(&format!("{OWN_CALL}{}", output.text)).await?;
+
             let result = ToolResult {
                 call_id: ToolCall::random_id(),
                 text: output.text.clone(),
@@ -130,6 +134,6 @@ impl Run<'_> {
     async fn share(&mut self, command: &dyn Check) -> Result<(), Halt> {
         self.open_epoch().await?;
         let (_, record) = self.run_check(command).await?;
-        self.tell_output(&format!("{SHARED}\n{record}")).await
+        self.add_output_message(&format!("{SHARED}\n{record}")).await
     }
 }

@@ -20,16 +20,16 @@ pub struct Task {
     pub form: Option<Arc<dyn AnswerFormat>>,
     /// Allow rules for this run.
     pub grants: Vec<String>,
-    /// Where the log stood at its first attempt. If that stored the message, this one goes on from there.
+    /// The log's next `seq` at the task's first attempt. If that attempt stored the message, this one resumes.
     pub first_seq: Option<u64>,
 }
 
-/// A shape that the last answer must have.
+/// A format that the last answer must have.
 pub trait AnswerFormat: Send + Sync {
-    /// Tells the model of it.
+    /// Describes the format to the model.
     fn instructions(&self) -> String;
 
-    /// The answer in that shape, or what is wrong with it.
+    /// The answer in that format, or what is wrong with it.
     fn read(&self, answer: &str) -> Result<String, String>;
 }
 
@@ -61,15 +61,17 @@ impl Run<'_> {
         }
     }
 
-    pub(super) async fn conforms(&mut self, form: Option<&dyn AnswerFormat>) -> Result<bool, Halt> {
-        let faults = match form.map(|form| form.read(&self.outcome.text)) {
-            None => return Ok(true),
-            Some(Ok(text)) => {
+    /// Whether the answer has the format. If it does not, the model is asked to correct it.
+    pub(super) async fn matches_format(&mut self, format: Option<&dyn AnswerFormat>) -> Result<bool, Halt> {
+        let Some(format) = format else { return Ok(true) };
+        let faults = match format.read(&self.outcome.text) {
+            Ok(text) => {
                 self.outcome.text = text;
                 return Ok(true);
             }
-            Some(Err(faults)) => faults,
+            Err(faults) => faults,
         };
+
         self.corrections += 1;
         if self.corrections > MAX_CORRECTIONS {
             let advice = "Simplify the schema, or choose a stronger model.";
@@ -77,14 +79,16 @@ impl Run<'_> {
                 "the answer does not match the schema after {MAX_CORRECTIONS} corrections: {faults}. {advice}"
             )));
         }
-        self.tell(&format!("{WRONG_FORM}{faults}")).await.map(|()| false)
+        self.add_runner_message(&format!("{WRONG_FORM}{faults}")).await?;
+        Ok(false)
     }
 
     /// Whether the command passed, and a record of it for the model.
     pub(super) async fn run_check(&mut self, check: &dyn Check) -> Result<(bool, String), Halt> {
         let command = self.parts.redactor.redact(check.command().to_owned());
         self.events.emit(EventKind::CheckStart { command: command.clone() });
-        let output = check.run(&self.context("check", Confinement::Free)).await;
+        let output = check.run(&self.tool_context("check", Confinement::Free)).await;
+
         let passed = !output.is_error;
         let exit = output.details.exit;
         let text = self.parts.redactor.redact(output.text);
@@ -100,11 +104,12 @@ impl Run<'_> {
             return Err(Halt::Cancelled);
         }
         if !passed {
-            self.tell_output(&format!("{CHECK_FAILED}\n{record}")).await?;
+            self.add_output_message(&format!("{CHECK_FAILED}\n{record}")).await?;
             self.failed_checks += 1;
             if self.failed_checks >= self.parts.limits.max_checks {
                 let advice = format!("{} to go on, or raise runner.max_checks.", self.parts.audience.how_to_continue());
-                let (command, tries) = (check.command(), self.failed_checks);
+                let command = check.command();
+                let tries = self.failed_checks;
                 return Err(Halt::Limit(format!("`{command}` still fails after {tries} tries. {advice}")));
             }
         }

@@ -16,7 +16,7 @@ pub struct RetryPolicy {
 }
 
 impl RetryPolicy {
-    /// For a model that has a fallback, or a request that the run can do without.
+    /// Limits the retries to three by default. It suits a model that has a fallback, or an optional request.
     pub fn impatient(self) -> Self {
         Self { max_retries: self.max_retries.or(Some(3)), ..self }
     }
@@ -28,13 +28,15 @@ impl RetryPolicy {
 
     /// The most retries that it allows: as many as it takes for their waits to fill the budget.
     pub fn most_retries(self) -> u32 {
-        let (most, mut left) = (self.max_retries.unwrap_or(u32::MAX), self.budget.unwrap_or(Duration::MAX));
+        let max_retries = self.max_retries.unwrap_or(u32::MAX);
+        let Some(mut time_left) = self.budget else { return max_retries };
+
         let mut retries = 0;
-        while self.budget.is_some() && !left.is_zero() && retries < most {
+        while !time_left.is_zero() && retries < max_retries {
             retries += 1;
-            left = left.saturating_sub(self.waits().wait(retries));
+            time_left = time_left.saturating_sub(self.waits().wait(retries));
         }
-        if self.budget.is_some() { retries } else { most }
+        retries
     }
 }
 
