@@ -1,4 +1,4 @@
-//! The settings of what works while the person is away: schedules, Sitian, memory and evolution.
+//! The settings of features that work while the user is away: schedules, Sitian, memory and evolution.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::settings::{amount, at_least, seconds, timeout};
+use super::deserializers::{amount, at_least, seconds, timeout};
 
 #[derive(Clone, Deserialize)]
 pub struct SchedulerSettings {

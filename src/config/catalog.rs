@@ -7,17 +7,19 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::deserializers::{text_map, unquoted};
 use super::preset::Quirks;
 use super::reasoning::Reasoning;
-use super::settings::{text_map, unquoted};
-use super::{ConfigError, Environment, Home, KeyHeader, Preset, Protocol, yaml};
+use super::{ConfigError, Environment, Home, KeyHeader, Preset, Protocol, Relay, shared_models, yaml};
 use crate::kernel::Pricing;
 use crate::system::text::{built_in, did_you_mean};
 
+/// The preset of a scripted model.
+pub const SCRIPTED_PRESET: &str = "fixture";
 const VERSION: u64 = 2;
 
 /// Fields that only the Python kongming-agent uses.
-const INERT: [&str; 7] =
+const IGNORED_FIELDS: [&str; 7] =
     ["display_name", "region_label", "description", "logo_text", "match_keywords", "match_hosts", "timeout_seconds"];
 
 #[derive(Default, Deserialize)]
@@ -81,14 +83,14 @@ struct RequestDefaults {
 #[derive(Clone)]
 pub struct Catalog {
     presets: Arc<Vec<Preset>>,
-    /// What local servers said of their windows, by preset.
+    /// The windows that local servers have reported, by preset.
     pub windows: std::collections::HashMap<String, u64>,
 }
 
 impl Catalog {
     pub fn load(home: &Home, env: &Environment, warnings: &mut Vec<String>) -> Result<Self, ConfigError> {
-        let mut presets = match super::Relay::of(env) {
-            Some(relay) => relay.presets()?,
+        let mut presets = match Relay::of(env) {
+            Some(relay) => shared_models::read_presets(&relay)?,
             None => presets_of(built_in!("model-providers"), Path::new("the built-in catalog"), warnings)?,
         };
 
@@ -112,10 +114,10 @@ impl Catalog {
         Ok(Self { presets: presets.into(), windows: Default::default() })
     }
 
-    /// Adds the preset [`super::SCRIPTED_PRESET`], which needs no key. Nothing is ever sent to its address.
+    /// Adds the preset [`SCRIPTED_PRESET`], which needs no key. Nothing is ever sent to its address.
     pub fn add_stand_in(&mut self) -> Result<(), ConfigError> {
-        Arc::make_mut(&mut self.presets)
-            .splice(0..0, presets_of(built_in!("eval-model"), Path::new("built in"), &mut Vec::new())?);
+        let scripted = presets_of(built_in!("eval-model"), Path::new("built in"), &mut Vec::new())?;
+        Arc::make_mut(&mut self.presets).splice(0..0, scripted);
         Ok(())
     }
 
@@ -125,82 +127,87 @@ impl Catalog {
 
     /// Finds a preset by its id, by its provider's id, or as `PRESET:MODEL` for another model there.
     pub fn preset(&self, id: &str) -> Result<Preset, ConfigError> {
-        let find = |id: &str| {
-            let by_provider =
-                || self.presets.iter().find(|preset| preset.is_default && preset.provider_id.eq_ignore_ascii_case(id));
-            self.presets.iter().find(|preset| preset.id.eq_ignore_ascii_case(id)).or_else(by_provider).cloned()
-        };
-        let with_model = || {
-            let (base, model) = id.split_once(':').filter(|(_, model)| !model.is_empty())?;
-            let base = find(base)?;
-            Some(Preset {
-                id: format!("{}:{model}", base.id),
-                model: model.to_owned(),
-                pricing: None,
-                declared_window: None,
-                ..base
-            })
-        };
-        let measured = |preset: Preset| Preset {
-            declared_window: self.windows.get(&preset.id).copied().or(preset.declared_window),
-            ..preset
-        };
-        find(id).or_else(with_model).map(measured).ok_or_else(|| {
+        let Some(mut preset) = self.find(id).or_else(|| self.find_with_model(id)) else {
             let hint = did_you_mean(id, self.presets.iter().map(|preset| preset.id.as_str()));
-            ConfigError(format!("there is no model preset \"{id}\".{hint} `kongming models` lists them."))
+            return Err(ConfigError(format!("there is no model preset \"{id}\".{hint} `kongming models` lists them.")));
+        };
+        if let Some(&reported) = self.windows.get(&preset.id) {
+            preset.declared_window = Some(reported);
+        }
+        Ok(preset)
+    }
+
+    fn find(&self, id: &str) -> Option<Preset> {
+        let by_provider =
+            || self.presets.iter().find(|preset| preset.is_default && preset.provider_id.eq_ignore_ascii_case(id));
+        self.presets.iter().find(|preset| preset.id.eq_ignore_ascii_case(id)).or_else(by_provider).cloned()
+    }
+
+    /// Reads `PRESET:MODEL`. The preset's prices and window are those of its own model, so they are dropped.
+    fn find_with_model(&self, id: &str) -> Option<Preset> {
+        let (base, model) = id.split_once(':').filter(|(_, model)| !model.is_empty())?;
+        let base = self.find(base)?;
+        Some(Preset {
+            id: format!("{}:{model}", base.id),
+            model: model.to_owned(),
+            pricing: None,
+            declared_window: None,
+            ..base
         })
     }
 }
 
 fn presets_of(file: CatalogFile, path: &Path, warnings: &mut Vec<String>) -> Result<Vec<Preset>, ConfigError> {
-    let wrong = |problem: String| ConfigError(format!("{}: {problem}.", path.display()));
+    let invalid = |problem: String| ConfigError(format!("{}: {problem}.", path.display()));
     if let Some(version) = file.version.filter(|&version| version != VERSION) {
-        return Err(wrong(format!("this kongming reads catalogs of version {VERSION}, not {version}")));
+        return Err(invalid(format!("this kongming reads catalogs of version {VERSION}, not {version}")));
     }
+
     let mut note_unknown = |owner: &str, fields: &Map<String, Value>| {
-        let unknown = fields.keys().filter(|field| !INERT.contains(&field.as_str()));
+        let unknown = fields.keys().filter(|field| !IGNORED_FIELDS.contains(&field.as_str()));
         warnings.extend(unknown.map(|field| format!("{}: {owner} has an unknown field \"{field}\"", path.display())));
     };
     note_unknown("the catalog", &file.other);
+
     let mut presets: Vec<Preset> = Vec::new();
     for provider in file.providers.unwrap_or_default() {
         note_unknown(&provider.provider_id, &provider.other);
-        provider.request_defaults.iter().for_each(|defaults| note_unknown(&provider.provider_id, &defaults.other));
+        if let Some(defaults) = &provider.request_defaults {
+            note_unknown(&provider.provider_id, &defaults.other);
+        }
         for (position, model) in provider.models.iter().enumerate() {
             note_unknown(&model.preset_id, &model.other);
-            model.request_defaults.iter().for_each(|defaults| note_unknown(&model.preset_id, &defaults.other));
+            if let Some(defaults) = &model.request_defaults {
+                note_unknown(&model.preset_id, &defaults.other);
+            }
+
             if presets.iter().any(|earlier| earlier.id.eq_ignore_ascii_case(&model.preset_id)) {
-                return Err(wrong(format!("the preset id \"{}\" is used twice; rename one", model.preset_id)));
+                return Err(invalid(format!("the preset id \"{}\" is used twice; rename one", model.preset_id)));
             }
             let is_default = provider.default_preset_id.as_ref().map_or(position == 0, |id| *id == model.preset_id);
             let preset = inherit(&provider, model)
-                .map_err(|problem| wrong(format!("preset \"{}\": {problem}", model.preset_id)))?;
+                .map_err(|problem| invalid(format!("preset \"{}\": {problem}", model.preset_id)))?;
             presets.push(Preset { is_default, ..preset });
         }
     }
     Ok(presets)
 }
 
-/// A model's fields, with its provider's where it has none.
-fn inherit(provider: &ProviderEntry, model: &ModelEntry) -> Result<Preset, String> {
-    let address = model
-        .base_url
-        .as_ref()
-        .or(provider.default_base_url.as_ref())
-        .ok_or("it needs a base_url, or a default_base_url on its provider")?;
-    let base_url = url::Url::parse(address.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let base_url =
-        base_url.ok_or_else(|| format!("\"{address}\" is not an address that starts with http:// or https://"))?;
+fn base_url(provider: &ProviderEntry, model: &ModelEntry) -> Result<url::Url, String> {
+    let address = model.base_url.as_ref().or(provider.default_base_url.as_ref());
+    let address = address.ok_or("it needs a base_url, or a default_base_url on its provider")?;
+    match url::Url::parse(address.trim()) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        _ => Err(format!("\"{address}\" is not an address that starts with http:// or https://")),
+    }
+}
+
+fn key_variables(provider: &ProviderEntry, model: &ModelEntry) -> Result<Vec<String>, String> {
+    let primary = model.api_key_env.as_ref().or(provider.default_api_key_env.as_ref());
     let fallbacks = model.fallback_api_key_envs.as_ref().or(provider.fallback_api_key_envs.as_ref());
-    let key_variables: Vec<String> = model
-        .api_key_env
-        .iter()
-        .chain(&provider.default_api_key_env)
-        .take(1)
-        .chain(fallbacks.into_iter().flatten())
-        .filter(|name| !name.is_empty())
-        .cloned()
-        .collect();
+    let names = primary.into_iter().chain(fallbacks.into_iter().flatten());
+    let key_variables: Vec<String> = names.filter(|name| !name.is_empty()).cloned().collect();
+
     // People paste the key itself here, so the message must not repeat it.
     if !key_variables.iter().all(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')) {
         return Err(
@@ -208,8 +215,15 @@ fn inherit(provider: &ProviderEntry, model: &ModelEntry) -> Result<Preset, Strin
                 .to_owned(),
         );
     }
-    let (own, shared) =
-        (model.request_defaults.clone().unwrap_or_default(), provider.request_defaults.clone().unwrap_or_default());
+    Ok(key_variables)
+}
+
+/// A model's fields, with its provider's where it has none.
+fn inherit(provider: &ProviderEntry, model: &ModelEntry) -> Result<Preset, String> {
+    let base_url = base_url(provider, model)?;
+    let key_variables = key_variables(provider, model)?;
+    let own = model.request_defaults.clone().unwrap_or_default();
+    let shared = provider.request_defaults.clone().unwrap_or_default();
     let by_protocol = if provider.protocol == Protocol::Anthropic { KeyHeader::XApiKey } else { KeyHeader::Bearer };
     Ok(Preset {
         id: model.preset_id.clone(),

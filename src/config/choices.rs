@@ -22,7 +22,7 @@ pub struct Choices {
 impl Choices {
     pub const OWN_BACKEND: &str = "kongming";
 
-    /// These, with what `earlier` had wherever they say nothing. A thread never changes its folder.
+    /// Fills the choices that are not made from `earlier`. A thread never changes its folder, so that is always kept.
     pub fn over(self, earlier: Self) -> Self {
         Self {
             preset: self.preset.or(earlier.preset),
@@ -42,6 +42,7 @@ impl Choices {
             Some(Self::OWN_BACKEND) => None,
             Some(name) => Some(name.parse().map_err(ConfigError)?),
         };
+
         let is_change = preset != settings.model.preset_id
             || effort != settings.model.reasoning_effort
             || guest != settings.guest.name;
@@ -51,7 +52,7 @@ impl Choices {
         Ok(is_change)
     }
 
-    /// Today's settings with these on top.
+    /// Loads the settings afresh, with these choices on top.
     pub fn load(&self, host: &Config) -> Result<Config, ConfigError> {
         if let Some(gone) = self.folder.as_ref().filter(|folder| !folder.is_dir()) {
             let gone = host.home.show(gone);
@@ -59,6 +60,7 @@ impl Choices {
                 "the thread's folder, {gone}, is gone. Put it back, or start a new thread."
             )));
         }
+
         let mut overrides = host.overrides.clone();
         overrides.workdir = self.folder.clone().or(overrides.workdir);
         let flags = [
@@ -68,8 +70,9 @@ impl Choices {
             self.approval.map(|mode| ("approval.mode", json!(mode))),
         ];
         overrides.flags.extend(flags.into_iter().flatten().map(|(key, value)| (key, value, "the thread's choice")));
+
         let mut config = Config::load(&overrides)?;
-        // Every thread's session is where the host looks for it.
+        // A project's settings must not move the thread's session away from where the host looks for it.
         config.settings.session.clone_from(&host.settings.session);
         Ok(config)
     }

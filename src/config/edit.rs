@@ -15,29 +15,38 @@ pub fn store_setting(path: &Path, key: &str, value: &str) -> Result<(), ConfigEr
     let key = &key.to_lowercase();
     Layers::check_key(key)?;
     let value = if value.is_empty() { Value::Null } else { convert(key, value.into()) };
-    let mut alone = Layers::built_in();
+
+    // The value is checked on its own, so that a fault elsewhere in the file does not block this change.
+    let mut layers = Layers::built_in();
     if !value.is_null() {
-        alone.set(key, value.clone(), Source::Flag("config set"));
+        layers.set(key, value.clone(), Source::Flag("config set"));
     }
-    alone.settings()?;
+    layers.settings()?;
 
     let document = open(path)?;
     let mut expected = yaml::parse_mapping(&document.text, path)?;
-    *key.split('.').fold(&mut expected, |section, name| {
-        if !section.is_object() {
-            *section = Value::Null;
-        }
-        &mut section[name]
-    }) = value.clone();
-    let edited = with_value(&document.text.replace("\r\n", "\n"), key, &value)
-        .filter(|text| yaml::parse(text).as_ref() == Ok(&expected));
-    let by_hand = || {
-        ConfigError(format!(
+    set_nested(&mut expected, key, value.clone());
+
+    // The edited text is parsed again, to make sure that only this key has changed.
+    match with_value(&document.text.replace("\r\n", "\n"), key, &value) {
+        Some(edited) if yaml::parse(&edited).as_ref() == Ok(&expected) => save(path, &document, &edited),
+        _ => Err(ConfigError(format!(
             "cannot change {key} in {} without changing something else. Edit the file by hand.",
             path.display()
-        ))
-    };
-    save(path, &document, &edited.ok_or_else(by_hand)?)
+        ))),
+    }
+}
+
+/// Sets a dotted key. Any value on the way that is not a mapping is replaced by one.
+fn set_nested(tree: &mut Value, key: &str, value: Value) {
+    let mut node = tree;
+    for name in key.split('.') {
+        if !node.is_object() {
+            *node = Value::Null;
+        }
+        node = &mut node[name];
+    }
+    *node = value;
 }
 
 fn with_value(text: &str, key: &str, value: &Value) -> Option<String> {
@@ -47,6 +56,7 @@ fn with_value(text: &str, key: &str, value: &Value) -> Option<String> {
         let fresh = serde_yaml::to_string(&yaml::nest(key, value.clone())).ok()?;
         return Some(format!("{}{fresh}", ending_in_newline(text)));
     }
+
     let holder: yaml_edit::Document = format!("value: {}", written.trim_end()).parse().ok()?;
     let file: yaml_edit::YamlFile = text.parse().ok()?;
     file.document()?.try_set_path(key, holder.try_get_path("value").ok()?).ok()?;
@@ -61,10 +71,12 @@ pub fn store_key(path: &Path, name: &str, key: &str) -> Result<(), ConfigError> 
                 .to_owned(),
         ));
     }
+
     let document = open(path)?;
     let sets_it = |line: &str| matches!(read_line(line, &Default::default()), Some(Ok((set, _))) if set == name);
     let others: String = document.text.lines().filter(|line| !sets_it(line)).flat_map(|line| [line, "\n"]).collect();
     save(path, &document, &format!("{others}{name}='{key}'\n"))?;
+
     std::fs::set_permissions(path, PermissionsExt::from_mode(0o600)).map_err(|error| {
         ConfigError(format!("the key is stored, but other users may be able to read {}: {error}.", path.display()))
     })

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use super::yaml::read_text;
 use super::{ConfigError, Home};
 
+const MAX_FILLED_LINE_BYTES: usize = 1 << 16;
+
 #[derive(Clone)]
 pub struct Environment {
     /// Where keys are stored.
@@ -19,12 +21,14 @@ impl Environment {
         let text_only =
             std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
         let from_process: HashMap<String, String> = text_only.filter_map(unless_blank).collect();
+
         let named = from_process.get("KONGMING_ENV_FILE").map(|path| home.expand(path.as_ref()));
         let file = named.clone().unwrap_or_else(|| home.root.join(".env"));
         let text = read_text(&file)?;
         if text.is_none() && named.is_some() {
             warnings.push(format!("KONGMING_ENV_FILE names {}, which does not exist", file.display()));
         }
+
         let mut from_file = HashMap::new();
         // Line by line, so that one stray quote cannot swallow the keys below it.
         for (index, line) in text.unwrap_or_default().replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
@@ -43,17 +47,17 @@ impl Environment {
         Ok(Self { file, from_process, from_file })
     }
 
-    /// The text with each `${NAME}` filled in. A password or a script may hold a bare dollar, which stays.
+    /// The text with each `${NAME}` filled in. Any other `$` stays, since a password or a script may hold one.
     pub(super) fn fill(&self, text: &str) -> Result<String, String> {
         let template = text.replace('$', "$$").replace("$${", "${").replace("${env:", "${");
         let mut names = template.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
         match names.find(|name| !name.contains(":-") && self.get(name).is_none()) {
-            Some(name) => Err(self.unset(name)),
+            Some(name) => Err(self.unset_message(name)),
             None => Ok(crate::system::text::expand(&template, |name| self.get(name).map(str::to_owned))),
         }
     }
 
-    pub(super) fn unset(&self, name: &str) -> String {
+    pub(super) fn unset_message(&self, name: &str) -> String {
         format!("{name} is not set; put it in the environment or in {}", self.file.display())
     }
 
@@ -62,12 +66,12 @@ impl Environment {
         self.from_process.get(name).or_else(|| self.from_file.get(name)).map(String::as_str)
     }
 
-    /// Sets a variable for this one value of the environment, to try a key before it is stored.
+    /// Sets a variable in this value only, not in the process, so that a key can be tried before it is stored.
     pub fn set_override(&mut self, name: &str, value: &str) {
         self.from_process.insert(name.to_owned(), value.to_owned());
     }
 
-    /// Also a value in the file that the process's own hides.
+    /// The variable's value in the process and in the file, even though the first hides the second.
     pub(super) fn every_value(&self, name: &str) -> impl Iterator<Item = String> + use<'_> {
         self.from_process.get(name).into_iter().chain(self.from_file.get(name)).cloned()
     }
@@ -99,8 +103,8 @@ fn advice(line: &str) -> &'static str {
     }
 }
 
-/// Only `${NAME}` is a reference, and a backslash escapes only in double quotes. The parser would also
-/// cut a key at a bare `$`, and it does not know the lines above.
+/// Prepares a line for the parser, which would cut a key at a bare `$` and does not know the lines above.
+/// For us, only `${NAME}` is a reference, and a backslash escapes only in double quotes.
 fn escaped(line: &str, above: &HashMap<String, String>) -> String {
     let literal = |text: &str| text.replace('\\', r"\\");
     let line = match line.split_once('=').and_then(|(_, value)| value.trim_start().chars().next()) {
@@ -111,13 +115,16 @@ fn escaped(line: &str, above: &HashMap<String, String>) -> String {
     if !line.contains('$') {
         return line;
     }
-    let filled = above.iter().fold(line, |line, (name, value)| match format!("${{{name}}}") {
-        // A line that doubles the one above could otherwise fill the memory.
-        reference if line.len() + line.matches(&reference).count() * value.len() < 1 << 16 => {
-            line.replace(&reference, &literal(value))
+
+    let mut filled = line;
+    for (name, value) in above {
+        let reference = format!("${{{name}}}");
+        // Without a limit, lines that each double the one above could fill the memory.
+        let filled_bytes = filled.len() + filled.matches(&reference).count() * value.len();
+        if filled_bytes < MAX_FILLED_LINE_BYTES {
+            filled = filled.replace(&reference, &literal(value));
         }
-        _ => line,
-    });
+    }
     filled.replace('$', "\\$").replace("\\${", "${")
 }
 

@@ -26,9 +26,7 @@ impl LocationFlags {
 
     /// The settings, with their warnings printed.
     pub fn load(&self) -> Result<Config, ConfigError> {
-        let mut config = Config::load(&self.overrides())?;
-        config.warnings.drain(..).for_each(|warning| console::warn(&warning));
-        Ok(config)
+        load_and_warn(&self.overrides())
     }
 }
 
@@ -51,14 +49,15 @@ pub struct GateFlags {
 impl GateFlags {
     pub fn add_to(&self, overrides: &mut Overrides) {
         overrides.added_folders.clone_from(&self.add_dir);
-        overrides.flags.extend(self.approval.map(|mode| ("approval.mode", json!(mode), "--approval")));
-        let lists = [("safety.allow", &self.allow, "--allow"), ("safety.deny", &self.deny, "--deny")];
-        overrides.flags.extend(
-            lists
-                .into_iter()
-                .filter(|(_, rules, _)| !rules.is_empty())
-                .map(|(key, rules, flag)| (key, json!(rules), flag)),
-        );
+        if let Some(mode) = self.approval {
+            overrides.flags.push(("approval.mode", json!(mode), "--approval"));
+        }
+        if !self.allow.is_empty() {
+            overrides.flags.push(("safety.allow", json!(self.allow), "--allow"));
+        }
+        if !self.deny.is_empty() {
+            overrides.flags.push(("safety.deny", json!(self.deny), "--deny"));
+        }
     }
 }
 
@@ -73,13 +72,22 @@ pub struct ModelChoice {
 }
 
 impl ModelChoice {
-    pub fn load(&self, place: &LocationFlags) -> Result<Config, ConfigError> {
-        let mut overrides = place.overrides();
-        overrides.flags.extend(self.model_preset.as_ref().map(|id| ("model.preset_id", json!(id), "--model-preset")));
-        let effort = self.reasoning_effort.map(|it| ("model.reasoning_effort", json!(it), "--reasoning-effort"));
-        overrides.flags.extend(effort);
-        let mut config = Config::load(&overrides)?;
-        config.warnings.drain(..).for_each(|warning| console::warn(&warning));
-        Ok(config)
+    pub fn load(&self, location: &LocationFlags) -> Result<Config, ConfigError> {
+        let mut overrides = location.overrides();
+        if let Some(id) = &self.model_preset {
+            overrides.flags.push(("model.preset_id", json!(id), "--model-preset"));
+        }
+        if let Some(effort) = self.reasoning_effort {
+            overrides.flags.push(("model.reasoning_effort", json!(effort), "--reasoning-effort"));
+        }
+        load_and_warn(&overrides)
     }
+}
+
+fn load_and_warn(overrides: &Overrides) -> Result<Config, ConfigError> {
+    let mut config = Config::load(overrides)?;
+    for warning in config.warnings.drain(..) {
+        console::warn(&warning);
+    }
+    Ok(config)
 }

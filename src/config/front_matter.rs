@@ -1,4 +1,4 @@
-//! The head of a Markdown file that describes a skill or a role, as loosely as other agents read it.
+//! Reads the front matter of a Markdown file that describes a skill or a role, as leniently as other agents do.
 
 use serde_json::{Map, Value};
 
@@ -19,9 +19,11 @@ impl FrontMatter {
         if lines.next().is_none_or(|first| first.trim_end() != "---") {
             return Ok((Self::default(), text.trim().to_owned()));
         }
+
         let head: Vec<&str> = lines.clone().take_while(|line| line.trim_end() != "---").collect();
         lines.nth(head.len()).ok_or("its front matter has no closing ---")?;
         let head: Vec<String> = head.into_iter().filter(|line| !line.starts_with('#')).map(plainly_indented).collect();
+
         let parsed = match yaml::parse(&head.concat()) {
             Ok(Value::Object(fields)) if !fields.keys().any(|key| key.contains([':', '：'])) => fields,
             _ => fields(&head).map(|(key, written)| (key, value(&written))).collect(),
@@ -35,16 +37,20 @@ impl FrontMatter {
     }
 
     pub fn text(&self, key: &str) -> Option<String> {
-        let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
-        Some(self.get(key)).filter(|value| !value.is_null()).map(plain).filter(|text| !text.is_empty())
+        let text = match self.get(key) {
+            Value::Null => return None,
+            Value::String(text) => text.trim().to_owned(),
+            other => other.to_string(),
+        };
+        if text.is_empty() { None } else { Some(text) }
     }
 
     pub fn flag(&self, key: &str) -> Option<bool> {
         self.text(key).map(|word| ["true", "yes", "on"].contains(&&*word.to_lowercase()))
     }
 
-    /// A list of tools or rules, such as `Read, Bash(git diff:*)`, in our own names. Of a mapping such as
-    /// `{write: false}`, those that are on.
+    /// A list of tools or rules, such as `Read, Bash(git diff:*)`, in our own names. For a mapping such as
+    /// `{write: false}`, it lists the tools that are switched on.
     pub fn tools(&self, key: &str) -> Option<Vec<String>> {
         let written = match self.get(key) {
             Value::Array(items) => items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(","),
@@ -82,8 +88,8 @@ fn plain_key(key: &str) -> String {
 }
 
 fn plainly_indented(line: &str) -> String {
-    let content = line.trim_start_matches(|c| c == ' ' || c == '\t' || yaml::FALSE_SPACES.contains(&c));
-    line[..line.len() - content.len()].replace('\t', "    ").replace(yaml::FALSE_SPACES, "  ") + content
+    let content = line.trim_start_matches(|c| c == ' ' || c == '\t' || yaml::LOOKALIKE_SPACES.contains(&c));
+    line[..line.len() - content.len()].replace('\t', "    ").replace(yaml::LOOKALIKE_SPACES, "  ") + content
 }
 
 /// Each key, and all that is written after its colon.
@@ -92,17 +98,17 @@ fn fields(head: &[String]) -> impl Iterator<Item = (String, String)> {
     fields.filter_map(|field| field.split_once([':', '：']).map(|(key, rest)| (key.to_owned(), rest.to_owned())))
 }
 
-/// As YAML if it is that, and else as plain text.
+/// Reads a value as YAML, or as plain text if that fails.
 fn value(written: &str) -> Value {
     let parsed = yaml::parse(&format!("key: {written}")).ok().and_then(|field| field.get("key").cloned());
     parsed.unwrap_or_else(|| one_line(written))
 }
 
-/// A sentence that YAML would cut short.
+/// The whole text of a prose field, if YAML would cut it short at a `#`.
 fn prose((key, written): (String, String)) -> Option<(String, Value)> {
     let is_plain = !written.trim_start().starts_with(['"', '\'', '|', '>']);
     let is_cut = written.split_whitespace().any(|word| word.starts_with('#') && word != "#");
-    (is_plain && is_cut && PROSE.contains(&&*key.to_lowercase())).then(|| (key, one_line(&written)))
+    if is_plain && is_cut && PROSE.contains(&&*key.to_lowercase()) { Some((key, one_line(&written))) } else { None }
 }
 
 fn one_line(written: &str) -> Value {

@@ -22,13 +22,14 @@ impl Home {
 
     pub(super) fn at(chosen: Option<PathBuf>) -> Result<Self, ConfigError> {
         let Some(system) = directories::BaseDirs::new() else {
-            let no_home = || {
-                ConfigError("you have no home folder. Set KONGMING_HOME to a folder for kongming's files.".to_owned())
+            let Some(root) = chosen else {
+                return Err(ConfigError(
+                    "you have no home folder. Set KONGMING_HOME to a folder for kongming's files.".to_owned(),
+                ));
             };
-            return chosen
-                .map(|root| Self::self_contained(&std::path::absolute(&root).unwrap_or(root)))
-                .ok_or_else(no_home);
+            return Ok(Self::self_contained(&std::path::absolute(&root).unwrap_or(root)));
         };
+
         let user = system.home_dir().to_owned();
         let usual = Self { root: user.join(".kongming"), cache: system.cache_dir().join("kongming"), user };
         Ok(match chosen.map(|root| usual.expand(&root)) {
@@ -59,8 +60,8 @@ impl Home {
         }
     }
 
-    /// A path from the settings. The Python kongming-agent writes the home as `.kongming/`.
-    pub(super) fn anchor(&self, path: &Path) -> PathBuf {
+    /// Resolves a path from the settings against the home. The Python kongming-agent writes the home as `.kongming/`.
+    pub(super) fn resolve(&self, path: &Path) -> PathBuf {
         if path.starts_with("~") {
             self.expand(path)
         } else {

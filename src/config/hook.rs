@@ -1,4 +1,4 @@
-//! An entry of `hook.entries`.
+//! A hook as the user writes it in the setting `hook.entries`.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::settings::{all_or_names, text, text_map};
+use super::deserializers::{all_or_names, text, text_map};
 use super::tool_aliased;
 use crate::kernel::HookEvent;
 use crate::system::text::{choices, did_you_mean};
@@ -103,7 +103,7 @@ pub struct Condition {
 }
 
 impl Condition {
-    /// One that could never hold, or always would, is a mistake. Another agent's name for a tool becomes ours.
+    /// Rejects a condition that could never hold, or always would. It also turns another agent's tool name into ours.
     fn check(&mut self) -> Result<(), String> {
         if self.field.is_none() && self.all.is_empty() && self.any.is_empty() {
             return Err("a condition needs a field, all or any".to_owned());
@@ -112,7 +112,7 @@ impl Condition {
             globset::Glob::new(&self.value).map_err(|error| error.to_string())?;
         }
         let names_tool = self.field.as_deref() == Some("tool_name") && self.op != Comparison::Contains;
-        if let Some(ours) = tool_aliased(&self.value).filter(|_| names_tool) {
+        if names_tool && let Some(ours) = tool_aliased(&self.value) {
             ours.clone_into(&mut self.value);
         }
         self.all.iter_mut().chain(&mut self.any).try_for_each(Self::check)
@@ -121,7 +121,9 @@ impl Condition {
 
 fn condition<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Condition>, D::Error> {
     let mut condition = Option::<Condition>::deserialize(deserializer)?;
-    condition.iter_mut().try_for_each(Condition::check).map_err(Error::custom)?;
+    if let Some(condition) = &mut condition {
+        condition.check().map_err(Error::custom)?;
+    }
     Ok(condition)
 }
 

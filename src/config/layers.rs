@@ -1,4 +1,4 @@
-//! Lays files, variables and flags over the built-in settings, and remembers who set what.
+//! Applies files, variables and flags over the built-in settings, and remembers where each value came from.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -48,17 +48,20 @@ impl Layers {
     }
 
     pub fn add_file_if_present(&mut self, path: &Path, warnings: &mut Vec<String>) -> Result<(), ConfigError> {
-        yaml::read_text(path)?.map_or(Ok(()), |text| self.add_text(&text, path, warnings))
+        match yaml::read_text(path)? {
+            Some(text) => self.add_text(&text, path, warnings),
+            None => Ok(()),
+        }
     }
 
     pub fn add_file(&mut self, path: &Path, warnings: &mut Vec<String>) -> Result<(), ConfigError> {
-        let missing = || {
-            ConfigError(format!(
+        let Some(text) = yaml::read_text(path)? else {
+            return Err(ConfigError(format!(
                 "the settings file {} does not exist. Check --config and KONGMING_CONFIG.",
                 path.display()
-            ))
+            )));
         };
-        self.add_text(&yaml::read_text(path)?.ok_or_else(missing)?, path, warnings)
+        self.add_text(&text, path, warnings)
     }
 
     pub(super) fn add_text(&mut self, text: &str, path: &Path, warnings: &mut Vec<String>) -> Result<(), ConfigError> {
@@ -66,12 +69,12 @@ impl Layers {
         let mut leaves = BTreeMap::new();
         flatten("", yaml::parse_mapping(text, path)?, &mut leaves);
         for (key, value) in leaves.into_iter().filter(|(_, value)| !value.is_null()) {
-            if BUILT_IN.contains_key(&key) || is_inert(&key) {
+            if BUILT_IN.contains_key(&key) || is_python_only(&key) {
                 self.set(&key, value, Source::File(path.to_owned()));
             } else if let Some(inner) = BUILT_IN.keys().find(|known| is_under(known, &key)) {
                 let place = yaml::place(path, &key);
                 let fault = format!("{place}: {key} is a section, not a value. Set a key inside it, such as {inner}.");
-                return Err(yaml::slip(text, path).unwrap_or(ConfigError(fault)));
+                return Err(yaml::find_typo(text, path).unwrap_or(ConfigError(fault)));
             } else if let Some(outer) = BUILT_IN.keys().find(|known| is_under(&key, known)) {
                 return Err(ConfigError(format!(
                     "{}: {outer} takes a value, not a section.",
@@ -96,18 +99,24 @@ impl Layers {
     pub fn set(&mut self, key: &str, value: Value, source: Source) {
         let mut value = convert(key, value);
         // A later layer must not drop a deny rule, a server or a hook by having one of its own.
-        if let (true, Some((Value::Array(earlier), _)), Value::Array(rules)) =
-            (key.starts_with("safety.") || ["mcp.servers", "hook.entries"].contains(&key), self.0.get(key), &mut value)
+        let accumulates = key.starts_with("safety.") || ["mcp.servers", "hook.entries"].contains(&key);
+        if accumulates
+            && let Some((Value::Array(earlier), _)) = self.0.get(key)
+            && let Value::Array(items) = &mut value
         {
-            rules.splice(0..0, earlier.iter().cloned());
+            items.splice(0..0, earlier.iter().cloned());
         }
         Arc::make_mut(&mut self.0).insert(key.to_owned(), (value, source));
     }
 
-    pub fn anchor_paths(&mut self, home: &Home) {
+    /// Makes every setting whose key ends in `_path` absolute.
+    pub fn resolve_paths(&mut self, home: &Home) {
         for (key, (value, _)) in Arc::make_mut(&mut self.0) {
-            if let Some(path) = value.as_str().filter(|_| key.ends_with("_path") && BUILT_IN.contains_key(key)) {
-                *value = home.anchor(path.as_ref()).to_string_lossy().into();
+            if key.ends_with("_path")
+                && BUILT_IN.contains_key(key)
+                && let Some(path) = value.as_str()
+            {
+                *value = home.resolve(path.as_ref()).to_string_lossy().into();
             }
         }
     }
@@ -125,7 +134,9 @@ impl Layers {
     /// The settings that have an effect, as nested mappings.
     pub fn tree(&self) -> Value {
         let mut tree = Value::Null;
-        self.active().for_each(|(key, value, _)| merge(&mut tree, &nest(key, value.clone())));
+        for (key, value, _) in self.active() {
+            merge(&mut tree, &nest(key, value.clone()));
+        }
         tree
     }
 
@@ -143,9 +154,13 @@ impl Layers {
     /// The value of a key, or the mapping of a section.
     pub fn get(&self, key: &str) -> Result<Value, ConfigError> {
         let key = key.to_lowercase();
-        let section = || self.tree().pointer(&format!("/{}", key.replace('.', "/"))).cloned();
-        let found = self.0.get(&key).map(|(value, _)| value.clone()).or_else(section);
-        found.or(is_inert(&key).then_some(Value::Null)).ok_or_else(|| ConfigError(unknown_key(&key)))
+        if let Some(value) = self.value(&key) {
+            return Ok(value.clone());
+        }
+        if let Some(section) = self.tree().pointer(&format!("/{}", key.replace('.', "/"))) {
+            return Ok(section.clone());
+        }
+        if is_python_only(&key) { Ok(Value::Null) } else { Err(ConfigError(unknown_key(&key))) }
     }
 
     /// The files that set something.
@@ -157,23 +172,25 @@ impl Layers {
 
     /// The warnings that a file's text would give, or its first error.
     pub fn check(text: &str, path: &Path) -> Result<Vec<String>, ConfigError> {
-        let (mut alone, mut warnings) = (Self::built_in(), Vec::new());
-        alone.add_text(text, path, &mut warnings)?;
-        alone.settings().map(|_| warnings)
+        let mut layers = Self::built_in();
+        let mut warnings = Vec::new();
+        layers.add_text(text, path, &mut warnings)?;
+        layers.settings()?;
+        Ok(warnings)
     }
 
     pub fn source(&self, key: &str) -> &Source {
         self.0.get(key).map_or(&Source::BuiltIn, |(_, source)| source)
     }
 
-    /// Fails for a key that setting would have no effect on.
+    /// Fails for a key that is unknown, or that has no effect.
     pub fn check_key(key: &str) -> Result<&'static str, ConfigError> {
-        match (BUILT_IN.get_key_value(key), is_inert(key)) {
-            (Some((known, _)), _) => Ok(known),
-            (None, true) => {
-                Err(ConfigError(format!("{key} is a setting of the Python kongming-agent, and has no effect here.")))
-            }
-            (None, false) => Err(ConfigError(unknown_key(key))),
+        if let Some((known, _)) = BUILT_IN.get_key_value(key) {
+            Ok(known)
+        } else if is_python_only(key) {
+            Err(ConfigError(format!("{key} is a setting of the Python kongming-agent, and has no effect here.")))
+        } else {
+            Err(ConfigError(unknown_key(key)))
         }
     }
 }
@@ -183,10 +200,13 @@ fn flatten(prefix: &str, value: Value, leaves: &mut BTreeMap<String, Value>) {
         Value::Object(section) => {
             for (name, inner) in section {
                 let name = name.trim().to_lowercase();
-                flatten(&if prefix.is_empty() { name } else { format!("{prefix}.{name}") }, inner, leaves);
+                let key = if prefix.is_empty() { name } else { format!("{prefix}.{name}") };
+                flatten(&key, inner, leaves);
             }
         }
-        leaf => drop(leaves.insert(prefix.to_owned(), leaf)),
+        leaf => {
+            leaves.insert(prefix.to_owned(), leaf);
+        }
     }
 }
 
@@ -194,11 +214,11 @@ fn is_under(key: &str, section: &str) -> bool {
     key.strip_prefix(section).is_some_and(|rest| rest.starts_with('.'))
 }
 
-fn is_inert(key: &str) -> bool {
+fn is_python_only(key: &str) -> bool {
     PYTHON_KEYS.split_whitespace().any(|known| key == known || is_under(key, known))
 }
 
-/// A key that lost its indentation is right but for its section.
+/// The full key whose last part is `key`, for a line that has lost its indentation and so its section.
 fn misplaced(key: &str) -> Option<&'static str> {
     BUILT_IN.keys().map(String::as_str).find(|known| known.rsplit('.').next() == Some(key))
 }

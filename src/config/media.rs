@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::settings::{at_least, timeout};
+use super::deserializers::{at_least, timeout};
 
 #[derive(Clone, Deserialize)]
 pub struct DocumentSettings {

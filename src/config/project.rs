@@ -1,4 +1,4 @@
-//! What the person has decided about one project. It is kept in their home, out of the project's reach.
+//! What the user has decided about one project. It is kept in their home, where the project cannot change it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,10 +17,10 @@ pub struct Project {
     workspace: String,
     /// The digest of the project's settings as they were when they were trusted.
     trusted_settings: Option<String>,
-    /// Those of its `.mcp.json`, and of what each of its skills allows.
+    /// The digests of its trusted `.mcp.json`, and of what each of its skills allows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     trusted_others: Vec<String>,
-    /// Those of the scripts that these run, by path. A record without the field is from before scripts were covered.
+    /// The digests of the scripts that the trusted files run, by path. A record of an older release lacks the field.
     #[serde(default)]
     trusted_scripts: Option<BTreeMap<String, String>>,
     pub approval_mode: Option<ApprovalMode>,
@@ -43,6 +43,7 @@ impl Project {
                 Unreadable::Damaged(_) => format!("{} {why}. Delete it, and trust the project again.", file.display()),
             })
         })?;
+
         let mut project = Self {
             version: FORMAT_VERSION,
             workspace: workspace_text,
@@ -52,27 +53,34 @@ impl Project {
                 .unwrap_or(workspace.join(".mcp.json")),
             ..stored.unwrap_or_default()
         };
-        if project.trusted_scripts.is_none()
-            && (project.trusted_settings.is_some() || !project.trusted_others.is_empty())
-        {
-            project.cover_scripts_as_they_are(home);
+
+        if project.trusted_scripts.is_none() && project.has_trusted_anything() {
+            project.trust_current_scripts(home);
         }
         Ok(project)
     }
 
-    fn cover_scripts_as_they_are(&mut self, home: &Home) {
+    fn has_trusted_anything(&self) -> bool {
+        self.trusted_settings.is_some() || !self.trusted_others.is_empty()
+    }
+
+    /// Upgrades a record that has no digests of scripts, by trusting those scripts as they are now.
+    fn trust_current_scripts(&mut self, home: &Home) {
         let texts = [self.settings(home), self.servers()].into_iter().flatten().flatten();
         let trusted: Vec<String> = texts.filter(|text| self.has_digest_of(text)).collect();
         self.trusted_scripts = Some(BTreeMap::new());
-        trusted.iter().for_each(|text| self.cover_scripts(text));
-        // A home that cannot be written gets the same again at the next start.
+        for text in &trusted {
+            self.trust_scripts_in(text);
+        }
+
+        // If the home cannot be written, the upgrade is simply repeated at the next start.
         let _ = self.save();
     }
 
-    fn cover_scripts(&mut self, text: &str) {
-        let named =
+    fn trust_scripts_in(&mut self, text: &str) {
+        let digests =
             self.scripts(text).into_iter().map(|script| (script.display().to_string(), scripts::digest(&script)));
-        self.trusted_scripts.get_or_insert_default().extend(named);
+        self.trusted_scripts.get_or_insert_default().extend(digests);
     }
 
     /// The project's own scripts that the commands in this text run.
@@ -100,7 +108,7 @@ impl Project {
             .find(|it| is_the_projects(it) && !self.trusts_script(it))
     }
 
-    /// The project's own settings, as text. In the person's home folder that file is the home's.
+    /// The project's own settings, as text. `None` also if the file is the home's, as when working in `~`.
     pub fn settings(&self, home: &Home) -> Result<Option<String>, ConfigError> {
         let is_the_homes = || self.settings_file.canonicalize().ok() == home.settings_file().canonicalize().ok();
         Ok(yaml::read_text(&self.settings_file)?.filter(|_| !is_the_homes()))
@@ -126,26 +134,34 @@ impl Project {
 
     /// Replaces all that was trusted.
     pub fn trust(&mut self, settings: Option<&str>, others: &[String]) {
-        (self.trusted_settings, self.trusted_others) = (settings.map(sha256), others.iter().map(sha256).collect());
+        self.trusted_settings = settings.map(sha256);
+        self.trusted_others = others.iter().map(sha256).collect();
         self.trusted_scripts = Some(BTreeMap::new());
-        settings.into_iter().chain(others.iter().map(String::as_str)).for_each(|text| self.cover_scripts(text));
+        for text in settings.into_iter().chain(others.iter().map(String::as_str)) {
+            self.trust_scripts_in(text);
+        }
     }
 
-    /// For a change that the person has made to a file through us.
+    /// Trusts one more text, after the user has changed a file through kongming itself.
     pub fn trust_also(&mut self, text: &str) {
         self.trusted_others.push(sha256(text));
-        self.cover_scripts(text);
+        self.trust_scripts_in(text);
     }
 
-    /// Its settings were trusted, and are now something else.
+    /// Whether its settings were trusted, and have changed or become unreadable since.
     pub fn has_lapsed(&self, home: &Home) -> bool {
-        self.trusted_settings.is_some()
-            && self.settings(home).map_or(true, |text| text.is_some_and(|text| !self.has_digest_of(&text)))
+        if self.trusted_settings.is_none() {
+            return false;
+        }
+        match self.settings(home) {
+            Ok(Some(text)) => !self.has_digest_of(&text),
+            Ok(None) => false,
+            Err(_) => true,
+        }
     }
 
-    pub(super) fn skipped(&self, file: &str) -> String {
-        let was_trusted = self.trusted_settings.is_some() || !self.trusted_others.is_empty();
-        let why = if was_trusted {
+    pub(super) fn skipped_warning(&self, file: &str) -> String {
+        let why = if self.has_trusted_anything() {
             "it, or a script that it runs, has changed since you trusted it"
         } else {
             "this project is not trusted"
@@ -169,24 +185,29 @@ impl Project {
         match self.settings(home) {
             Ok(None) => {}
             Ok(Some(text)) if self.trusts(&text) => layers.add_text(&text, &self.settings_file, warnings)?,
-            // Or a command could switch off the deny rules and the hooks by touching a script.
+            // A script has changed. The rest still applies, or a command could switch off the deny rules and the hooks
+            // by touching a script.
             Ok(Some(text)) if self.has_digest_of(&text) => {
-                let mut sections = yaml::parse_mapping(&text, &self.settings_file)?;
-                let is_safe =
-                    |section: &Value| self.scripts(&section.to_string()).iter().all(|it| self.trusts_script(it));
-                sections
-                    .as_object_mut()
-                    .into_iter()
-                    .for_each(|all| all.retain(|name, it| name == "hook" || is_safe(it)));
-                layers.add_text(&sections.to_string(), &self.settings_file, warnings)?;
+                layers.add_text(&self.without_changed_scripts(&text)?, &self.settings_file, warnings)?;
                 warnings.push(format!("a script that {} names has changed since you trusted it, and does not run. Read it, and run `kongming trust`", home.show(&self.settings_file)));
             }
-            Ok(Some(_)) => warnings.push(self.skipped(&home.show(&self.settings_file))),
+            Ok(Some(_)) => warnings.push(self.skipped_warning(&home.show(&self.settings_file))),
             Err(error) => warnings.push(error.0),
         }
         if let Some(mode) = self.approval_mode {
             layers.set("approval.mode", mode.as_str().into(), Source::Flag("kongming permissions mode"));
         }
         Ok(())
+    }
+
+    /// The settings without the sections that run a changed script. Hooks stay, since each is checked as it fires.
+    fn without_changed_scripts(&self, text: &str) -> Result<String, ConfigError> {
+        let is_trusted =
+            |section: &Value| self.scripts(&section.to_string()).iter().all(|script| self.trusts_script(script));
+        let mut settings = yaml::parse_mapping(text, &self.settings_file)?;
+        if let Some(sections) = settings.as_object_mut() {
+            sections.retain(|name, section| name == "hook" || is_trusted(section));
+        }
+        Ok(settings.to_string())
     }
 }

@@ -37,23 +37,24 @@ impl Reasoning {
             let known = adapters.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
             format!("names the reasoning adapter \"{}\", which is not one of {known}", self.adapter)
         })?;
+
         if effort == Effort::None {
             return match self.supports_disabled {
                 Some(false) => Err("cannot turn reasoning off. Use the effort low".to_owned()),
                 _ => Ok(self.disabled_patch.clone().or_else(|| adapter.disabled_patch.clone()).unwrap_or_default()),
             };
         }
-        let word = self
-            .effort_aliases
-            .as_ref()
-            .and_then(|aliases| aliases.get(effort.as_str()))
-            .map_or(effort.as_str(), String::as_str);
+
+        let alias = self.effort_aliases.as_ref().and_then(|aliases| aliases.get(effort.as_str()));
+        let word = alias.map_or(effort.as_str(), String::as_str);
         let sent = self.effort_map.as_ref().and_then(|map| map.get(word)).cloned().unwrap_or_else(|| word.into());
-        if let Some(supported) = self.supported_efforts.as_ref().filter(|supported| !supported.is_empty())
+        if let Some(supported) = &self.supported_efforts
+            && !supported.is_empty()
             && !supported.iter().any(|known| known == sent.as_str().unwrap_or(word))
         {
             return Err(format!("does not take the reasoning effort {effort}. It takes {}", supported.join(", ")));
         }
+
         let mut patch = self.enabled_patch.clone().or_else(|| adapter.enabled_patch.clone()).unwrap_or_default();
         if let Some(path) = self.effort_path.as_ref().or(adapter.effort_path.as_ref()) {
             // A word cannot replace a token budget.

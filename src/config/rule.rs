@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::tool_names::{is_separator, ours};
+use super::tool_names::{canonical_name, is_separator};
 
 const MAX_BYTES: usize = 4096;
 const READERS: [&str; 4] = ["read_file", "grep", "glob", "list_dir"];
@@ -28,7 +28,7 @@ pub enum Subject {
         words: Vec<String>,
         is_prefix: bool,
     },
-    /// A glob. Whichever tool the rule names, it holds for all that read, or all that write.
+    /// A glob. Whichever file tool the rule names, it holds for every tool that reads, or every tool that writes.
     Read(String),
     Write(String),
     /// A host for `web_fetch`, and all under it.
@@ -46,14 +46,14 @@ impl FromStr for Rule {
     fn from_str(text: &str) -> Result<Self, String> {
         let rule = Self::try_from(text.to_owned())?;
         if is_joined(&rule.text) {
-            Err(refusal(text, "it joins several rules; give each on its own"))
+            Err(invalid_rule(text, "it joins several rules; give each on its own"))
         } else {
             Ok(rule)
         }
     }
 }
 
-fn refusal(text: &str, why: &str) -> String {
+fn invalid_rule(text: &str, why: &str) -> String {
     format!(
         "\"{}\" is not a rule: {why}. Rules look like write_file, run_shell(git status:*) or read_file(secrets/**)",
         crate::system::text::headline(text, 80)
@@ -63,12 +63,23 @@ fn refusal(text: &str, why: &str) -> String {
 /// Whether a second rule opens after the first one's bracket has closed.
 fn is_joined(text: &str) -> bool {
     let mut depth = 0;
-    text.char_indices().any(|(at, c)| {
-        let is_outside = depth == 0;
-        depth += i32::from(c == '(') - i32::from(c == ')');
-        let tool = || text[..at].rsplit(|c| c == ')' || is_separator(c)).next().map(ours);
-        c == '(' && is_outside && text[..at].contains(')') && tool().is_some_and(|tool| takes_brackets(&tool))
-    })
+    for (at, c) in text.char_indices() {
+        match c {
+            '(' => {
+                let before = &text[..at];
+                if depth == 0 && before.contains(')') {
+                    let tool = before.rsplit(|c| c == ')' || is_separator(c)).next().unwrap_or_default();
+                    if takes_brackets(&canonical_name(tool)) {
+                        return true;
+                    }
+                }
+                depth += 1;
+            }
+            ')' => depth -= 1,
+            _ => {}
+        }
+    }
+    false
 }
 
 fn takes_brackets(tool: &str) -> bool {
@@ -79,26 +90,18 @@ fn subject(text: &str) -> Result<Subject, String> {
     if text.len() > MAX_BYTES {
         return Err(format!("it is longer than {MAX_BYTES} bytes"));
     }
-    let Some((tool, rest)) = text.split_once('(') else {
-        let whole = ours(text);
-        let name = whole.trim_end_matches('*');
-        let is_name = !text.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
-        let why =
-            if text.contains(is_separator) { "give one tool's name in each rule" } else { "that is no tool's name" };
-        return is_name
-            .then(|| Subject::Tool { name: name.to_owned(), is_prefix: name != whole })
-            .ok_or(why.to_owned());
-    };
+    let Some((tool, rest)) = text.split_once('(') else { return tool_subject(text) };
     let inside = rest
         .strip_suffix(')')
         .map(str::trim)
         .filter(|inside| !inside.is_empty())
         .ok_or("its brackets are empty or not closed")?;
+
     let glob = || glob::Pattern::new(inside).map(|_| inside.to_owned()).map_err(|error| error.msg.to_owned());
-    match ours(tool).as_str() {
+    match canonical_name(tool).as_str() {
         "run_shell" => {
             let prefix = [":*", "：*", ": *", "： *", " *"].iter().find_map(|end| inside.strip_suffix(end));
-            let prefix = prefix.or((inside == "*").then_some(""));
+            let prefix = if inside == "*" { Some("") } else { prefix };
             let words = shlex::split(prefix.unwrap_or(inside)).ok_or("a quote is not closed")?;
             Ok(Subject::Command { words, is_prefix: prefix.is_some() })
         }
@@ -122,13 +125,27 @@ fn subject(text: &str) -> Result<Subject, String> {
     }
 }
 
-/// Takes joined rules too, since a stored file that holds one must still open.
+/// Reads a rule that has no brackets.
+fn tool_subject(text: &str) -> Result<Subject, String> {
+    let whole = canonical_name(text);
+    let name = whole.trim_end_matches('*');
+    let is_name = !text.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
+    if is_name {
+        Ok(Subject::Tool { name: name.to_owned(), is_prefix: name != whole })
+    } else if text.contains(is_separator) {
+        Err("give one tool's name in each rule".to_owned())
+    } else {
+        Err("that is no tool's name".to_owned())
+    }
+}
+
+/// Unlike `from_str`, this accepts joined rules, since a stored file that holds one must still open.
 impl TryFrom<String> for Rule {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
         let text = text.trim();
-        Ok(Self { text: text.to_owned(), subject: subject(text).map_err(|why| refusal(text, &why))? })
+        Ok(Self { text: text.to_owned(), subject: subject(text).map_err(|why| invalid_rule(text, &why))? })
     }
 }
 

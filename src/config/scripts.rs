@@ -17,11 +17,13 @@ const MAX_SCRIPT_MIB: u64 = 64;
 pub fn named_in(text: &str, workspace: &Path) -> Vec<PathBuf> {
     let json = || serde_json::from_str(text).ok().or_else(|| json5::from_str(text).ok());
     let whole: Value = json().or_else(|| super::yaml::parse(text).ok()).unwrap_or_default();
-    let (mut left, mut scripts) = (vec![&whole], Vec::new());
-    while let Some(value) = left.pop() {
-        left.extend(value.as_array().into_iter().flatten());
+
+    let mut pending = vec![&whole];
+    let mut scripts = Vec::new();
+    while let Some(value) = pending.pop() {
+        pending.extend(value.as_array().into_iter().flatten());
         for (key, field) in value.as_object().into_iter().flatten() {
-            left.push(field);
+            pending.push(field);
             if key.ends_with("command") {
                 let folder = value["working_dir"].as_str().or(value["cwd"].as_str()).unwrap_or_default();
                 let lists = [field, &value["args"]].into_iter().filter_map(Value::as_array).flatten();
@@ -37,30 +39,61 @@ pub fn named_in(text: &str, workspace: &Path) -> Vec<PathBuf> {
 
 /// The scripts in the workspace that a shell line runs from `folder`.
 pub fn run_by(line: &str, folder: &Path, workspace: &Path) -> Vec<PathBuf> {
-    let script = |word: &String| {
-        let mut paths = [folder, workspace].into_iter().map(|from| from.join(without_variable(word)));
-        paths.find_map(|path| path.canonicalize().ok().filter(|real| real.starts_with(workspace) && real.is_file()))
-    };
-    let is_interpreter = |word: &String| {
-        let name = word.rsplit('/').next().unwrap_or_default();
-        name == "." || INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
-    };
-    let of_command = |command: &str| {
-        let unquoted = || command.split_whitespace().map(|word| word.replace(['"', '\''], "")).collect();
-        let words: Vec<String> = shlex::split(command).unwrap_or_else(unquoted);
-        let is_prefix =
-            |word: &&String| word.contains('=') || ["exec", "env", "if", "then", "do", "!"].contains(&word.as_str());
-        let program = words.iter().find(|word| !is_prefix(word)).filter(|word| word.contains('/'));
-        let rest = &words[words.iter().position(is_interpreter).unwrap_or(words.len())..];
-        // The script is the first operand, unless that may be an option's value. After `-m` there is none.
-        let is_operand = |pair: &&[String]| !pair[1].starts_with('-') && pair[1] != "run" && !is_interpreter(&pair[1]);
-        let first = rest.windows(2).take_while(|pair| pair[0] != "-m").filter(is_operand).find_map(|pair| {
-            let found = script(&pair[1]);
-            (found.is_some() || !pair[0].starts_with('-')).then_some(found)
-        });
-        program.and_then(script).into_iter().chain(first.flatten())
-    };
-    line.split([';', '|', '&', '\n', '(', ')', '`']).flat_map(of_command).collect()
+    let mut scripts = Vec::new();
+    for command in line.split([';', '|', '&', '\n', '(', ')', '`']) {
+        let words = split_words(command);
+        let operand = interpreted_script(&words, folder, workspace);
+        let program = program_path(&words).and_then(|word| find_script(word, folder, workspace));
+        scripts.extend(program);
+        scripts.extend(operand);
+    }
+    scripts
+}
+
+/// The line was split without regard to quotes, so a command may have an open one. Its quotes are then dropped.
+fn split_words(command: &str) -> Vec<String> {
+    shlex::split(command)
+        .unwrap_or_else(|| command.split_whitespace().map(|word| word.replace(['"', '\''], "")).collect())
+}
+
+/// The command's program, if it is given as a path.
+fn program_path(words: &[String]) -> Option<&String> {
+    let is_prefix = |word: &str| word.contains('=') || ["exec", "env", "if", "then", "do", "!"].contains(&word);
+    words.iter().find(|word| !is_prefix(word)).filter(|word| word.contains('/'))
+}
+
+/// The script that the command gives to an interpreter, which is its first operand.
+fn interpreted_script(words: &[String], folder: &Path, workspace: &Path) -> Option<PathBuf> {
+    let interpreter = words.iter().position(|word| is_interpreter(word))?;
+    for pair in words[interpreter..].windows(2) {
+        let previous = &pair[0];
+        let word = &pair[1];
+        // `-m` runs a module instead of a script.
+        if previous == "-m" {
+            return None;
+        }
+        if word.starts_with('-') || word == "run" || is_interpreter(word) {
+            continue;
+        }
+
+        // A word that follows an option may be that option's value, so the search goes on if it is no script.
+        let script = find_script(word, folder, workspace);
+        if script.is_some() || !previous.starts_with('-') {
+            return script;
+        }
+    }
+    None
+}
+
+fn is_interpreter(word: &str) -> bool {
+    let name = word.rsplit('/').next().unwrap_or_default();
+    name == "." || INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+}
+
+/// The file inside the workspace that a word names, relative to `folder` or else to the workspace.
+fn find_script(word: &str, folder: &Path, workspace: &Path) -> Option<PathBuf> {
+    let mut paths = [folder, workspace].into_iter().map(|from| from.join(without_variable(word)));
+    paths.find_map(|path| path.canonicalize().ok().filter(|real| real.starts_with(workspace) && real.is_file()))
 }
 
 /// A variable at the start of a path, such as `${workspaceFolder}`, is taken for the workspace.
@@ -68,7 +101,7 @@ fn without_variable(word: &str) -> &str {
     word.strip_prefix('$').map_or(word, |rest| rest.split_once('/').map_or("", |(_, path)| path))
 }
 
-/// It is empty for a file that cannot be read.
+/// The script's digest, which is empty if the file cannot be read.
 pub fn digest(script: &Path) -> String {
     crate::system::fs::read_file(script, MAX_SCRIPT_MIB).map(sha256).unwrap_or_default()
 }

@@ -1,16 +1,15 @@
-//! MCP servers: the entries of `mcp.servers`, and the `mcpServers` files that other agents read too.
+//! An MCP server as the user describes it, in the setting `mcp.servers` or in a file of servers.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
 
-use super::settings::{text_map, texts, unquoted};
-use super::{Config, ConfigError, Environment, yaml};
-use crate::system::text::{choices, nearest};
+use super::Environment;
+use super::deserializers::{text_map, texts, unquoted};
+use crate::system::text::choices;
 
-/// Other programs keep keys of their own in these entries, so unknown ones are passed over.
+/// Other programs keep keys of their own in these entries, so unknown ones are ignored.
 #[derive(Clone, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct McpServer {
@@ -26,7 +25,7 @@ pub struct McpServer {
     pub args: Vec<String>,
     #[serde(deserialize_with = "text_map")]
     pub env: BTreeMap<String, String>,
-    /// Keys of ours that the server gets.
+    /// The variables with our own keys that the server may inherit.
     #[serde(deserialize_with = "texts")]
     pub secret_env_keys: Vec<String>,
     pub cwd: Option<PathBuf>,
@@ -140,14 +139,16 @@ impl McpServer {
             (Some(_), None, _) | (None, Some(_), _) => {}
             _ => return Err("its entry needs either a command or a url".to_owned()),
         }
+
         let Self { command, args, env: variables, url, headers, oauth, .. } = &mut server;
         let texts = command.iter_mut().chain(args).chain(variables.values_mut()).chain(url).chain(headers.values_mut());
         oauth.private_key_file = oauth.private_key_file.as_deref().map(|path| env.fill(path)).transpose()?;
         for text in texts.chain(oauth.secrets()) {
             *text = env.fill(text)?;
         }
+
         for name in &self.secret_env_keys {
-            server.env.insert(name.clone(), env.get(name).ok_or_else(|| env.unset(name))?.to_owned());
+            server.env.insert(name.clone(), env.get(name).ok_or_else(|| env.unset_message(name))?.to_owned());
         }
         Ok(server)
     }
@@ -161,121 +162,5 @@ impl McpServer {
             move |name: &String| super::environment::looks_secret(name) || self.secret_env_keys.contains(name);
         let values = self.env.into_iter().chain(self.headers).chain(in_url).filter(move |(name, _)| is_secret(name));
         values.filter_map(|(_, value)| value.rsplit(' ').next().map(str::to_owned)).chain(of_oauth)
-    }
-}
-
-/// A file in the form of `.mcp.json`.
-pub struct ServerFile {
-    path: PathBuf,
-    document: Map<String, Value>,
-    has_comments: bool,
-}
-
-impl ServerFile {
-    pub fn open(path: &Path) -> Result<Self, ConfigError> {
-        Self::parse(&yaml::read_text(path)?.unwrap_or_default(), path)
-    }
-
-    pub fn parse(text: &str, path: &Path) -> Result<Self, ConfigError> {
-        let json = yaml::plain_json(text);
-        let document = serde_json::from_slice(if json.trim_ascii().is_empty() { b"{}" } else { &json[..] })
-            .map_err(|error| ConfigError(format!("{} is not a JSON object: {error}.", path.display())))?;
-        let has_comments = text.bytes().zip(json).any(|(written, kept)| written != kept && written != b',');
-        Ok(Self { path: path.to_owned(), document, has_comments })
-    }
-
-    /// VS Code calls it `servers`.
-    fn key(&self) -> String {
-        let is_it = |key: &&String| ["mcpservers", "servers"].contains(&&*key.to_lowercase().replace('_', ""));
-        self.document.keys().find(is_it).map_or("mcpServers".to_owned(), String::clone)
-    }
-
-    /// Each entry, or what is wrong with it. A broken one costs only itself.
-    pub fn servers(&self) -> Vec<Result<McpServer, String>> {
-        let (source, key) = (self.path.display().to_string(), self.key());
-        let read = |(id, entry): (&String, &Value)| match serde_path_to_error::deserialize::<_, McpServer>(entry) {
-            Ok(server) => Ok(McpServer { server_id: id.clone(), source: source.clone(), ..server }),
-            Err(error) => Err(format!("{source}: skipped the server {id}: {error}")),
-        };
-        match self.document.get(&key) {
-            Some(Value::Object(entries)) => entries.iter().collect::<BTreeMap<_, _>>().into_iter().map(read).collect(),
-            None if self.document.is_empty() => Vec::new(),
-            _ => {
-                let near = self
-                    .document
-                    .keys()
-                    .find(|written| **written != key && nearest(written, ["mcpservers", "servers"]).is_some());
-                let slip = near.map(|written| format!(", not \"{written}\"")).unwrap_or_default();
-                vec![Err(format!("{source} gives no servers: write {{\"mcpServers\": {{\"ID\": {{…}}}}}}{slip}"))]
-            }
-        }
-    }
-
-    /// `None` removes the entry. Returns the file's new text.
-    pub fn store(&mut self, id: &str, entry: Option<Value>) -> Result<String, ConfigError> {
-        let key = self.key();
-        let by_hand =
-            |why: &str| ConfigError(format!("cannot change {}: {why}. Edit it by hand.", self.path.display()));
-        if self.has_comments {
-            return Err(by_hand("its comments would be lost"));
-        }
-        let Value::Object(servers) = self.document.entry(&key).or_insert(json!({})) else {
-            return Err(by_hand(&format!("its {key} is not an object")));
-        };
-        match entry {
-            Some(entry) => servers.insert(id.to_owned(), entry),
-            None => servers.shift_remove(id),
-        };
-        let text = format!("{:#}\n", json!(self.document));
-        let failed = |error| ConfigError(format!("cannot write {}: {error}.", self.path.display()));
-        crate::system::fs::replace_private(&self.path, text.as_bytes()).map_err(failed).map(|()| text)
-    }
-}
-
-impl Config {
-    pub fn home_servers_file(&self) -> PathBuf {
-        self.home.root.join("mcp.json")
-    }
-
-    /// Of entries with one id, the last wins. A broken file costs only its own servers.
-    pub(super) fn gather_servers(&mut self) {
-        let source = self.layers.source("mcp.servers").describe("mcp.servers");
-        let mut all: Vec<McpServer> = self
-            .settings
-            .mcp
-            .servers
-            .iter()
-            .map(|server| McpServer { source: source.clone(), ..server.clone() })
-            .collect();
-        let file = self.project.servers_file.clone();
-        let of_project = yaml::read_text(&file).and_then(|text| match text {
-            Some(text) if self.project.trusts(&text) => Ok(ServerFile::parse(&text, &file)?.servers()),
-            Some(text) => {
-                // One that does not parse cannot be trusted, so that advice would lead nowhere.
-                let broken = ServerFile::parse(&text, &file).err();
-                self.warnings
-                    .push(broken.map_or_else(|| self.project.skipped(&self.home.show(&file)), |error| error.0));
-                Ok(Vec::new())
-            }
-            None => Ok(Vec::new()),
-        });
-        let files = [ServerFile::open(&self.home_servers_file()).map(|file| file.servers()), of_project];
-        for entry in files.into_iter().flat_map(|file| file.unwrap_or_else(|error| vec![Err(error.0)])) {
-            match entry {
-                Ok(server) => all.push(server),
-                Err(why) => {
-                    self.has_broken_servers = true;
-                    self.warnings.push(why);
-                }
-            }
-        }
-        for server in all.into_iter().chain(self.overrides.servers.clone()) {
-            if server.server_id.trim().is_empty() {
-                self.warnings.push(format!("{}: skipped an MCP server that has no server_id", server.source));
-            } else {
-                self.servers.retain(|earlier| earlier.server_id != server.server_id);
-                self.servers.push(server);
-            }
-        }
     }
 }

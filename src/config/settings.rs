@@ -1,17 +1,16 @@
 //! The settings as typed values. `config/setting.yaml` has their defaults and meanings.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::de::{DeserializeOwned, Error};
-use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde::Deserialize;
 
 use super::background::{EvolutionSettings, SchedulerSettings, SitianSettings};
+use super::deserializers::{all_or_names, amount, at_least, count, names, rules, seconds, timeout};
 use super::media::{ComputerSettings, DocumentSettings, ImageSettings, SlideSettings};
 use super::serving::{ChannelSettings, ClusterSettings, TeamSettings, WebSettings};
-use super::{Effort, Hook, McpServer, Rule, tool_names};
+use super::{ConfigError, Effort, Hook, McpServer, Rule, left_out};
+use crate::system::net::NatsAddress;
 use crate::system::text::{Decoder, choices};
 
 choices!(ApprovalMode {
@@ -61,6 +60,35 @@ pub struct Settings {
     pub text: TextSettings,
     pub trace: TraceSettings,
     pub cli: CliSettings,
+}
+
+impl Settings {
+    /// If a NATS server is set, makes it the session backend, unless sessions are kept only in memory.
+    pub(super) fn join_cluster(&mut self) -> Result<(), ConfigError> {
+        let ClusterSettings { nats_url, name, lease_seconds, replicas, .. } = &self.cluster;
+        let Some(url) = nats_url.as_ref().filter(|url| !url.trim().is_empty()) else {
+            if self.session.backend == Backend::Nats {
+                let message = "session.backend is nats, and cluster.nats_url names no server. Set it, or choose file.";
+                return Err(ConfigError(message.to_owned()));
+            }
+            return Ok(());
+        };
+        if !cfg!(feature = "cluster") {
+            return Err(left_out("cluster", "The setting cluster.nats_url"));
+        }
+
+        let address = NatsAddress::new(url, name, Duration::from_secs((*lease_seconds).into()), *replicas as usize);
+        self.session.nats = Some(address.map_err(ConfigError)?);
+        if self.session.backend != Backend::Memory {
+            self.session.backend = Backend::Nats;
+        }
+        Ok(())
+    }
+
+    /// The cluster, if runs go to its workers.
+    pub fn workers(&self) -> Option<&NatsAddress> {
+        self.session.nats.as_ref().filter(|_| self.session.backend == Backend::Nats)
+    }
 }
 
 #[derive(Clone, Deserialize)]
@@ -146,7 +174,7 @@ pub struct SandboxSettings {
     pub writable: Vec<PathBuf>,
 }
 
-/// Written as `false`, `listed` or `true`. The order is from the strictest on.
+/// Written as `false`, `listed` or `true`. The variants are ordered from the strictest to the most lenient.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, Deserialize)]
 #[serde(try_from = "serde_json::Value", into = "serde_json::Value")]
 pub enum NetworkAccess {
@@ -170,7 +198,11 @@ impl TryFrom<serde_json::Value> for NetworkAccess {
 
 impl From<NetworkAccess> for serde_json::Value {
     fn from(access: NetworkAccess) -> Self {
-        if access == NetworkAccess::Listed { "listed".into() } else { (access == NetworkAccess::On).into() }
+        match access {
+            NetworkAccess::Off => false.into(),
+            NetworkAccess::Listed => "listed".into(),
+            NetworkAccess::On => true.into(),
+        }
     }
 }
 
@@ -186,7 +218,7 @@ pub struct SessionSettings {
     pub store_path: PathBuf,
     /// From the settings under `cluster`.
     #[serde(skip)]
-    pub nats: Option<crate::system::net::NatsAddress>,
+    pub nats: Option<NatsAddress>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -295,87 +327,4 @@ pub struct CliSettings {
     pub language: Language,
     pub keys: Keys,
     pub bell: bool,
-}
-
-pub(super) fn at_least<'de, const MIN: u32, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-    let value = Value::deserialize(deserializer)?;
-    let whole = value.as_f64().filter(|n| n.fract() == 0.0 && (f64::from(MIN)..=f64::from(u32::MAX)).contains(n));
-    whole
-        .map(|n| n as u32)
-        .ok_or_else(|| Error::custom(format!("{value} is not a whole number from {MIN} to {}", u32::MAX)))
-}
-
-fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
-    let value: Value = unquoted(deserializer)?;
-    (!value.is_null()).then(|| at_least::<0, _>(value).map_err(Error::custom)).transpose()
-}
-
-pub(super) fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    const YEAR: f64 = 365.0 * 86_400.0;
-    let value = Value::deserialize(deserializer)?;
-    let seconds = value.as_f64().filter(|n| (0.0..=YEAR).contains(n));
-    seconds
-        .map(Duration::from_secs_f64)
-        .ok_or_else(|| Error::custom(format!("{value} is not a number of seconds from 0 to {YEAR}")))
-}
-
-pub(super) fn amount<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
-    let value = Value::deserialize(deserializer)?;
-    match value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()) {
-        None if value.is_null() => Ok(None),
-        Some(amount) if amount > 0.0 && amount.is_finite() => Ok(Some(amount)),
-        _ => Err(Error::custom(format!("{value} is not an amount of more than 0, such as 2.5"))),
-    }
-}
-
-pub(super) fn timeout<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    Some(seconds(deserializer)?)
-        .filter(|time| !time.is_zero())
-        .ok_or_else(|| Error::custom("a timeout must be more than 0 seconds"))
-}
-
-fn rules<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Rule>, D::Error> {
-    Vec::<String>::deserialize(deserializer)?.iter().map(|rule| rule.parse().map_err(Error::custom)).collect()
-}
-
-fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    let names: Vec<String> = match Value::deserialize(deserializer)? {
-        Value::String(names) => vec![names],
-        other => serde_json::from_value(other).map_err(|_| Error::custom("expected a list of tool names"))?,
-    };
-    Ok(tool_names::list(&names.join(",")))
-}
-
-pub(super) fn all_or_names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
-    let names = Option::<Value>::deserialize(deserializer)?.map(names).transpose().map_err(Error::custom)?;
-    Ok(names.filter(|names| *names != ["all"]))
-}
-
-/// A number, or `true` or `false`, which people also write in quotes.
-pub(super) fn unquoted<'de, T: DeserializeOwned, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
-    let value = Value::deserialize(deserializer)?;
-    let inner = value.as_str().and_then(|text| serde_json::from_str(&text.to_lowercase()).ok());
-    serde_json::from_value(inner.unwrap_or(value)).map_err(Error::custom)
-}
-
-/// People leave numbers and `true` unquoted.
-fn as_text<E: Error>(value: Value) -> Result<String, E> {
-    match value {
-        Value::String(text) => Ok(text),
-        Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
-        other => Err(E::custom(format!("{other} is not text"))),
-    }
-}
-
-pub(super) fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    as_text(Value::deserialize(deserializer)?)
-}
-
-pub(super) fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    Option::<Vec<Value>>::deserialize(deserializer)?.into_iter().flatten().map(as_text).collect()
-}
-
-pub(super) fn text_map<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
-    let pairs = Option::<BTreeMap<String, Value>>::deserialize(deserializer)?.into_iter().flatten();
-    pairs.map(|(name, value)| Ok((name, as_text(value)?))).collect()
 }

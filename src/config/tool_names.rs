@@ -1,4 +1,4 @@
-//! Tools as people name them: in other agents' words, and in lists typed on any keyboard.
+//! Reads tool names as people write them: with other agents' names, and in lists with ASCII or CJK punctuation.
 
 const ALIASES: [(&str, &str); 12] = [
     ("bash", "run_shell"),
@@ -15,13 +15,13 @@ const ALIASES: [(&str, &str); 12] = [
     ("todowrite", "update_plan"),
 ];
 
-/// Our tool that another agent calls so.
+/// Our name for the tool that another agent calls `name`.
 pub fn tool_aliased(name: &str) -> Option<&'static str> {
     ALIASES.iter().find(|(theirs, _)| name.eq_ignore_ascii_case(theirs)).map(|(_, ours)| *ours)
 }
 
-/// In lower case. A server's bare name stands for all of its tools.
-pub(super) fn ours(name: &str) -> String {
+/// Our name for the tool, in lower case. An MCP server's bare name stands for all of its tools.
+pub(super) fn canonical_name(name: &str) -> String {
     let name = name.trim().to_lowercase();
     match name.strip_prefix("mcp__") {
         Some(server) if !server.contains("__") && !server.ends_with('*') => format!("{name}__*"),
@@ -43,7 +43,7 @@ pub fn list(written: &str) -> Vec<String> {
     let bare = items.map(|item| item.trim_matches(|c| "-\"'`“”‘’「」[]【】。".contains(c)));
     let named = bare.filter(|item| !item.is_empty()).map(|item| {
         let (name, brackets) = item.split_at(item.find(['(', '（']).unwrap_or(item.len()));
-        ours(name) + brackets
+        canonical_name(name) + brackets
     });
     named.collect()
 }

@@ -13,8 +13,8 @@ use crate::system::text::Decoder;
 const MAX_FILE_MIB: u64 = 1;
 /// The YAML parser takes quadratic time on deep brackets, so they are counted first.
 const MAX_BRACKET_DEPTH: usize = 64;
-/// They look like indentation, and YAML takes them for letters.
-pub const FALSE_SPACES: [char; 2] = ['\u{3000}', '\u{a0}'];
+/// These look like indentation, but YAML treats them as letters.
+pub const LOOKALIKE_SPACES: [char; 2] = ['\u{3000}', '\u{a0}'];
 
 /// `None` if there is no such file.
 pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, ConfigError> {
@@ -48,14 +48,15 @@ pub fn parse(text: &str) -> Result<Value, String> {
     serde_json::to_value(value).map_err(|error| error.to_string())
 }
 
-/// JSON as editors allow it, with spaces in place of comments and last commas.
+/// Turns JSON with comments and trailing commas into plain JSON, by replacing those with spaces.
 pub fn plain_json(text: &str) -> Vec<u8> {
     let mut bytes = text.as_bytes().to_vec();
-    // It stops at a stray slash. The parser says where that is.
+    // Stripping fails at a stray slash. The original text is then kept, so that the parser can say where that is.
     if json_strip_comments::strip_slice(&mut bytes).is_ok() { bytes } else { text.into() }
 }
 
-/// An object or a list, in JSON or YAML. What opens with a bracket is JSON, since YAML would take its slips for text.
+/// Reads an object or a list, in JSON or YAML. A text that opens with a bracket must be JSON, because YAML would
+/// silently read its typos as strings.
 pub fn parse_data(text: &str) -> Result<Value, String> {
     let json = plain_json(text);
     if matches!(json.trim_ascii_start().first(), Some(b'{' | b'[' | b'/')) {
@@ -72,7 +73,7 @@ pub fn parse_mapping(text: &str, path: &Path) -> Result<Value, ConfigError> {
     let file = path.display();
     let fault = match parse(text) {
         Ok(Value::Null) => return Ok(Value::Object(serde_json::Map::new())),
-        Ok(mapping @ Value::Object(_)) if !has_false_indent(&mapping) => return Ok(mapping),
+        Ok(mapping @ Value::Object(_)) if !has_lookalike_indent(&mapping) => return Ok(mapping),
         Ok(_) => format!("{file}: expected lines of \"key: value\", with a plain colon and a space after it."),
         Err(error) if error.contains("duplicate entry") => {
             return Err(ConfigError(format!(
@@ -83,49 +84,61 @@ pub fn parse_mapping(text: &str, path: &Path) -> Result<Value, ConfigError> {
             format!("{file} is not valid YAML: {error}. Indent with spaces, and quote text that has a colon.")
         }
     };
-    Err(slip(text, path).unwrap_or(ConfigError(fault)))
+    Err(find_typo(text, path).unwrap_or(ConfigError(fault)))
 }
 
-fn has_false_indent(value: &Value) -> bool {
+fn has_lookalike_indent(value: &Value) -> bool {
     match value {
         Value::Object(fields) => {
-            fields.iter().any(|(key, inner)| key.starts_with(FALSE_SPACES) || has_false_indent(inner))
+            fields.iter().any(|(key, inner)| key.starts_with(LOOKALIKE_SPACES) || has_lookalike_indent(inner))
         }
-        Value::Array(items) => items.iter().any(has_false_indent),
+        Value::Array(items) => items.iter().any(has_lookalike_indent),
         _ => false,
     }
 }
 
-/// The first line with a slip that the eye misses. Only for a file that has failed, since prose may look the same.
-pub fn slip(text: &str, path: &Path) -> Option<ConfigError> {
-    let (mut prose_deeper_than, file) = (None, path.display());
-    text.lines().zip(1..).find_map(|(line, number)| {
+/// Reports the first line with a typo that is hard to see, such as a full-width colon. Use it only for a file that
+/// has failed to load, since valid prose may look the same.
+pub fn find_typo(text: &str, path: &Path) -> Option<ConfigError> {
+    // A line that ends in `|` or `>` starts a block of free text, which lasts while lines are indented deeper.
+    let mut block_indent = None;
+    for (line, number) in text.lines().zip(1..) {
         let content = line.trim_start_matches(' ');
         let indent = line.len() - content.len();
-        if content.trim().is_empty() || prose_deeper_than.is_some_and(|outer| indent > outer) {
-            return None;
+        if content.trim().is_empty() || block_indent.is_some_and(|outer| indent > outer) {
+            continue;
         }
-        prose_deeper_than = content.trim_end().trim_end_matches(['-', '+']).ends_with(['|', '>']).then_some(indent);
+        let starts_block = content.trim_end().trim_end_matches(['-', '+']).ends_with(['|', '>']);
+        block_indent = starts_block.then_some(indent);
+
         let after_key = content.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
-        let is_cramped = after_key.strip_prefix(':').is_some_and(|rest| rest.starts_with(|c| !" \t/".contains(c)));
-        let advice = if content.starts_with(FALSE_SPACES) {
+        let lacks_space = after_key.strip_prefix(':').is_some_and(|rest| rest.starts_with(|c| !" \t/".contains(c)));
+        let advice = if content.starts_with(LOOKALIKE_SPACES) {
             "it is indented with a full-width or no-break space. Use plain spaces"
-        } else if after_key.starts_with('：') || is_cramped {
+        } else if after_key.starts_with('：') || lacks_space {
             "write \"key: value\", with a plain colon and a plain space after it"
         } else {
-            return None;
+            continue;
         };
-        Some(ConfigError(format!("{file}:{number}: {advice}.")))
-    })
+        return Some(ConfigError(format!("{}:{number}: {advice}.", path.display())));
+    }
+    None
 }
 
 /// `file:line` of a dotted key, or only the file when the line cannot be found.
 pub fn place(path: &Path, key: &str) -> String {
-    let line = read_text(path).ok().flatten().and_then(|text| {
-        let node = text.parse::<yaml_edit::YamlFile>().ok()?.document()?.try_get_path(key).ok()?;
-        Some(text.get(..node.byte_range().start as usize)?.matches('\n').count() + 1)
-    });
-    line.map_or_else(|| path.display().to_string(), |line| format!("{}:{line}", path.display()))
+    match line_of(path, key) {
+        Some(line) => format!("{}:{line}", path.display()),
+        None => path.display().to_string(),
+    }
+}
+
+fn line_of(path: &Path, key: &str) -> Option<usize> {
+    let text = read_text(path).ok()??;
+    let file = text.parse::<yaml_edit::YamlFile>().ok()?;
+    let node = file.document()?.try_get_path(key).ok()?;
+    let before = text.get(..node.byte_range().start as usize)?;
+    Some(before.matches('\n').count() + 1)
 }
 
 /// Lays `patch` over `base`, mapping by mapping.
