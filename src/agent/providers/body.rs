@@ -1,17 +1,17 @@
-//! Writes request bodies. Each message is serialised once, so every request extends the last.
+//! Writes request bodies. Each message is serialised only once, and a request reuses the bytes of the one before.
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::Wire;
+use super::wire::Wire;
 use crate::config::{Model, merge};
 use crate::kernel::{Block, Epoch, Message, Request};
 use crate::system::text::estimate_tokens;
 
-/// Room for an answer that is always asked for, however full the window seems.
+/// The output limit never shrinks below this, however full the window seems.
 const MIN_OUTPUT_TOKENS: u64 = 1024;
-/// The answer that stands between two turns of the user, where roles must alternate.
+/// The answer that is put between two turns of the user, for servers that require the roles to alternate.
 const FILLER: &str = "OK.";
 
 #[derive(Default)]
@@ -28,7 +28,7 @@ pub struct Body {
 
 impl Body {
     pub fn write(&mut self, wire: &dyn Wire, model: &Model, name: &str, request: Request<'_>) -> Vec<u8> {
-        if !self.is_start_of(request) {
+        if !self.is_prefix_of(request) {
             *self = Self::start(wire, model, name, request);
         }
         let is_result = |message: &Arc<Message>| matches!(**message, Message::Tool(_));
@@ -39,14 +39,15 @@ impl Body {
         let mut body = Vec::with_capacity(self.bytes.len() + 200);
         let mut copied = 0;
         if let Some(marker) = wire.cache_marker(model) {
-            // The newest marker writes the cache; the one before finds what the last request wrote.
+            // The newest marker writes the cache, and the one before it reads what the last request wrote.
             for &offset in &self.marker_offsets[self.marker_offsets.len().saturating_sub(2)..] {
                 body.extend_from_slice(&self.bytes[copied..offset]);
                 body.extend_from_slice(marker.as_bytes());
                 copied = offset;
             }
         }
-        body.extend_from_slice(self.bytes[copied..].strip_suffix(b",").unwrap_or(&self.bytes[copied..]));
+        let rest = &self.bytes[copied..];
+        body.extend_from_slice(rest.strip_suffix(b",").unwrap_or(rest));
         body.push(b']');
         if let Some((field, limit)) = self.output_limit(wire, model) {
             body.extend(format!(",{}:{limit}", json!(field)).bytes());
@@ -55,15 +56,15 @@ impl Body {
         body
     }
 
-    /// Takes the provider's count of a request. Estimates alone would leave no room for an answer
+    /// Records the provider's token count for a request. Estimates alone would leave no room for an answer
     /// long before the window is full.
-    pub fn counted(&mut self, request: Request<'_>, input_tokens: u64) {
-        if input_tokens > 0 && self.written.len() == request.messages.len() && self.is_start_of(request) {
+    pub fn record_input_tokens(&mut self, request: Request<'_>, input_tokens: u64) {
+        if input_tokens > 0 && self.written.len() == request.messages.len() && self.is_prefix_of(request) {
             self.tokens = input_tokens;
         }
     }
 
-    fn is_start_of(&self, request: Request<'_>) -> bool {
+    fn is_prefix_of(&self, request: Request<'_>) -> bool {
         self.epoch.as_ref().is_some_and(|epoch| Arc::ptr_eq(epoch, request.epoch))
             && self.written.len() <= request.messages.len()
             && self.written.iter().zip(request.messages).all(|(old, new)| Arc::ptr_eq(old, new))
@@ -73,12 +74,15 @@ impl Body {
         let mut fields = json!({"model": name, "stream": model.stream});
         merge(&mut fields, &wire.fields(model, request));
         merge(&mut fields, &model.body_patch);
+
+        // The closing brace is removed, so that the conversation can follow as one more field.
         let mut bytes = fields.to_string().into_bytes();
         bytes.pop();
         bytes.extend(format!(",\"{}\":[", wire.items_field()).bytes());
+
         let mut body = Self { epoch: Some(request.epoch.clone()), bytes, ..Self::default() };
-        body.push(&wire.opening(request.epoch));
-        body.grow(estimate_tokens(&body.bytes));
+        body.write_items(&wire.leading_items(request.epoch));
+        body.add_tokens(estimate_tokens(&body.bytes));
         body
     }
 
@@ -87,26 +91,30 @@ impl Body {
             && matches!(*group[0], Message::User { .. })
             && self.written.last().is_some_and(|last| !matches!(**last, Message::Assistant { .. }))
         {
-            self.push(&wire.items(model, &[Arc::new(Message::Assistant { blocks: vec![Block::text(FILLER)] })]));
+            self.write_items(&wire.items(model, &[Arc::new(Message::Assistant { blocks: vec![Block::text(FILLER)] })]));
         }
+
         let start = self.bytes.len();
         let items = wire.items(model, group);
-        self.push(&items);
+        self.write_items(&items);
         if items.last().is_some_and(|item| item["role"] == "user") && self.bytes.ends_with(b"}]},") {
             self.marker_offsets.push(self.bytes.len() - b"}]},".len());
         }
-        self.grow(match &*group[0] {
+
+        let estimate = match &*group[0] {
             Message::User { .. } => group[0].tokens(),
             _ => estimate_tokens(&self.bytes[start..]),
-        });
+        };
+        self.add_tokens(estimate);
         self.written.extend_from_slice(group);
     }
 
-    fn grow(&mut self, estimate: u64) {
+    /// Adds an eighth to the estimate, so that it errs on the high side.
+    fn add_tokens(&mut self, estimate: u64) {
         self.tokens = self.tokens.saturating_add(estimate + estimate / 8);
     }
 
-    fn push(&mut self, items: &[Value]) {
+    fn write_items(&mut self, items: &[Value]) {
         for item in items {
             // Writing JSON values to memory cannot fail.
             let _ = serde_json::to_writer(&mut self.bytes, item);

@@ -10,7 +10,7 @@ use crate::system::process::now_ms;
 use crate::system::text::Redactor;
 
 const PREFIX: &str = "raw-llm-";
-const KEPT_FILES: usize = 200;
+const MAX_FILES: usize = 200;
 
 #[derive(Clone)]
 pub struct RawDump {
@@ -36,9 +36,12 @@ impl RawDump {
 
     fn prune(&self) -> std::io::Result<()> {
         let names = self.folder.read_dir()?.flatten().map(|entry| entry.file_name());
-        let mut ours: Vec<_> = names.filter(|name| name.to_string_lossy().starts_with(PREFIX)).collect();
-        ours.sort_unstable();
-        ours.iter().rev().skip(KEPT_FILES).try_for_each(|name| std::fs::remove_file(self.folder.join(name)))
+        let mut dumps: Vec<_> = names.filter(|name| name.to_string_lossy().starts_with(PREFIX)).collect();
+        dumps.sort_unstable();
+        for name in dumps.iter().rev().skip(MAX_FILES) {
+            std::fs::remove_file(self.folder.join(name))?;
+        }
+        Ok(())
     }
 }
 
@@ -61,7 +64,7 @@ impl Recorder {
 }
 
 impl Exchange {
-    pub fn responded(&mut self, response: &reqwest::Response) -> Recorder {
+    pub fn record_response(&mut self, response: &reqwest::Response) -> Recorder {
         let headers = response.headers().iter().filter(|(name, _)| *name != "set-cookie");
         let headers: Map<String, Value> =
             headers.map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())).collect();
@@ -76,12 +79,15 @@ impl Drop for Exchange {
             self.response["body"] =
                 String::from_utf8_lossy(&self.recorder.0.lock().unwrap_or_else(PoisonError::into_inner)).into();
         }
+
         let record =
             json!({"version": 1, "started_ms": self.started_ms, "request": self.request, "response": self.response});
         let path = self.dump.folder.join(format!("{PREFIX}{}-{:08x}.json", self.started_ms, fastrand::u32(..)));
-        // A debugging aid must not fail the run that it watches.
-        let _ =
-            crate::system::fs::replace_private(&path, self.dump.redactor.redact(format!("{record:#}\n")).as_bytes())
-                .and_then(|()| self.dump.prune());
+        let text = self.dump.redactor.redact(format!("{record:#}\n"));
+
+        // A dump is only a debugging aid, so a failure to save it must not fail the run.
+        if crate::system::fs::replace_private(&path, text.as_bytes()).is_ok() {
+            let _ = self.dump.prune();
+        }
     }
 }

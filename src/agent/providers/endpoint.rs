@@ -1,42 +1,34 @@
-//! HTTP to one model server: addresses, keys, timeouts, and a response as a series of frames.
+//! Sends HTTP requests to one model server. It knows the server's address, its key and its timeouts.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use bytes::Bytes;
-use futures_util::stream::{self, BoxStream};
-use futures_util::{FutureExt, StreamExt};
 use reqwest::{Client, Method, RequestBuilder, Response};
 use serde_json::Value;
-use sse_stream::SseByteStream;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 use url::Url;
 
-use super::dump::{Exchange, Recorder};
+use super::dump::Exchange;
 use super::failure::Failure;
-use super::{list, text};
+use super::frames::{Frames, timeout_error};
+use super::json::{list, text};
 use crate::config::{KeyHeader, Model, Protocol};
 use crate::kernel::{Fault, ProviderError};
 use crate::system::net::root_cause;
-use crate::system::text::{Redactor, headline};
+use crate::system::text::Redactor;
 
 const LISTING_TIMEOUT: Duration = Duration::from_secs(10);
 const WINDOW_TIMEOUT: Duration = Duration::from_secs(2);
-/// A server that holds back a call's arguments is silent for as long as the longest answer takes.
-const SILENCE_INSIDE_CALL: Duration = Duration::from_secs(1200);
-/// Those of llama.cpp, vLLM, LM Studio and Ollama.
+/// The fields in which llama.cpp, vLLM, LM Studio and Ollama report the size of the context window.
 const WINDOW_FIELDS: [&str; 4] = ["/meta/n_ctx", "/max_model_len", "/loaded_context_length", "/context_length"];
-/// Ten times the stream of the longest answer that any model gives.
-const MAX_RESPONSE_BYTES: usize = 256 << 20;
 const MAX_ERROR_BYTES: usize = 64 << 10;
 
 pub struct Endpoint {
     model: Model,
     redactor: Redactor,
     client: OnceCell<Client>,
-    /// An address that has answered before is having trouble; one that never has is wrong.
+    /// A failure to connect is retried only if the server has answered before. Otherwise the address is likely wrong.
     has_answered: AtomicBool,
 }
 
@@ -54,46 +46,52 @@ impl Endpoint {
     async fn listing(&self) -> Result<Result<Vec<String>, Failure>, ProviderError> {
         let mut request = self.request(Method::GET, "models").await?;
         if let (Some(path), Some(client)) = (&self.model.preset.quirks.models_path, self.client.get()) {
-            // Such a list belongs to the vendor's OpenAI-style API, and takes the key as that does.
+            // Such a list belongs to the vendor's OpenAI-style API, which takes the key as a bearer token.
             let mut url = self.model.preset.base_url.clone();
             url.set_path(path);
-            request = self.model.key.iter().fold(client.get(url), RequestBuilder::bearer_auth);
+            request = client.get(url);
+            if let Some(key) = &self.model.key {
+                request = request.bearer_auth(key);
+            }
             request = request.headers(self.model.headers.clone());
         }
+
         let mut response = self.send(request, LISTING_TIMEOUT).await?;
         let body = read_up_to(&mut response, 16 << 20, LISTING_TIMEOUT).await;
         if !response.status().is_success() {
             return Ok(Err(Failure::of_response(&response, &body)));
         }
+
         let listing: Value = serde_json::from_slice(&body).unwrap_or_default();
         let names = list(&listing["data"]).iter().map(|model| text(&model["id"]));
-        Ok(Ok(names
-            .filter(|name| !name.is_empty() && !name.to_lowercase().contains("embed"))
-            .map(str::to_owned)
-            .collect()))
+        let chat_models = names.filter(|name| !name.is_empty() && !name.to_lowercase().contains("embed"));
+        Ok(Ok(chat_models.map(str::to_owned).collect()))
     }
 
     /// The window that a local server has loaded the model with, if it says.
     pub async fn window(&self) -> Option<u64> {
-        let (preset, mut request) = (&self.model.preset, self.request(Method::GET, "models").await.ok()?.build().ok()?);
-        preset.quirks.window_path.iter().for_each(|path| request.url_mut().set_path(path));
+        let preset = &self.model.preset;
+        let mut request = self.request(Method::GET, "models").await.ok()?.build().ok()?;
+        if let Some(path) = &preset.quirks.window_path {
+            request.url_mut().set_path(path);
+        }
         let mut response = timeout(WINDOW_TIMEOUT, self.client.get()?.execute(request)).await.ok()?.ok()?;
         let listing: Value = serde_json::from_slice(&read_up_to(&mut response, 1 << 20, WINDOW_TIMEOUT).await).ok()?;
-        let sized = list(&listing["data"]).iter().chain(list(&listing["models"])).filter_map(|model| {
-            let window = WINDOW_FIELDS.iter().find_map(|field| model.pointer(field)?.as_u64())?;
-            Some((model["id"].as_str().or(model["name"].as_str())?, window))
-        });
-        let sized: Vec<(&str, u64)> =
-            sized.filter(|(name, window)| !name.contains("embed") && *window >= 256).collect();
-        let named =
-            sized.iter().find(|(name, _)| name.trim_end_matches(":latest") == preset.model.trim_end_matches(":latest"));
-        // A server of one model answers to any name.
-        named
-            .or(sized.first().filter(|_| preset.model == "auto" || preset.quirks.window_path.is_none()))
-            .map(|found| found.1)
+
+        let windows = listed_windows(&listing);
+        let wanted = preset.model.trim_end_matches(":latest");
+        if let Some((_, window)) = windows.iter().find(|(name, _)| name.trim_end_matches(":latest") == wanted) {
+            return Some(*window);
+        }
+
+        // A server that has only one model accepts any name for it.
+        if preset.model == "auto" || preset.quirks.window_path.is_none() {
+            return windows.first().map(|(_, window)| *window);
+        }
+        None
     }
 
-    /// Asks for the list of models, which costs no tokens. Not every endpoint has that list, so only silence or
+    /// Asks for the list of models, which costs no tokens. Not every endpoint has that list, so only no answer or
     /// a refused key is an error. The inner `Err` is the HTTP status.
     pub async fn probe(&self) -> Result<Result<Vec<String>, u16>, ProviderError> {
         match self.listing().await? {
@@ -110,21 +108,15 @@ impl Endpoint {
     ) -> Result<Frames, ProviderError> {
         let request = self.request(Method::POST, path).await?.header("content-type", "application/json").body(body);
         let mut response = self.send(request, self.model.read_timeout).await?;
-        let recorder = dump.map(|dump| dump.responded(&response));
+        let recorder = dump.map(|dump| dump.record_response(&response));
         if !response.status().is_success() {
             let body = read_up_to(&mut response, MAX_ERROR_BYTES, LISTING_TIMEOUT).await;
-            recorder.inspect(|recorder| recorder.record(&body));
+            if let Some(recorder) = &recorder {
+                recorder.record(&body);
+            }
             return Err(self.explain(&Failure::of_response(&response, &body)));
         }
-        let is_inside_call = Arc::<AtomicBool>::default();
-        let chunks = Chunks {
-            response,
-            silence: self.model.read_timeout,
-            is_inside_call: is_inside_call.clone(),
-            received: 0,
-            recorder,
-        };
-        Ok(Frames { source: Source::open(chunks).await?, is_inside_call })
+        Frames::open(response, self.model.read_timeout, recorder).await
     }
 
     pub(super) fn explain(&self, failure: &Failure) -> ProviderError {
@@ -136,7 +128,7 @@ impl Endpoint {
     async fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, ProviderError> {
         let client = self.client.get_or_try_init(|| async { self.build_client() }).await?;
         let preset = &self.model.preset;
-        let mut request = client.request(method, join(&preset.base_url, preset.protocol, path));
+        let mut request = client.request(method, join_url(&preset.base_url, preset.protocol, path));
         if preset.protocol == Protocol::Anthropic {
             request = request.header("anthropic-version", "2023-06-01");
         }
@@ -145,7 +137,7 @@ impl Endpoint {
             (Some(key), KeyHeader::XApiKey) => request.header("x-api-key", key),
             (None, _) => request,
         };
-        // These replace any of the same name.
+        // The preset's own headers replace any of the same name above.
         Ok(request.headers(self.model.headers.clone()))
     }
 
@@ -161,38 +153,58 @@ impl Endpoint {
         })
     }
 
-    async fn send(&self, request: RequestBuilder, patience: Duration) -> Result<Response, ProviderError> {
+    async fn send(&self, request: RequestBuilder, time_limit: Duration) -> Result<Response, ProviderError> {
         let preset = &self.model.preset;
         let started = std::time::Instant::now();
         tracing::debug!(preset = preset.id, "sending a request");
-        let error = match timeout(patience, request.send()).await.map_err(|_| silent(patience))? {
+        match timeout(time_limit, request.send()).await.map_err(|_| timeout_error(time_limit))? {
             Ok(response) => {
                 tracing::debug!(status = %response.status(), elapsed = ?started.elapsed(), "the response began");
                 self.has_answered.store(true, Ordering::Relaxed);
-                return Ok(response);
+                Ok(response)
             }
-            Err(error) => error,
-        };
-        let (address, cause) = (preset.address(), root_cause(&error));
+            Err(error) => Err(self.connection_error(&error)),
+        }
+    }
+
+    fn connection_error(&self, error: &reqwest::Error) -> ProviderError {
+        let preset = &self.model.preset;
+        let address = preset.address();
+        let cause = root_cause(error);
         if let Some(advice) = crate::system::net::certificate_advice(&cause) {
-            return Err(ProviderError::new(Fault::Unreachable, format!("cannot trust {address}: {cause}; {advice}.")));
+            return ProviderError::new(Fault::Unreachable, format!("cannot trust {address}: {cause}; {advice}."));
         }
         if !error.is_connect() || self.has_answered.load(Ordering::Relaxed) {
-            return Err(ProviderError::transient(format!("lost the connection to {address}: {cause}.")));
+            return ProviderError::transient(format!("lost the connection to {address}: {cause}."));
         }
-        let advice = match preset.is_loopback() {
-            true => "Start its server (`kongming local` starts one), or run `kongming init` to choose another model.",
-            false => "Check the network and HTTPS_PROXY, or run `kongming init` to choose another model.",
+
+        let advice = if preset.is_loopback() {
+            "Start its server (`kongming local` starts one), or run `kongming init` to choose another model."
+        } else {
+            "Check the network and HTTPS_PROXY, or run `kongming init` to choose another model."
         };
-        Err(ProviderError::new(
+        ProviderError::new(
             Fault::Unreachable,
             format!("no model is reachable at {address} (preset \"{}\"): {cause}. {advice}", preset.id),
-        ))
+        )
     }
 }
 
-/// The URL of `path`, however much of it the base already has.
-fn join(base: &Url, protocol: Protocol, path: &str) -> Url {
+/// Returns the name and the window of each chat model in a server's list.
+fn listed_windows(listing: &Value) -> Vec<(&str, u64)> {
+    let mut windows = Vec::new();
+    for model in list(&listing["data"]).iter().chain(list(&listing["models"])) {
+        let Some(window) = WINDOW_FIELDS.iter().find_map(|field| model.pointer(field)?.as_u64()) else { continue };
+        let Some(name) = model["id"].as_str().or(model["name"].as_str()) else { continue };
+        if !name.contains("embed") && window >= 256 {
+            windows.push((name, window));
+        }
+    }
+    windows
+}
+
+/// Builds the URL of `path`. People often give a base URL that already ends in `/v1` or in a protocol's path.
+fn join_url(base: &Url, protocol: Protocol, path: &str) -> Url {
     let root = base.path().trim_end_matches('/');
     let root = ["/chat/completions", "/messages", "/responses"]
         .iter()
@@ -204,11 +216,7 @@ fn join(base: &Url, protocol: Protocol, path: &str) -> Url {
     url
 }
 
-fn silent(time: Duration) -> ProviderError {
-    ProviderError::transient(format!("the model sent nothing for {} s (stream.read_timeout).", time.as_secs_f64()))
-}
-
-async fn read_up_to(response: &mut Response, limit: usize, patience: Duration) -> Vec<u8> {
+async fn read_up_to(response: &mut Response, limit: usize, time_limit: Duration) -> Vec<u8> {
     let mut body = Vec::new();
     let reading = async {
         while body.len() < limit
@@ -217,139 +225,6 @@ async fn read_up_to(response: &mut Response, limit: usize, patience: Duration) -
             body.extend_from_slice(&chunk);
         }
     };
-    let _ = timeout(patience, reading).await;
+    let _ = timeout(time_limit, reading).await;
     body
-}
-
-/// A response body, bounded in size and in silence.
-struct Chunks {
-    response: Response,
-    silence: Duration,
-    is_inside_call: Arc<AtomicBool>,
-    received: usize,
-    recorder: Option<Recorder>,
-}
-
-impl Chunks {
-    async fn next(&mut self) -> Result<Option<Bytes>, ProviderError> {
-        let least = if self.is_inside_call.load(Ordering::Relaxed) { SILENCE_INSIDE_CALL } else { Duration::ZERO };
-        let silence = self.silence.max(least);
-        let chunk = timeout(silence, self.response.chunk()).await.map_err(|_| silent(silence))?;
-        let chunk = chunk.map_err(|error| {
-            ProviderError::transient(format!(
-                "the connection broke in the middle of an answer: {}.",
-                root_cause(&error)
-            ))
-        })?;
-        let bytes = chunk.as_deref().unwrap_or_default();
-        self.recorder.as_ref().inspect(|recorder| recorder.record(bytes));
-        self.received += bytes.len();
-        if self.received > MAX_RESPONSE_BYTES {
-            return Err(ProviderError::new(
-                Fault::Fatal,
-                format!("the model's answer passed the limit of {} MiB.", MAX_RESPONSE_BYTES >> 20),
-            ));
-        }
-        Ok(chunk)
-    }
-}
-
-pub enum Frame {
-    Event(Value),
-    Whole(Value),
-    Done,
-}
-
-pub struct Frames {
-    source: Source,
-    is_inside_call: Arc<AtomicBool>,
-}
-
-enum Source {
-    Events(SseByteStream<BoxStream<'static, Result<Bytes, ProviderError>>>),
-    Whole(Option<Value>),
-}
-
-impl Source {
-    /// Goes by the first byte: servers stream when told not to, and label either kind as the other.
-    async fn open(mut chunks: Chunks) -> Result<Self, ProviderError> {
-        let mut head = Vec::new();
-        while head.is_empty()
-            && let Some(chunk) = chunks.next().await?
-        {
-            head.extend_from_slice(chunk.trim_ascii_start());
-        }
-        if !matches!(head.first(), Some(b'{' | b'[' | b'<')) {
-            let rest = stream::try_unfold(chunks, |mut chunks| async {
-                Ok(chunks.next().await?.map(|chunk| (chunk, chunks)))
-            });
-            // The blank line completes a last event that the server left open.
-            let bytes =
-                stream::iter([Ok(head.into())]).chain(rest).chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
-            return Ok(Self::Events(SseByteStream::new(bytes.boxed())));
-        }
-        while let Some(chunk) = chunks.next().await? {
-            head.extend_from_slice(&chunk);
-        }
-        serde_json::from_slice(&head).map(|body| Self::Whole(Some(body))).map_err(|error| match head[0] {
-            b'<' => ProviderError::new(
-                Fault::Fatal,
-                "the server sent a web page, not a model's answer. Check the preset's base URL; most end in /v1.",
-            ),
-            _ => ProviderError::transient(format!("the server sent broken JSON: {error}.")),
-        })
-    }
-}
-
-impl Frames {
-    #[cfg(fuzzing)]
-    pub(super) fn of_events(bytes: BoxStream<'static, Result<Bytes, ProviderError>>) -> Self {
-        Self { source: Source::Events(SseByteStream::new(bytes)), is_inside_call: Arc::default() }
-    }
-
-    /// Allows a longer silence while the model writes a call.
-    pub fn expect_silence(&self, is_inside_call: bool) {
-        self.is_inside_call.store(is_inside_call, Ordering::Relaxed);
-    }
-
-    pub async fn next(&mut self) -> Result<Option<Frame>, ProviderError> {
-        let events = match &mut self.source {
-            Source::Whole(body) => return Ok(body.take().map(Frame::Whole)),
-            Source::Events(events) => events,
-        };
-        while let Some(event) = events.next().await {
-            let event = event.map_err(|error| match error {
-                sse_stream::Error::Body(cause) => {
-                    cause.downcast().map_or_else(|cause| ProviderError::transient(cause.to_string()), |ours| *ours)
-                }
-                other => ProviderError::transient(format!("the server sent a broken stream: {other}.")),
-            })?;
-            let data = event.data.unwrap_or_default();
-            match data.trim() {
-                "[DONE]" => return Ok(Some(Frame::Done)),
-                json if json.starts_with(['{', '[']) => {
-                    let broken = |error| {
-                        ProviderError::transient(format!(
-                            "the server sent an event that is not JSON ({error}): {}",
-                            headline(json, 80)
-                        ))
-                    };
-                    return serde_json::from_str(json).map(|event| Some(Frame::Event(event))).map_err(broken);
-                }
-                // Gateways keep a connection alive with events of plain words.
-                _ => {}
-            }
-        }
-        Ok(None)
-    }
-
-    /// Reads to the end without waiting for it, so that the connection can serve the next request.
-    pub fn release(self) {
-        if let Source::Events(events) = self.source {
-            let mut rest = Box::pin(events.count());
-            if (&mut rest).now_or_never().is_none() {
-                tokio::spawn(timeout(Duration::from_secs(2), rest));
-            }
-        }
-    }
 }

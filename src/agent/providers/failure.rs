@@ -5,25 +5,26 @@ use std::time::{Duration, SystemTime};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{list, text};
+use super::json::{list, text};
 use crate::config::Preset;
 use crate::kernel::{Fault, ProviderError};
 use crate::system::text::{Decoder, Redactor, built_in, headline};
 
+/// The patterns for each kind of error, from `config/provider-errors.yaml`.
 #[derive(Default, Deserialize)]
-struct Meanings {
-    quota: Signs,
-    exhausted: Signs,
-    overflow: Signs,
-    stale: Signs,
-    filtered: Signs,
-    picture: Signs,
-    transient: Signs,
-    fatal: Signs,
+struct ErrorPatterns {
+    quota: Pattern,
+    exhausted: Pattern,
+    overflow: Pattern,
+    stale: Pattern,
+    filtered: Pattern,
+    picture: Pattern,
+    transient: Pattern,
+    fatal: Pattern,
 }
 
 #[derive(Default, Deserialize)]
-struct Signs {
+struct Pattern {
     codes: Vec<String>,
     phrases: Vec<String>,
 }
@@ -43,17 +44,23 @@ impl Failure {
     pub fn of_response(response: &reqwest::Response, body: &[u8]) -> Self {
         let header = |name: &str| response.headers().get(name)?.to_str().ok();
         let body = Decoder::default().decode(body);
-        let read = Self::of_body(&serde_json::from_str(&body).unwrap_or(Value::String(body)));
-        let until = |date: &str| httpdate::parse_http_date(date).ok()?.duration_since(SystemTime::now()).ok();
-        let in_ms = header("retry-after-ms").and_then(seconds).map(|time| time / 1000);
+        let from_body = Self::of_body(&serde_json::from_str(&body).unwrap_or(Value::String(body)));
+
+        let message = match header("location") {
+            Some(location) => format!("moved to {location}"),
+            None => from_body.message,
+        };
+        let retry_after = header("retry-after-ms")
+            .and_then(seconds)
+            .map(|time| time / 1000)
+            .or_else(|| header("retry-after").and_then(parse_retry_after))
+            .or(from_body.retry_after);
         Self {
             status: Some(response.status().as_u16()),
-            message: header("location").map_or(read.message, |location| format!("moved to {location}")),
-            retry_after: in_ms
-                .or_else(|| header("retry-after").and_then(|wait| seconds(wait).or_else(|| until(wait))))
-                .or(read.retry_after),
+            message,
+            retry_after,
             should_retry: header("x-should-retry").and_then(|word| word.parse().ok()),
-            ..read
+            ..from_body
         }
     }
 
@@ -70,13 +77,19 @@ impl Failure {
             || value["object"] == "error"
             || value["success"] == false
             || value["base_resp"]["status_code"].as_i64().is_some_and(|code| code != 0);
-        holder.or(is_bare_error.then_some(value)).map(Self::of_body)
+        match holder {
+            Some(holder) => Some(Self::of_body(holder)),
+            None if is_bare_error => Some(Self::of_body(value)),
+            None => None,
+        }
     }
 
     fn of_body(body: &Value) -> Self {
         let body = list(body).first().unwrap_or(body);
-        let (error, base) = (&body["error"], &body["base_resp"]);
-        // OpenRouter's own message says only that a provider failed; that one's words are in `raw`.
+        let error = &body["error"];
+        let base = &body["base_resp"];
+
+        // OpenRouter's own message says only that its upstream provider failed. That provider's message is in `raw`.
         let raw = &error["metadata"]["raw"];
         let upstream: Value = serde_json::from_str(text(raw)).unwrap_or_default();
         let messages = [
@@ -90,6 +103,11 @@ impl Failure {
             &body["detail"],
             body,
         ];
+        let message = match messages.iter().find_map(|message| message.as_str()) {
+            Some(message) => message.to_owned(),
+            None => body.to_string(),
+        };
+
         let codes = [
             &error["code"],
             &error["type"],
@@ -103,72 +121,85 @@ impl Failure {
             .filter(|code| !code.is_null())
             .map(|code| code.to_string().trim_matches('"').to_lowercase())
             .collect();
+        let status = codes.iter().filter_map(|code| code.parse().ok()).find(|code| (400..600).contains(code));
+
+        let retry_after = list(&error["details"])
+            .iter()
+            .find_map(|detail| seconds(detail["retryDelay"].as_str()?.trim_end_matches('s')));
         Self {
-            status: codes.iter().filter_map(|code| code.parse().ok()).find(|code| (400..600).contains(code)),
-            message: messages
-                .iter()
-                .find_map(|message| message.as_str())
-                .map_or_else(|| body.to_string(), str::to_owned),
-            retry_after: list(&error["details"])
-                .iter()
-                .find_map(|detail| seconds(detail["retryDelay"].as_str()?.trim_end_matches('s'))),
-            lower_case_body: body.to_string().to_lowercase(),
+            status,
+            message,
             codes,
+            lower_case_body: body.to_string().to_lowercase(),
+            retry_after,
             should_retry: None,
         }
     }
 
+    /// Classifies the error. The order of the arms matters, since one error can match several patterns.
     fn fault(&self, preset: &Preset) -> Fault {
-        let meanings: Meanings = built_in!("provider-errors");
+        let patterns: ErrorPatterns = built_in!("provider-errors");
         let has_code = |codes: &[String]| codes.iter().any(|code| self.codes.contains(code));
-        let shows = |signs: &Signs| {
-            has_code(&signs.codes) || signs.phrases.iter().any(|phrase| self.lower_case_body.contains(phrase))
+        let matches = |pattern: &Pattern| {
+            has_code(&pattern.codes) || pattern.phrases.iter().any(|phrase| self.lower_case_body.contains(phrase))
         };
         let transient = Fault::Transient { retry_after: self.retry_after };
+
         match self.status {
             Some(429) | None if has_code(&preset.quirks.transient_codes) => transient,
             Some(402) if self.retry_after.is_some() => transient,
             Some(402) => Fault::Exhausted,
-            // The status comes first: a rate limit may speak of too many tokens too.
-            status if status != Some(429) && shows(&meanings.overflow) => Fault::Overflow,
-            _ if shows(&meanings.exhausted) => Fault::Exhausted,
+            // A rate limit may also mention too many tokens, so a 429 is never taken for an overflow.
+            status if status != Some(429) && matches(&patterns.overflow) => Fault::Overflow,
+            _ if matches(&patterns.exhausted) => Fault::Exhausted,
             // A limit that ends within a minute is a rate limit, whatever it is called.
             Some(429)
-                if self.retry_after.is_some_and(|wait| wait.as_secs() < 60) && !has_code(&meanings.quota.codes) =>
+                if self.retry_after.is_some_and(|wait| wait.as_secs() < 60) && !has_code(&patterns.quota.codes) =>
             {
                 transient
             }
-            _ if shows(&meanings.quota) => Fault::Quota { resets_in: self.retry_after },
+            _ if matches(&patterns.quota) => Fault::Quota { resets_in: self.retry_after },
             Some(413) => Fault::Overflow,
-            Some(400) | None if shows(&meanings.stale) => Fault::Stale,
-            _ if shows(&meanings.filtered) => Fault::FilteredRequest,
-            // A relay may speak of its own keys when its upstream is down.
-            status if self.is_about_key() && (status == Some(401) || !shows(&meanings.transient)) => Fault::Fatal,
+            Some(400) | None if matches(&patterns.stale) => Fault::Stale,
+            _ if matches(&patterns.filtered) => Fault::FilteredRequest,
+            // A gateway may mention its own keys when its upstream is down.
+            status if self.is_about_key() && (status == Some(401) || !matches(&patterns.transient)) => Fault::Fatal,
             _ if self.should_retry == Some(false) => Fault::Fatal,
             _ if self.should_retry == Some(true) => transient,
             Some(408 | 409 | 429) => transient,
-            _ if shows(&meanings.picture) => Fault::Picture,
+            _ if matches(&patterns.picture) => Fault::Picture,
             Some(500..) => transient,
-            // A relay files its upstream's trouble under any status, so the words decide.
-            Some(400 | 404 | 422 | 424) | None if shows(&meanings.transient) => transient,
+            // A gateway reports an upstream failure under any status, so the message decides.
+            Some(400 | 404 | 422 | 424) | None if matches(&patterns.transient) => transient,
             Some(400 | 415 | 422) | None if self.message.to_lowercase().contains("image") => Fault::Picture,
-            None if !shows(&meanings.fatal) => transient,
+            None if !matches(&patterns.fatal) => transient,
             _ => Fault::Fatal,
         }
     }
 
     /// Gemini refuses a key with 400, and GLM and MiniMax may do so inside a 200.
     pub fn is_about_key(&self) -> bool {
-        let said = self.message.to_lowercase();
+        let message = self.message.to_lowercase();
         self.status == Some(401)
             || (matches!(self.status, Some(400) | None)
-                && ["api key", "api secret key", "authorization"].iter().any(|words| said.contains(words)))
+                && ["api key", "api secret key", "authorization"].iter().any(|words| message.contains(words)))
     }
 
     pub fn explain(&self, preset: &Preset, redactor: &Redactor) -> ProviderError {
         let fault = self.fault(preset);
+        let advice = self.advice(fault, preset);
+        let status = self.status.map_or("an error".to_owned(), |status| format!("HTTP {status}"));
+
+        // Secrets are redacted before the message is cut, or half of a key could remain.
+        let message = headline(&redactor.redact(self.message.clone()), 400);
+        let message = if message.is_empty() { "no message" } else { message.trim_end_matches(['.', '。']) };
+        ProviderError::new(fault, format!("{} answered with {status}: {message}. {advice}", preset.id).trim_end())
+    }
+
+    /// Says what the user can do about the error. It is empty if there is nothing to suggest.
+    fn advice(&self, fault: Fault, preset: &Preset) -> String {
         let mentions = |words: &str| self.lower_case_body.contains(words);
-        let advice = match (fault, self.status) {
+        match (fault, self.status) {
             (Fault::Quota { .. }, _) => "The plan's quota is used up.".to_owned(),
             (Fault::Exhausted, _) => {
                 "The account has no credit or quota left: top it up, or choose another preset.".to_owned()
@@ -184,16 +215,20 @@ impl Failure {
             }
             _ if mentions("roles must alternate") => "Set quirks.alternate_roles to true for this preset.".to_owned(),
             _ => String::new(),
-        };
-        let status = self.status.map_or("an error".to_owned(), |status| format!("HTTP {status}"));
-        // Redacted before it is cut, or half a key could stay.
-        let said = headline(&redactor.redact(self.message.clone()), 400);
-        let said = if said.is_empty() { "no message" } else { said.trim_end_matches(['.', '。']) };
-        ProviderError::new(fault, format!("{} answered with {status}: {said}. {advice}", preset.id).trim_end())
+        }
     }
+}
+
+/// The header holds either a number of seconds or a date.
+fn parse_retry_after(value: &str) -> Option<Duration> {
+    seconds(value).or_else(|| httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok())
 }
 
 fn seconds(number: &str) -> Option<Duration> {
     const YEAR: f64 = 365.0 * 86_400.0;
-    Duration::try_from_secs_f64(number.trim().parse::<f64>().ok().filter(|n| !n.is_nan())?.min(YEAR)).ok()
+    let seconds: f64 = number.trim().parse().ok()?;
+    if seconds.is_nan() {
+        return None;
+    }
+    Duration::try_from_secs_f64(seconds.min(YEAR)).ok()
 }

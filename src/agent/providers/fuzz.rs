@@ -7,8 +7,13 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use bytes::Bytes;
 use futures_util::{FutureExt, StreamExt};
 
-use super::endpoint::{Frame, Frames};
-use super::{Failure, HttpProvider, Wire, anthropic::Anthropic, chat::Chat, responses::Responses};
+use super::anthropic::Anthropic;
+use super::chat::Chat;
+use super::failure::Failure;
+use super::frames::{Frame, Frames};
+use super::provider::HttpProvider;
+use super::responses::Responses;
+use super::wire::Wire;
 use crate::config::{Config, Protocol};
 use crate::kernel::{Delta, Provider, Request, SessionId};
 
@@ -22,14 +27,16 @@ pub fn stream(bytes: &[u8]) {
 fn read(wire: &dyn Wire, bytes: &[u8], size: usize) -> Option<String> {
     let packets: Vec<_> = bytes.chunks(size).map(|packet| Ok(Bytes::copy_from_slice(packet))).collect();
     let mut frames = Frames::of_events(futures_util::stream::iter(packets).boxed());
-    let (mut reader, mut shown) = (wire.reader(), String::new());
+    let mut reader = wire.reader();
+    let mut shown = String::new();
     let mut on_delta = |delta: Delta<'_>| shown.push_str(&format!("{delta:?}"));
+
     while let Ok(Some(Frame::Event(event))) = frames.next().now_or_never().unwrap() {
-        if Failure::inside(&event).is_some() || reader.event(&event, &mut on_delta) {
+        if Failure::inside(&event).is_some() || reader.read_event(&event, &mut on_delta) {
             break;
         }
     }
-    reader.done();
+    reader.mark_done();
     let answer = reader.finish(&mut on_delta).ok()?;
     Some(format!("{:?} {shown}", answer.blocks))
 }
@@ -38,7 +45,7 @@ static RESPONSE: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 static RUNTIME: LazyLock<tokio::runtime::Runtime> =
     LazyLock::new(|| tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap());
 
-/// The whole provider, against a server of our own. The input is a protocol, a status, a header and a body.
+/// Runs the whole provider against a server of our own. The input is a protocol, a status, a header and a body.
 pub fn response(bytes: &[u8], config: &Config) {
     static PROVIDERS: OnceLock<[HttpProvider; 3]> = OnceLock::new();
     let [protocol, status, rest @ ..] = bytes else { return };
@@ -48,6 +55,7 @@ pub fn response(bytes: &[u8], config: &Config) {
     let header = if header.starts_with("retry") { header } else { format!("x-should-retry: {header}") };
     let head = format!("HTTP/1.1 {status} X\r\ncontent-length: {}\r\n{header}\r\n\r\n", body.len());
     *RESPONSE.lock().unwrap() = [head.as_bytes(), body].concat();
+
     let provider = &PROVIDERS.get_or_init(|| serve(config))[usize::from(*protocol) % 3];
     let request = Request { session_id: &SessionId::random(), epoch: &Arc::default(), messages: &[] };
     match RUNTIME.block_on(provider.answer(request, &mut |_| {})) {
@@ -60,9 +68,12 @@ fn serve(config: &Config) -> [HttpProvider; 3] {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());
     let answer = |mut socket: BufReader<std::net::TcpStream>| {
-        let (mut line, mut length) = (String::new(), 0);
+        let mut line = String::new();
+        let mut length = 0;
         while socket.read_line(&mut line).ok()? > 0 {
-            length = line.strip_prefix("content-length: ").map_or(length, |length| length.trim().parse().unwrap());
+            if let Some(value) = line.strip_prefix("content-length: ") {
+                length = value.trim().parse().unwrap();
+            }
             if std::mem::take(&mut line) == "\r\n" {
                 socket.read_exact(&mut vec![0; length]).ok()?;
                 let response = RESPONSE.lock().unwrap().clone();
@@ -72,15 +83,17 @@ fn serve(config: &Config) -> [HttpProvider; 3] {
         Some(())
     };
     std::thread::spawn(move || {
-        listener
-            .incoming()
-            .flatten()
-            .for_each(|socket| drop(std::thread::spawn(move || answer(BufReader::new(socket)))))
+        for socket in listener.incoming().flatten() {
+            std::thread::spawn(move || answer(BufReader::new(socket)));
+        }
     });
+
     [Protocol::Chat, Protocol::Anthropic, Protocol::Responses].map(|protocol| {
         let mut model = config.model().unwrap();
-        (model.preset.base_url, model.preset.protocol) = (address.parse().unwrap(), protocol);
-        (model.preset.model, model.key) = ("any".to_owned(), None);
+        model.preset.base_url = address.parse().unwrap();
+        model.preset.protocol = protocol;
+        model.preset.model = "any".to_owned();
+        model.key = None;
         HttpProvider::new(model, config.redactor(), None)
     })
 }

@@ -1,4 +1,5 @@
-//! A team member's side of a lent model: the conversation goes to the server over a Unix socket, in our own form.
+//! Lets a team member use a model that the team's server shares. The conversation goes to that server over a Unix
+//! socket, in kongming's own format.
 
 use std::sync::Arc;
 
@@ -6,7 +7,7 @@ use reqwest::Response;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::OnDelta;
+use super::wire::OnDelta;
 use crate::config::{Effort, Model, Relay};
 use crate::kernel::{Answer, Delta, Epoch, Fault, Message, ProviderError, Request, SessionId};
 use crate::system::net::root_cause;
@@ -23,7 +24,7 @@ pub enum Call {
     Service { path: String, body: Value },
 }
 
-/// One line of the server's answer. Any but the first three is the last.
+/// One line of the server's answer. `Answer`, `Served` and `Failed` each end it.
 #[derive(Serialize, Deserialize)]
 pub enum RelayMessage {
     Text(String),
@@ -40,11 +41,15 @@ pub(super) async fn answer(
     Request { session_id, epoch, messages }: Request<'_>,
     on_delta: OnDelta<'_>,
 ) -> Result<Answer, ProviderError> {
-    let (session_id, epoch, messages) = (session_id.clone(), epoch.clone(), messages.to_vec());
-    let call = Call::Chat { effort: model.effort, session_id, epoch, messages };
-    let mut lines = Lines::ask(relay, RelayRequest { preset_id: model.preset.id.clone(), call }).await?;
+    let call = Call::Chat {
+        effort: model.effort,
+        session_id: session_id.clone(),
+        epoch: epoch.clone(),
+        messages: messages.to_vec(),
+    };
+    let mut response = RelayResponse::request(relay, RelayRequest { preset_id: model.preset.id.clone(), call }).await?;
     loop {
-        match lines.next().await? {
+        match response.next().await? {
             RelayMessage::Text(text) => on_delta(Delta::Text(&text)),
             RelayMessage::Reasoning(text) => on_delta(Delta::Reasoning(&text)),
             RelayMessage::Answer(answer) => return Ok(answer),
@@ -53,27 +58,34 @@ pub(super) async fn answer(
     }
 }
 
-pub(super) async fn serve(relay: &Relay, preset_id: &str, path: &str, body: Value) -> Result<Value, ProviderError> {
-    let asked = RelayRequest { preset_id: preset_id.to_owned(), call: Call::Service { path: path.to_owned(), body } };
-    match Lines::ask(relay, asked).await?.next().await? {
+pub(super) async fn call_service(
+    relay: &Relay,
+    preset_id: &str,
+    path: &str,
+    body: Value,
+) -> Result<Value, ProviderError> {
+    let relay_request =
+        RelayRequest { preset_id: preset_id.to_owned(), call: Call::Service { path: path.to_owned(), body } };
+    match RelayResponse::request(relay, relay_request).await?.next().await? {
         RelayMessage::Served(answer) => Ok(answer),
-        _ => Err(lost("it answered another question")),
+        _ => Err(connection_lost("it answered another question")),
     }
 }
 
-struct Lines {
+/// The server's answer, which has one JSON message on each line.
+struct RelayResponse {
     response: Response,
     unread: Vec<u8>,
 }
 
-impl Lines {
-    async fn ask(relay: &Relay, asked: RelayRequest) -> Result<Self, ProviderError> {
-        let body = serde_json::to_vec(&asked).map_err(lost)?;
+impl RelayResponse {
+    async fn request(relay: &Relay, relay_request: RelayRequest) -> Result<Self, ProviderError> {
+        let body = serde_json::to_vec(&relay_request).map_err(connection_lost)?;
         let send = async {
             let request = crate::system::net::over_socket(relay.socket())?.post("http://relay/");
             request.header("content-type", "application/json").body(body).send().await
         };
-        let response = send.await.map_err(|error| lost(root_cause(&error)))?;
+        let response = send.await.map_err(|error| connection_lost(root_cause(&error)))?;
         if !response.status().is_success() {
             let why = format!("the team's server refused the request: HTTP {}. Try /compact.", response.status());
             return Err(ProviderError::new(Fault::Fatal, why));
@@ -84,15 +96,18 @@ impl Lines {
     async fn next(&mut self) -> Result<RelayMessage, ProviderError> {
         loop {
             if let Some(end) = memchr::memchr(b'\n', &self.unread) {
-                let said = serde_json::from_slice(self.unread.drain(..=end).as_slice()).map_err(lost)?;
-                return if let RelayMessage::Failed(error) = said { Err(error) } else { Ok(said) };
+                let message = serde_json::from_slice(self.unread.drain(..=end).as_slice()).map_err(connection_lost)?;
+                return match message {
+                    RelayMessage::Failed(error) => Err(error),
+                    message => Ok(message),
+                };
             }
-            let chunk = self.response.chunk().await.map_err(|error| lost(root_cause(&error)))?;
-            self.unread.extend(chunk.ok_or_else(|| lost("it hung up"))?);
+            let chunk = self.response.chunk().await.map_err(|error| connection_lost(root_cause(&error)))?;
+            self.unread.extend(chunk.ok_or_else(|| connection_lost("it hung up"))?);
         }
     }
 }
 
-fn lost(cause: impl std::fmt::Display) -> ProviderError {
+fn connection_lost(cause: impl std::fmt::Display) -> ProviderError {
     ProviderError::transient(format!("lost the team's server: {cause}."))
 }

@@ -1,5 +1,6 @@
 //! Rewrites a tool's JSON Schema into one that every provider takes, and that allows at least the same calls. One bad
-//! schema fails the whole request. A single form for all keeps a fallback from meeting a new refusal.
+//! schema fails the whole request. All providers get the same form, so a fallback model cannot refuse what the
+//! first model took.
 
 use serde_json::{Map, Value, json};
 
@@ -28,6 +29,7 @@ fn adapt(schema: &mut Value) {
         *schema = schema.as_str().map_or_else(|| json!({}), |kind| json!({"type": kind}));
     }
     let Value::Object(fields) = schema else { return };
+
     fields.retain(|key, value| !value.is_null() || key == "default" || key == "const");
     fields.retain(|key, value| key != "required" || value.is_array());
     fields.retain(|key, value| key != "type" || value != "any");
@@ -35,8 +37,10 @@ fn adapt(schema: &mut Value) {
         // PHP writes an empty object as an empty list.
         *properties = json!({});
     }
-    mend_type(fields);
+
+    fix_type(fields);
     describe_refused_pattern(fields);
+
     let kind = fields.get("type").cloned().unwrap_or_default();
     if kind == "array" || kind.as_array().is_some_and(|kinds| kinds.contains(&json!("array"))) {
         let items = fields.entry("items").or_insert_with(|| json!({}));
@@ -44,12 +48,22 @@ fn adapt(schema: &mut Value) {
             *items = json!({"anyOf": items.take()});
         }
     }
+    adapt_nested(fields);
+}
+
+fn adapt_nested(fields: &mut Map<String, Value>) {
     for (key, value) in fields {
         match (key.as_str(), value) {
             ("properties" | "patternProperties" | "$defs" | "definitions", Value::Object(named)) => {
-                named.values_mut().for_each(adapt)
+                for nested in named.values_mut() {
+                    adapt(nested);
+                }
             }
-            ("anyOf" | "oneOf" | "allOf" | "prefixItems", Value::Array(listed)) => listed.iter_mut().for_each(adapt),
+            ("anyOf" | "oneOf" | "allOf" | "prefixItems", Value::Array(listed)) => {
+                for nested in listed {
+                    adapt(nested);
+                }
+            }
             ("items", items) => adapt(items),
             ("additionalProperties", other) if other.as_object().is_some_and(|it| !it.is_empty()) => adapt(other),
             _ => {}
@@ -57,39 +71,55 @@ fn adapt(schema: &mut Value) {
     }
 }
 
-/// Kimi wants a type in every schema, and none beside a choice.
-fn mend_type(fields: &mut Map<String, Value>) {
+/// Kimi requires a `type` in every schema, but refuses one beside a choice such as `anyOf`.
+fn fix_type(fields: &mut Map<String, Value>) {
     fields.retain(|key, value| !CHOICES.contains(&key.as_str()) || value.as_array().is_some_and(|it| !it.is_empty()));
     let has = |key: &str| fields.contains_key(key);
     if has("properties") && has("type") {
         merge_choices(fields);
     } else if let Some(choice) = CHOICES.into_iter().find(|choice| has(choice)) {
-        let Some(kind) = fields.shift_remove("type") else { return };
-        let items = fields.shift_remove("items");
-        for branch in fields[choice].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
-            if !branch.contains_key("$ref") {
-                branch.entry("type").or_insert_with(|| kind.clone());
-                items.iter().for_each(|items| _ = branch.entry("items").or_insert_with(|| items.clone()));
-            }
-        }
+        move_type_into_branches(fields, choice);
     } else if !has("type") && !has("$ref") {
-        let example = fields.get("const").or_else(|| fields.get("enum")?.get(0));
-        let kind = match example {
-            Some(Value::String(_)) => "string",
-            Some(Value::Number(_)) => "number",
-            Some(Value::Bool(_)) => "boolean",
-            _ if has("properties") || has("additionalProperties") || has("patternProperties") => "object",
-            _ if has("items") => "array",
-            _ => {
-                let plain = ["string", "number", "boolean", "object"].map(|kind| json!({"type": kind}));
-                let list = json!({"type": "array", "items": {"anyOf": plain}});
-                return drop(fields.insert("anyOf".to_owned(), plain.into_iter().chain([list]).collect()));
-            }
-        };
-        fields.insert("type".to_owned(), kind.into());
+        add_missing_type(fields);
     }
 }
 
+fn move_type_into_branches(fields: &mut Map<String, Value>, choice: &str) {
+    let Some(kind) = fields.shift_remove("type") else { return };
+    let items = fields.shift_remove("items");
+    let Some(branches) = fields[choice].as_array_mut() else { return };
+    for branch in branches.iter_mut().filter_map(Value::as_object_mut) {
+        if branch.contains_key("$ref") {
+            continue;
+        }
+        branch.entry("type").or_insert_with(|| kind.clone());
+        if let Some(items) = &items {
+            branch.entry("items").or_insert_with(|| items.clone());
+        }
+    }
+}
+
+/// Infers the type from the other fields. If they give no hint, the schema becomes a choice of the common types.
+fn add_missing_type(fields: &mut Map<String, Value>) {
+    let has = |key: &str| fields.contains_key(key);
+    let example = fields.get("const").or_else(|| fields.get("enum")?.get(0));
+    let kind = match example {
+        Some(Value::String(_)) => "string",
+        Some(Value::Number(_)) => "number",
+        Some(Value::Bool(_)) => "boolean",
+        _ if has("properties") || has("additionalProperties") || has("patternProperties") => "object",
+        _ if has("items") => "array",
+        _ => {
+            let plain = ["string", "number", "boolean", "object"].map(|kind| json!({"type": kind}));
+            let list = json!({"type": "array", "items": {"anyOf": plain}});
+            fields.insert("anyOf".to_owned(), plain.into_iter().chain([list]).collect());
+            return;
+        }
+    };
+    fields.insert("type".to_owned(), kind.into());
+}
+
+/// Moves a pattern that a provider would refuse into the description, where the model still sees it.
 fn describe_refused_pattern(fields: &mut Map<String, Value>) {
     let is_refused = |pattern: &&str| REFUSED_IN_PATTERNS.iter().any(|piece| pattern.contains(piece));
     if let Some(pattern) = fields.get("pattern").and_then(Value::as_str).filter(is_refused) {

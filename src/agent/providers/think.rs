@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::OnDelta;
+use super::wire::OnDelta;
 use crate::kernel::{Block, Delta};
 
 const TAGS: [&str; 2] = ["think", "thought"];
@@ -20,34 +20,36 @@ enum State {
 }
 
 #[derive(Default)]
-pub struct Splitter {
+pub struct ThinkSplitter {
     state: State,
     /// Text that may be the beginning of a tag.
     held: String,
-    /// How much of it is white space at the start, which a stuck model may send for minutes.
-    blank: usize,
+    /// The length of the white space at the start of `held`. A stuck model may send it for minutes, so it is read once.
+    blank_bytes: usize,
     tag: Option<&'static str>,
     reasoning: String,
     answer: String,
 }
 
-impl Splitter {
+impl ThinkSplitter {
     pub fn push(&mut self, piece: &str, on_delta: OnDelta<'_>) {
         self.held.push_str(piece);
         while !self.held.is_empty() && self.advance(on_delta) {}
     }
 
-    /// Uses as much held text as is certain, and says whether the state changed.
+    /// Passes on the held text that cannot be part of a tag. Returns false if it needs more text to go on.
     fn advance(&mut self, on_delta: OnDelta<'_>) -> bool {
         match self.state {
             State::Start => {
-                let seen = self.held[self.blank..].trim_start();
-                self.blank = self.held.len() - seen.len();
+                let trimmed = self.held[self.blank_bytes..].trim_start();
+                self.blank_bytes = self.held.len() - trimmed.len();
                 if let Some((tag, rest)) =
-                    TAGS.iter().find_map(|tag| Some((*tag, seen.strip_prefix(&format!("<{tag}>"))?)))
+                    TAGS.iter().find_map(|tag| Some((*tag, trimmed.strip_prefix(&format!("<{tag}>"))?)))
                 {
-                    (self.held, self.tag, self.state) = (rest.to_owned(), Some(tag), State::Inside(tag));
-                } else if TAGS.iter().any(|tag| format!("<{tag}>").starts_with(seen)) {
+                    self.held = rest.to_owned();
+                    self.tag = Some(tag);
+                    self.state = State::Inside(tag);
+                } else if TAGS.iter().any(|tag| format!("<{tag}>").starts_with(trimmed)) {
                     return false;
                 } else {
                     self.state = State::Answer;
@@ -56,9 +58,9 @@ impl Splitter {
             State::Inside(tag) => {
                 let close = format!("</{tag}>");
                 let found = self.held.find(&close);
-                let undecided =
+                let partial_tag_bytes =
                     (1..close.len()).rev().find(|&length| self.held.ends_with(&close[..length])).unwrap_or(0);
-                self.release_reasoning(found.unwrap_or(self.held.len() - undecided), on_delta);
+                self.release_reasoning(found.unwrap_or(self.held.len() - partial_tag_bytes), on_delta);
                 if found.is_none() {
                     return false;
                 }
@@ -87,7 +89,7 @@ impl Splitter {
         }
     }
 
-    /// The reasoning, sealed with its tag so that it can go back as it came, and the answer.
+    /// Returns the reasoning and the answer. The reasoning keeps its tag, so that it can be sent back in the same form.
     pub fn finish(mut self, on_delta: OnDelta<'_>) -> (Option<Block>, String) {
         if matches!(self.state, State::Inside(_)) {
             self.release_reasoning(self.held.len(), on_delta);
@@ -106,8 +108,11 @@ impl Splitter {
     fn split_at_lone_close(&mut self, on_delta: OnDelta<'_>) {
         let Some((before, after)) = self.answer.split_once(LONE_CLOSE) else { return };
         let ends_a_line = before.is_empty() || before.ends_with('\n') || after.starts_with("\n\n");
-        if ends_a_line && !before.contains("<think>") && before.matches("```").count().is_multiple_of(2) {
-            (self.reasoning, self.answer, self.tag) = (before.to_owned(), after.trim_start().to_owned(), Some("think"));
+        let is_outside_code_block = before.matches("```").count().is_multiple_of(2);
+        if ends_a_line && !before.contains("<think>") && is_outside_code_block {
+            self.reasoning = before.to_owned();
+            self.answer = after.trim_start().to_owned();
+            self.tag = Some("think");
             on_delta(Delta::Reset);
             on_delta(Delta::Reasoning(&self.reasoning));
             on_delta(Delta::Text(&self.answer));
@@ -127,7 +132,7 @@ mod tests {
             Delta::Reset => shown.clear(),
             Delta::Reasoning(_) => {}
         };
-        let mut splitter = Splitter::default();
+        let mut splitter = ThinkSplitter::default();
         for piece in text.chars().collect::<Vec<_>>().chunks(size) {
             splitter.push(&piece.iter().collect::<String>(), &mut on_delta);
         }

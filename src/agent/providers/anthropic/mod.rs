@@ -1,4 +1,4 @@
-//! Anthropic Messages: the request.
+//! Writes requests for Anthropic's Messages protocol.
 
 mod reader;
 
@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Reader, Sent, Wire, filled, schema};
+use super::content::{UserContent, non_blank};
+use super::schema;
+use super::wire::{Reader, Wire};
 use crate::config::Model;
-use crate::kernel::{Block, Message, Part, Request};
+use crate::kernel::{Block, Message, Part, Request, ToolSpec};
 
 const DEFAULT_MAX_TOKENS: u64 = 16_384;
 
@@ -25,15 +27,7 @@ impl Wire for Anthropic {
             fields["system"][0]["cache_control"] = json!({"type": "ephemeral"});
         }
         if !request.epoch.tools.is_empty() {
-            let tools = request.epoch.tools.iter().map(|spec| {
-                let mut tool = json!({"name": spec.name, "description": spec.description, "input_schema": schema::parameters(spec)});
-                // Only these two have arguments that take minutes to write.
-                if model.stream && model.preset.quirks.eager_tool_input && ["write_file", "edit_file"].contains(&&*spec.name) {
-                    tool["eager_input_streaming"] = true.into();
-                }
-                tool
-            });
-            fields["tools"] = tools.collect();
+            fields["tools"] = request.epoch.tools.iter().map(|spec| tool_definition(model, spec)).collect();
         }
         fields
     }
@@ -43,12 +37,18 @@ impl Wire for Anthropic {
     }
 
     fn items(&self, model: &Model, group: &[Arc<Message>]) -> Vec<Value> {
-        let (mut role, mut content) = ("user", Vec::new());
+        let mut role = "user";
+        let mut content = Vec::new();
         for message in group {
             match &**message {
                 Message::User { parts, .. } => content.extend(parts.iter().map(|part| user_block(model, part))),
                 Message::Tool(result) => {
-                    content.push(json!({"type": "tool_result", "tool_use_id": result.call_id, "content": filled(&result.text), "is_error": result.is_error}));
+                    content.push(json!({
+                        "type": "tool_result",
+                        "tool_use_id": result.call_id,
+                        "content": non_blank(&result.text),
+                        "is_error": result.is_error,
+                    }));
                 }
                 Message::Assistant { blocks } => {
                     role = "assistant";
@@ -73,10 +73,21 @@ impl Wire for Anthropic {
     }
 }
 
+fn tool_definition(model: &Model, spec: &ToolSpec) -> Value {
+    let mut tool =
+        json!({"name": spec.name, "description": spec.description, "input_schema": schema::parameters(spec)});
+    // Only these two tools have arguments that take minutes to write.
+    let has_long_arguments = matches!(&*spec.name, "write_file" | "edit_file");
+    if model.stream && model.preset.quirks.eager_tool_input && has_long_arguments {
+        tool["eager_input_streaming"] = true.into();
+    }
+    tool
+}
+
 fn user_block(model: &Model, part: &Part) -> Value {
-    match Sent::of(part, model) {
-        Sent::Text(text) => json!({"type": "text", "text": text}),
-        Sent::Image { media_type, data } => {
+    match UserContent::of(part, model) {
+        UserContent::Text(text) => json!({"type": "text", "text": text}),
+        UserContent::Image { media_type, data } => {
             json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}})
         }
     }
@@ -85,7 +96,8 @@ fn user_block(model: &Model, part: &Part) -> Value {
 fn assistant_block(block: &Block) -> Option<Value> {
     match block {
         // The API refuses a text block of white space.
-        Block::Text { text, .. } => (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text})),
+        Block::Text { text, .. } if text.trim().is_empty() => None,
+        Block::Text { text, .. } => Some(json!({"type": "text", "text": text})),
         Block::Reasoning { sealed, .. } if sealed["data"].is_string() => {
             Some(json!({"type": "redacted_thinking", "data": sealed["data"]}))
         }

@@ -1,24 +1,24 @@
-//! Anthropic Messages: the answer.
+//! Reads an answer in Anthropic's Messages protocol.
 
 use serde_json::{Value, json};
 
-use crate::agent::providers::think::Splitter;
-use crate::agent::providers::{
-    OnDelta, Reader, arguments_text, drop_last_reasoning, ended_early, list, text, update, window_exceeded,
-};
+use crate::agent::providers::ending::{drop_trailing_reasoning, ended_early, window_exceeded};
+use crate::agent::providers::json::{arguments_text, list, text, update_count};
+use crate::agent::providers::think::ThinkSplitter;
+use crate::agent::providers::wire::{OnDelta, Reader};
 use crate::kernel::{Answer, Block, Delta, ProviderError, Stop, ToolCall, Usage};
 
 #[derive(Default)]
 pub struct MessageReader {
     /// Each block with its index. Some servers interleave the deltas of several.
-    blocks: Vec<(Option<u64>, Open)>,
+    blocks: Vec<(Option<u64>, PartialBlock)>,
     stop_reason: Option<String>,
     /// Here `input_tokens` leaves out the cached part, until `finish`.
     usage: Usage,
 }
 
-enum Open {
-    Text(Splitter),
+enum PartialBlock {
+    Text(ThinkSplitter),
     Thinking { text: String, signature: String },
     Redacted(Value),
     Call { call: ToolCall, whole_input: String },
@@ -26,15 +26,16 @@ enum Open {
 }
 
 impl Reader for MessageReader {
-    fn event(&mut self, event: &Value, on_delta: OnDelta<'_>) -> bool {
+    fn read_event(&mut self, event: &Value, on_delta: OnDelta<'_>) -> bool {
         match text(&event["type"]) {
-            "message_start" => self.count(&event["message"]["usage"]),
-            "content_block_start" => self.start(event["index"].as_u64(), &event["content_block"], on_delta),
-            "content_block_delta" => self.extend(event["index"].as_u64(), &event["delta"], on_delta),
+            "message_start" => self.read_usage(&event["message"]["usage"]),
+            "content_block_start" => self.start_block(event["index"].as_u64(), &event["content_block"], on_delta),
+            "content_block_delta" => self.extend_block(event["index"].as_u64(), &event["delta"], on_delta),
             "message_delta" => {
-                self.count(&event["usage"]);
-                self.stop_reason =
-                    event["delta"]["stop_reason"].as_str().map(str::to_owned).or(self.stop_reason.take());
+                self.read_usage(&event["usage"]);
+                if let Some(reason) = event["delta"]["stop_reason"].as_str() {
+                    self.stop_reason = Some(reason.to_owned());
+                }
             }
             "message_stop" => {
                 self.stop_reason.get_or_insert_default();
@@ -45,10 +46,10 @@ impl Reader for MessageReader {
         false
     }
 
-    fn whole(&mut self, body: &Value, on_delta: OnDelta<'_>) {
-        self.count(&body["usage"]);
+    fn read_whole(&mut self, body: &Value, on_delta: OnDelta<'_>) {
+        self.read_usage(&body["usage"]);
         for (index, block) in (0..).zip(list(&body["content"])) {
-            self.start(Some(index), block, on_delta);
+            self.start_block(Some(index), block, on_delta);
         }
         self.stop_reason = body.get("content").map(|_| text(&body["stop_reason"]).to_owned());
     }
@@ -58,7 +59,7 @@ impl Reader for MessageReader {
     }
 
     fn is_inside_call(&self) -> bool {
-        matches!(self.blocks.last(), Some((_, Open::Call { .. })))
+        matches!(self.blocks.last(), Some((_, PartialBlock::Call { .. })))
     }
 
     fn has_ended(&self) -> bool {
@@ -73,27 +74,30 @@ impl Reader for MessageReader {
             "model_context_window_exceeded" => return Err(window_exceeded()),
             _ => Stop::Done,
         };
+
         let mut blocks = Vec::new();
-        for (_, open) in self.blocks {
-            match open {
-                Open::Text(splitter) => {
-                    let (tagged, said) = splitter.finish(on_delta);
-                    blocks.extend(tagged.into_iter().chain([Block::text(said)]));
+        for (_, partial) in self.blocks {
+            match partial {
+                PartialBlock::Text(splitter) => {
+                    let (tagged_reasoning, answer_text) = splitter.finish(on_delta);
+                    blocks.extend(tagged_reasoning);
+                    blocks.push(Block::text(answer_text));
                 }
-                Open::Thinking { text, signature } => {
+                PartialBlock::Thinking { text, signature } => {
                     blocks.push(Block::Reasoning { text, sealed: json!({"signature": signature}) })
                 }
-                Open::Redacted(data) => {
+                PartialBlock::Redacted(data) => {
                     blocks.push(Block::Reasoning { text: String::new(), sealed: json!({"data": data}) })
                 }
-                Open::Call { call, whole_input } if call.arguments.is_empty() => {
+                PartialBlock::Call { call, whole_input } if call.arguments.is_empty() => {
                     blocks.push(Block::Call(ToolCall { arguments: whole_input, ..call }))
                 }
-                Open::Call { call, .. } => blocks.push(Block::Call(call)),
-                Open::Other => {}
+                PartialBlock::Call { call, .. } => blocks.push(Block::Call(call)),
+                PartialBlock::Other => {}
             }
         }
-        drop_last_reasoning(&mut blocks);
+        drop_trailing_reasoning(&mut blocks);
+
         let input_tokens = self
             .usage
             .input_tokens
@@ -104,47 +108,48 @@ impl Reader for MessageReader {
 }
 
 impl MessageReader {
-    fn count(&mut self, usage: &Value) {
-        update(&mut self.usage.input_tokens, &usage["input_tokens"]);
-        update(&mut self.usage.cached_tokens, &usage["cache_read_input_tokens"]);
-        update(&mut self.usage.cache_write_tokens, &usage["cache_creation_input_tokens"]);
-        update(&mut self.usage.output_tokens, &usage["output_tokens"]);
-        update(&mut self.usage.reasoning_tokens, &usage["output_tokens_details"]["thinking_tokens"]);
+    fn read_usage(&mut self, usage: &Value) {
+        update_count(&mut self.usage.input_tokens, &usage["input_tokens"]);
+        update_count(&mut self.usage.cached_tokens, &usage["cache_read_input_tokens"]);
+        update_count(&mut self.usage.cache_write_tokens, &usage["cache_creation_input_tokens"]);
+        update_count(&mut self.usage.output_tokens, &usage["output_tokens"]);
+        update_count(&mut self.usage.reasoning_tokens, &usage["output_tokens_details"]["thinking_tokens"]);
     }
 
-    fn start(&mut self, index: Option<u64>, block: &Value, on_delta: OnDelta<'_>) {
-        let open = match text(&block["type"]) {
-            "text" => Open::Text(Splitter::default()),
-            "thinking" => Open::Thinking { text: String::new(), signature: String::new() },
-            "redacted_thinking" => Open::Redacted(block["data"].clone()),
+    fn start_block(&mut self, index: Option<u64>, block: &Value, on_delta: OnDelta<'_>) {
+        let partial = match text(&block["type"]) {
+            "text" => PartialBlock::Text(ThinkSplitter::default()),
+            "thinking" => PartialBlock::Thinking { text: String::new(), signature: String::new() },
+            "redacted_thinking" => PartialBlock::Redacted(block["data"].clone()),
             "tool_use" => {
                 let call = ToolCall {
                     id: text(&block["id"]).to_owned(),
                     name: text(&block["name"]).to_owned(),
                     ..ToolCall::default()
                 };
-                Open::Call { call, whole_input: arguments_text(&block["input"]) }
+                PartialBlock::Call { call, whole_input: arguments_text(&block["input"]) }
             }
-            _ => Open::Other,
+            _ => PartialBlock::Other,
         };
-        self.blocks.push((index, open));
+        self.blocks.push((index, partial));
         // A block's first content has the same field names as its deltas.
-        self.extend(index, block, on_delta);
+        self.extend_block(index, block, on_delta);
     }
 
-    fn extend(&mut self, index: Option<u64>, delta: &Value, on_delta: OnDelta<'_>) {
-        match self.blocks.iter_mut().rev().find(|(place, _)| index.is_none() || *place == index).map(|(_, open)| open) {
-            Some(Open::Text(splitter)) => splitter.push(text(&delta["text"]), on_delta),
-            Some(Open::Thinking { text: thinking, signature }) => {
+    fn extend_block(&mut self, index: Option<u64>, delta: &Value, on_delta: OnDelta<'_>) {
+        let found = self.blocks.iter_mut().rev().find(|(known, _)| index.is_none() || *known == index);
+        match found.map(|(_, partial)| partial) {
+            Some(PartialBlock::Text(splitter)) => splitter.push(text(&delta["text"]), on_delta),
+            Some(PartialBlock::Thinking { text: thinking, signature }) => {
                 signature.push_str(text(&delta["signature"]));
                 if let Some(piece) = delta["thinking"].as_str().filter(|piece| !piece.is_empty()) {
                     thinking.push_str(piece);
                     on_delta(Delta::Reasoning(piece));
                 }
             }
-            Some(Open::Call { call, .. }) => call.arguments.push_str(text(&delta["partial_json"])),
+            Some(PartialBlock::Call { call, .. }) => call.arguments.push_str(text(&delta["partial_json"])),
             None if delta["type"] == "text_delta" => {
-                self.start(index, &json!({"type": "text", "text": delta["text"]}), on_delta)
+                self.start_block(index, &json!({"type": "text", "text": delta["text"]}), on_delta)
             }
             _ => {}
         }

@@ -1,14 +1,16 @@
-//! Chat Completions: the answer, from servers that each bend the protocol in their own way.
+//! Reads a Chat Completions answer. Each server deviates from the protocol in its own way.
 
 use serde_json::{Value, json};
 
-use crate::agent::providers::think::Splitter;
-use crate::agent::providers::{OnDelta, Reader, arguments_text, ended_early, list, text, update, window_exceeded};
+use crate::agent::providers::ending::{ended_early, window_exceeded};
+use crate::agent::providers::json::{arguments_text, list, text, update_count};
+use crate::agent::providers::think::ThinkSplitter;
+use crate::agent::providers::wire::{OnDelta, Reader};
 use crate::kernel::{Answer, Block, Delta, ProviderError, Stop, ToolCall, Usage};
 
 #[derive(Default)]
 pub struct ChatReader {
-    content: Splitter,
+    content: ThinkSplitter,
     /// All the content so far, kept only while the server may be sending it cumulatively.
     content_so_far: String,
     reasoning: String,
@@ -22,13 +24,13 @@ pub struct ChatReader {
 }
 
 impl Reader for ChatReader {
-    fn event(&mut self, event: &Value, on_delta: OnDelta<'_>) -> bool {
+    fn read_event(&mut self, event: &Value, on_delta: OnDelta<'_>) -> bool {
         let choice = &event["choices"][0];
-        self.count(&event["usage"]);
-        self.count(&choice["usage"]);
-        self.take(&choice["delta"], on_delta);
+        self.read_usage(&event["usage"]);
+        self.read_usage(&choice["usage"]);
+        self.read_delta(&choice["delta"], on_delta);
         for part in list(&choice["delta"]["tool_calls"]) {
-            self.take_call_part(part["index"].as_u64(), part);
+            self.read_call_part(part["index"].as_u64(), part);
         }
         if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !matches!(*reason, "" | "null")) {
             self.finish_reason = Some(reason.to_owned());
@@ -37,12 +39,12 @@ impl Reader for ChatReader {
         false
     }
 
-    fn whole(&mut self, body: &Value, on_delta: OnDelta<'_>) {
+    fn read_whole(&mut self, body: &Value, on_delta: OnDelta<'_>) {
         let choice = &body["choices"][0];
-        self.count(&body["usage"]);
-        self.take(&choice["message"], on_delta);
+        self.read_usage(&body["usage"]);
+        self.read_delta(&choice["message"], on_delta);
         for (index, call) in (0..).zip(list(&choice["message"]["tool_calls"])) {
-            self.take_call_part(Some(index), call);
+            self.read_call_part(Some(index), call);
         }
         self.finish_reason = choice.is_object().then(|| text(&choice["finish_reason"]).to_owned());
     }
@@ -51,7 +53,7 @@ impl Reader for ChatReader {
         text(&event["choices"][0]["delta"]["tool_calls"][0]["function"]["arguments"])
     }
 
-    fn done(&mut self) {
+    fn mark_done(&mut self) {
         self.finish_reason.get_or_insert_default();
     }
 
@@ -61,7 +63,7 @@ impl Reader for ChatReader {
 
     fn finish(self: Box<Self>, on_delta: OnDelta<'_>) -> Result<Answer, ProviderError> {
         let reason = self.finish_reason.ok_or_else(ended_early)?.to_lowercase();
-        // Gemini adds its grounds after a colon.
+        // Gemini adds details after a colon.
         let stop = match reason.split(':').next().unwrap_or_default() {
             "length" | "max_tokens" => Stop::Length,
             "content_filter" | "sensitive" => Stop::Filtered,
@@ -69,54 +71,71 @@ impl Reader for ChatReader {
             "error" | "abort" | "network_error" | "insufficient_system_resource" => return Err(ended_early()),
             _ => Stop::Done,
         };
+
         let mut blocks = Vec::new();
         if !self.details.is_empty() {
             blocks.push(Block::Reasoning { text: self.reasoning, sealed: json!({"details": self.details}) });
         } else if let Some(field) = self.reasoning_field {
             blocks.push(Block::Reasoning { text: self.reasoning, sealed: json!({"field": field}) });
         }
-        let (tagged, said) = self.content.finish(on_delta);
-        blocks.extend(tagged);
-        blocks.extend((!said.is_empty()).then(|| Block::text(said)));
+        let (tagged_reasoning, answer_text) = self.content.finish(on_delta);
+        blocks.extend(tagged_reasoning);
+        if !answer_text.is_empty() {
+            blocks.push(Block::text(answer_text));
+        }
         blocks.extend(self.calls.into_iter().map(|(_, call)| Block::Call(call)));
         Ok(Answer { blocks, stop, usage: self.usage, ..Answer::default() })
     }
 }
 
 impl ChatReader {
-    fn count(&mut self, usage: &Value) {
+    fn read_usage(&mut self, usage: &Value) {
         let details = &usage["prompt_tokens_details"];
-        update(&mut self.usage.input_tokens, &usage["prompt_tokens"]);
-        update(&mut self.usage.output_tokens, &usage["completion_tokens"]);
+        update_count(&mut self.usage.input_tokens, &usage["prompt_tokens"]);
+        update_count(&mut self.usage.output_tokens, &usage["completion_tokens"]);
         for cached in [&usage["cached_tokens"], &usage["prompt_cache_hit_tokens"], &details["cached_tokens"]] {
-            update(&mut self.usage.cached_tokens, cached);
+            update_count(&mut self.usage.cached_tokens, cached);
         }
-        update(&mut self.usage.cache_write_tokens, &details["cache_write_tokens"]);
-        update(&mut self.usage.reasoning_tokens, &usage["completion_tokens_details"]["reasoning_tokens"]);
+        update_count(&mut self.usage.cache_write_tokens, &details["cache_write_tokens"]);
+        update_count(&mut self.usage.reasoning_tokens, &usage["completion_tokens_details"]["reasoning_tokens"]);
+
         // Gemini bills for thinking, but counts it only in the total.
         if let [Some(total), Some(input), Some(output)] =
             ["total_tokens", "prompt_tokens", "completion_tokens"].map(|field| usage[field].as_u64())
             && input > 0
             && total.saturating_sub(input) > output
         {
-            (self.usage.output_tokens, self.usage.reasoning_tokens) = (total - input, total - input - output);
+            self.usage.output_tokens = total - input;
+            self.usage.reasoning_tokens = total - input - output;
         }
     }
 
-    fn take(&mut self, delta: &Value, on_delta: OnDelta<'_>) {
+    fn read_delta(&mut self, delta: &Value, on_delta: OnDelta<'_>) {
+        self.read_reasoning(delta, on_delta);
+        self.read_content(delta, on_delta);
+    }
+
+    fn read_reasoning(&mut self, delta: &Value, on_delta: OnDelta<'_>) {
         // OpenRouter sends the same words in a field and in the details, and never repeats them.
         let may_repeat = text(&delta["reasoning"]).is_empty();
-        let from_details: String =
-            list(&delta["reasoning_details"]).iter().map(|detail| self.take_detail(detail, may_repeat)).collect();
+        let mut from_details = String::new();
+        for detail in list(&delta["reasoning_details"]) {
+            from_details.push_str(&self.read_detail(detail, may_repeat));
+        }
+
         let field = ["reasoning_content", "reasoning"].into_iter().find(|field| !text(&delta[field]).is_empty());
         self.reasoning_field = self.reasoning_field.or(field);
-        let reasoning =
-            field.filter(|_| from_details.is_empty()).map_or(from_details.as_str(), |field| text(&delta[field]));
+        let reasoning = match field {
+            Some(field) if from_details.is_empty() => text(&delta[field]),
+            _ => &from_details,
+        };
         if !reasoning.is_empty() {
             self.reasoning.push_str(reasoning);
             on_delta(Delta::Reasoning(reasoning));
         }
+    }
 
+    fn read_content(&mut self, delta: &Value, on_delta: OnDelta<'_>) {
         let parts: String = list(&delta["content"]).iter().map(|part| text(&part["text"])).collect();
         let mut piece = [text(&delta["content"]), &parts, text(&delta["refusal"])]
             .into_iter()
@@ -130,22 +149,26 @@ impl ChatReader {
     }
 
     /// Joins the pieces of one detail, and returns the words that are new.
-    fn take_detail(&mut self, detail: &Value, may_repeat: bool) -> String {
+    fn read_detail(&mut self, detail: &Value, may_repeat: bool) -> String {
         let field = if detail["summary"].is_string() { "summary" } else { "text" };
         let piece = text(&detail[field]);
         let continues = |last: &&mut Value| {
             last["type"] == detail["type"] && last["index"] == detail["index"] && last[field].is_string()
         };
         let Some(last) = self.details.last_mut().filter(continues) else {
-            self.details.extend(detail.is_object().then(|| detail.clone()));
+            if detail.is_object() {
+                self.details.push(detail.clone());
+            }
             return piece.to_owned();
         };
         let Value::String(mut so_far) = last[field].take() else { return String::new() };
+
         // MiniMax may send all the text so far in each chunk, in place of what is new.
         let repeated = piece
             .strip_prefix(&so_far)
             .filter(|new| self.is_cumulative || (may_repeat && so_far.len() > 1 && !new.is_empty()));
         self.is_cumulative |= repeated.is_some();
+
         let new = repeated.unwrap_or(piece);
         so_far.push_str(new);
         crate::config::merge(last, detail);
@@ -153,26 +176,18 @@ impl ChatReader {
         new.to_owned()
     }
 
-    fn take_call_part(&mut self, index: Option<u64>, part: &Value) {
-        let (id, name, arguments) =
-            (text(&part["id"]), text(&part["function"]["name"]), arguments_text(&part["function"]["arguments"]));
-        let same_place = |place: Option<u64>| index.is_none() || place == index;
-        let by_id = self.calls.iter().rposition(|(place, call)| !id.is_empty() && call.id == id && same_place(*place));
-        let latest = by_id.or_else(|| self.calls.iter().rposition(|(place, _)| same_place(*place)));
-        let continued = latest.filter(|&position| {
-            let call = &self.calls[position].1;
-            let has_new_id = !id.is_empty() && !call.id.is_empty() && call.id != id;
-            // With ids missing or all alike, a name after complete arguments is the only sign of a new call.
-            let starts_over = !name.is_empty()
-                && !call.name.is_empty()
-                && (name != call.name || arguments.trim_start().starts_with('{'))
-                && serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();
-            !has_new_id && !starts_over
-        });
-        let position = continued.unwrap_or_else(|| {
-            self.calls.push((index, ToolCall::default()));
-            self.calls.len() - 1
-        });
+    fn read_call_part(&mut self, index: Option<u64>, part: &Value) {
+        let id = text(&part["id"]);
+        let name = text(&part["function"]["name"]);
+        let arguments = arguments_text(&part["function"]["arguments"]);
+        let position = match self.continued_call(index, id, name, &arguments) {
+            Some(position) => position,
+            None => {
+                self.calls.push((index, ToolCall::default()));
+                self.calls.len() - 1
+            }
+        };
+
         let call = &mut self.calls[position].1;
         if call.id.is_empty() {
             call.id.push_str(id);
@@ -184,5 +199,22 @@ impl ChatReader {
         if part["extra_content"].is_object() {
             call.sealed = json!({"extra_content": part["extra_content"]});
         }
+    }
+
+    /// Returns the position of the call that a part continues, or `None` if the part starts a new call.
+    fn continued_call(&self, index: Option<u64>, id: &str, name: &str, arguments: &str) -> Option<usize> {
+        let has_same_index = |known: Option<u64>| index.is_none() || known == index;
+        let by_id =
+            self.calls.iter().rposition(|(known, call)| !id.is_empty() && call.id == id && has_same_index(*known));
+        let position = by_id.or_else(|| self.calls.iter().rposition(|(known, _)| has_same_index(*known)))?;
+
+        let (_, call) = &self.calls[position];
+        let has_new_id = !id.is_empty() && !call.id.is_empty() && call.id != id;
+        // When ids are missing or all alike, a name after complete arguments is the only sign of a new call.
+        let starts_over = !name.is_empty()
+            && !call.name.is_empty()
+            && (name != call.name || arguments.trim_start().starts_with('{'))
+            && serde_json::from_str::<serde::de::IgnoredAny>(&call.arguments).is_ok();
+        if has_new_id || starts_over { None } else { Some(position) }
     }
 }

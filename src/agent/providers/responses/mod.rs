@@ -1,4 +1,4 @@
-//! OpenAI Responses: the request. The server stores nothing, so every item is sent again.
+//! Writes requests for OpenAI's Responses protocol. The server stores nothing, so every item is sent again.
 
 mod reader;
 
@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Reader, Sent, Wire, filled, schema};
+use super::content::{UserContent, non_blank};
+use super::schema;
+use super::wire::{Reader, Wire};
 use crate::config::{Model, merge};
 use crate::kernel::{Block, Message, Part, Request};
 use crate::system::text::clip;
@@ -31,7 +33,13 @@ impl Wire for Responses {
         });
         if !request.epoch.tools.is_empty() {
             let tools = request.epoch.tools.iter().map(|spec| {
-                json!({"type": "function", "name": spec.name, "description": spec.description, "parameters": schema::parameters(spec), "strict": false})
+                json!({
+                    "type": "function",
+                    "name": spec.name,
+                    "description": spec.description,
+                    "parameters": schema::parameters(spec),
+                    "strict": false,
+                })
             });
             fields["tools"] = tools.collect();
         }
@@ -50,7 +58,8 @@ impl Wire for Responses {
             }
             Message::Assistant { blocks } => blocks.iter().filter_map(output_item).collect(),
             Message::Tool(result) => {
-                vec![json!({"type": "function_call_output", "call_id": result.call_id, "output": filled(&result.text)})]
+                let output = non_blank(&result.text);
+                vec![json!({"type": "function_call_output", "call_id": result.call_id, "output": output})]
             }
         });
         items.collect()
@@ -62,9 +71,9 @@ impl Wire for Responses {
 }
 
 fn user_part(model: &Model, part: &Part) -> Value {
-    match Sent::of(part, model) {
-        Sent::Text(text) => json!({"type": "input_text", "text": text}),
-        Sent::Image { media_type, data } => {
+    match UserContent::of(part, model) {
+        UserContent::Text(text) => json!({"type": "input_text", "text": text}),
+        UserContent::Image { media_type, data } => {
             json!({"type": "input_image", "image_url": format!("data:{media_type};base64,{data}")})
         }
     }
@@ -75,14 +84,15 @@ fn output_item(block: &Block) -> Option<Value> {
         Block::Reasoning { sealed, .. } => return sealed.get("item").cloned(),
         // A reasoning item is tied to the id of the item after it, so that one goes back even if blank.
         Block::Text { text, sealed } if text.trim().is_empty() && sealed["id"].is_null() => return None,
-        Block::Text { text, sealed } => (
-            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text, "annotations": []}]}),
-            sealed,
-        ),
-        Block::Call(call) => (
-            json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}),
-            &call.sealed,
-        ),
+        Block::Text { text, sealed } => {
+            let content = json!([{"type": "output_text", "text": text, "annotations": []}]);
+            (json!({"type": "message", "role": "assistant", "content": content}), sealed)
+        }
+        Block::Call(call) => {
+            let item =
+                json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments});
+            (item, &call.sealed)
+        }
     };
     merge(&mut item, sealed);
     Some(item)

@@ -1,21 +1,23 @@
-//! OpenAI Responses: the answer. Deltas are only shown; what is kept comes from finished items.
+//! Reads an answer in OpenAI's Responses protocol. Deltas are only shown, and what is stored comes from finished items.
 
 use serde_json::{Map, Value, json};
 
-use crate::agent::providers::think::Splitter;
-use crate::agent::providers::{OnDelta, Reader, arguments_text, drop_last_reasoning, ended_early, list, text, update};
+use crate::agent::providers::ending::{drop_trailing_reasoning, ended_early};
+use crate::agent::providers::json::{arguments_text, list, text, update_count};
+use crate::agent::providers::think::ThinkSplitter;
+use crate::agent::providers::wire::{OnDelta, Reader};
 use crate::kernel::{Answer, Block, Delta, ProviderError, Stop, ToolCall, Usage};
 
 #[derive(Default)]
 pub struct ResponseReader {
-    shown: Splitter,
+    shown: ThinkSplitter,
     items: Vec<Value>,
     stop: Option<Stop>,
     usage: Usage,
 }
 
 impl Reader for ResponseReader {
-    fn event(&mut self, event: &Value, on_delta: OnDelta<'_>) -> bool {
+    fn read_event(&mut self, event: &Value, on_delta: OnDelta<'_>) -> bool {
         match text(&event["type"]).trim_start_matches("response.") {
             "output_text.delta" | "refusal.delta" => self.shown.push(text(&event["delta"]), on_delta),
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {
@@ -23,18 +25,22 @@ impl Reader for ResponseReader {
             }
             "reasoning_summary_part.done" => on_delta(Delta::Reasoning("\n\n")),
             "output_item.done" => self.items.push(event["item"].clone()),
-            "completed" | "incomplete" | "done" => self.end(&event["response"]),
+            "completed" | "incomplete" | "done" => self.read_final_response(&event["response"]),
             _ => {}
         }
         self.stop.is_some()
     }
 
-    fn whole(&mut self, body: &Value, on_delta: OnDelta<'_>) {
+    fn read_whole(&mut self, body: &Value, on_delta: OnDelta<'_>) {
         if body["output"].is_array() {
-            self.end(body);
+            self.read_final_response(body);
         }
-        let thoughts = self.items.iter().filter(|item| item["type"] == "reasoning").map(reasoning_text);
-        thoughts.filter(|thought| !thought.is_empty()).for_each(|thought| on_delta(Delta::Reasoning(&thought)));
+        for item in self.items.iter().filter(|item| item["type"] == "reasoning") {
+            let reasoning = reasoning_text(item);
+            if !reasoning.is_empty() {
+                on_delta(Delta::Reasoning(&reasoning));
+            }
+        }
     }
 
     fn arguments_in<'e>(&self, event: &'e Value) -> &'e str {
@@ -48,31 +54,36 @@ impl Reader for ResponseReader {
     fn finish(self: Box<Self>, on_delta: OnDelta<'_>) -> Result<Answer, ProviderError> {
         let stop = self.stop.ok_or_else(ended_early)?;
         let mut blocks: Vec<Block> = self.items.iter().filter_map(block_of).collect();
-        let ((_, shown), said) = (self.shown.finish(on_delta), Block::text_of(&blocks));
-        if said.is_empty() && !shown.is_empty() {
+
+        let (_, shown) = self.shown.finish(on_delta);
+        let finished_text = Block::text_of(&blocks);
+        if finished_text.is_empty() && !shown.is_empty() {
             // An answer that was cut off may never finish its item.
             let before_calls = blocks.iter().position(|block| matches!(block, Block::Call(_))).unwrap_or(blocks.len());
             blocks.insert(before_calls, Block::text(shown));
-        } else if shown.is_empty() && !said.is_empty() {
-            on_delta(Delta::Text(&said));
+        } else if shown.is_empty() && !finished_text.is_empty() {
+            on_delta(Delta::Text(&finished_text));
         }
-        drop_last_reasoning(&mut blocks);
+
+        drop_trailing_reasoning(&mut blocks);
         Ok(Answer { blocks, stop, usage: self.usage, ..Answer::default() })
     }
 }
 
 impl ResponseReader {
-    fn end(&mut self, response: &Value) {
+    fn read_final_response(&mut self, response: &Value) {
         let output = list(&response["output"]);
         if output.len() > self.items.len() {
             self.items = output.to_vec();
         }
+
         let usage = &response["usage"];
-        update(&mut self.usage.input_tokens, &usage["input_tokens"]);
-        update(&mut self.usage.cached_tokens, &usage["input_tokens_details"]["cached_tokens"]);
-        update(&mut self.usage.cache_write_tokens, &usage["input_tokens_details"]["cache_write_tokens"]);
-        update(&mut self.usage.output_tokens, &usage["output_tokens"]);
-        update(&mut self.usage.reasoning_tokens, &usage["output_tokens_details"]["reasoning_tokens"]);
+        update_count(&mut self.usage.input_tokens, &usage["input_tokens"]);
+        update_count(&mut self.usage.cached_tokens, &usage["input_tokens_details"]["cached_tokens"]);
+        update_count(&mut self.usage.cache_write_tokens, &usage["input_tokens_details"]["cache_write_tokens"]);
+        update_count(&mut self.usage.output_tokens, &usage["output_tokens"]);
+        update_count(&mut self.usage.reasoning_tokens, &usage["output_tokens_details"]["reasoning_tokens"]);
+
         self.stop = Some(match text(&response["incomplete_details"]["reason"]) {
             "content_filter" => Stop::Filtered,
             "" if response["status"] != "incomplete" => Stop::Done,
@@ -82,34 +93,39 @@ impl ResponseReader {
 }
 
 fn block_of(item: &Value) -> Option<Block> {
-    let keep = |fields: &[&str]| {
-        let kept: Map<String, Value> = fields
-            .iter()
-            .filter(|field| !item[**field].is_null())
-            .map(|field| ((*field).to_owned(), item[*field].clone()))
-            .collect();
-        if kept.is_empty() { Value::Null } else { kept.into() }
-    };
     match text(&item["type"]) {
         "reasoning" => {
-            let sealed = json!({"item": keep(&["type", "id", "summary", "content", "encrypted_content"])});
+            let sealed =
+                json!({"item": select_fields(item, &["type", "id", "summary", "content", "encrypted_content"])});
             Some(Block::Reasoning { text: reasoning_text(item), sealed })
         }
         "message" => {
-            let mut splitter = Splitter::default();
+            let mut splitter = ThinkSplitter::default();
             for part in list(&item["content"]) {
                 splitter.push(part["text"].as_str().unwrap_or(text(&part["refusal"])), &mut |_| {});
             }
-            Some(Block::Text { text: splitter.finish(&mut |_| {}).1, sealed: keep(&["id", "status", "phase"]) })
+            let (_, text) = splitter.finish(&mut |_| {});
+            Some(Block::Text { text, sealed: select_fields(item, &["id", "status", "phase"]) })
         }
         "function_call" => Some(Block::Call(ToolCall {
             id: text(&item["call_id"]).to_owned(),
             name: text(&item["name"]).to_owned(),
             arguments: arguments_text(&item["arguments"]),
-            sealed: keep(&["id"]),
+            sealed: select_fields(item, &["id"]),
         })),
         _ => None,
     }
+}
+
+/// Copies those of the fields that the item has. The result is null if it has none of them.
+fn select_fields(item: &Value, fields: &[&str]) -> Value {
+    let mut selected = Map::new();
+    for &field in fields {
+        if !item[field].is_null() {
+            selected.insert(field.to_owned(), item[field].clone());
+        }
+    }
+    if selected.is_empty() { Value::Null } else { selected.into() }
 }
 
 fn reasoning_text(item: &Value) -> String {
