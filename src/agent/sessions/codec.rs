@@ -1,9 +1,10 @@
-//! Entries from their stored lines. A damaged line costs that line and nothing else.
+//! Converts between entries and their stored lines. A damaged line is skipped, and the rest is still read.
 
 use serde_json::Value;
 
+use super::log::{Listing, Log};
 use super::python::Importer;
-use super::{Listing, Log, Stored};
+use super::storage::Stored;
 use crate::kernel::{Entry, FORMAT_VERSION, Message, Origin, Part, Record, SessionError, SessionId};
 use crate::system::text::headline;
 
@@ -22,26 +23,30 @@ impl LogReader {
         Self { place, entries: Vec::new(), lines: 0, damaged: Vec::new(), python: Importer::default() }
     }
 
-    fn line(&mut self, line: &[u8]) -> Result<(), SessionError> {
+    fn read_line(&mut self, line: &[u8]) -> Result<(), SessionError> {
         self.lines += 1;
         // An editor may have saved the log with a byte order mark.
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
-        let last = self.entries.last().map_or(0, |entry| entry.seq);
-        match serde_json::from_slice::<Entry>(line) {
-            Ok(entry) if entry.version <= FORMAT_VERSION && (last + 1..=u64::from(u32::MAX)).contains(&entry.seq) => {
-                self.entries.push(entry)
-            }
-            _ if line.is_empty() => {}
-            _ => {
-                let value: Value = serde_json::from_slice(line).unwrap_or_default();
-                crate::system::text::check_version(value["v"].as_u64(), FORMAT_VERSION)
-                    .map_err(|format| SessionError::Newer { place: self.place.clone(), format })?;
-                if Importer::recognises(&value) {
-                    self.entries.extend(self.python.entry(&value, last + 1));
-                } else {
-                    self.damaged.push(self.lines);
-                }
-            }
+        let next_seq = self.entries.last().map_or(0, |entry| entry.seq) + 1;
+        if let Ok(entry) = serde_json::from_slice::<Entry>(line)
+            && entry.version <= FORMAT_VERSION
+            && (next_seq..=u64::from(u32::MAX)).contains(&entry.seq)
+        {
+            self.entries.push(entry);
+            return Ok(());
+        }
+        if line.is_empty() {
+            return Ok(());
+        }
+
+        // The line is from a newer version, or from the Python kongming-agent, or it is damaged.
+        let value: Value = serde_json::from_slice(line).unwrap_or_default();
+        crate::system::text::check_version(value["v"].as_u64(), FORMAT_VERSION)
+            .map_err(|format| SessionError::Newer { place: self.place.clone(), format })?;
+        if Importer::recognises(&value) {
+            self.entries.extend(self.python.entry(&value, next_seq));
+        } else {
+            self.damaged.push(self.lines);
         }
         Ok(())
     }
@@ -58,31 +63,42 @@ impl LogReader {
 
 pub fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
-    let ends = memchr::memchr_iter(b'\n', bytes).chain((!bytes.ends_with(b"\n")).then_some(bytes.len()));
-    ends.map(move |end| &bytes[std::mem::replace(&mut start, end + 1)..end])
+    let end_of_partial_line = if bytes.ends_with(b"\n") { None } else { Some(bytes.len()) };
+    let ends = memchr::memchr_iter(b'\n', bytes).chain(end_of_partial_line);
+    ends.map(move |end| {
+        let line = &bytes[start..end];
+        start = end + 1;
+        line
+    })
 }
 
 /// `place` names the log in messages.
 pub fn decode(bytes: &[u8], place: String) -> Result<Log, SessionError> {
     let mut reader = LogReader::new(place);
-    lines(bytes).try_for_each(|line| reader.line(line))?;
+    for line in lines(bytes) {
+        reader.read_line(line)?;
+    }
     Ok(reader.finish())
 }
 
-/// A session's title is its first message, unless it was renamed. `None` if nothing was said in it.
+/// A session's title is its first message, unless it was renamed. Returns `None` if it has neither.
 pub fn listing(id: &SessionId, stored: &Stored) -> Option<Listing> {
-    let (mut reader, mut title, mut workspace) = (LogReader::new(String::new()), None, None);
+    let mut reader = LogReader::new(String::new());
+    let mut title = None;
+    let mut workspace = None;
     let mut is_child = false;
-    let renaming = memchr::memmem::Finder::new(b"\"title\":");
+
+    let title_finder = memchr::memmem::Finder::new(b"\"title\":");
     for line in lines(&stored.lines) {
-        // Past the first message, few lines are worth parsing.
-        if title.is_some() && renaming.find(&line[..line.len().min(80)]).is_none() {
+        // After the first message, only a line that renames the session needs to be parsed.
+        if title.is_some() && title_finder.find(&line[..line.len().min(80)]).is_none() {
             continue;
         }
-        reader.line(line).ok()?;
+        reader.read_line(line).ok()?;
         match reader.entries.last().map(|entry| &entry.record) {
             Some(Record::Start { workspace: named, child_of }) => {
-                (workspace, is_child) = (Some(named.clone()), child_of.is_some())
+                workspace = Some(named.clone());
+                is_child = child_of.is_some();
             }
             Some(Record::Title(named)) => title = Some(named.clone()),
             Some(Record::Message(message)) if title.is_none() => {
@@ -93,8 +109,12 @@ pub fn listing(id: &SessionId, stored: &Stored) -> Option<Listing> {
             _ => {}
         }
     }
-    let of_cwd = || Some(crate::system::fs::workspace(stored.cwd.as_ref()?.as_ref()).display().to_string());
-    let workspace = workspace.or_else(of_cwd).unwrap_or_default();
+
+    let workspace = match (workspace, &stored.cwd) {
+        (Some(workspace), _) => workspace,
+        (None, Some(cwd)) => crate::system::fs::workspace(cwd.as_ref()).display().to_string(),
+        (None, None) => String::new(),
+    };
     Some(Listing {
         session_id: id.clone(),
         title: title?,

@@ -1,11 +1,11 @@
-//! A whole session for people and programs: Markdown, JSON, or one HTML file.
+//! Exports a whole session as Markdown, as JSON or as one HTML file.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::json;
 
-use super::Listing;
+use super::log::Listing;
 use crate::kernel::{Block, Entry, History, Message, Origin, Part, Record};
 use crate::system::process::local_time;
 use crate::system::text::{choices, escape_html, headline, inert_html};
@@ -41,7 +41,7 @@ enum Piece<'a> {
     },
 }
 
-/// Of the JSON around the entries, each of which has its own.
+/// The version of the JSON object around the entries. Each entry has a version of its own.
 const FORMAT_VERSION: u32 = 1;
 
 impl Export {
@@ -51,15 +51,16 @@ impl Export {
             ExportFormat::Markdown => self.markdown(self.pieces(&history)),
             ExportFormat::Html => self.html(self.pieces(&history)),
             ExportFormat::Json => {
-                let mut whole = json!(self.listing);
-                (whole["v"], whole["entries"], whole["outputs"]) =
-                    (FORMAT_VERSION.into(), json!(self.entries), json!(self.outputs));
-                format!("{whole}\n")
+                let mut export = json!(self.listing);
+                export["v"] = FORMAT_VERSION.into();
+                export["entries"] = json!(self.entries);
+                export["outputs"] = json!(self.outputs);
+                format!("{export}\n")
             }
         }
     }
 
-    /// Every word of it, for a search.
+    /// Returns all the text of the session, for a search.
     pub(super) fn plain(&self) -> String {
         let texts = self.entries.iter().filter_map(|entry| match &entry.record {
             Record::Message(message) => Some(self.outputs.get(&entry.seq).cloned().unwrap_or_else(|| message.plain())),
@@ -69,22 +70,28 @@ impl Export {
     }
 
     fn pieces<'a>(&'a self, history: &'a History) -> Vec<Piece<'a>> {
-        let (mut pieces, mut is_persons_turn) = (Vec::new(), true);
+        let mut pieces = Vec::new();
+        let mut needs_assistant_heading = true;
         for (seq, message) in history.transcript() {
-            let whole = |preview: &'a str| self.outputs.get(&seq).map_or(preview, String::as_str);
+            let full_text = |preview: &'a str| self.outputs.get(&seq).map_or(preview, String::as_str);
             match &**message {
                 Message::User { origin: Origin::Person, parts } => {
                     pieces.push(Piece::Speaker("User"));
-                    is_persons_turn = true;
+                    needs_assistant_heading = true;
                     pieces.extend(parts.iter().enumerate().map(|(index, part)| match part {
                         Part::Text { text, .. } if index == 0 => Piece::Typed(text),
                         Part::Text { text, .. } => Piece::Folded("Attached".to_owned(), text),
                         Part::Image { media_type, data } => Piece::Image { media_type, data },
                     }));
                 }
-                Message::User { parts, .. } => pieces.push(Piece::Folded("Note".to_owned(), whole(Part::typed(parts)))),
+                Message::User { parts, .. } => {
+                    pieces.push(Piece::Folded("Note".to_owned(), full_text(Part::typed(parts))))
+                }
                 Message::Assistant { blocks } => {
-                    pieces.extend(std::mem::take(&mut is_persons_turn).then_some(Piece::Speaker("Assistant")));
+                    if needs_assistant_heading {
+                        pieces.push(Piece::Speaker("Assistant"));
+                        needs_assistant_heading = false;
+                    }
                     pieces.extend(blocks.iter().map(|block| match block {
                         Block::Text { text, .. } => Piece::Markdown(text),
                         Block::Reasoning { text, .. } => Piece::Folded("Reasoning".to_owned(), text),
@@ -93,7 +100,7 @@ impl Export {
                 }
                 Message::Tool(result) => {
                     let title = if result.is_error { "Error" } else { "Result" };
-                    pieces.push(Piece::Folded(title.to_owned(), whole(&result.text)));
+                    pieces.push(Piece::Folded(title.to_owned(), full_text(&result.text)));
                 }
             }
         }
@@ -138,7 +145,9 @@ impl Export {
                 escape_html(text)
             ),
         });
-        let (title, byline) = (escape_html(&self.listing.title), escape_html(&self.byline()));
+
+        let title = escape_html(&self.listing.title);
+        let byline = escape_html(&self.byline());
         format!(
             "{PAGE}<title>{title}</title>\n<h1>{title}</h1>\n<p class=\"byline\">{byline}</p>\n{}",
             body.collect::<String>()

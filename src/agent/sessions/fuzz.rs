@@ -1,6 +1,8 @@
 //! Fuzz target: any bytes as a session's log, ours or the Python kongming-agent's.
 
-use super::{Export, ExportFormat, Stored, codec};
+use super::codec;
+use super::export::{Export, ExportFormat};
+use super::storage::Stored;
 use crate::kernel::{Block, History, Message, SessionId};
 
 pub fn log(bytes: &[u8]) {
@@ -10,7 +12,8 @@ pub fn log(bytes: &[u8]) {
     assert_eq!((again.entries.len(), again.warning), (log.entries.len(), None));
 
     // Every call has one result, before anything else is said.
-    let (history, mut open) = (History::new(&log.entries.clone()), Vec::<&String>::new());
+    let history = History::new(&log.entries.clone());
+    let mut open = Vec::<&String>::new();
     for message in history.messages() {
         match &**message {
             Message::Tool(result) => drop(open.remove(open.iter().position(|id| **id == result.call_id).unwrap())),

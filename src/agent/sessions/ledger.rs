@@ -1,4 +1,4 @@
-//! Every model call's tokens and cost, in a file for each month. It holds no text, and outlives sessions.
+//! Records each model call's tokens and cost, in a file per month. It holds no text, and outlives sessions.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::storage_error;
+use super::storage::storage_error;
 use crate::kernel::{Event, EventKind, EventSink, SessionError, Spend, Tally};
 use crate::system::process::{local_time, now_ms};
 use crate::system::text::{Unreadable, choices, versioned};
@@ -53,11 +53,13 @@ impl Ledger {
 
     fn write(&self, state: &mut State, at_ms: u64, spend: &Spend) -> io::Result<()> {
         let line = Line { v: FORMAT_VERSION, at_ms, session_id: state.session_id.clone(), spend: spend.clone() };
-        let (date, mut text) = (local_time(at_ms).date, serde_json::to_string(&line)? + "\n");
+        let date = local_time(at_ms).date;
+        let mut text = serde_json::to_string(&line)? + "\n";
+
         let (_, file) = match &mut state.open {
             Some(open) if date.starts_with(&open.0) => open,
             closed => {
-                // A line that a full disk has torn must not swallow this one.
+                // A full disk may have left half a line at the end of the file, so this one starts on a new line.
                 text.insert(0, '\n');
                 let month = date[..7].to_owned();
                 let file = crate::system::fs::append_private(&self.folder.join(format!("{month}.jsonl")))?;
@@ -67,15 +69,23 @@ impl Ledger {
         file.write_all(text.as_bytes())
     }
 
-    /// The calls of the last so many days, today included; of all days if `None`.
+    /// Passes each call of the last `days` days to `each`, with its date. Today is included, and `None` means all.
     pub fn read(&self, days: Option<u32>, mut each: impl FnMut(&str, Line)) -> Result<(), SessionError> {
-        let first = |days: u32| local_time(now_ms().saturating_sub(u64::from(days.saturating_sub(1)) * DAY_MS)).date;
-        let since = days.map(first).unwrap_or_default();
-        for path in self.folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let since = match days {
+            Some(days) => {
+                let earlier_days = u64::from(days.saturating_sub(1));
+                local_time(now_ms().saturating_sub(earlier_days * DAY_MS)).date
+            }
+            None => String::new(),
+        };
+
+        let Ok(files) = self.folder.read_dir() else { return Ok(()) };
+        for path in files.flatten().map(|entry| entry.path()) {
             let month = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".jsonl"));
             if month.is_none_or(|month| month < since.get(..7).unwrap_or_default()) {
                 continue;
             }
+
             let file = crate::system::fs::open_regular(&path).map_err(|error| storage_error(&path, error))?;
             let lines = BufReader::new(file).split(b'\n').map_while(Result::ok);
             for line in lines {
@@ -100,8 +110,13 @@ impl Ledger {
         self.read(days, |day, Line { session_id: id, spend, .. }| {
             if session_id.is_none_or(|wanted| wanted == id) {
                 report.total.add(&spend);
-                let groups = [Grouping::Day, Grouping::Model, Grouping::Purpose, Grouping::Session];
-                for (group, key) in groups.into_iter().zip([day, &spend.preset_id, spend.purpose.as_str(), &id]) {
+                let keys = [
+                    (Grouping::Day, day),
+                    (Grouping::Model, &spend.preset_id),
+                    (Grouping::Purpose, spend.purpose.as_str()),
+                    (Grouping::Session, &id),
+                ];
+                for (group, key) in keys {
                     report.by.entry(group).or_default().entry(key.to_owned()).or_default().add(&spend);
                 }
             }
@@ -115,7 +130,7 @@ impl EventSink for Ledger {
         let state = || self.state.lock().unwrap_or_else(PoisonError::into_inner);
         match &event.kind {
             EventKind::RunStart { session_id, .. } => state().session_id = session_id.to_string(),
-            // A disk that is full stops the run at the session's next entry.
+            // An error is ignored here, because a full disk also fails the session's next entry, which stops the run.
             EventKind::Usage(spend) => drop(self.write(&mut state(), event.timestamp_ms, spend)),
             _ => {}
         }

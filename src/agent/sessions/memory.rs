@@ -1,4 +1,4 @@
-//! Sessions that last as long as the process, and never touch the disk.
+//! Stores sessions in memory. They last as long as the process, and never touch the disk.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 
 use super::codec::{decode, encode};
-use super::{Log, Outputs, Storage, Stored};
+use super::log::Log;
+use super::storage::{Outputs, Storage, Stored};
 use crate::kernel::{Entry, Session, SessionError, SessionId};
 
 #[derive(Clone, Default)]
@@ -95,7 +96,8 @@ impl Session for MemorySession {
         let mut slots = self.store.slots();
         let stored = &mut slots.entry(self.id.clone()).or_default().stored;
         stored.lines.extend((encode(entry) + "\n").bytes());
-        (stored.updated_ms, self.next_seq) = (entry.at_ms, entry.seq + 1);
+        stored.updated_ms = entry.at_ms;
+        self.next_seq = entry.seq + 1;
         Ok(())
     }
 

@@ -1,4 +1,5 @@
-//! Sessions in JetStream, a subject for each. Opening one fences off whoever wrote before, awake or not.
+//! Stores sessions in JetStream, each under its own subject. Opening a session writes a fence record, after which the
+//! writes of any earlier holder fail, even if that process is still running.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -10,7 +11,8 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use super::codec::{decode, encode};
-use super::{Log, Outputs, Storage, Stored};
+use super::log::Log;
+use super::storage::{Outputs, Storage, Stored};
 use crate::kernel::{Entry, Session, SessionError, SessionId};
 use crate::system::net::NatsAddress;
 use crate::system::net::nats::{Appender, Bus, Fault, Lock, Record, Topic};
@@ -29,7 +31,7 @@ pub struct NatsStore {
 /// What a record is, in its header. These types are a stored format.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Kind {
+enum RecordKind {
     Fence,
     Entry {
         at_ms: u64,
@@ -37,10 +39,11 @@ enum Kind {
     Output {
         seq: u64,
     },
-    Unshelve {
+    #[serde(rename = "unshelve")]
+    DropOutput {
         seq: u64,
     },
-    /// All earlier lines are void, and the body takes their place. So are the outputs from before `kept_from`.
+    /// The body replaces all earlier lines. The outputs that were recorded before `kept_from` are dropped.
     Whole {
         at_ms: u64,
         cwd: Option<String>,
@@ -48,12 +51,13 @@ enum Kind {
     },
 }
 
-impl Kind {
+impl RecordKind {
     fn header(&self) -> String {
         serde_json::json!(self).to_string()
     }
 }
 
+/// The state of a session after its records up to `sequence` have been applied.
 #[derive(Default)]
 struct Replay {
     sequence: u64,
@@ -66,10 +70,17 @@ fn key(id: &SessionId) -> String {
 }
 
 fn id_of(subject: &str) -> Option<SessionId> {
-    String::from_utf8(URL_SAFE_NO_PAD.decode(subject.rsplit('.').next()?).ok()?).ok()?.parse().ok()
+    let key = subject.rsplit('.').next()?;
+    let bytes = URL_SAFE_NO_PAD.decode(key).ok()?;
+    String::from_utf8(bytes).ok()?.parse().ok()
 }
 
-fn error(id: &SessionId, fault: Fault) -> SessionError {
+fn parse_generation(generation: &str) -> Option<(&str, u64)> {
+    let (created, last_sequence) = generation.split_once(' ')?;
+    Some((created, last_sequence.parse().ok()?))
+}
+
+fn session_error(id: &SessionId, fault: Fault) -> SessionError {
     if matches!(fault, Fault::Fenced) { SessionError::Stale(id.clone()) } else { fault.into() }
 }
 
@@ -88,9 +99,14 @@ impl NatsStore {
         Ok(Topic::new(&Bus::at(&self.address)?, |bus| &bus.sessions, &key(id)))
     }
 
-    fn read<T>(&self, id: &SessionId, look: impl FnOnce(&Replay) -> T) -> Result<T, SessionError> {
-        let (topic, mut cache) = (self.topic(id)?, self.last_read.lock().unwrap_or_else(PoisonError::into_inner));
-        let mut replay = cache.take().filter(|(known, _)| known == id).map(|(_, replay)| replay).unwrap_or_default();
+    fn read<T>(&self, id: &SessionId, inspect: impl FnOnce(&Replay) -> T) -> Result<T, SessionError> {
+        let topic = self.topic(id)?;
+        let mut cache = self.last_read.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut replay = match cache.take() {
+            Some((cached_id, replay)) if cached_id == *id => replay,
+            _ => Replay::default(),
+        };
+
         for record in topic.bus.wait(topic.all_after(replay.sequence))? {
             // A record has no version of its own. One of an unknown kind is from the format after ours.
             let format = crate::system::text::NewerFormat(u64::from(crate::kernel::FORMAT_VERSION) + 1);
@@ -99,31 +115,40 @@ impl NatsStore {
                 || if record.blob.is_some() { topic.bus.wait(topic.body(&record)) } else { Ok(record.inline.clone()) };
             replay.sequence = record.sequence;
             match serde_json::from_str(&record.kind).map_err(newer)? {
-                Kind::Fence => {}
-                Kind::Entry { at_ms } => {
+                RecordKind::Fence => {}
+                RecordKind::Entry { at_ms } => {
                     replay.stored.lines.extend_from_slice(&body()?);
                     replay.stored.lines.push(b'\n');
                     replay.stored.updated_ms = at_ms;
                 }
-                Kind::Output { seq } => drop(replay.outputs.insert(seq, record)),
-                Kind::Unshelve { seq } => drop(replay.outputs.remove(&seq)),
-                Kind::Whole { at_ms, cwd, kept_from } => {
+                RecordKind::Output { seq } => {
+                    replay.outputs.insert(seq, record);
+                }
+                RecordKind::DropOutput { seq } => {
+                    replay.outputs.remove(&seq);
+                }
+                RecordKind::Whole { at_ms, cwd, kept_from } => {
                     replay.stored = Stored { lines: body()?.into(), cwd, updated_ms: at_ms };
                     replay.outputs.retain(|_, output| output.sequence >= kept_from);
                 }
             }
         }
-        Ok(look(&cache.insert((id.clone(), replay)).1))
+
+        let (_, replay) = cache.insert((id.clone(), replay));
+        Ok(inspect(replay))
     }
 
-    fn hold(&self, id: &SessionId) -> Result<(Lock, Appender, Arc<Bus>), SessionError> {
-        let (topic, here) = (self.topic(id)?, host_name());
-        let holder = format!("{here} {} {}", std::process::id(), random_id("lock"));
+    /// Takes the session's lock, and writes the fence that stops any earlier writer.
+    fn lock_and_fence(&self, id: &SessionId) -> Result<(Lock, Appender, Arc<Bus>), SessionError> {
+        let topic = self.topic(id)?;
+        let host = host_name();
+        let holder = format!("{host} {} {}", std::process::id(), random_id("lock"));
         let lock = topic.bus.wait(Lock::take(&topic.bus, &key(id), holder))?.map_err(|holder| {
-            let pid = holder.strip_prefix(&format!("{here} ")).and_then(|rest| rest.split(' ').next()?.parse().ok());
+            let pid = holder.strip_prefix(&format!("{host} ")).and_then(|rest| rest.split(' ').next()?.parse().ok());
             SessionError::Held { id: id.clone(), pid }
         })?;
-        Ok((lock, topic.bus.wait(topic.take(&Kind::Fence.header(), Vec::new()))?, topic.bus.clone()))
+        let appender = topic.bus.wait(topic.take(&RecordKind::Fence.header(), Vec::new()))?;
+        Ok((lock, appender, topic.bus.clone()))
     }
 }
 
@@ -133,10 +158,10 @@ impl Storage for NatsStore {
     }
 
     fn open(&self, id: &SessionId) -> Result<(Box<dyn Session>, Log), SessionError> {
-        let (_lock, pen, _) = self.hold(id)?;
+        let (_lock, appender, _) = self.lock_and_fence(id)?;
         let log = self.read(id, |replay| decode(&replay.stored.lines, self.place(id)))??;
         let next_seq = log.entries.last().map_or(1, |entry| entry.seq + 1);
-        Ok((Box::new(NatsSession { id: id.clone(), pen, next_seq, _lock }), log))
+        Ok((Box::new(NatsSession { id: id.clone(), appender, next_seq, _lock }), log))
     }
 
     fn load(&self, id: &SessionId) -> Result<Option<Stored>, SessionError> {
@@ -154,25 +179,31 @@ impl Storage for NatsStore {
     }
 
     fn put(&self, id: &SessionId, stored: &Stored, outputs: Outputs<'_>) -> Result<(), SessionError> {
-        let (_lock, mut pen, bus) = self.hold(id)?;
-        let (kept_from, mut lines) = (pen.last, stored.lines.clone());
+        let (_lock, mut appender, bus) = self.lock_and_fence(id)?;
+        let kept_from = appender.last;
         for output in outputs {
             let (seq, text) = output?;
-            bus.wait(pen.write(&Kind::Output { seq }.header(), text.into())).map_err(|fault| error(id, fault))?;
+            bus.wait(appender.write(&RecordKind::Output { seq }.header(), text.into()))
+                .map_err(|fault| session_error(id, fault))?;
         }
-        lines.extend(lines.last().filter(|last| **last != b'\n').map(|_| b'\n'));
-        let whole = Kind::Whole { at_ms: stored.updated_ms, cwd: stored.cwd.clone(), kept_from };
-        bus.wait(pen.write(&whole.header(), lines)).map_err(|fault| error(id, fault))
+
+        let mut lines = stored.lines.clone();
+        if !lines.is_empty() && !lines.ends_with(b"\n") {
+            lines.push(b'\n');
+        }
+        let whole = RecordKind::Whole { at_ms: stored.updated_ms, cwd: stored.cwd.clone(), kept_from };
+        bus.wait(appender.write(&whole.header(), lines)).map_err(|fault| session_error(id, fault))
     }
 
-    /// An empty record stays, which tells other hosts' indexes.
+    /// Leaves one empty record, from which the indexes of other hosts learn that the session is gone.
     fn remove(&self, id: &SessionId) -> Result<(), SessionError> {
-        let (_lock, mut pen, bus) = self.hold(id)?;
+        let (_lock, mut appender, bus) = self.lock_and_fence(id)?;
         let erase = async {
-            pen.write(&Kind::Whole { at_ms: now_ms(), cwd: None, kept_from: pen.last }.header(), Vec::new()).await?;
-            pen.erase_earlier().await
+            let empty = RecordKind::Whole { at_ms: now_ms(), cwd: None, kept_from: appender.last };
+            appender.write(&empty.header(), Vec::new()).await?;
+            appender.erase_earlier().await
         };
-        bus.wait(erase).map_err(|fault| error(id, fault))
+        bus.wait(erase).map_err(|fault| session_error(id, fault))
     }
 
     fn ids(&self) -> Result<Vec<SessionId>, SessionError> {
@@ -184,7 +215,7 @@ impl Storage for NatsStore {
         Ok(bus.wait(async { list.await.map_err(|error| self.address.fault(error)) })?)
     }
 
-    /// When the stream was made, and its last record.
+    /// The generation is the stream's creation time and the sequence number of its last record.
     fn generation(&self) -> Result<Option<String>, SessionError> {
         let bus = Bus::at(&self.address)?;
         let info =
@@ -193,10 +224,12 @@ impl Storage for NatsStore {
     }
 
     fn changed_elsewhere(&self, then: &str, now: &str) -> Result<Vec<SessionId>, SessionError> {
-        let [then, now] =
-            [then, now].map(|it| it.split_once(' ').and_then(|(made, last)| Some((made, last.parse::<u64>().ok()?))));
-        let records = match then.zip(now) {
-            Some(((made, old), (same, new))) if made == same && new.wrapping_sub(old) <= MAX_CHANGES => old + 1..=new,
+        let records = match (parse_generation(then), parse_generation(now)) {
+            (Some((created_then, last_then)), Some((created_now, last_now)))
+                if created_then == created_now && last_now.wrapping_sub(last_then) <= MAX_CHANGES =>
+            {
+                last_then + 1..=last_now
+            }
             _ => return self.ids(),
         };
         let bus = Bus::at(&self.address)?;
@@ -208,14 +241,14 @@ impl Storage for NatsStore {
 
 struct NatsSession {
     id: SessionId,
-    pen: Appender,
+    appender: Appender,
     next_seq: u64,
     _lock: Lock,
 }
 
 impl NatsSession {
-    async fn write(&mut self, kind: Kind, body: String) -> Result<(), SessionError> {
-        self.pen.write(&kind.header(), body.into()).await.map_err(|fault| error(&self.id, fault))
+    async fn write(&mut self, kind: RecordKind, body: String) -> Result<(), SessionError> {
+        self.appender.write(&kind.header(), body.into()).await.map_err(|fault| session_error(&self.id, fault))
     }
 }
 
@@ -229,20 +262,20 @@ impl Session for NatsSession {
         if entry.seq != self.next_seq {
             return Err(SessionError::Stale(self.id.clone()));
         }
-        self.write(Kind::Entry { at_ms: entry.at_ms }, encode(entry)).await?;
+        self.write(RecordKind::Entry { at_ms: entry.at_ms }, encode(entry)).await?;
         self.next_seq += 1;
         Ok(())
     }
 
     async fn store_output(&mut self, seq: u64, text: &str) -> Result<(), SessionError> {
-        self.write(Kind::Output { seq }, text.to_owned()).await
+        self.write(RecordKind::Output { seq }, text.to_owned()).await
     }
 
     async fn drop_output(&mut self, seq: u64) -> Result<(), SessionError> {
-        self.write(Kind::Unshelve { seq }, String::new()).await
+        self.write(RecordKind::DropOutput { seq }, String::new()).await
     }
 
-    /// When a record reaches the disk is the server's choice.
+    /// Does nothing, because the server decides when a record reaches the disk.
     async fn sync(&mut self) -> Result<(), SessionError> {
         Ok(())
     }

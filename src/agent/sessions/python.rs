@@ -9,7 +9,7 @@ use crate::kernel::{Block, Entry, Message, Origin, Part, Record, ToolCall, ToolR
 
 #[derive(Default)]
 pub struct Importer {
-    /// Its call ids are whatever a provider sent, so each gets one that all providers accept.
+    /// Maps each stored call id to a new one. The stored ids are as one provider sent them, and others may refuse them.
     call_ids: HashMap<String, String>,
 }
 
@@ -23,6 +23,7 @@ impl Importer {
         if record["record_type"].as_str().is_some_and(|kind| kind != "message") {
             return None;
         }
+
         let stored = record.get("message").unwrap_or(record);
         let text = stored["content"].as_str().unwrap_or_default().to_owned();
         let message = match stored["role"].as_str()? {
@@ -30,11 +31,14 @@ impl Importer {
                 Message::User { origin: Origin::Person, parts: vec![Part::text(text)] }
             }
             "assistant" => {
-                let calls = stored["tool_calls"].as_array().into_iter().flatten().enumerate();
-                let calls = calls.map(|(position, call)| self.call(call, format!("imported_{seq}_{position}")));
-                Message::Assistant {
-                    blocks: (!text.is_empty()).then(|| Block::text(text)).into_iter().chain(calls).collect(),
+                let mut blocks = Vec::new();
+                if !text.is_empty() {
+                    blocks.push(Block::text(text));
                 }
+                for (position, call) in stored["tool_calls"].as_array().into_iter().flatten().enumerate() {
+                    blocks.push(self.call(call, format!("imported_{seq}_{position}")));
+                }
+                Message::Assistant { blocks }
             }
             "tool" => Message::Tool(ToolResult {
                 call_id: self.call_ids.remove(stored["tool_call_id"].as_str()?)?,
@@ -43,6 +47,7 @@ impl Importer {
             }),
             _ => return None,
         };
+
         let at_ms = (record["created_at"].as_f64().unwrap_or(0.0) * 1000.0) as u64;
         // Like an entry of version 1, it has only the text that the model got.
         Some(Entry { version: 1, ..Entry::new(seq, at_ms, Record::Message(Arc::new(message))) })

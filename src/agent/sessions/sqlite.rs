@@ -1,4 +1,4 @@
-//! Sessions in one SQLite file, beside the tables that the Python kongming-agent keeps there.
+//! Stores sessions in one SQLite file, beside the tables that the Python kongming-agent keeps there.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -8,7 +8,8 @@ use rusqlite::types::FromSql;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, TransactionBehavior, params};
 
 use super::codec::{decode, encode, lines};
-use super::{Log, Outputs, Storage, Stored, lock, storage_error};
+use super::log::Log;
+use super::storage::{Outputs, Storage, Stored, lock, storage_error};
 use crate::kernel::{Entry, Session, SessionError, SessionId};
 use crate::system::fs::{PidLock, sqlite};
 use crate::system::text::check_version;
@@ -17,7 +18,7 @@ use crate::system::text::check_version;
 /// entry carries its own version.
 const SCHEMA_VERSION: u32 = 1;
 
-/// `position` counts rows, damaged ones too, so its key is what stops a stale writer.
+/// `position` counts all rows, including damaged ones. It is part of the primary key, so a stale writer's insert fails.
 const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS log_schema (version INTEGER PRIMARY KEY);
     CREATE TABLE IF NOT EXISTS log_sessions (
@@ -51,39 +52,43 @@ impl SqliteStore {
 
     /// Two processes that turn WAL on at once make one fail without waiting, so they take turns.
     fn create_tables(&self, db: &Connection) -> Result<(), SessionError> {
-        let turn = crate::system::fs::append_private(&self.locks().join(".schema"))
-            .and_then(|file| file.lock().map(|()| file));
-        let _turn = turn.map_err(|error| storage_error(&self.locks(), error))?;
+        let lock_error = |error| storage_error(&self.lock_folder(), error);
+        let lock_file = crate::system::fs::append_private(&self.lock_folder().join(".schema")).map_err(lock_error)?;
+        lock_file.lock().map_err(lock_error)?;
+
         let batch = format!(
             "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {SCHEMA} INSERT OR IGNORE INTO log_schema VALUES ({SCHEMA_VERSION}); COMMIT;"
         );
         db.execute_batch(&batch).map_err(|error| storage_error(&self.path, error))
     }
 
-    fn locks(&self) -> PathBuf {
+    fn lock_folder(&self) -> PathBuf {
         self.path.with_added_extension("locks")
     }
 
     fn connect_to_write(&self, id: &SessionId) -> Result<(Connection, PidLock), SessionError> {
-        let lock = lock(&self.locks(), id.as_str(), id)?;
+        let lock = lock(&self.lock_folder(), id.as_str(), id)?;
         sqlite::create(&self.path).map_err(|error| storage_error(&self.path, error))?;
         let db = self.connect()?;
-        if self.checked(schema_version(&db))? < SCHEMA_VERSION {
+        if self.with_path(schema_version(&db))? < SCHEMA_VERSION {
             self.create_tables(&db)?;
         }
         Ok((db, lock))
     }
 
-    /// Reads through one connection, which is kept: an index of many sessions reads them all.
+    /// Reads through one connection that stays open, because building the index reads every session.
     fn read<T: Default>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, SessionError> {
         let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
         if reader.is_none() && self.path.exists() {
             *reader = Some(self.connect()?);
         }
-        reader.as_ref().map_or(Ok(T::default()), |db| self.checked(query(db)))
+        match reader.as_ref() {
+            Some(db) => self.with_path(query(db)),
+            None => Ok(T::default()),
+        }
     }
 
-    fn checked<T>(&self, result: rusqlite::Result<T>) -> Result<T, SessionError> {
+    fn with_path<T>(&self, result: rusqlite::Result<T>) -> Result<T, SessionError> {
         result.map_err(|error| storage_error(&self.path, error))
     }
 }
@@ -95,13 +100,15 @@ impl Storage for SqliteStore {
 
     fn open(&self, id: &SessionId) -> Result<(Box<dyn Session>, Log), SessionError> {
         let (db, lock) = self.connect_to_write(id)?;
-        self.checked(db.pragma_update(None, "synchronous", "NORMAL"))?;
-        let log = decode(&self.checked(load(&db, id))?.unwrap_or_default().lines, self.place(id))?;
-        let last = "SELECT coalesce(max(position), 0) FROM log_entries WHERE session_id = ?";
+        self.with_path(db.pragma_update(None, "synchronous", "NORMAL"))?;
+        let stored = self.with_path(load(&db, id))?.unwrap_or_default();
+        let log = decode(&stored.lines, self.place(id))?;
+
+        let last_position = "SELECT coalesce(max(position), 0) FROM log_entries WHERE session_id = ?";
         let session = SqliteSession {
             id: id.clone(),
             path: self.path.clone(),
-            position: self.checked(db.query_row(last, [id.as_str()], |row| row.get(0)))?,
+            position: self.with_path(db.query_row(last_position, [id.as_str()], |row| row.get(0)))?,
             next_seq: log.entries.last().map_or(1, |entry| entry.seq + 1),
             db: Arc::new(Mutex::new(db)),
             _lock: lock,
@@ -120,46 +127,53 @@ impl Storage for SqliteStore {
 
     fn outputs(&self, id: &SessionId) -> Result<Vec<u64>, SessionError> {
         let query = "SELECT seq FROM log_outputs WHERE session_id = ?";
-        Ok(self.read(|db| column::<u32>(db, "log_outputs", query, [id.as_str()]))?.into_iter().map(u64::from).collect())
+        let seqs = self.read(|db| column::<u32>(db, "log_outputs", query, [id.as_str()]))?;
+        Ok(seqs.into_iter().map(u64::from).collect())
     }
 
     fn put(&self, id: &SessionId, stored: &Stored, outputs: Outputs<'_>) -> Result<(), SessionError> {
         let (mut db, _lock) = self.connect_to_write(id)?;
-        let change = self.checked(db.transaction_with_behavior(TransactionBehavior::Immediate))?;
-        self.checked(erase(&change, id))?;
+        let transaction = self.with_path(db.transaction_with_behavior(TransactionBehavior::Immediate))?;
+        self.with_path(erase(&transaction, id))?;
+
         for (line, position) in lines(&stored.lines).zip(1..) {
             let row = params![id.as_str(), position, line];
-            self.checked(change.prepare_cached(INSERT_ENTRY).and_then(|mut insert| insert.execute(row)))?;
+            self.with_path(transaction.prepare_cached(INSERT_ENTRY).and_then(|mut insert| insert.execute(row)))?;
         }
         for output in outputs {
             let (seq, text) = output?;
-            self.checked(change.execute(INSERT_OUTPUT, params![id.as_str(), seq as i64, text]))?;
+            self.with_path(transaction.execute(INSERT_OUTPUT, params![id.as_str(), seq as i64, text]))?;
         }
+
         let row = params![id.as_str(), stored.cwd, stored.updated_ms as i64];
-        self.checked(change.execute("INSERT INTO log_sessions VALUES (?, ?, ?)", row).and_then(|_| change.commit()))
+        self.with_path(transaction.execute("INSERT INTO log_sessions VALUES (?, ?, ?)", row))?;
+        self.with_path(transaction.commit())
     }
 
     fn remove(&self, id: &SessionId) -> Result<(), SessionError> {
         let (mut db, _lock) = self.connect_to_write(id)?;
-        let change = self.checked(db.transaction_with_behavior(TransactionBehavior::Immediate))?;
-        self.checked(erase(&change, id).and_then(|()| change.commit()))
+        let transaction = self.with_path(db.transaction_with_behavior(TransactionBehavior::Immediate))?;
+        self.with_path(erase(&transaction, id))?;
+        self.with_path(transaction.commit())
     }
 
     fn ids(&self) -> Result<Vec<SessionId>, SessionError> {
-        let of = |db: &Connection, table| column::<String>(db, table, &format!("SELECT session_id FROM {table}"), []);
-        let mut ids = self.read(|db| Ok([of(db, "log_sessions")?, of(db, "sessions")?].concat()))?;
+        let ids_in =
+            |db: &Connection, table| column::<String>(db, table, &format!("SELECT session_id FROM {table}"), []);
+        let mut ids = self.read(|db| Ok([ids_in(db, "log_sessions")?, ids_in(db, "sessions")?].concat()))?;
         ids.sort_unstable();
         ids.dedup();
         Ok(ids.iter().filter_map(|id| id.parse().ok()).collect())
     }
 
     fn generation(&self) -> Result<Option<String>, SessionError> {
-        let of = |db: &Connection, table| column::<i64>(db, table, &format!("SELECT count(*) FROM {table}"), []);
-        self.read(|db| Ok(Some(format!("{:?}", [of(db, "log_sessions")?, of(db, "sessions")?]))))
+        let count_rows =
+            |db: &Connection, table| column::<i64>(db, table, &format!("SELECT count(*) FROM {table}"), []);
+        self.read(|db| Ok(Some(format!("{:?}", [count_rows(db, "log_sessions")?, count_rows(db, "sessions")?]))))
     }
 }
 
-/// 0 for a file without our tables.
+/// Returns 0 for a file without our tables.
 fn schema_version(db: &Connection) -> rusqlite::Result<u32> {
     if !db.table_exists(None, "log_schema")? {
         return Ok(0);
@@ -175,19 +189,25 @@ fn column<T: FromSql>(db: &Connection, table: &str, query: &str, params: impl Pa
     db.prepare_cached(query)?.query_map(params, |row| row.get(0))?.collect()
 }
 
-/// The rows of the Python kongming-agent, then ours.
+/// Reads the rows that the Python kongming-agent wrote, and then ours.
 fn load(db: &Connection, id: &SessionId) -> rusqlite::Result<Option<Stored>> {
     let mut stored = Stored::default();
     for (table, text, order) in [("messages", "payload", "seq"), ("log_entries", "entry", "position")] {
+        // A null row reads as `?` (x'3f'), so that it is reported as a damaged line.
         let query =
             format!("SELECT coalesce(CAST({text} AS BLOB), x'3f') FROM {table} WHERE session_id = ? ORDER BY {order}");
         for mut line in column::<Vec<u8>>(db, table, &query, [id.as_str()])? {
-            // In JSON, a bare newline is only white space.
-            line.iter_mut().filter(|byte| **byte == b'\n').for_each(|byte| *byte = b' ');
+            // A row must stay one line. In JSON, a bare newline is only white space.
+            for byte in &mut line {
+                if *byte == b'\n' {
+                    *byte = b' ';
+                }
+            }
             stored.lines.append(&mut line);
             stored.lines.push(b'\n');
         }
     }
+
     for (table, updated) in [("sessions", "CAST(updated_at * 1000 AS INTEGER)"), ("log_sessions", "updated_ms")] {
         if db.table_exists(None, table)? {
             let mut query = db.prepare_cached(&format!("SELECT cwd, {updated} FROM {table} WHERE session_id = ?"))?;
@@ -247,7 +267,8 @@ impl Session for SqliteSession {
             Some(ErrorCode::ConstraintViolation) => SessionError::Stale(self.id.clone()),
             _ => storage_error(&self.path, error),
         })?;
-        (self.position, self.next_seq) = (self.position + 1, entry.seq + 1);
+        self.position += 1;
+        self.next_seq = entry.seq + 1;
         Ok(())
     }
 
@@ -264,9 +285,10 @@ impl Session for SqliteSession {
         deleted.map(drop).map_err(|error| storage_error(&self.path, error))
     }
 
-    /// A commit under `synchronous = FULL` syncs the write-ahead log, and all before it with it.
+    /// A commit under `synchronous = FULL` syncs the write-ahead log, including all earlier commits.
     async fn sync(&mut self) -> Result<(), SessionError> {
-        let (db, id) = (self.db.clone(), self.id.clone());
+        let db = self.db.clone();
+        let id = self.id.clone();
         let synced = tokio::task::spawn_blocking(move || {
             let db = db.lock().unwrap_or_else(PoisonError::into_inner);
             db.pragma_update(None, "synchronous", "FULL")?;
@@ -274,10 +296,7 @@ impl Session for SqliteSession {
                 db.execute("UPDATE log_sessions SET updated_ms = updated_ms + 1 WHERE session_id = ?", [id.as_str()]);
             db.pragma_update(None, "synchronous", "NORMAL").and(touched)
         });
-        synced
-            .await
-            .map_err(|panic| storage_error(&self.path, panic))?
-            .map(drop)
-            .map_err(|error| storage_error(&self.path, error))
+        let updated = synced.await.map_err(|panic| storage_error(&self.path, panic))?;
+        updated.map(drop).map_err(|error| storage_error(&self.path, error))
     }
 }

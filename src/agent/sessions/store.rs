@@ -1,4 +1,4 @@
-//! All that can be done with sessions, on whichever storage the settings choose.
+//! Opens, finds, copies and deletes sessions, on whichever backend the settings choose.
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -6,7 +6,10 @@ use std::path::PathBuf;
 use async_trait::async_trait;
 
 use super::codec::{TITLE_CHARS, decode, encode, lines, listing};
-use super::{Export, Listing, Log, Storage, Stored, file, index, memory, sqlite};
+use super::export::Export;
+use super::log::{Listing, Log};
+use super::storage::{Storage, Stored};
+use super::{file, index, memory, sqlite};
 use crate::config::{Backend, SessionSettings};
 use crate::kernel::{Archive, Entry, Record, Session, SessionError, SessionId};
 use crate::system::process::now_ms;
@@ -26,12 +29,13 @@ pub enum Copied {
 
 impl Store {
     pub fn new(settings: &SessionSettings) -> Self {
-        let (root, path) = (&settings.file_store_path, &settings.store_path);
+        let root = &settings.file_store_path;
+        let path = &settings.store_path;
         let (storage, index): (Box<dyn Storage>, _) = match settings.backend {
             #[cfg(feature = "cluster")]
             Backend::Nats if let Some(address) = &settings.nats => {
-                let index =
-                    format!("nats-{}.index", &crate::system::text::sha256(address.place() + &address.name)[..12]);
+                let digest = crate::system::text::sha256(address.place() + &address.name);
+                let index = format!("nats-{}.index", &digest[..12]);
                 (Box::new(super::nats::NatsStore::new(address.clone())), Some(path.with_file_name(index)))
             }
             Backend::File | Backend::Nats => {
@@ -48,40 +52,41 @@ impl Store {
     /// Opens a session for writing, creating it if need be. It has one writer at a time.
     pub fn open(&self, id: &SessionId) -> Result<(Box<dyn Session>, Log), SessionError> {
         let (session, log) = self.storage.open(id)?;
-        let doubted = log.entries.last().map(|entry| entry.seq + 1);
-        Ok((Box::new(Writer { session, index: self.index.clone(), _marker: None, doubted }), log))
+        let possible_orphan = log.entries.last().map(|entry| entry.seq + 1);
+        Ok((Box::new(Writer { session, index: self.index.clone(), _marker: None, possible_orphan }), log))
     }
 
-    /// Reads a session, and leaves it to other writers. One that is not there is empty.
+    /// Reads a session without locking it, so the returned handle refuses to write. A missing session reads as empty.
     pub fn borrow(&self, id: &SessionId) -> Result<(Box<dyn Session>, Log), SessionError> {
         let stored = self.storage.load(id)?.unwrap_or_default();
         Ok((Self::released(id), decode(&stored.lines, self.storage.place(id))?))
     }
 
-    /// Stands for a session that is not held, and takes no entry.
+    /// Returns a handle for a session that this process has not locked. It refuses every write.
     pub fn released(id: &SessionId) -> Box<dyn Session> {
-        Box::new(Released(id.clone()))
+        Box::new(ReadOnlySession(id.clone()))
     }
 
     pub fn has(&self, id: &SessionId) -> Result<bool, SessionError> {
         Ok(self.storage.load(id)?.is_some())
     }
 
-    /// The session with this id; else those with this title; else those whose id starts so, with or
-    /// without its `cli-`. The latest is first.
+    /// Finds the session with this id. Failing that, it finds those with this title, and then those whose id starts
+    /// with `name`, with or without its `cli-`. The latest comes first.
     pub fn find(&self, name: &str) -> Result<Vec<SessionId>, SessionError> {
         if let Ok(id) = name.parse::<SessionId>()
             && self.has(&id)?
         {
             return Ok(vec![id]);
         }
+
         let (titled, others): (Vec<Listing>, Vec<Listing>) =
             self.list(None, usize::MAX)?.into_iter().partition(|listing| listing.title.eq_ignore_ascii_case(name));
-        let starts_so = |listing: &Listing| {
+        let has_id_prefix = |listing: &Listing| {
             let id = listing.session_id.as_str();
             !name.is_empty() && (id.starts_with(name) || id.trim_start_matches("cli-").starts_with(name))
         };
-        let found = if titled.is_empty() { others.into_iter().filter(starts_so).collect() } else { titled };
+        let found = if titled.is_empty() { others.into_iter().filter(has_id_prefix).collect() } else { titled };
         Ok(found.into_iter().map(|listing| listing.session_id).collect())
     }
 
@@ -94,23 +99,24 @@ impl Store {
         self.storage.load(id)?.ok_or_else(|| SessionError::Unknown(id.clone()))
     }
 
-    /// Sessions in which something was said, latest first.
+    /// Lists the sessions that have a message from the user, latest first.
     pub fn list(&self, workspace: Option<&str>, limit: usize) -> Result<Vec<Listing>, SessionError> {
-        index::consult(&*self.storage, self.index.as_deref(), |index| index.list(workspace, limit, false))
+        index::query(&*self.storage, self.index.as_deref(), |index| index.list(workspace, limit, false))
     }
 
-    /// Only those that a person started.
+    /// Like `list`, but leaves out the sessions that a schedule started.
     pub fn list_personal(&self, workspace: Option<&str>, limit: usize) -> Result<Vec<Listing>, SessionError> {
-        index::consult(&*self.storage, self.index.as_deref(), |index| index.list(workspace, limit, true))
+        index::query(&*self.storage, self.index.as_deref(), |index| index.list(workspace, limit, true))
     }
 
     /// Sessions that hold every word of the text, latest first.
     pub fn search(&self, text: &str, limit: usize) -> Result<Vec<Listing>, SessionError> {
         let terms: Vec<&str> = text.split_whitespace().filter(|term| term.contains(char::is_alphanumeric)).collect();
         let Some(first) = terms.first() else { return Ok(Vec::new()) };
-        let text_of = |id: &SessionId| self.export(id).map(|whole| whole.plain()).unwrap_or_default();
+        let text_of = |id: &SessionId| self.export(id).map(|export| export.plain()).unwrap_or_default();
         let mut found =
-            index::consult(&*self.storage, self.index.as_deref(), |index| index.search(&terms, limit, text_of))?;
+            index::query(&*self.storage, self.index.as_deref(), |index| index.search(&terms, limit, text_of))?;
+
         for listing in &mut found {
             let text = text_of(&listing.session_id);
             listing.excerpt = find_all(&text, first).next().map(|at| excerpt(&text, at).1);
@@ -135,16 +141,21 @@ impl Store {
 
     /// A new session that starts as a copy of this one.
     pub fn fork(&self, id: &SessionId) -> Result<SessionId, SessionError> {
-        let (mut stored, fork) = (self.stored(id)?, SessionId::random());
+        let mut stored = self.stored(id)?;
+        let fork = SessionId::random();
         let seq = decode(&stored.lines, self.storage.place(id))?.entries.last().map_or(1, |entry| entry.seq + 1);
         let title = listing(id, &stored).ok_or_else(|| SessionError::Unknown(id.clone()))?.title;
         let record = Record::Title(format!("{} (fork)", headline(title.trim_end_matches(" (fork)"), TITLE_CHARS)));
+
         // A line that the session's writer has only begun is not part of the copy.
-        stored.lines.truncate(stored.lines.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
+        let complete_bytes = stored.lines.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+        stored.lines.truncate(complete_bytes);
         stored.updated_ms = now_ms();
         let entry = Entry::new(seq, stored.updated_ms, record);
         stored.lines.extend((encode(&entry) + "\n").bytes());
-        self.put(&fork, &stored, self, id).map(|()| fork)
+
+        self.put(&fork, &stored, self, id)?;
+        Ok(fork)
     }
 
     fn put(&self, id: &SessionId, stored: &Stored, source: &Self, from: &SessionId) -> Result<(), SessionError> {
@@ -156,7 +167,7 @@ impl Store {
         let marker = self.index.as_ref().and_then(|folder| index::mark(folder, id));
         self.storage.remove(id)?;
         drop(marker);
-        index::consult(&*self.storage, self.index.as_deref(), |index| index.purge())
+        index::query(&*self.storage, self.index.as_deref(), |index| index.purge())
     }
 
     pub fn ids(&self) -> Result<Vec<SessionId>, SessionError> {
@@ -169,20 +180,30 @@ impl Store {
         if !self.has(id)? {
             return Ok(Copied::Already);
         }
-        // Holding it keeps a writer from adding to it meanwhile.
-        let (_held, ours) = (self.storage.open(id)?, self.stored(id)?);
-        let covers = |longer: &Stored, shorter: &Stored| {
-            let mut lines_of_longer = lines(&longer.lines);
-            lines(&shorter.lines).all(|line| lines_of_longer.next() == Some(line))
-        };
+
+        // The lock keeps a writer from adding to the session during the copy.
+        let _locked = self.storage.open(id)?;
+        let ours = self.stored(id)?;
         match target.storage.load(id)? {
-            Some(theirs) if covers(&theirs, &ours) => return Ok(Copied::Already),
-            Some(theirs) if !covers(&ours, &theirs) => return Err(SessionError::Diverged(id.clone())),
+            Some(theirs) if starts_with_log(&theirs, &ours) => return Ok(Copied::Already),
+            Some(theirs) if !starts_with_log(&ours, &theirs) => return Err(SessionError::Diverged(id.clone())),
             _ => target.put(id, &ours, self, id)?,
         }
-        let unread = || SessionError::Storage { place: target.storage.place(id), cause: "the copy differs".to_owned() };
-        covers(&target.stored(id)?, &ours).then_some(Copied::Now).ok_or_else(unread)
+
+        if !starts_with_log(&target.stored(id)?, &ours) {
+            return Err(SessionError::Storage {
+                place: target.storage.place(id),
+                cause: "the copy differs".to_owned(),
+            });
+        }
+        Ok(Copied::Now)
     }
+}
+
+/// Whether the first log starts with all the lines of the second.
+fn starts_with_log(longer: &Stored, shorter: &Stored) -> bool {
+    let mut lines_of_longer = lines(&longer.lines);
+    lines(&shorter.lines).all(|line| lines_of_longer.next() == Some(line))
 }
 
 impl Archive for Store {
@@ -195,14 +216,15 @@ impl Archive for Store {
     }
 }
 
-/// What a writer does on any storage: it tells the index, and gives no entry another's output.
+/// Wraps a session of any backend. It marks the session as changed for the index, and removes an output that a failed
+/// write left behind, so that the next entry does not inherit it.
 struct Writer {
     session: Box<dyn Session>,
-    /// Taken by the first entry.
+    /// The folder of the index. It is taken when the first entry is written, which creates the marker.
     index: Option<PathBuf>,
     _marker: Option<File>,
-    /// An entry whose output may have been shelved just before a crash or a full disk.
-    doubted: Option<u64>,
+    /// The sequence number under which an output may have been stored just before a crash or a full disk.
+    possible_orphan: Option<u64>,
 }
 
 #[async_trait]
@@ -215,18 +237,21 @@ impl Session for Writer {
         if let Some(folder) = self.index.take() {
             self._marker = index::mark(&folder, self.session.id());
         }
-        if self.doubted == Some(entry.seq) {
+        if self.possible_orphan == Some(entry.seq) {
             self.session.drop_output(entry.seq).await?;
         }
+
         let appended = self.session.append(entry).await;
-        self.doubted =
-            matches!(appended, Err(SessionError::Storage { .. } | SessionError::Remote(_))).then_some(entry.seq);
+        self.possible_orphan = match appended {
+            Err(SessionError::Storage { .. } | SessionError::Remote(_)) => Some(entry.seq),
+            _ => None,
+        };
         appended
     }
 
     async fn store_output(&mut self, seq: u64, text: &str) -> Result<(), SessionError> {
         self.session.store_output(seq, text).await?;
-        self.doubted = None;
+        self.possible_orphan = None;
         Ok(())
     }
 
@@ -239,10 +264,10 @@ impl Session for Writer {
     }
 }
 
-struct Released(SessionId);
+struct ReadOnlySession(SessionId);
 
 #[async_trait]
-impl Session for Released {
+impl Session for ReadOnlySession {
     fn id(&self) -> &SessionId {
         &self.0
     }

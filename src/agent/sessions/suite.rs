@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::*;
+use super::Store;
 use crate::config::{Backend, SessionSettings};
-use crate::kernel::{Archive, Block, Message, Origin, Part, Record, ToolCall};
+use crate::kernel::{Archive, Block, Entry, Message, Origin, Part, Record, SessionError, ToolCall};
 use crate::system::net::NatsAddress;
 
 fn entry(seq: u64, record: Record) -> Entry {
@@ -91,7 +91,8 @@ async fn lists_the_latest_first(store: &Store) {
 
 async fn finds_forks_and_deletes(store: &Store) {
     let found = |text| store.search(text, 9).unwrap().into_iter().map(|listing| listing.title).collect::<Vec<_>>();
-    let (id, entries) = ("s".parse().unwrap(), conversation("/w", "讲讲草船借箭, Zhuge's plan"));
+    let id = "s".parse().unwrap();
+    let entries = conversation("/w", "讲讲草船借箭, Zhuge's plan");
     write(store, "s", &entries[..2]).await;
     assert_eq!(found("草船 ZHUG"), ["讲讲草船借箭, Zhuge's plan"]);
     for absent in ["船草", "草船 grep", "\" OR *", "NEAR(草 箭)x", ""] {
@@ -111,7 +112,8 @@ async fn finds_forks_and_deletes(store: &Store) {
 }
 
 async fn an_output_whose_entry_was_never_stored_belongs_to_no_other(store: &Store) {
-    let (id, entries) = ("s".parse().unwrap(), conversation("/w", "mine"));
+    let id = "s".parse().unwrap();
+    let entries = conversation("/w", "mine");
     let (mut session, _) = store.open(&id).unwrap();
     session.append(&entries[0]).await.unwrap();
     session.store_output(2, "orphan").await.unwrap();
@@ -127,7 +129,8 @@ macro_rules! on_every_backend {
         async fn $case() {
             for backend in [Backend::File, Backend::Sqlite, Backend::Memory, Backend::Nats] {
                 let home = tempfile::tempdir().unwrap();
-                let (file_store_path, store_path) = (home.path().join("sessions"), home.path().join("new/sessions.db"));
+                let file_store_path = home.path().join("sessions");
+                let store_path = home.path().join("new/sessions.db");
                 let server = (backend == Backend::Nats).then(|| nats_server::Nats::start(home.path()));
                 let nats = server.as_ref().map(|it| NatsAddress::new(&it.url, "suite", Duration::from_secs(20), 1).unwrap());
                 super::$case(&Store::new(&SessionSettings { backend, file_store_path, store_path, nats })).await;

@@ -1,4 +1,4 @@
-//! The trace: one line of JSON for each event of every run, for people who debug.
+//! Writes the trace, which has one line of JSON for each event of every run. It is meant for debugging.
 
 use std::io;
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use crate::kernel::{Event, EventKind, EventSink};
 use crate::system::fs::RotatingLog;
 use crate::system::text::{Redactor, clip};
 
-/// The session has the rest.
+/// Longer text is cut, because the session's log holds all of it.
 const MAX_TEXT_BYTES: usize = 2000;
 
 /// Fields that never hold text of the conversation.
@@ -41,13 +41,21 @@ impl Trace {
                     *text = format!("{}… ({} bytes)", clip(text, MAX_TEXT_BYTES), text.len());
                 }
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.trim(item)),
+            Value::Array(items) => {
+                for item in items {
+                    self.trim(item);
+                }
+            }
             Value::Object(fields) => {
                 if self.detail == Detail::NumbersOnly {
                     fields.shift_remove("arguments");
                 }
                 let is_kept = |name: &str| self.detail == Detail::NumbersOnly && LABELS.contains(&name);
-                fields.iter_mut().filter(|(name, _)| !is_kept(name)).for_each(|(_, field)| self.trim(field));
+                for (name, field) in fields {
+                    if !is_kept(name) {
+                        self.trim(field);
+                    }
+                }
             }
             _ => {}
         }
@@ -56,7 +64,7 @@ impl Trace {
 
 impl EventSink for Trace {
     fn emit(&self, event: &Event) {
-        // What streams is traced once, when it is whole.
+        // Streamed text is traced only once, when it is complete.
         if matches!(
             event.kind,
             EventKind::ContentDelta { .. } | EventKind::ReasoningDelta { .. } | EventKind::ToolProgress { .. }
@@ -65,7 +73,7 @@ impl EventSink for Trace {
         }
         let mut record = serde_json::to_value(event).unwrap_or_default();
         self.trim(&mut record["payload"]);
-        // The session is the record of work. A trace that cannot be written stops nothing.
+        // The session's log is the real record, so a failure to write the trace is ignored.
         let _ = self.log.write(&record);
     }
 }

@@ -21,7 +21,11 @@ pub fn upgrade(entries: &mut [Entry]) {
     for entry in entries.iter_mut().filter(|entry| entry.version == 1) {
         let Record::Message(message) = &mut entry.record else { continue };
         match Arc::make_mut(message) {
-            Message::User { origin, parts } => parts.iter_mut().for_each(|part| mark_attachment(part, *origin)),
+            Message::User { origin, parts } => {
+                for part in parts {
+                    mark_attachment(part, *origin);
+                }
+            }
             Message::Assistant { blocks } => {
                 calls = Block::calls(blocks).map(|call| (call.id.clone(), call.clone())).collect();
             }
@@ -82,7 +86,7 @@ fn kind(tool: &str) -> ToolKind {
 fn summary(arguments: &Value) -> String {
     let names = ["command", "pattern", "skill", "path", "question", "prompt", "url", "query", "mode", "action"];
     match names.iter().find_map(|name| arguments[name].as_str()) {
-        Some(telling) => telling.to_owned(),
+        Some(argument) => argument.to_owned(),
         None if arguments.as_object().is_some_and(|all| !all.is_empty()) => arguments.to_string(),
         None => String::new(),
     }
@@ -110,10 +114,10 @@ fn report(text: &str) -> Option<Report> {
 fn diff(arguments: &Value) -> Option<String> {
     let side = |name: &str| arguments[name].as_str().map(|text| format!("{}\n", text.trim_end()));
     let numbered = unified_diff(&side("old_text")?, &side("new_text")?);
-    Some(
-        numbered
-            .lines()
-            .map(|line| if line.starts_with("@@") { "@@\n".to_owned() } else { format!("{line}\n") })
-            .collect(),
-    )
+    let mut diff = String::new();
+    for line in numbered.lines() {
+        diff.push_str(if line.starts_with("@@") { "@@" } else { line });
+        diff.push('\n');
+    }
+    Some(diff)
 }
