@@ -1,4 +1,4 @@
-//! The tools that stand for a guest's own. They do nothing themselves: to run one is to tell the guest yes.
+//! Proxy tools that stand for a guest's own tools. They do no work: running one approves the guest's request.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,8 +6,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::link::{Step, words};
-use super::{Program, Waiting};
+use super::process::{Step, as_text};
+use super::setup::Setup;
+use super::turn::{TurnSlot, Waiting};
 use crate::kernel::{
     Access, ArgumentPolicy, Capabilities, Confinement, Details, Intent, Offered, Param, Tool, ToolContext, ToolKind,
     ToolOutput, ToolSpec, ToolTraits,
@@ -23,27 +24,28 @@ pub const OTHER: &str = "guest_tool";
 /// The argument that marks what the guest has already done.
 pub const UNASKED: &str = "unasked";
 
-const NOBODY_ASKED: &str = "Not run: no agent is waiting for this call.";
+const NO_AGENT_WAITING: &str = "Not run: no agent is waiting for this call.";
 
 pub fn other(name: &str, input: &Value) -> Step {
     Step::new(OTHER, json!({"name": name, "input": input}))
 }
 
-pub fn offer(program: &Arc<Program>) -> Offered {
+pub fn offer(setup: &Arc<Setup>, turn: &Arc<TurnSlot>) -> Offered {
     let all = [(SHELL, "command"), (READ, "path"), (EDIT, "path"), (WRITE, "path"), (FETCH, "url"), (OTHER, "name")];
-    let tools = all.map(|(name, subject)| Proxy { name, subject, program: program.clone() });
+    let tools = all.map(|(name, subject)| ProxyTool { name, subject, setup: setup.clone(), turn: turn.clone() });
     tools.into_iter().map(|tool| (tool.spec(), Arc::new(tool) as Arc<dyn Tool>)).collect()
 }
 
-struct Proxy {
+struct ProxyTool {
     name: &'static str,
     /// The argument that says what it acts on.
     subject: &'static str,
-    program: Arc<Program>,
+    setup: Arc<Setup>,
+    turn: Arc<TurnSlot>,
 }
 
 #[async_trait]
-impl Tool for Proxy {
+impl Tool for ProxyTool {
     fn spec(&self) -> ToolSpec {
         ToolSpec::new(self.name, "Done by the other agent.", [Param::string(self.subject).required()])
     }
@@ -63,7 +65,8 @@ impl Tool for Proxy {
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {
-        let (setup, subject) = (&self.program.setup, words(&arguments[self.subject]));
+        let setup = &self.setup;
+        let subject = as_text(&arguments[self.subject]);
         let resolve = |path: &str| crate::system::fs::resolve(Path::new(path), &setup.cwd, &setup.user_home);
         let access = match self.name {
             _ if arguments[UNASKED] == true => Access::Internal,
@@ -75,6 +78,7 @@ impl Tool for Proxy {
             EDIT | WRITE => Access::Write(resolve(subject)),
             _ => Access::Foreign { reads_only: false },
         };
+
         let summary = match self.name {
             READ | EDIT | WRITE => {
                 Path::new(subject).strip_prefix(&setup.cwd).map_or(subject.into(), Path::to_string_lossy).into_owned()
@@ -86,28 +90,29 @@ impl Tool for Proxy {
     }
 
     async fn preview(&self, _: &Value, _: &ToolContext) -> Result<Option<String>, String> {
-        Ok(self.program.turn().as_ref().and_then(|turn| turn.diff.clone()))
+        Ok(self.turn.lock().as_ref().and_then(|turn| turn.diff.clone()))
     }
 
     async fn run(&self, _: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
-        let mut turn = self.program.turn().take().ok_or(NOBODY_ASKED)?;
+        let mut turn = self.turn.lock().take().ok_or(NO_AGENT_WAITING)?;
         let result = match turn.waiting.take() {
             Some(Waiting::Report(result)) => result,
-            Some(Waiting::Gate(ask)) if ask.steps.is_empty() => {
-                let approved = context.cancel.run_until_cancelled(turn.link.approve(&ask)).await;
+            Some(Waiting::Gate(guest_request)) if guest_request.steps.is_empty() => {
+                let approved = context.cancel.run_until_cancelled(turn.process.approve(&guest_request)).await;
                 approved.ok_or("interrupted, outcome unknown")?
             }
-            Some(Waiting::Gate(ask)) => {
-                turn.waiting = Some(Waiting::NextStep(ask));
+            Some(Waiting::Gate(guest_request)) => {
+                turn.waiting = Some(Waiting::NextStep(guest_request));
                 Ok("Allowed. It is applied with the rest of the change.".to_owned())
             }
             waiting => {
                 turn.waiting = waiting;
-                Err(NOBODY_ASKED.to_owned())
+                Err(NO_AGENT_WAITING.to_owned())
             }
         };
+
         let diff = turn.diff.take();
-        *self.program.turn() = Some(turn);
+        *self.turn.lock() = Some(turn);
         result.map(|text| ToolOutput { details: Details { diff, ..Details::default() }, ..text.into() })
     }
 }
