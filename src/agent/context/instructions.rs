@@ -1,4 +1,5 @@
-//! What people have written for their agents: `AGENTS.md` and its like, joined with the nearest last.
+//! Gathers the instructions that people write for their agents, in `AGENTS.md` and similar files. The file that is
+//! nearest to the working directory comes last.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -18,39 +19,65 @@ pub struct Instructions<'a> {
     config: &'a Config,
     is_secret: &'a SecretFilter,
     seen: Vec<PathBuf>,
-    /// Each file as it is shown, and its text.
-    pieces: Vec<(String, String)>,
+    /// Each file's path, as it is shown to the user, and its text.
+    files: Vec<(String, String)>,
     warnings: Vec<String>,
 }
 
 impl<'a> Instructions<'a> {
     pub const HEADING: &'static str = "# Instructions from the user";
 
-    /// The note for the model, if there are any, and warnings. They may fill a quarter of the window.
+    /// Returns the note for the model, if there are any instructions, and the warnings for the user. The limit is one
+    /// byte for each token of the window, which is about a quarter of it.
     pub fn gather(config: &'a Config, is_secret: &'a SecretFilter, window: u64) -> (Option<String>, Vec<String>) {
-        let mut all = Self { config, is_secret, seen: Vec::new(), pieces: Vec::new(), warnings: Vec::new() };
-        let (home, user) = (&config.home.root, &config.home.user);
-        let prompts = ["AGENT.md", "TOOLS.md", "USER.md"].map(|name| find_named(&home.join("prompts"), &[name]));
-        let personal = main_file(home, &NAMES)
-            .or_else(|| of_claude(user))
-            .or_else(|| main_file(&user.join(".codex"), &NAMES[..1]));
-        let shared = config.base.iter().flat_map(|base| [main_file(base, &NAMES), Some(base.join("memory/MEMORY.md"))]);
-        shared.flatten().for_each(|file| all.add(&file, Path::new("/")));
-        let of_base = all.pieces.len();
-        prompts.into_iter().chain([personal]).flatten().for_each(|file| all.add(&file, Path::new("/")));
-        for folder in config.project_folders() {
-            let shared = main_file(&folder, &NAMES).or_else(|| of_claude(&folder));
-            shared
-                .into_iter()
-                .chain([folder.join("CLAUDE.local.md")])
-                .for_each(|file| all.add(&file, &config.workspace));
+        let mut all = Self { config, is_secret, seen: Vec::new(), files: Vec::new(), warnings: Vec::new() };
+        all.add_team_files();
+        let team_count = all.files.len();
+        all.add_personal_files();
+        all.add_project_files();
+        for file in &config.overrides.instructions {
+            all.add(file, Path::new("/"));
         }
-        config.overrides.instructions.iter().for_each(|file| all.add(file, Path::new("/")));
-        all.replace_sections(of_base);
+
+        all.remove_overridden_sections(team_count);
         all.join(MAX_BYTES.min(window as usize))
     }
 
-    /// A line that is only `@path` brings that file in first, if it lies within `bounds`.
+    fn add_team_files(&mut self) {
+        let Some(base) = &self.config.base else { return };
+        if let Some(file) = main_file(base, &NAMES) {
+            self.add(&file, Path::new("/"));
+        }
+        self.add(&base.join("memory/MEMORY.md"), Path::new("/"));
+    }
+
+    fn add_personal_files(&mut self) {
+        let home = &self.config.home;
+        for name in ["AGENT.md", "TOOLS.md", "USER.md"] {
+            if let Some(file) = find_named(&home.root.join("prompts"), &[name]) {
+                self.add(&file, Path::new("/"));
+            }
+        }
+
+        let personal = main_file(&home.root, &NAMES)
+            .or_else(|| claude_file(&home.user))
+            .or_else(|| main_file(&home.user.join(".codex"), &NAMES[..1]));
+        if let Some(file) = personal {
+            self.add(&file, Path::new("/"));
+        }
+    }
+
+    fn add_project_files(&mut self) {
+        let config = self.config;
+        for folder in config.project_folders() {
+            if let Some(file) = main_file(&folder, &NAMES).or_else(|| claude_file(&folder)) {
+                self.add(&file, &config.workspace);
+            }
+            self.add(&folder.join("CLAUDE.local.md"), &config.workspace);
+        }
+    }
+
+    /// Adds a file. A line that is only `@path` imports that file ahead of this one, if it lies within `bounds`.
     fn add(&mut self, file: &Path, bounds: &Path) {
         let home = &self.config.home;
         let real = resolve(file, &self.config.cwd, &home.user);
@@ -58,6 +85,7 @@ impl<'a> Instructions<'a> {
             return;
         }
         self.seen.push(real.clone());
+
         let refused = |why: &str| Err(ConfigError(format!("skipped {}: {why}", home.show(file))));
         let text = match read_bytes(&real) {
             _ if (self.is_secret)(&real) => refused("it is, or links to, a file that may hold secrets"),
@@ -67,72 +95,90 @@ impl<'a> Instructions<'a> {
         };
         let text = match text {
             Ok(text) => text.replace("\r\n", "\n").replace('\r', "\n"),
-            Err(error) => return self.warnings.push(error.0),
+            Err(error) => {
+                self.warnings.push(error.0);
+                return;
+            }
         };
+
         for named in text.lines().filter_map(|line| line.trim().trim_start_matches("- ").strip_prefix('@')) {
             let import = resolve(named.as_ref(), real.parent().unwrap_or(&real), &home.user);
             if import.starts_with(bounds) && import.is_file() {
                 self.add(&import, bounds);
             }
         }
-        self.pieces.extend((!text.trim().is_empty()).then(|| (home.show(file), text.trim().to_owned())));
+        if !text.trim().is_empty() {
+            self.files.push((home.show(file), text.trim().to_owned()));
+        }
     }
 
-    /// The first pieces are a team's. They lose each `##` section that a later one has too.
-    fn replace_sections(&mut self, of_base: usize) {
-        let (shared, own) = self.pieces.split_at_mut(of_base);
-        for (_, text) in shared {
+    /// The first `team_count` files are the team's. Each loses the `##` sections that a later file also has.
+    fn remove_overridden_sections(&mut self, team_count: usize) {
+        let (team, own) = self.files.split_at_mut(team_count);
+        for (_, text) in team {
             let replaced: Vec<String> = own.iter().flat_map(|(_, text)| sections(text)).map(|(name, _)| name).collect();
-            for (_, place) in sections(text).into_iter().rev().filter(|(name, _)| replaced.contains(name)) {
-                text.replace_range(place, "");
+            for (_, range) in sections(text).into_iter().rev().filter(|(name, _)| replaced.contains(name)) {
+                text.replace_range(range, "");
             }
         }
     }
 
-    /// The nearest get their room first.
+    /// Joins the files into one note. The nearest files get room first, so the farthest are the ones that are cut.
     fn join(mut self, limit: usize) -> (Option<String>, Vec<String>) {
-        let (mut room, mut kept) = (limit, Vec::new());
-        for (file, text) in self.pieces.iter().rev() {
+        let mut room = limit;
+        let mut kept = Vec::new();
+        for (file, text) in self.files.iter().rev() {
             let part = clip(text, room);
             room -= part.len();
             let is_cut = part.len() < text.len();
-            self.warnings
-                .extend(is_cut.then(|| format!("{file} is cut: instructions may total {limit} bytes with this model")));
-            kept.push(format!(
-                "<file path={file:?}>\n{part}{}\n</file>",
-                if is_cut { "\n[Cut here; read the file for the rest.]" } else { "" }
-            ));
+            if is_cut {
+                self.warnings.push(format!("{file} is cut: instructions may total {limit} bytes with this model"));
+            }
+            let cut_notice = if is_cut { "\n[Cut here; read the file for the rest.]" } else { "" };
+            kept.push(format!("<file path={file:?}>\n{part}{cut_notice}\n</file>"));
         }
+        if kept.is_empty() {
+            return (None, self.warnings);
+        }
+
         kept.reverse();
         let heading = format!("{}\nFollow them. Where they differ, a later file wins.", Self::HEADING);
-        let note = (!kept.is_empty()).then(|| self.config.redactor().redact(format!("{heading}\n{}", kept.join("\n"))));
-        (note, self.warnings)
+        let note = self.config.redactor().redact(format!("{heading}\n{}", kept.join("\n")));
+        (Some(note), self.warnings)
     }
 }
 
 /// Each `##` section's name, in lower case, and where it lies.
 fn sections(text: &str) -> Vec<(String, Range<usize>)> {
-    let headings = Parser::new(text).into_offset_iter().filter_map(|(event, place)| match event {
-        Event::Start(Tag::Heading { level, .. }) if level <= HeadingLevel::H2 => Some((level, place)),
+    let headings = Parser::new(text).into_offset_iter().filter_map(|(event, range)| match event {
+        Event::Start(Tag::Heading { level, .. }) if level <= HeadingLevel::H2 => Some((level, range)),
         _ => None,
     });
     let headings: Vec<_> = headings.collect();
-    let ends = headings.iter().skip(1).map(|(_, place)| place.start).chain([text.len()]);
-    let named =
-        headings.iter().zip(ends).filter(|((level, _), _)| *level == HeadingLevel::H2).map(|((_, place), end)| {
-            let name = text[place.clone()].lines().next().unwrap_or_default();
-            (name.trim_matches(|c: char| c == '#' || c.is_whitespace()).to_lowercase(), place.start..end)
-        });
-    named.collect()
+
+    let mut sections = Vec::new();
+    for (index, (level, range)) in headings.iter().enumerate() {
+        if *level != HeadingLevel::H2 {
+            continue;
+        }
+        let end = headings.get(index + 1).map_or(text.len(), |(_, next)| next.start);
+        let line = text[range.clone()].lines().next().unwrap_or_default();
+        let name = line.trim_matches(|c: char| c == '#' || c.is_whitespace()).to_lowercase();
+        sections.push((name, range.start..end));
+    }
+    sections
 }
 
 /// An override takes the place of the usual file, unless it is empty.
 fn main_file(folder: &Path, names: &[&str]) -> Option<PathBuf> {
-    let has_text = |file: &PathBuf| file.metadata().is_ok_and(|file| file.len() > 0);
-    Some(folder.join("AGENTS.override.md")).filter(has_text).or_else(|| find_named(folder, names))
+    let override_file = folder.join("AGENTS.override.md");
+    if override_file.metadata().is_ok_and(|metadata| metadata.len() > 0) {
+        return Some(override_file);
+    }
+    find_named(folder, names)
 }
 
-fn of_claude(folder: &Path) -> Option<PathBuf> {
+fn claude_file(folder: &Path) -> Option<PathBuf> {
     find_named(&folder.join(".claude"), &["CLAUDE.md"])
 }
 
