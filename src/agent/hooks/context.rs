@@ -1,0 +1,30 @@
+//! What the actions of hooks need in order to run.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::state::Lasting;
+use crate::config::{Environment, Hook, Project};
+use crate::kernel::{Approval, Control, Launcher, NoticeSender};
+use crate::system::process::{Sandbox, Shell};
+
+pub struct HookContext {
+    pub hooks: Vec<Hook>,
+    pub cwd: PathBuf,
+    pub project: Project,
+    pub user_home: PathBuf,
+    pub env: Option<Environment>,
+    pub shell: Shell,
+    pub sandbox: Arc<Sandbox>,
+    pub gate: Arc<dyn Approval>,
+    pub notice_sender: NoticeSender,
+    pub control: Control,
+    pub lasting: Arc<Lasting>,
+    pub launcher: Arc<dyn Launcher>,
+}
+
+impl HookContext {
+    pub fn env_variable(&self, name: &str) -> Option<String> {
+        self.env.as_ref()?.get(name).map(str::to_owned)
+    }
+}
