@@ -1,10 +1,11 @@
-//! `memory`: view, add, replace, remove.
+//! The `memory` tool, with which the model views, adds, replaces and removes notes.
 
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Memory, MemoryFile, Reach, Target, listing};
+use super::file::{MemoryFile, Reach, Target, listing};
+use super::store::Memory;
 use crate::kernel::{
     Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
 };
@@ -56,13 +57,14 @@ impl Tool for MemoryTool {
     }
 
     async fn run(&self, arguments: &Value, _: &ToolContext) -> Result<ToolOutput, String> {
-        let (memory, arguments) = (self.0.clone(), parse_arguments(arguments)?);
-        let done = blocking(move || act(&memory, arguments)).await;
+        let memory = self.0.clone();
+        let arguments = parse_arguments(arguments)?;
+        let done = blocking(move || run_action(&memory, arguments)).await;
         done.map(ToolOutput::from).map_err(|why| format!("The memory is unchanged: {why}."))
     }
 }
 
-fn act(
+fn run_action(
     memory: &Memory,
     Arguments { action, target, content, old_text, new_text, scope }: Arguments,
 ) -> Result<String, String> {
@@ -73,20 +75,26 @@ fn act(
             if notes.is_empty() { "Nothing.".to_owned() } else { listing(&notes) }
         }
         Action::Add => {
-            let shelf = MemoryFile::new(target, scope.unwrap_or(Reach::Project));
-            if memory.add(shelf, &content)? {
-                format!("Added to {}.", shelf.label())
+            let file = MemoryFile::new(target, scope.unwrap_or(Reach::Project));
+            if memory.add(file, &content)? {
+                format!("Added to {}.", file.label())
             } else {
                 "That is there already.".to_owned()
             }
         }
         Action::Replace => {
-            let new = new_text.or((!content.is_empty()).then_some(content)).ok_or("replace needs new_text")?;
-            memory.replace((Some(target), scope), &old_text, Some(&new)).map(|_| "Replaced.".to_owned())?
+            let new = match new_text {
+                Some(new) => new,
+                None if !content.is_empty() => content,
+                None => return Err("replace needs new_text".to_owned()),
+            };
+            memory.replace((Some(target), scope), &old_text, Some(&new))?;
+            "Replaced.".to_owned()
         }
-        Action::Remove => format!(
-            "Removed: {}",
-            memory.replace((Some(target), scope), if old_text.is_empty() { &content } else { &old_text }, None)?.text
-        ),
+        Action::Remove => {
+            let old = if old_text.is_empty() { &content } else { &old_text };
+            let removed = memory.replace((Some(target), scope), old, None)?;
+            format!("Removed: {}", removed.text)
+        }
     })
 }
