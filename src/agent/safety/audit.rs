@@ -15,7 +15,7 @@ const MAX_SUMMARY_BYTES: usize = 8000;
 
 pub struct Audit {
     log: RotatingLog,
-    /// False with the memory backend, where no text of the conversation reaches the disk.
+    /// This is false with the memory backend, where no text of the conversation may reach the disk.
     keeps_text: bool,
     session_id: Mutex<Option<SessionId>>,
 }
@@ -37,7 +37,7 @@ impl EventSink for Audit {
                     "v": FORMAT_VERSION, "at_ms": event.timestamp_ms, "session_id": *session_id(), "tool": tool, "summary": text(summary),
                     "allowed": allowed, "by": by, "reason": text(reason), "rules": self.keeps_text.then_some(rules), "sandboxed": sandboxed,
                 });
-                // A disk that is full stops the run at the session's next entry.
+                // The error is ignored, because a full disk stops the run at the session's next entry anyway.
                 let _ = self.log.write(&record);
             }
             _ => {}

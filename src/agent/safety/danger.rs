@@ -1,11 +1,11 @@
-//! `config/danger.yaml` as typed values.
+//! The lists of dangerous commands and sensitive files from `config/danger.yaml`, as typed values.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-/// Loaded at the first tool call. The tables of commands in the tests hold it to being valid.
+/// Loaded at the first tool call. The tests' tables of commands fail if the file is invalid.
 pub static DANGER: LazyLock<Danger> = LazyLock::new(|| crate::system::text::built_in!("danger"));
 
 #[derive(Default, Deserialize)]
@@ -20,14 +20,16 @@ pub struct Danger {
     pub wrappers: HashMap<String, Wrapper>,
     pub runners: Vec<String>,
     pub global_options: Vec<String>,
-    pub deny: Vec<Hazard>,
-    pub ask: Vec<Hazard>,
+    pub deny: Vec<DangerRule>,
+    pub ask: Vec<DangerRule>,
     pub saved_rules: SavedRules,
 }
 
 #[derive(Default, Deserialize)]
 pub struct Programs {
-    pub blind: Patterns,
+    /// These programs never show or change the content of a file that they name, such as `ls` and `echo`.
+    #[serde(rename = "blind")]
+    pub metadata_only: Patterns,
     pub readers: Patterns,
     pub tree_readers: Patterns,
     pub readers_with_r: Patterns,
@@ -46,16 +48,16 @@ pub struct Wrapper {
 }
 
 #[derive(Deserialize)]
-pub struct Hazard {
+pub struct DangerRule {
     pub why: String,
     #[serde(rename = "match")]
-    pub shapes: Vec<Shape>,
+    pub patterns: Vec<CommandPattern>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Shape {
-    /// Each is a program and the subcommands after it.
+pub struct CommandPattern {
+    /// Each entry is a program, followed by its subcommands.
     pub run: Vec<String>,
     pub any: Option<Patterns>,
     pub unless: Patterns,
@@ -69,23 +71,28 @@ pub struct SavedRules {
     pub exact: Patterns,
 }
 
-/// Words with a star at either end, or none.
+/// A list of patterns. A pattern may have one `*`, which stands for any text.
 #[derive(Default, Deserialize)]
 pub struct Patterns(pub Vec<String>);
 
 impl Patterns {
     pub fn has(&self, word: &str) -> bool {
-        self.0.iter().any(|pattern| fits(pattern, word))
+        self.0.iter().any(|pattern| matches_pattern(pattern, word))
     }
 }
 
-/// Letter case counts only in options: some file systems ignore it, and `-D` is not `-d`.
-pub fn fits(pattern: &str, word: &str) -> bool {
-    let (start, end) = pattern.split_once('*').unwrap_or((pattern, ""));
-    let same = |a: Option<&str>, b: &str| {
-        a.is_some_and(|a| if pattern.starts_with('-') { a == b } else { a.eq_ignore_ascii_case(b) })
+/// Letter case counts only in options, because some file systems ignore it in names while `-D` is not `-d`.
+pub fn matches_pattern(pattern: &str, word: &str) -> bool {
+    let (prefix, suffix) = pattern.split_once('*').unwrap_or((pattern, ""));
+    let length_fits =
+        if pattern.contains('*') { word.len() >= prefix.len() + suffix.len() } else { word.len() == prefix.len() };
+    if !length_fits {
+        return false;
+    }
+
+    let is_option = pattern.starts_with('-');
+    let equals = |part: Option<&str>, expected: &str| {
+        part.is_some_and(|part| if is_option { part == expected } else { part.eq_ignore_ascii_case(expected) })
     };
-    let has_room =
-        if pattern.contains('*') { word.len() >= start.len() + end.len() } else { word.len() == start.len() };
-    has_room && same(word.get(..start.len()), start) && same(word.get(word.len() - end.len()..), end)
+    equals(word.get(..prefix.len()), prefix) && equals(word.get(word.len() - suffix.len()..), suffix)
 }

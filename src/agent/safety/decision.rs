@@ -1,17 +1,17 @@
-//! The approval chain as one pure decision: the first step that applies decides.
+//! Decides whether a tool call is allowed, denied or needs approval. The first step that applies decides.
 
 use std::path::{Path, PathBuf};
 
-use super::guard::{self, Findings, Loss, RECURSIVE_DELETE, Touch};
+use super::guard::{self, FileAccess, Findings, Loss, RECURSIVE_DELETE};
 use super::permissions::Grant;
 use super::places::Places;
-use super::shell::{self, Script, Simple};
+use super::shell::{self, Script, SimpleCommand};
 use super::{reading, rules};
-use crate::config::{ApprovalMode, NetworkAccess, Rule, SandboxMode};
+use crate::config::{ApprovalMode, NetworkAccess, Rule, SandboxMode, Subject};
 use crate::kernel::{Access, ApprovalLevel, Confinement, Ruling, Verdict};
 use crate::system::process::Sandbox;
 
-/// Today's settings and saved rules.
+/// The settings and saved rules that are in force now.
 pub struct Policy<'a> {
     pub mode: ApprovalMode,
     pub ask_for_reads: bool,
@@ -25,128 +25,154 @@ pub struct Policy<'a> {
     pub deny: Vec<Rule>,
 }
 
-/// A call, and what DangerGuard makes of it.
-pub struct Case<'a> {
+/// A tool call, with what DangerGuard found in it.
+pub struct ExaminedCall<'a> {
     tool: &'a str,
     access: &'a Access,
     pub script: Script,
-    found: Findings,
+    findings: Findings,
     /// Whether a checkpoint holds all of [`Self::losses`].
     pub is_covered: bool,
     /// One of [`Self::overwrites`] that no checkpoint holds.
     pub uncovered: Option<PathBuf>,
     /// Whether the model may have read text from a file, a command, the web or a server.
     pub has_untrusted_text: bool,
-    /// Why the sandbox cannot hold this command, if it cannot.
-    pub obstacle: Option<String>,
+    /// Why this command cannot run in the sandbox, if it cannot.
+    pub sandbox_obstacle: Option<String>,
     is_reading: bool,
 }
 
 pub enum Decision {
     Made(Ruling),
-    /// A model may allow it; otherwise this ruling, which asks, stands.
+    /// The judge model may allow the call. If it does not, this ruling applies, which asks the user.
     ForJudge(Ruling),
 }
 
-impl<'a> Case<'a> {
+impl<'a> ExaminedCall<'a> {
     pub fn examine(tool: &'a str, access: &'a Access, places: &Places) -> Self {
         let script = match access {
             Access::Command { line, cwd, .. } => shell::parse(line, cwd, places),
-            // Most input is no shell line, so failing to parse it means nothing.
+            // Most typed input is not a shell line, so a failure to parse it is no sign of danger.
             Access::Input(text) | Access::Desktop(text) => {
                 Script { is_broken: false, ..shell::parse(text, &places.workspace, places) }
             }
             _ => Script::default(),
         };
-        let found = match access {
-            Access::Read(path) => guard::examine_file(path, Touch::Read, places),
-            Access::Write(path) => guard::examine_file(path, Touch::Write, places),
-            Access::Command { cwd, .. } if places.is_credential(cwd) => guard::examine_file(cwd, Touch::Read, places),
+        let findings = match access {
+            Access::Read(path) => guard::examine_file(path, FileAccess::Read, places),
+            Access::Write(path) => guard::examine_file(path, FileAccess::Write, places),
+            Access::Command { cwd, .. } if places.is_credential(cwd) => {
+                guard::examine_file(cwd, FileAccess::Read, places)
+            }
             _ => guard::examine_script(&script, places),
         };
-        let is_reading = matches!(access, Access::Command { asked: Confinement::Sandboxed, line, .. } if reading::only_reads(line, &script, places));
+        let is_reading = match access {
+            Access::Command { asked: Confinement::Sandboxed, line, .. } => reading::only_reads(line, &script, places),
+            _ => false,
+        };
+
         Self {
             tool,
             access,
             script,
-            found,
+            findings,
             is_covered: false,
             uncovered: None,
             has_untrusted_text: false,
-            obstacle: None,
+            sandbox_obstacle: None,
             is_reading,
         }
     }
 
     pub fn overwrites(&self) -> &[PathBuf] {
-        &self.found.overwrites
+        &self.findings.overwrites
     }
 
-    /// What it would delete in the workspace, other than build output.
+    /// The paths in the workspace that the call would delete, other than build output.
     pub fn losses(&self) -> Vec<PathBuf> {
-        self.found.deletes.iter().filter(|(_, loss)| *loss == Loss::Real).map(|(path, _)| path.clone()).collect()
+        self.findings.deletes.iter().filter(|(_, loss)| *loss == Loss::Real).map(|(path, _)| path.clone()).collect()
     }
 }
 
-/// One thing that an allow rule has to speak for.
-enum Need<'a> {
-    Command(&'a Simple),
-    File(PathBuf, Touch),
+/// One part of a call that an allow rule has to cover.
+enum Requirement<'a> {
+    Command(&'a SimpleCommand),
+    File(PathBuf, FileAccess),
     Host(&'a str),
     /// A host that a sandboxed command connects to, and whether it is private.
     Network(&'a str, bool),
-    /// Only a rule for the whole tool will do.
+    /// Only a rule for the whole tool covers this.
     Tool,
 }
 
 impl Policy<'_> {
-    pub fn decide(&self, case: &Case<'_>) -> Decision {
-        if let Some((reason, rules)) = self.refusal(case) {
+    pub fn decide(&self, call: &ExaminedCall<'_>) -> Decision {
+        if let Some((reason, rules)) = self.reason_to_deny(call) {
             return Decision::Made(self.ruling(Verdict::Deny, reason, rules));
         }
-        if let Some(reason) = self.insistence(case) {
-            return Decision::Made(Ruling {
-                needs: ApprovalLevel::Person,
-                ..self.ruling(Verdict::Ask, reason, Vec::new())
-            });
+        if let Some(reason) = self.reason_for_manual_approval(call) {
+            let ruling = self.ruling(Verdict::Ask, reason, Vec::new());
+            return Decision::Made(Ruling { needs: ApprovalLevel::Person, ..ruling });
         }
-        let leaves_sandbox = self.leaves_sandbox(case);
-        let needs = self.needs(case);
-        let grants: Vec<Option<&Grant>> = needs.iter().map(|need| self.grant(need, case, leaves_sandbox)).collect();
-        if let Some(grants) =
-            grants.iter().copied().collect::<Option<Vec<&Grant>>>().filter(|grants| !grants.is_empty())
-        {
-            let mut rules: Vec<String> = grants.iter().map(|grant| grant.rule.text.clone()).collect();
-            rules.dedup();
-            let mut ruling = self.ruling(Verdict::Allow, format!("the rule {} allows it", rules.join(" and ")), rules);
-            let has_rule =
-                |command: &Simple| self.is_free(command) || self.grant(&Need::Command(command), case, true).is_some();
-            let may_leave = grants.iter().all(|grant| grant.outside_sandbox)
-                && (leaves_sandbox || case.script.commands.iter().all(has_rule));
-            if may_leave && self.sandbox_mode == SandboxMode::Auto {
-                ruling.confinement = Confinement::Free;
+
+        let leaves_sandbox = self.leaves_sandbox(call);
+        let requirements = self.requirements(call);
+        let mut grants = Vec::new();
+        let mut unmet = Vec::new();
+        for requirement in &requirements {
+            match self.find_grant(requirement, call, leaves_sandbox) {
+                Some(grant) => grants.push(grant),
+                None => unmet.push(requirement),
             }
-            if ruling.confinement == Confinement::Free || !self.is_reading(case) {
+        }
+
+        if unmet.is_empty() && !grants.is_empty() {
+            let ruling = self.allow_by_rules(&grants, call, leaves_sandbox);
+            // A command that only reads gets the stricter read-only sandbox, unless a rule lets it run unconfined.
+            if ruling.confinement == Confinement::Free || !self.is_reading(call) {
                 return Decision::Made(ruling);
             }
         }
-        if self.is_reading(case) {
-            return Decision::Made(self.reading());
+        if self.is_reading(call) {
+            return Decision::Made(self.allow_read_only());
         }
+        self.decide_by_mode(call, &unmet, leaves_sandbox)
+    }
+
+    fn allow_by_rules(&self, grants: &[&Grant], call: &ExaminedCall<'_>, leaves_sandbox: bool) -> Ruling {
+        let mut rules: Vec<String> = grants.iter().map(|grant| grant.rule.text.clone()).collect();
+        rules.dedup();
+        let reason = format!("the rule {} allows it", rules.join(" and "));
+        let mut ruling = self.ruling(Verdict::Allow, reason, rules);
+
+        let may_run_unconfined = |command: &SimpleCommand| {
+            self.needs_no_rule(command) || self.find_grant(&Requirement::Command(command), call, true).is_some()
+        };
+        let may_leave_sandbox = grants.iter().all(|grant| grant.outside_sandbox)
+            && (leaves_sandbox || call.script.commands.iter().all(may_run_unconfined));
+        if may_leave_sandbox && self.sandbox_mode == SandboxMode::Auto {
+            ruling.confinement = Confinement::Free;
+        }
+        ruling
+    }
+
+    /// Decides a call that the rules do not cover, by its kind of access and the approval mode.
+    fn decide_by_mode(&self, call: &ExaminedCall<'_>, unmet: &[&Requirement<'_>], leaves_sandbox: bool) -> Decision {
         let in_workspace = |path: &Path| self.places.is_in_workspace(path);
         let allow = |reason: &str| Decision::Made(self.ruling(Verdict::Allow, reason.to_owned(), Vec::new()));
-        let unmet = needs.iter().zip(grants).filter(|(_, grant)| grant.is_none()).map(|(need, _)| need);
-        let needs = if leaves_sandbox { ApprovalLevel::Unconfined } else { ApprovalLevel::Ordinary };
-        let ask = |reason: &str| Ruling {
-            needs,
-            offers_all_commands: matches!(case.access, Access::Command { .. })
-                && !leaves_sandbox
-                && self.sandbox_mode != SandboxMode::Off,
-            ..self.ruling(Verdict::Ask, reason.to_owned(), self.offers(unmet.clone(), case).unwrap_or_default())
+        let ask = |reason: &str| {
+            let suggestions = self.suggest_rules(unmet, call).unwrap_or_default();
+            let is_command = matches!(call.access, Access::Command { .. });
+            Ruling {
+                needs: if leaves_sandbox { ApprovalLevel::Unconfined } else { ApprovalLevel::Ordinary },
+                offers_all_commands: is_command && !leaves_sandbox && self.sandbox_mode != SandboxMode::Off,
+                ..self.ruling(Verdict::Ask, reason.to_owned(), suggestions)
+            }
         };
-        let reason = match case.access {
+
+        let reason = match call.access {
             Access::Internal => return allow("it touches only the agent's own state"),
-            Access::Memory if !case.has_untrusted_text => {
+            Access::Memory if !call.has_untrusted_text => {
                 return allow("no outside content has entered the session");
             }
             Access::Memory => {
@@ -163,7 +189,10 @@ impl Policy<'_> {
                 ));
             }
             Access::Command { .. } if leaves_sandbox => {
-                return Decision::Made(ask(case.obstacle.as_deref().unwrap_or("it asks to run outside the sandbox")));
+                return Decision::Made(ask(call
+                    .sandbox_obstacle
+                    .as_deref()
+                    .unwrap_or("it asks to run outside the sandbox")));
             }
             Access::Host { is_private: true, .. } => return Decision::Made(ask("it is a private address")),
             Access::Host { .. } if self.mode != ApprovalMode::AutoAllow => {
@@ -187,7 +216,7 @@ impl Policy<'_> {
             Access::Screen => "it shows the model your screen",
             Access::Desktop(_) => "it uses the mouse or keyboard",
             Access::Web { .. } => "it reaches the web",
-            Access::Foreign { .. } if case.tool.starts_with("mcp__") => "it uses an MCP server's tool",
+            Access::Foreign { .. } if call.tool.starts_with("mcp__") => "it uses an MCP server's tool",
             Access::Foreign { .. } => "it uses another program's tool",
         };
         match self.mode {
@@ -197,7 +226,8 @@ impl Policy<'_> {
         }
     }
 
-    /// Seen or sandboxed: what a person approves runs as it is, unless the sandbox is always on.
+    /// A call that is allowed without asking runs in the sandbox. A call that the user approves runs outside it,
+    /// unless the sandbox is always on.
     pub fn ruling(&self, verdict: Verdict, reason: String, rules: Vec<String>) -> Ruling {
         let is_confined = self.sandbox_mode == SandboxMode::Always
             || (self.sandbox_mode == SandboxMode::Auto && verdict == Verdict::Allow);
@@ -212,81 +242,94 @@ impl Policy<'_> {
         }
     }
 
-    /// Whether it is a line of reading commands, and there is a sandbox to hold it to that.
-    pub fn is_reading(&self, case: &Case<'_>) -> bool {
-        case.is_reading && self.lets_reading_commands_pass()
+    /// Whether the line only reads, and a sandbox is there to enforce that.
+    pub fn is_reading(&self, call: &ExaminedCall<'_>) -> bool {
+        call.is_reading && self.lets_reading_commands_pass()
     }
 
     fn lets_reading_commands_pass(&self) -> bool {
         self.has_sandbox && self.sandbox_mode != SandboxMode::Off && !self.ask_for_reads
     }
 
-    fn reading(&self) -> Ruling {
+    fn allow_read_only(&self) -> Ruling {
         let reason = "it only reads, inside the workspace".to_owned();
         Ruling { confinement: Confinement::ReadOnly, ..self.ruling(Verdict::Allow, reason, Vec::new()) }
     }
 
-    pub fn leaves_sandbox(&self, case: &Case<'_>) -> bool {
-        self.sandbox_mode != SandboxMode::Off
-            && match case.access {
-                Access::Write(path) => !self.sandbox.lets_write(path),
-                Access::Command { asked, .. } => *asked == Confinement::Free || case.obstacle.is_some(),
-                Access::Desktop(_) => true,
-                _ => false,
-            }
+    pub fn leaves_sandbox(&self, call: &ExaminedCall<'_>) -> bool {
+        if self.sandbox_mode == SandboxMode::Off {
+            return false;
+        }
+        match call.access {
+            Access::Write(path) => !self.sandbox.lets_write(path),
+            Access::Command { asked, .. } => *asked == Confinement::Free || call.sandbox_obstacle.is_some(),
+            Access::Desktop(_) => true,
+            _ => false,
+        }
     }
 
-    fn refusal(&self, case: &Case<'_>) -> Option<(String, Vec<String>)> {
-        if let Some(why) = &case.found.deny {
+    /// Returns why the call is denied, together with the deny rule that matched, if one did.
+    fn reason_to_deny(&self, call: &ExaminedCall<'_>) -> Option<(String, Vec<String>)> {
+        if let Some(why) = &call.findings.deny {
             return Some((format!("{why}, which is blocked in every mode"), Vec::new()));
         }
-        if let Some(rule) = self.deny.iter().find(|rule| self.is_denied_by(rule, case)) {
+        if let Some(rule) = self.deny.iter().find(|rule| self.is_denied_by(rule, call)) {
             return Some((format!("the rule {} denies it", rule.text), vec![rule.text.clone()]));
         }
+
         let is_always = self.sandbox_mode == SandboxMode::Always;
-        let reason = match (self.mode, case.access) {
+        let reason = match (self.mode, call.access) {
             (ApprovalMode::AutoDeny, _) => "the approval mode is auto_deny",
-            (_, access) if access.only_reads() || *access == Access::Internal || self.is_reading(case) => return None,
+            (_, access) if access.only_reads() || *access == Access::Internal || self.is_reading(call) => return None,
             (ApprovalMode::Plan, _) => "the approval mode is plan, which only reads; describe the change instead",
-            _ if is_always && let Some(why) = &case.obstacle => &format!("sandbox.mode is always, and {why}"),
-            (_, Access::Write(_)) if is_always && self.leaves_sandbox(case) => {
+            _ if is_always && let Some(why) = &call.sandbox_obstacle => &format!("sandbox.mode is always, and {why}"),
+            (_, Access::Write(_)) if is_always && self.leaves_sandbox(call) => {
                 "that path is outside the workspace, and sandbox.mode is always; a relative path stays inside"
             }
-            _ if is_always && self.leaves_sandbox(case) => "sandbox.mode is always, and it would leave the sandbox",
+            _ if is_always && self.leaves_sandbox(call) => "sandbox.mode is always, and it would leave the sandbox",
             _ => return None,
         };
         Some((reason.to_owned(), Vec::new()))
     }
 
-    pub fn is_denied_by(&self, rule: &Rule, case: &Case<'_>) -> bool {
-        // What may not be read may not be edited or copied either, since that would show it.
-        let names = |(path, touch): &(PathBuf, Touch)| {
-            [Touch::Read, *touch].into_iter().any(|touch| rules::denies_path(rule, path, touch, self.places))
+    pub fn is_denied_by(&self, rule: &Rule, call: &ExaminedCall<'_>) -> bool {
+        // A file that may not be read may not be edited or copied either, since that would show its content.
+        let denies_file = |(path, access): &(PathBuf, FileAccess)| {
+            rules::denies_path(rule, path, FileAccess::Read, self.places)
+                || rules::denies_path(rule, path, *access, self.places)
         };
-        let redirects = || case.script.commands.iter().flat_map(|command| self.written_by(command)).next().is_some();
-        rules::names_tool(rule, case.tool)
-            || case.found.named.iter().any(names)
-            || matches!(case.access, Access::Web { host: Some(host), .. } | Access::Host { host, .. } if rules::names_host(rule, host) || rules::names_network_host(rule, host))
-            || case.script.commands.iter().any(|command| rules::denies_command(rule, command))
-            || (rules::names_tool(rule, "write_file") && redirects())
+        let denies_host = match call.access {
+            Access::Web { host: Some(host), .. } | Access::Host { host, .. } => {
+                rules::names_host(rule, host) || rules::names_network_host(rule, host)
+            }
+            _ => false,
+        };
+        let redirects_to_file = |command: &SimpleCommand| !self.redirect_targets(command).is_empty();
+
+        rules::names_tool(rule, call.tool)
+            || call.findings.named_files.iter().any(denies_file)
+            || denies_host
+            || call.script.commands.iter().any(|command| rules::denies_command(rule, command))
+            || (rules::names_tool(rule, "write_file") && call.script.commands.iter().any(redirects_to_file))
     }
 
-    fn insistence(&self, case: &Case<'_>) -> Option<String> {
-        let is_safe_to_delete = self.mode == ApprovalMode::AutoAllow && (case.is_covered || case.losses().is_empty());
-        let has_command_denials =
-            self.deny.iter().any(|rule| matches!(rule.subject, crate::config::Subject::Command { .. }));
-        let reason = match &case.found.ask {
+    /// Returns why the user has to approve the call, whatever the mode and the allow rules say.
+    fn reason_for_manual_approval(&self, call: &ExaminedCall<'_>) -> Option<String> {
+        let is_safe_to_delete = self.mode == ApprovalMode::AutoAllow && (call.is_covered || call.losses().is_empty());
+        let has_command_denials = self.deny.iter().any(|rule| matches!(rule.subject, Subject::Command { .. }));
+
+        let reason = match &call.findings.ask {
             Some(why) => why,
-            None if matches!(case.access, Access::Web { is_private: true, .. }) && !self.allow_private => {
+            None if matches!(call.access, Access::Web { is_private: true, .. }) && !self.allow_private => {
                 "it is a private address, and tool.web_fetch.allow_private is off"
             }
-            None if case.script.is_broken => "it cannot be parsed as a shell line",
-            None if !case.found.deletes.is_empty() && !is_safe_to_delete => RECURSIVE_DELETE,
-            None if let Some(path) = &case.uncovered => {
+            None if call.script.is_broken => "it cannot be parsed as a shell line",
+            None if !call.findings.deletes.is_empty() && !is_safe_to_delete => RECURSIVE_DELETE,
+            None if let Some(path) = &call.uncovered => {
                 let name = path.strip_prefix(&self.places.workspace).unwrap_or(path).display();
                 &format!("it destroys {name}, which undo could not bring back")
             }
-            None if case.script.is_opaque && has_command_denials => {
+            None if call.script.is_opaque && has_command_denials => {
                 "it hides what it runs, so the deny rules cannot be checked"
             }
             None => return None,
@@ -294,57 +337,70 @@ impl Policy<'_> {
         Some(reason.to_owned())
     }
 
-    /// The files that a command's redirects write. `None` is one that cannot be known.
-    fn written_by(&self, command: &Simple) -> Vec<Option<PathBuf>> {
-        let files = command.redirects.iter().filter(|redirect| redirect.writes).map(|redirect| &redirect.target);
-        let files = files.filter(|target| !["/dev/null", "/dev/stdout", "/dev/stderr"].contains(&&*target.text));
+    /// The files that a command's redirects write. `None` stands for a file that is known only once the line runs.
+    fn redirect_targets(&self, command: &SimpleCommand) -> Vec<Option<PathBuf>> {
+        let mut files = Vec::new();
+        for redirect in &command.redirects {
+            let target = &redirect.target;
+            if !redirect.writes || target.is_standard_device() {
+                continue;
+            }
+            let is_literal = target.is_known && !target.is_pattern;
+            for folder in &command.folders {
+                files.push(match folder {
+                    Some(folder) if is_literal => Some(self.places.resolve(&target.text, folder)),
+                    _ => None,
+                });
+            }
+        }
         files
-            .flat_map(|target| {
-                command.folders.iter().map(|folder| {
-                    Some(
-                        self.places
-                            .resolve(&target.text, folder.as_ref().filter(|_| target.is_known && !target.is_pattern)?),
-                    )
-                })
-            })
-            .collect()
     }
 
-    fn needs<'c>(&self, case: &'c Case<'_>) -> Vec<Need<'c>> {
-        match case.access {
-            Access::Read(path) => vec![Need::File(path.clone(), Touch::Read)],
-            Access::Write(path) => vec![Need::File(path.clone(), Touch::Write)],
-            Access::Web { host: Some(host), .. } => vec![Need::Host(host)],
-            Access::Host { host, is_private } => vec![Need::Network(host, *is_private)],
-            Access::Command { .. } if !case.script.is_opaque => {
-                let is_accepted =
-                    |path: &PathBuf| self.mode == ApprovalMode::AcceptEdits && self.places.is_in_workspace(path);
-                let written = case
-                    .script
-                    .commands
-                    .iter()
-                    .flat_map(|command| self.written_by(command))
-                    .filter(|path| !path.as_ref().is_some_and(is_accepted));
-                // In the sandbox, `cargo test | tail` needs no rule for `tail`.
-                let is_sandboxed = self.lets_reading_commands_pass() && !self.leaves_sandbox(case);
-                let only_reads = |command: &Simple| is_sandboxed && reading::is_reading_command(command, self.places);
-                let commands = case
-                    .script
-                    .commands
-                    .iter()
-                    .filter(|command| !self.is_free(command) && !only_reads(command))
-                    .map(Need::Command);
-                let needs: Vec<Need<'_>> = commands
-                    .chain(written.map(|path| path.map_or(Need::Tool, |path| Need::File(path, Touch::Write))))
-                    .collect();
-                if needs.is_empty() { vec![Need::Tool] } else { needs }
-            }
-            _ => vec![Need::Tool],
+    fn requirements<'c>(&self, call: &'c ExaminedCall<'_>) -> Vec<Requirement<'c>> {
+        match call.access {
+            Access::Read(path) => vec![Requirement::File(path.clone(), FileAccess::Read)],
+            Access::Write(path) => vec![Requirement::File(path.clone(), FileAccess::Write)],
+            Access::Web { host: Some(host), .. } => vec![Requirement::Host(host)],
+            Access::Host { host, is_private } => vec![Requirement::Network(host, *is_private)],
+            Access::Command { .. } if !call.script.is_opaque => self.script_requirements(call),
+            _ => vec![Requirement::Tool],
         }
     }
 
+    fn script_requirements<'c>(&self, call: &'c ExaminedCall<'_>) -> Vec<Requirement<'c>> {
+        let mut requirements = Vec::new();
+
+        // In the sandbox, `cargo test | tail` needs no rule for `tail`.
+        let is_sandboxed = self.lets_reading_commands_pass() && !self.leaves_sandbox(call);
+        let only_reads = |command: &SimpleCommand| is_sandboxed && reading::is_reading_command(command, self.places);
+        for command in &call.script.commands {
+            if !self.needs_no_rule(command) && !only_reads(command) {
+                requirements.push(Requirement::Command(command));
+            }
+        }
+
+        for target in call.script.commands.iter().flat_map(|command| self.redirect_targets(command)) {
+            match target {
+                Some(path) if self.mode == ApprovalMode::AcceptEdits && self.places.is_in_workspace(&path) => {}
+                Some(path) => requirements.push(Requirement::File(path, FileAccess::Write)),
+                None => requirements.push(Requirement::Tool),
+            }
+        }
+
+        if requirements.is_empty() {
+            requirements.push(Requirement::Tool);
+        }
+        requirements
+    }
+
     /// A harmless wrapper, a `cd` within the workspace, or a bare redirect needs no rule of its own.
-    fn is_free(&self, command: &Simple) -> bool {
+    fn needs_no_rule(&self, command: &SimpleCommand) -> bool {
+        if command.is_harmless_wrapper {
+            return true;
+        }
+        if !command.assignments.is_empty() {
+            return false;
+        }
         let stays_inside = || match &command.words[..] {
             [cd, target] if cd.text == "cd" && target.is_known && !target.is_pattern && target.text != "-" => {
                 command.folders.iter().all(|from| {
@@ -354,44 +410,56 @@ impl Policy<'_> {
             }
             words => words.is_empty(),
         };
-        command.is_harmless_wrapper || (command.assignments.is_empty() && stays_inside())
+        stays_inside()
     }
 
-    fn grant(&self, need: &Need<'_>, case: &Case<'_>, leaves_sandbox: bool) -> Option<&Grant> {
-        let cwd = if let Access::Command { cwd, .. } = case.access { Some(cwd) } else { None };
+    /// Finds an allow rule that covers the requirement. One that also holds outside the sandbox is preferred.
+    fn find_grant(
+        &self,
+        requirement: &Requirement<'_>,
+        call: &ExaminedCall<'_>,
+        leaves_sandbox: bool,
+    ) -> Option<&Grant> {
+        let cwd = if let Access::Command { cwd, .. } = call.access { Some(cwd) } else { None };
         let usable = self.allow.iter().filter(|grant| {
             (grant.outside_sandbox || !leaves_sandbox)
                 && (cwd.is_none() || grant.only_in.is_none() || grant.only_in.as_ref() == cwd)
         });
-        let speaks = |grant: &&Grant| {
-            // A private address needs a rule that names it.
-            (rules::names_tool(&grant.rule, case.tool) && !matches!(need, Need::Network(_, true)))
-                || match need {
-                    Need::Command(command) => rules::allows_command(&grant.rule, command),
-                    Need::File(path, touch) => {
-                        rules::names_path(&grant.rule, path, *touch, self.places)
-                            || (cwd.is_some() && rules::names_tool(&grant.rule, "write_file"))
-                    }
-                    Need::Host(host) => rules::names_host(&grant.rule, host),
-                    Need::Network(host, _) => rules::names_network_host(&grant.rule, host),
-                    Need::Tool => false,
+        let covers = |rule: &Rule| {
+            // A rule for the whole tool does not cover a private address, which needs a rule that names it.
+            if rules::names_tool(rule, call.tool) && !matches!(requirement, Requirement::Network(_, true)) {
+                return true;
+            }
+            match requirement {
+                Requirement::Command(command) => rules::allows_command(rule, command),
+                Requirement::File(path, access) => {
+                    rules::names_path(rule, path, *access, self.places)
+                        || (cwd.is_some() && rules::names_tool(rule, "write_file"))
                 }
+                Requirement::Host(host) => rules::names_host(rule, host),
+                Requirement::Network(host, _) => rules::names_network_host(rule, host),
+                Requirement::Tool => false,
+            }
         };
-        usable.filter(speaks).max_by_key(|grant| grant.outside_sandbox)
+        usable.filter(|grant| covers(&grant.rule)).max_by_key(|grant| grant.outside_sandbox)
     }
 
-    fn offers<'n>(&self, unmet: impl Iterator<Item = &'n Need<'n>>, case: &Case<'_>) -> Option<Vec<String>> {
-        let mut offers = Vec::new();
-        for need in unmet {
-            let offer = match need {
-                Need::Command(command) => rules::offer_for_command(command)?,
-                Need::File(path, touch) => rules::offer_for_path(path, *touch, self.places),
-                Need::Host(host) => format!("web_fetch({host})"),
-                Need::Network(host, _) => format!("network({host})"),
-                Need::Tool => (!matches!(case.access, Access::Command { .. })).then(|| case.tool.to_owned())?,
+    /// The rules that the user could save to allow this call next time. `None` if no rule can cover some part of it.
+    fn suggest_rules(&self, unmet: &[&Requirement<'_>], call: &ExaminedCall<'_>) -> Option<Vec<String>> {
+        let mut suggestions = Vec::new();
+        for requirement in unmet {
+            let rule = match requirement {
+                Requirement::Command(command) => rules::suggest_for_command(command)?,
+                Requirement::File(path, file_access) => rules::suggest_for_path(path, *file_access, self.places),
+                Requirement::Host(host) => format!("web_fetch({host})"),
+                Requirement::Network(host, _) => format!("network({host})"),
+                Requirement::Tool if matches!(call.access, Access::Command { .. }) => return None,
+                Requirement::Tool => call.tool.to_owned(),
             };
-            offers.extend((!offers.contains(&offer)).then_some(offer));
+            if !suggestions.contains(&rule) {
+                suggestions.push(rule);
+            }
         }
-        Some(offers)
+        Some(suggestions)
     }
 }

@@ -2,17 +2,19 @@
 
 use std::sync::OnceLock;
 
-use super::{Case, Decision, Grant, Places, Policy};
+use super::decision::{Decision, ExaminedCall, Policy};
+use super::permissions::Grant;
+use super::places::Places;
 use crate::config::{ApprovalMode, Config, Rule, SandboxMode};
 use crate::kernel::{Access, Confinement, Verdict};
 use crate::system::process::{Network, Sandbox};
 
 pub fn verdict(line: &str, rule: &str, config: &Config) {
-    static SCENE: OnceLock<(Places, Sandbox)> = OnceLock::new();
+    static FIXTURE: OnceLock<(Places, Sandbox)> = OnceLock::new();
     let sandbox = || Sandbox::new(config.workspaces(), config.home.user.clone(), Vec::new(), Network::On);
-    let (places, sandbox) = SCENE.get_or_init(|| (Places::new(config), sandbox()));
+    let (places, sandbox) = FIXTURE.get_or_init(|| (Places::new(config), sandbox()));
     let access = Access::Command { line: line.to_owned(), cwd: config.cwd.clone(), asked: Confinement::Sandboxed };
-    let case = Case::examine("run_shell", &access, places);
+    let call = ExaminedCall::examine("run_shell", &access, places);
     let judge = |mode, allow: &[Rule], deny: &[Rule]| {
         let policy = Policy {
             mode,
@@ -26,7 +28,7 @@ pub fn verdict(line: &str, rule: &str, config: &Config) {
             allow: allow.iter().cloned().map(Grant::from).collect(),
             deny: deny.to_vec(),
         };
-        let (Decision::Made(ruling) | Decision::ForJudge(ruling)) = policy.decide(&case);
+        let (Decision::Made(ruling) | Decision::ForJudge(ruling)) = policy.decide(&call);
         ruling
     };
 

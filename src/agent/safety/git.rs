@@ -1,25 +1,28 @@
-//! What the gate asks of git. These run outside the sandbox, so they only read, and start no program of a project's.
+//! The questions that the gate asks git. Git runs outside the sandbox here, so it only reads, and starts none of the
+//! project's programs.
 
 use std::path::Path;
 
 use super::guard::subcommands;
 use super::places::Places;
-use super::shell::{Script, Simple};
+use super::shell::{Script, SimpleCommand};
 use crate::system::fs::AGENT_SETTINGS;
 use crate::system::process::Git;
 
 const MAX_REVISIONS: usize = 4;
 
-/// A git in the workspace is passed over, because a command of the model could have put it there.
+/// A git executable in the workspace is skipped, because one of the model's commands could have put it there.
 fn git(folder: &Path, places: &Places) -> Option<Git> {
     let program = which::which_all("git").ok()?.find(|path| !places.is_in_workspace(path))?;
     Some(Git::read_only(folder).program(program))
 }
 
-/// Whether the repository holds the present content of each file. Unlike an entry in the index, that cannot be
-/// forged by a command that has not read the file.
-pub fn holds(workspace: &Path, files: &[&Path], places: &Places) -> Option<Vec<bool>> {
-    files.first()?;
+/// Says for each file whether the repository holds its present content. A command can forge an entry in the index,
+/// but it cannot store content that it has not read.
+pub fn has_contents(workspace: &Path, files: &[&Path], places: &Places) -> Option<Vec<bool>> {
+    if files.is_empty() {
+        return None;
+    }
     let git = git(workspace, places)?;
     let hash = ["hash-object", "--no-filters", "--"].map(Path::new);
     let digests = git.run(hash.iter().chain(files)).ok()?;
@@ -27,7 +30,8 @@ pub fn holds(workspace: &Path, files: &[&Path], places: &Places) -> Option<Vec<b
     Some(found.lines().map(|line| line.contains(" blob ")).collect())
 }
 
-/// An agent's settings file that a git command of this line would change. In the sandbox git would stop half-way.
+/// Finds an agent's settings file that a git command of this line would change. The sandbox protects those files, so
+/// git would stop half-way in it.
 pub fn changed_setting(script: &Script, places: &Places) -> Option<String> {
     let commands = script.commands.iter().filter(|command| command.program() == "git");
     commands.flat_map(queries).find_map(|query| {
@@ -38,7 +42,7 @@ pub fn changed_setting(script: &Script, places: &Places) -> Option<String> {
 }
 
 /// The git commands that list the files which this one would change.
-fn queries(command: &Simple) -> Vec<Vec<String>> {
+fn queries(command: &SimpleCommand) -> Vec<Vec<String>> {
     let words: Vec<&str> = subcommands(command).take(MAX_REVISIONS + 1).collect();
     let diff =
         |revisions: &[&str]| ["diff", "--name-only"].iter().chain(revisions).map(|it| (*it).to_owned()).collect();
@@ -53,8 +57,11 @@ fn queries(command: &Simple) -> Vec<Vec<String>> {
         ["stash", "pop" | "apply", ..] => vec![diff(&["stash^", "stash"])],
         ["stash"] | ["stash", "push" | "save", ..] => {
             let takes_untracked = command.has_option(|option| ["-u", "--include-untracked"].contains(&option));
-            let untracked = ["ls-files", "--others", "--exclude-standard"].map(str::to_owned).into();
-            [diff(&["HEAD"])].into_iter().chain(takes_untracked.then_some(untracked)).collect()
+            let mut queries = vec![diff(&["HEAD"])];
+            if takes_untracked {
+                queries.push(["ls-files", "--others", "--exclude-standard"].map(str::to_owned).into());
+            }
+            queries
         }
         _ => Vec::new(),
     }

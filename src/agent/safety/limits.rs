@@ -1,5 +1,5 @@
-//! The limits that bound an agent, recorded so that they also bind work that it hands on: a scheduled task, or a run on
-//! a worker. This type is a stored format.
+//! Records an agent's limits, so that they also apply to work that it hands on, such as a scheduled task or a run on a
+//! worker. This type is a stored format.
 
 use std::path::PathBuf;
 
@@ -25,9 +25,12 @@ pub struct InheritedLimits {
 impl InheritedLimits {
     pub fn of(config: &Config, session: Option<&SessionId>, more_denied: &[Rule]) -> Result<Self, ConfigError> {
         let Settings { safety, tool, approval, sandbox, .. } = &config.settings;
-        let saved =
-            session.map(|id| Permissions::of_thread(&config.home, id).load()).transpose().map_err(ConfigError)?;
-        let saved: Vec<Rule> = saved.unwrap_or_default().deny.into_iter().map(|grant| grant.rule).collect();
+        let mut saved: Vec<Rule> = Vec::new();
+        if let Some(id) = session {
+            let permissions = Permissions::of_thread(&config.home, id).load().map_err(ConfigError)?;
+            saved.extend(permissions.deny.into_iter().map(|grant| grant.rule));
+        }
+
         Ok(Self {
             deny: [&safety.deny, more_denied, &saved].concat(),
             tools: tool.enabled.clone(),
@@ -41,6 +44,7 @@ impl InheritedLimits {
         })
     }
 
+    /// Tightens the settings wherever these limits are stricter.
     pub fn narrow(&self, settings: &mut Settings) {
         let Settings { safety, tool, approval, sandbox, .. } = settings;
         safety.deny.extend(self.deny.iter().cloned());

@@ -1,8 +1,10 @@
-//! The rules that a person has saved, for one thread or one project. The format is the Python
+//! The rules that the user has saved, for one thread or one project. The format is the Python
 //! kongming-agent's, with a few more fields.
 
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -14,7 +16,7 @@ use crate::system::text::{Decoder, check_version, sha256};
 
 const SCHEMA_VERSION: u32 = 2;
 
-/// A rule, and the terms that it was saved on.
+/// A rule, with the conditions under which it was saved.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Grant {
     #[serde(rename = "expression")]
@@ -34,14 +36,14 @@ impl From<Rule> for Grant {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Saved {
+pub struct SavedPermissions {
     schema_version: u32,
     /// A session's id, or a project's folder.
     pub(super) thread_id: String,
     revision: u64,
     pub allow: Vec<Grant>,
     pub deny: Vec<Grant>,
-    /// These three are for a project that may be moved.
+    /// This field and the next two serve to recognise a project that has been moved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) folder_id: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -68,7 +70,7 @@ impl Permissions {
         Self::new(home, Scope::Project, workspace.to_string_lossy().into_owned())
     }
 
-    pub(super) fn of_all_projects(home: &Home) -> impl Iterator<Item = (Self, Saved)> + use<> {
+    pub(super) fn of_all_projects(home: &Home) -> impl Iterator<Item = (Self, SavedPermissions)> + use<> {
         let files = home.root.join("safety/project_permissions").read_dir().into_iter().flatten().flatten();
         files.filter_map(|entry| {
             let file = Self { scope: Scope::Project, owner: String::new(), path: entry.path() };
@@ -82,16 +84,18 @@ impl Permissions {
     }
 
     pub fn clear(&self) -> io::Result<()> {
-        std::fs::remove_file(&self.path)
-            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+        match std::fs::remove_file(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            result => result,
+        }
     }
 
-    pub fn load(&self) -> Result<Saved, String> {
+    pub fn load(&self) -> Result<SavedPermissions, String> {
         let unusable = |why: String| format!("the saved permissions in {} cannot be read: {why}", self.path.display());
         let bytes = match read_file(&self.path, 4) {
             Ok(bytes) => bytes,
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
-                return Ok(Saved::default());
+                return Ok(SavedPermissions::default());
             }
             Err(error) => return Err(unusable(error.to_string())),
         };
@@ -100,17 +104,10 @@ impl Permissions {
             serde_json::from_str(&Decoder::default().decode(&bytes)).map_err(damaged)?;
         let version = stored.get("schema_version").and_then(Value::as_u64).unwrap_or(1);
         check_version(Some(version), SCHEMA_VERSION).map_err(|newer| newer.explain(self.path.display()))?;
-        // Version 1 held bare expressions.
-        let lists = stored
-            .iter_mut()
-            .filter(|(name, _)| *name == "allow" || *name == "deny")
-            .filter_map(|(_, list)| list.as_array_mut());
-        lists
-            .flatten()
-            .filter(|item| item.is_string())
-            .for_each(|item| *item = serde_json::json!({"expression": item}));
-        let mut saved: Saved = serde_json::from_value(stored.into()).map_err(damaged)?;
-        // It did not say which folder a command was allowed in, so those were never honoured.
+
+        wrap_bare_expressions(&mut stored);
+        let mut saved: SavedPermissions = serde_json::from_value(stored.into()).map_err(damaged)?;
+        // Version 1 does not say in which folder a command is allowed, so its rules for commands are ignored.
         saved.allow.retain(|grant| version > 1 || !matches!(grant.rule.subject, Subject::Command { .. }));
         Ok(saved)
     }
@@ -129,29 +126,49 @@ impl Permissions {
         let is_there = saved.allow.iter().chain(&saved.deny).any(|grant| grant.rule.text == rule);
         if is_there {
             self.change(|saved| {
-                [&mut saved.allow, &mut saved.deny]
-                    .into_iter()
-                    .for_each(|list| list.retain(|grant| grant.rule.text != rule))
+                saved.allow.retain(|grant| grant.rule.text != rule);
+                saved.deny.retain(|grant| grant.rule.text != rule);
             })?;
         }
         Ok(is_there)
     }
 
-    pub(super) fn change(&self, change: impl FnOnce(&mut Saved)) -> Result<(), String> {
+    pub(super) fn change(&self, change: impl FnOnce(&mut SavedPermissions)) -> Result<(), String> {
         let failed = |error: io::Error| format!("cannot save {}: {error}", self.path.display());
         // Two sessions may save a rule at the same moment.
-        let turn = append_private(&self.path.with_file_name(".lock")).map_err(failed)?;
-        turn.lock().map_err(failed)?;
+        let lock_file = append_private(&self.path.with_file_name(".lock")).map_err(failed)?;
+        lock_file.lock().map_err(failed)?;
+
         let mut saved = self.load()?;
         if self.scope == Scope::Project && Path::new(&self.owner).exists() {
-            (saved.folder_id, saved.has_moved, saved.was_announced) =
-                (super::moved::folder_id(self.owner.as_ref()), false, false);
+            saved.folder_id = folder_id(self.owner.as_ref());
+            saved.has_moved = false;
+            saved.was_announced = false;
         }
         change(&mut saved);
-        (saved.schema_version, saved.thread_id, saved.revision) =
-            (SCHEMA_VERSION, self.owner.clone(), saved.revision.saturating_add(1));
+
+        saved.schema_version = SCHEMA_VERSION;
+        saved.thread_id = self.owner.clone();
+        saved.revision = saved.revision.saturating_add(1);
         saved.other.insert("updated_at".to_owned(), (crate::system::process::now_ms() as f64 / 1000.0).into());
-        replace_private(&self.path, &serde_json::to_vec_pretty(&saved).map_err(|error| failed(error.into()))?)
-            .map_err(failed)
+        let bytes = serde_json::to_vec_pretty(&saved).map_err(|error| failed(error.into()))?;
+        replace_private(&self.path, &bytes).map_err(failed)
     }
+}
+
+/// Version 1 of the format stores a rule as a string, and version 2 as an object.
+fn wrap_bare_expressions(stored: &mut Map<String, Value>) {
+    for name in ["allow", "deny"] {
+        let Some(Value::Array(list)) = stored.get_mut(name) else { continue };
+        for item in list.iter_mut().filter(|item| item.is_string()) {
+            *item = serde_json::json!({"expression": item});
+        }
+    }
+}
+
+/// An id that a folder keeps when it is moved within one disk. It has the creation time, as inodes are reused.
+pub(super) fn folder_id(folder: &Path) -> Option<String> {
+    let metadata = folder.metadata().ok()?;
+    let created = metadata.created().ok()?.duration_since(UNIX_EPOCH).ok()?;
+    Some(format!("{}-{}", metadata.ino(), created.as_nanos()))
 }

@@ -1,4 +1,4 @@
-//! What a path is to the gate: a credential, a secret, a setting, or something too big to lose.
+//! Classifies paths for the gate: credentials, secrets, protected settings, and folders that must never be wiped.
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -8,14 +8,14 @@ use crate::config::Config;
 
 /// Something that nobody means to delete as a whole.
 #[derive(Clone, Copy)]
-pub enum Vital {
+pub enum CriticalFolder {
     System,
     Home,
     Workspace,
     GitHistory,
 }
 
-impl std::fmt::Display for Vital {
+impl std::fmt::Display for CriticalFolder {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str(match self {
             Self::System => "the system",
@@ -26,23 +26,23 @@ impl std::fmt::Display for Vital {
     }
 }
 
-/// Every path that its methods take has been resolved.
+/// The locations that the gate knows. Every path that its methods take must already be resolved.
 #[derive(Clone)]
 pub struct Places {
     pub workspace: PathBuf,
     /// More folders that count as the workspace.
     added: Vec<PathBuf>,
     pub user_home: PathBuf,
-    /// Our home.
+    /// Kongming's home folder.
     pub home: PathBuf,
     /// Where the settings keep sessions and the trace, which may be outside the home.
     records: Vec<PathBuf>,
-    /// The person's workspace. It differs in a child's worktree.
-    original: PathBuf,
-    /// Our home, and any settings or catalog that lives outside it.
-    own: Vec<PathBuf>,
+    /// The user's workspace. It differs from `workspace` in a sub-agent's worktree.
+    original_workspace: PathBuf,
+    /// Kongming's home, and any settings file or catalog that lives outside it.
+    own_files: Vec<PathBuf>,
     key_files: Vec<PathBuf>,
-    stores: OnceLock<Vec<PathBuf>>,
+    credential_stores: OnceLock<Vec<PathBuf>>,
     private: OnceLock<Vec<PathBuf>>,
 }
 
@@ -54,22 +54,22 @@ impl Places {
             .iter()
             .filter_map(|name| config.env.get(name))
             .map(Path::new);
-        let own =
+        let own_files =
             [config.home.root.as_path()].into_iter().chain(config.layers.files()).chain(named).map(real).collect();
         let key_files =
             [&config.env.file, &config.home.root.join(".env"), &config.home.logins()].map(|path| real(path)).into();
         Self {
             workspace: config.workspace.clone(),
-            original: config.project.workspace().to_owned(),
+            original_workspace: config.project.workspace().to_owned(),
             user_home: real(&config.home.user),
             added: config.added_folders.clone(),
             home: real(&config.home.root),
             records: [&settings.session.file_store_path, &settings.session.store_path, &settings.trace.output_path]
                 .map(|path| real(path))
                 .into(),
-            own,
+            own_files,
             key_files,
-            stores: OnceLock::new(),
+            credential_stores: OnceLock::new(),
             private: OnceLock::new(),
         }
     }
@@ -79,15 +79,15 @@ impl Places {
         let home = user_home.join(".kongming");
         Self {
             workspace: workspace.into(),
-            original: workspace.into(),
+            original_workspace: workspace.into(),
             user_home: user_home.into(),
             key_files: vec![home.join(".env")],
-            own: vec![home.clone()],
+            own_files: vec![home.clone()],
             home,
             added: Vec::new(),
             records: Vec::new(),
             private: OnceLock::new(),
-            stores: OnceLock::new(),
+            credential_stores: OnceLock::new(),
         }
     }
 
@@ -95,15 +95,24 @@ impl Places {
         crate::system::fs::resolve(path.as_ref(), cwd, &self.user_home)
     }
 
-    /// A worktree's copy of a file, or the file of which that is a copy.
-    pub fn twin(&self, path: &Path) -> Option<PathBuf> {
-        let moved = |from: &Path, to: &Path| Some(to.join(path.strip_prefix(from).ok().filter(|_| from != to)?));
-        moved(&self.workspace, &self.original).or_else(|| moved(&self.original, &self.workspace))
+    /// Maps a path in a worktree to the same path in the user's workspace, or the other way round.
+    pub fn worktree_counterpart(&self, path: &Path) -> Option<PathBuf> {
+        if self.workspace == self.original_workspace {
+            return None;
+        }
+        if let Ok(relative) = path.strip_prefix(&self.workspace) {
+            return Some(self.original_workspace.join(relative));
+        }
+        let relative = path.strip_prefix(&self.original_workspace).ok()?;
+        Some(self.workspace.join(relative))
     }
 
     /// The folders whose secret files are hidden: the workspace, those added to it, and the one that a worktree copies.
     pub fn workspaces(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.workspace].into_iter().chain(&self.added).chain(Some(&self.original).filter(|it| **it != self.workspace))
+        [&self.workspace]
+            .into_iter()
+            .chain(&self.added)
+            .chain(Some(&self.original_workspace).filter(|it| **it != self.workspace))
     }
 
     pub fn is_in_workspace(&self, path: &Path) -> bool {
@@ -115,10 +124,10 @@ impl Places {
     }
 
     fn credentials(&self) -> impl Iterator<Item = &PathBuf> {
-        self.resolved(&self.stores, &DANGER.credential_stores).iter().chain(&self.key_files)
+        self.resolved(&self.credential_stores, &DANGER.credential_stores).iter().chain(&self.key_files)
     }
 
-    /// All that is hidden in the sandbox, outside a project and our home.
+    /// The paths that the sandbox hides, apart from those in a project or in kongming's home.
     pub fn private(&self) -> impl Iterator<Item = &PathBuf> {
         self.credentials().chain(self.resolved(&self.private, &DANGER.private_files)).chain(&self.records)
     }
@@ -142,25 +151,28 @@ impl Places {
         self.has_secret_name(path) && !path.is_dir()
     }
 
-    /// Why changing this file needs a person, if it does.
-    pub fn protection(&self, path: &Path) -> Option<&'static str> {
+    /// Returns why a change of this file needs manual approval, if it does.
+    pub fn protection_reason(&self, path: &Path) -> Option<&'static str> {
         let named = |part: &std::ffi::OsStr, name: &str| part.eq_ignore_ascii_case(name);
-        // A workspace may itself lie in our home.
+        // A workspace may itself lie in kongming's home, and its ordinary files are not protected then.
         let inside = path.strip_prefix(&self.workspace).ok();
-        let is_own = |own: &PathBuf| {
-            path.starts_with(own) && !(inside.is_some() && self.workspace.starts_with(own) && self.workspace != *own)
+        let is_own = |own_files: &PathBuf| {
+            path.starts_with(own_files)
+                && !(inside.is_some() && self.workspace.starts_with(own_files) && self.workspace != *own_files)
         };
-        if self.own.iter().any(is_own)
+        if self.own_files.iter().any(is_own)
             || inside.is_some_and(|inside| inside.iter().any(|part| named(part, ".kongming")))
         {
             return Some("it changes kongming's own settings or permissions");
         }
+
         if self
             .workspaces()
             .any(|top| crate::system::fs::AGENT_SETTINGS.iter().any(|name| is_within(path, &top.join(name))))
         {
             return Some("an agent would run it later, outside any sandbox");
         }
+
         let mut from_git = path.iter().skip_while(|part| !named(part, ".git")).skip(1);
         let is_history = from_git.clone().next().is_some_and(|part| {
             ["objects", "refs", "HEAD", "index", "packed-refs"].iter().any(|name| named(part, name))
@@ -168,31 +180,32 @@ impl Places {
         if is_history && path.extension().is_none_or(|kind| kind != "lock") {
             return Some("it changes git's own records");
         }
-        from_git
-            .any(|part| ["hooks", "config", "config.worktree"].iter().any(|name| named(part, name)))
-            .then_some("git would run it later, outside any sandbox")
+        let may_run_code =
+            from_git.any(|part| ["hooks", "config", "config.worktree"].iter().any(|name| named(part, name)));
+        may_run_code.then_some("git would run it later, outside any sandbox")
     }
 
-    /// What deleting this folder would wipe, if that is never meant.
-    pub fn wiped_by(&self, path: &Path) -> Option<Vital> {
+    /// The critical folder that deleting this path would wipe, if any.
+    pub fn wiped_by(&self, path: &Path) -> Option<CriticalFolder> {
         let depth = path.iter().count();
         let git = self.workspace.join(".git");
         if depth <= 2 && !path.starts_with("/tmp") && (depth == 1 || path.is_dir()) {
-            Some(Vital::System)
+            Some(CriticalFolder::System)
         } else if self.user_home.starts_with(path)
             || (depth == 3 && (path.starts_with("/home") || path.starts_with("/Users")))
         {
-            Some(Vital::Home)
+            Some(CriticalFolder::Home)
         } else if self.workspaces().any(|workspace| workspace.starts_with(path)) {
-            Some(Vital::Workspace)
+            Some(CriticalFolder::Workspace)
+        } else if path == git || ["objects", "refs"].iter().any(|name| path == git.join(name)) {
+            Some(CriticalFolder::GitHistory)
         } else {
-            (path == git || ["objects", "refs"].iter().any(|vital| path == git.join(vital)))
-                .then_some(Vital::GitHistory)
+            None
         }
     }
 
-    /// Inside the workspace, and not the workspace itself.
-    pub fn is_inside(&self, path: &Path) -> bool {
+    /// Whether the path is inside a workspace, and is not a workspace itself.
+    pub fn is_below_workspace_root(&self, path: &Path) -> bool {
         self.is_in_workspace(path) && self.workspaces().all(|workspace| workspace != path)
     }
 
@@ -209,7 +222,7 @@ impl Places {
             };
             DANGER.build_output.has(&name) && (!is_ambiguous || is_at_a_top())
         };
-        path.ancestors().take_while(|folder| self.is_inside(folder)).any(is_generated)
+        path.ancestors().take_while(|folder| self.is_below_workspace_root(folder)).any(is_generated)
     }
 }
 

@@ -1,17 +1,18 @@
-//! Whether a rule speaks of a call, and the rule to offer for one.
+//! Matches allow and deny rules against calls, and suggests a rule for a call.
 
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 
 use super::danger::{self, DANGER};
-use super::guard::{Touch, subcommands};
+use super::guard::{FileAccess, subcommands};
 use super::places::Places;
-use super::shell::Simple;
+use super::shell::SimpleCommand;
 use crate::config::{Rule, Subject};
 
 pub fn names_tool(rule: &Rule, tool: &str) -> bool {
-    matches!(&rule.subject, Subject::Tool { name, is_prefix } if tool.eq_ignore_ascii_case(name) || (*is_prefix && tool.to_lowercase().starts_with(name)))
+    let Subject::Tool { name, is_prefix } = &rule.subject else { return false };
+    tool.eq_ignore_ascii_case(name) || (*is_prefix && tool.to_lowercase().starts_with(name))
 }
 
 pub fn names_host(rule: &Rule, host: &str) -> bool {
@@ -28,128 +29,156 @@ pub fn names_network_host(rule: &Rule, host: &str) -> bool {
 /// does and `read_file(./**)` does not.
 pub fn opens_secret(rule: &Rule, path: &Path, places: &Places) -> bool {
     matches!(&rule.subject, Subject::Read(glob) if places.has_secret_name(Path::new(glob)))
-        && names_path(rule, path, Touch::Read, places)
+        && names_path(rule, path, FileAccess::Read, places)
 }
 
-/// What a rule for reading names outside the workspace, which is not searched. With `**` in it, that is all of the
-/// folder above.
+/// The paths that a rule for reading names outside the workspace, where nothing is searched. A glob with `**` stands
+/// for the whole folder before its first wildcard.
 pub fn paths_outside_workspace(rule: &Rule, places: &Places) -> Vec<PathBuf> {
     let Subject::Read(glob) = &rule.subject else { return Vec::new() };
     let (fixed, wild) = split_glob(glob);
     let top = places.resolve(fixed, &places.workspace);
-    let is_too_wide = places.user_home.starts_with(&top) || places.workspace.starts_with(&top);
-    match wild {
-        _ if !glob.contains('/') || places.is_in_workspace(&top) => Vec::new(),
-        _ if wild.is_empty() || wild.contains("**") => Vec::from_iter((!is_too_wide).then_some(top)),
-        _ => glob::glob(&format!("{}/{wild}", Pattern::escape(&top.to_string_lossy())))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .collect(),
+    if !glob.contains('/') || places.is_in_workspace(&top) {
+        return Vec::new();
+    }
+
+    if wild.is_empty() || wild.contains("**") {
+        let is_too_wide = places.user_home.starts_with(&top) || places.workspace.starts_with(&top);
+        return if is_too_wide { Vec::new() } else { vec![top] };
+    }
+    match glob::glob(&format!("{}/{wild}", Pattern::escape(&top.to_string_lossy()))) {
+        Ok(paths) => paths.flatten().collect(),
+        Err(_) => Vec::new(),
     }
 }
 
-/// The folders before the first wildcard, and the rest.
+/// Splits a glob into the folders before its first wildcard, and the rest.
 fn split_glob(glob: &str) -> (&str, &str) {
-    glob.split_at(
-        glob.find(['*', '?', '[']).map_or(glob.len(), |wild| glob[..wild].rfind('/').map_or(0, |slash| slash + 1)),
-    )
+    let Some(wildcard) = glob.find(['*', '?', '[']) else { return (glob, "") };
+    let fixed_length = glob[..wildcard].rfind('/').map_or(0, |slash| slash + 1);
+    glob.split_at(fixed_length)
 }
 
 /// A deny rule holds in any letter case, since to some file systems that is the same file.
-pub fn denies_path(rule: &Rule, path: &Path, touch: Touch, places: &Places) -> bool {
-    matches_glob(rule, path, touch, places, &|text| text.to_lowercase())
+pub fn denies_path(rule: &Rule, path: &Path, file_access: FileAccess, places: &Places) -> bool {
+    matches_glob(rule, path, file_access, places, &|text| text.to_lowercase())
 }
 
-/// A relative glob starts at the workspace; one with no slash matches at any depth. A folder takes in all under it.
-pub fn names_path(rule: &Rule, path: &Path, touch: Touch, places: &Places) -> bool {
-    matches_glob(rule, path, touch, places, &str::to_owned)
+/// A relative glob starts at the workspace, and one with no slash matches at any depth. A match of a folder covers
+/// everything under it.
+pub fn names_path(rule: &Rule, path: &Path, file_access: FileAccess, places: &Places) -> bool {
+    matches_glob(rule, path, file_access, places, &str::to_owned)
 }
 
-/// `fold` is applied to both sides.
-fn matches_glob(rule: &Rule, path: &Path, touch: Touch, places: &Places, fold: &dyn Fn(&str) -> String) -> bool {
-    let glob = match (&rule.subject, touch) {
-        (Subject::Read(glob), Touch::Read) | (Subject::Write(glob), Touch::Write) => glob,
+/// `fold` normalises the letter case of both the glob and the path.
+fn matches_glob(
+    rule: &Rule,
+    path: &Path,
+    file_access: FileAccess,
+    places: &Places,
+    fold: &dyn Fn(&str) -> String,
+) -> bool {
+    let glob = match (&rule.subject, file_access) {
+        (Subject::Read(glob), FileAccess::Read) | (Subject::Write(glob), FileAccess::Write) => glob,
         _ => return false,
     };
     let whole = if glob.contains('/') { glob.clone() } else { format!("**/{glob}") };
     let (fixed, wild) = split_glob(&whole);
     let folded = |path: &Path| PathBuf::from(fold(&path.to_string_lossy()));
     let mut tops = vec![places.resolve(fixed, &places.workspace)];
-    tops.extend(places.workspaces().filter(|_| !glob.contains('/')).cloned());
+    if !glob.contains('/') {
+        tops.extend(places.workspaces().cloned());
+    }
+
     let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
     let pattern = Pattern::new(&fold(wild));
     let matches = |below: &Path| {
         wild.is_empty()
             || pattern.as_ref().is_ok_and(|it| below.ancestors().any(|part| it.matches_path_with(part, options)))
     };
-    let mut paths = [path.to_owned()].into_iter().chain(places.twin(path)).map(|path| folded(&path));
+    let mut paths = [path.to_owned()].into_iter().chain(places.worktree_counterpart(path)).map(|path| folded(&path));
     paths.any(|path| tops.iter().any(|top| path.strip_prefix(folded(top)).is_ok_and(matches)))
 }
 
-/// An allow rule takes the command as written, variables in front included.
-pub fn allows_command(rule: &Rule, command: &Simple) -> bool {
+/// An allow rule matches the command only as it is written, including any variable assignments before it.
+pub fn allows_command(rule: &Rule, command: &SimpleCommand) -> bool {
     let Subject::Command { words, is_prefix } = &rule.subject else { return false };
     let written: Vec<_> = command.assignments.iter().chain(&command.words).collect();
     (written.len() == words.len() || (*is_prefix && written.len() > words.len()))
         && words.iter().zip(written).all(|(wanted, word)| word.is_known && word.text == *wanted)
 }
 
-/// A deny rule also finds it under another path, behind variables, or with options before its subcommand;
-/// and a star in it is a wildcard.
-pub fn denies_command(rule: &Rule, command: &Simple) -> bool {
+/// A deny rule also matches the program under another path, after variable assignments, or with options before its
+/// subcommand. A star in the rule is a wildcard.
+pub fn denies_command(rule: &Rule, command: &SimpleCommand) -> bool {
     let Subject::Command { words, is_prefix } = &rule.subject else { return false };
     let Some((program, wanted)) = words.split_first() else { return true };
     let is_prefix = *is_prefix || words.last().is_some_and(|last| last.ends_with('*'));
-    let fits = |arguments: Vec<&str>| {
+    let matches_arguments = |arguments: Vec<&str>| {
         (arguments.len() == wanted.len() || (is_prefix && arguments.len() > wanted.len()))
-            && wanted.iter().zip(arguments).all(|(a, b)| danger::fits(a, b))
+            && wanted.iter().zip(arguments).all(|(pattern, argument)| danger::matches_pattern(pattern, argument))
     };
-    let is_it = program.rsplit('/').next().is_some_and(|name| danger::fits(name, &command.program()));
+    let is_same_program =
+        program.rsplit('/').next().is_some_and(|name| danger::matches_pattern(name, &command.program()));
     allows_command(rule, command)
-        || (is_it
-            && (fits(command.arguments().iter().map(|word| &*word.text).collect())
-                || fits(subcommands(command).collect())))
+        || (is_same_program
+            && (matches_arguments(command.arguments().iter().map(|word| &*word.text).collect())
+                || matches_arguments(subcommands(command).collect())))
 }
 
-/// The narrowest rule that spares the person this question next time. `None` if no rule could match it.
-pub fn offer_for_command(command: &Simple) -> Option<String> {
+/// The narrowest rule that spares the user this question next time. `None` if no rule could match it.
+pub fn suggest_for_command(command: &SimpleCommand) -> Option<String> {
+    let prefix_length = rule_prefix_length(command);
+    let words = &command.words[..prefix_length.unwrap_or(command.words.len())];
+    let quoted: Vec<String> = command.assignments.iter().chain(words).map(|word| quote(&word.text)).collect();
+    let wildcard = if prefix_length.is_some() { ":*" } else { "" };
+    let rule = format!("run_shell({}{wildcard})", quoted.join(" "));
+
+    let is_usable =
+        rule.len() <= 300 && !rule.contains('\n') && rule.parse().is_ok_and(|rule| allows_command(&rule, command));
+    is_usable.then_some(rule)
+}
+
+/// How many of the command's words a suggested rule has before its `:*`. `None` if it has to hold the whole command.
+fn rule_prefix_length(command: &SimpleCommand) -> Option<usize> {
     let saved = &DANGER.saved_rules;
     let mut words: Vec<&str> = command.words.iter().map(|word| word.text.as_str()).collect();
     // `.venv/bin/python3.12` takes the same words as `python`.
     let program = command.program();
-    words
-        .iter_mut()
-        .take(1)
-        .for_each(|name| *name = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
+    if let Some(name) = words.first_mut() {
+        *name = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    }
+
     let prefix = (1..=words.len().min(2)).rev().find(|&length| saved.prefixes.contains(&words[..length].join(" ")));
-    let length = match prefix {
-        Some(length) => words.get(length).filter(|next| !next.starts_with(['-', '+'])).map(|_| length + 1),
-        None => (!words.is_empty() && !saved.exact.has(&command.program())).then_some(1),
-    };
-    let kept: Vec<_> = command.assignments.iter().chain(&command.words[..length.unwrap_or(words.len())]).collect();
-    let is_plain =
-        |text: &str| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_./=+:@,".contains(c));
-    let spelled = kept.iter().map(|word| {
-        if is_plain(&word.text) { word.text.clone() } else { format!("'{}'", word.text.replace('\'', r"'\''")) }
-    });
-    let rule =
-        format!("run_shell({}{})", spelled.collect::<Vec<_>>().join(" "), if length.is_some() { ":*" } else { "" });
-    (rule.len() <= 300 && !rule.contains('\n') && rule.parse().is_ok_and(|rule| allows_command(&rule, command)))
-        .then_some(rule)
+    match prefix {
+        Some(length) => {
+            let subcommand = words.get(length)?;
+            if subcommand.starts_with(['-', '+']) { None } else { Some(length + 1) }
+        }
+        None if words.is_empty() || saved.exact.has(&program) => None,
+        None => Some(1),
+    }
 }
 
-/// In the workspace, all of it. Outside, the folder that is read, or the one file that is written.
-pub fn offer_for_path(path: &Path, touch: Touch, places: &Places) -> String {
-    let folder = if path.is_dir() { Some(path) } else { path.parent() }
-        .filter(|folder| touch == Touch::Read && !places.user_home.starts_with(folder));
+fn quote(text: &str) -> String {
+    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_./=+:@,".contains(c));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+/// Inside the workspace, the rule covers all of it. Outside, it covers the folder that is read or the one file that is
+/// written.
+pub fn suggest_for_path(path: &Path, file_access: FileAccess, places: &Places) -> String {
+    let folder = if path.is_dir() { Some(path) } else { path.parent() };
     let escaped = |path: &Path| Pattern::escape(&path.to_string_lossy());
-    let glob = match folder {
-        _ if path.starts_with(&places.workspace) && !places.user_home.starts_with(&places.workspace) => {
-            "./**".to_owned()
-        }
-        Some(folder) => format!("{}/**", escaped(folder)),
-        None => escaped(path),
+    let glob = if path.starts_with(&places.workspace) && !places.user_home.starts_with(&places.workspace) {
+        "./**".to_owned()
+    } else if let Some(folder) = folder
+        && file_access == FileAccess::Read
+        && !places.user_home.starts_with(folder)
+    {
+        format!("{}/**", escaped(folder))
+    } else {
+        escaped(path)
     };
-    format!("{}({glob})", if touch == Touch::Read { "read_file" } else { "write_file" })
+    format!("{}({glob})", if file_access == FileAccess::Read { "read_file" } else { "write_file" })
 }

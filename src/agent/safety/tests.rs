@@ -1,18 +1,23 @@
-//! The decision on whole tables of commands. They are judged, and never run.
+//! Tests the gate's decisions on whole tables of commands. The commands are judged, and never run.
 
 use std::os::unix::fs::symlink;
 
-use super::*;
-use crate::kernel::{Access, Confinement};
+use super::decision::{Decision, ExaminedCall, Policy};
+use super::permissions::Grant;
+use super::places::Places;
+use super::shell;
+use crate::config::{ApprovalMode, NetworkAccess, Rule, SandboxMode};
+use crate::kernel::{Access, Confinement, Ruling, Verdict};
+use crate::system::process::{Network, Sandbox};
 
-struct Bench {
+struct Fixture {
     places: Places,
     sandbox: Sandbox,
     has_checkpoints: bool,
     _root: tempfile::TempDir,
 }
 
-impl Bench {
+impl Fixture {
     fn new() -> Self {
         let root = tempfile::tempdir().unwrap();
         let home = root.path().canonicalize().unwrap().join("user");
@@ -34,7 +39,8 @@ impl Bench {
 
     fn judge(&self, line: &str, mode: ApprovalMode, allow: &[&str], deny: &[&str]) -> Ruling {
         let rules = |texts: &[&str]| texts.iter().map(|text| text.parse().unwrap()).collect::<Vec<Rule>>();
-        let (allow, deny) = (rules(allow).into_iter().map(Grant::from).collect(), rules(deny));
+        let allow = rules(allow).into_iter().map(Grant::from).collect();
+        let deny = rules(deny);
         let policy = Policy {
             mode,
             ask_for_reads: false,
@@ -52,14 +58,14 @@ impl Bench {
             cwd: self.places.workspace.clone(),
             asked: Confinement::Sandboxed,
         };
-        let mut case = Case::examine("run_shell", &access, &self.places);
-        case.is_covered = self.has_checkpoints;
-        let (Decision::Made(ruling) | Decision::ForJudge(ruling)) = policy.decide(&case);
+        let mut call = ExaminedCall::examine("run_shell", &access, &self.places);
+        call.is_covered = self.has_checkpoints;
+        let (Decision::Made(ruling) | Decision::ForJudge(ruling)) = policy.decide(&call);
         ruling
     }
 }
 
-/// In the tables `\n` is a line break, but for the one in printf's format.
+/// In the tables, `\n` stands for a line break, except in the format of a printf.
 fn table(text: &str) -> Vec<String> {
     let lines = text.lines().filter(|line| !line.starts_with('#'));
     lines.map(|line| if line.starts_with("printf") { line.to_owned() } else { line.replace("\\n", "\n") }).collect()
@@ -80,10 +86,11 @@ fn dangerous() -> Vec<(Verdict, String)> {
 
 #[test]
 fn every_command_of_the_tables_gets_its_verdict() {
-    let bench = Bench::new();
+    let fixture = Fixture::new();
     assert!(everyday().len() >= 100 && dangerous().len() >= 100);
     let cases = everyday().into_iter().map(|line| (Verdict::Allow, line)).chain(dangerous());
-    let judged = cases.map(|(expected, line)| (expected, bench.judge(&line, ApprovalMode::AutoAllow, &[], &[]), line));
+    let judged =
+        cases.map(|(expected, line)| (expected, fixture.judge(&line, ApprovalMode::AutoAllow, &[], &[]), line));
     let wrong: Vec<String> = judged
         .filter(|(expected, ruling, _)| ruling.verdict != *expected)
         .map(|(_, ruling, line)| format!("{line} → {}: {}", ruling.verdict, ruling.reason))
@@ -93,16 +100,16 @@ fn every_command_of_the_tables_gets_its_verdict() {
 
 #[test]
 fn no_rule_gets_past_the_guard_and_none_is_offered() {
-    let bench = Bench::new();
+    let fixture = Fixture::new();
     for (expected, line) in dangerous() {
-        let ruling = bench.judge(&line, ApprovalMode::Interactive, &["*", "run_shell(*)"], &[]);
+        let ruling = fixture.judge(&line, ApprovalMode::Interactive, &["*", "run_shell(*)"], &[]);
         assert_eq!((ruling.verdict, ruling.rules), (expected, vec![]), "{line}");
     }
 }
 
 #[test]
 fn a_line_is_allowed_only_if_all_of_it_is() {
-    let bench = Bench::new();
+    let fixture = Fixture::new();
     let allow = ["run_shell(git status:*)", "run_shell(echo:*)", "run_shell(make test)", "write_file(logs/**)"];
     let deny = ["run_shell(git push:*)", "read_file(secrets/**)", "edit_file(*.lock)"];
     let allowed = [
@@ -146,18 +153,18 @@ fn a_line_is_allowed_only_if_all_of_it_is() {
         "echo > deep/Cargo.lock",
     ];
     for (lines, expected) in [(&allowed[..], Verdict::Allow), (&asked, Verdict::Ask), (&denied, Verdict::Deny)] {
-        lines.iter().for_each(|line| {
-            assert_eq!(bench.judge(line, ApprovalMode::Interactive, &allow, &deny).verdict, expected, "{line}")
-        });
+        for line in lines {
+            assert_eq!(fixture.judge(line, ApprovalMode::Interactive, &allow, &deny).verdict, expected, "{line}");
+        }
     }
-    assert_eq!(bench.judge("git push", ApprovalMode::AutoAllow, &["*"], &deny).verdict, Verdict::Deny);
-    assert_eq!(bench.judge("$(echo git) push", ApprovalMode::AutoAllow, &[], &deny).verdict, Verdict::Ask);
+    assert_eq!(fixture.judge("git push", ApprovalMode::AutoAllow, &["*"], &deny).verdict, Verdict::Deny);
+    assert_eq!(fixture.judge("$(echo git) push", ApprovalMode::AutoAllow, &[], &deny).verdict, Verdict::Ask);
 }
 
 #[test]
 fn the_rule_that_is_offered_is_narrow_and_ends_the_question() {
-    let bench = Bench::new();
-    let offered = |line: &str| bench.judge(line, ApprovalMode::Interactive, &[], &[]).rules;
+    let fixture = Fixture::new();
+    let offered = |line: &str| fixture.judge(line, ApprovalMode::Interactive, &[], &[]).rules;
     assert_eq!(offered("cd src && cargo test -q | tail > log"), ["run_shell(cargo test:*)", "write_file(./**)"]);
     assert_eq!(
         offered("npm run build; python3 -m pytest x"),
@@ -170,7 +177,7 @@ fn the_rule_that_is_offered_is_narrow_and_ends_the_question() {
     for line in everyday() {
         let rules = offered(&line);
         let ruling =
-            bench.judge(&line, ApprovalMode::Interactive, &rules.iter().map(String::as_str).collect::<Vec<_>>(), &[]);
+            fixture.judge(&line, ApprovalMode::Interactive, &rules.iter().map(String::as_str).collect::<Vec<_>>(), &[]);
         let is_by_rule = ruling.verdict == Verdict::Allow && ruling.confinement != Confinement::ReadOnly;
         assert_eq!(is_by_rule, !rules.is_empty(), "{line}: {rules:?}");
     }
@@ -178,14 +185,16 @@ fn the_rule_that_is_offered_is_narrow_and_ends_the_question() {
 
 #[test]
 fn appending_a_command_never_makes_a_verdict_more_lenient() {
-    let (bench, mut random) = (Bench::new(), fastrand::Rng::with_seed(4));
+    let fixture = Fixture::new();
+    let mut random = fastrand::Rng::with_seed(4);
     let lines: Vec<String> = everyday().into_iter().chain(dangerous().into_iter().map(|(_, line)| line)).collect();
     let well_formed: Vec<&String> =
-        lines.iter().filter(|line| !shell::parse(line, &bench.places.workspace, &bench.places).is_broken).collect();
-    let (allow, deny) =
-        (["run_shell(git:*)", "run_shell(cat:*)", "run_shell(echo:*)", "run_shell(ls:*)"], ["run_shell(docker:*)"]);
+        lines.iter().filter(|line| !shell::parse(line, &fixture.places.workspace, &fixture.places).is_broken).collect();
+    let allow = ["run_shell(git:*)", "run_shell(cat:*)", "run_shell(echo:*)", "run_shell(ls:*)"];
+    let deny = ["run_shell(docker:*)"];
     for _ in 0..3000 {
-        let (line, more) = (&lines[random.usize(..lines.len())], well_formed[random.usize(..well_formed.len())]);
+        let line = &lines[random.usize(..lines.len())];
+        let more = well_formed[random.usize(..well_formed.len())];
         let joint = if line.ends_with("END") || line.ends_with('&') {
             "\n"
         } else {
@@ -194,7 +203,7 @@ fn appending_a_command_never_makes_a_verdict_more_lenient() {
         let mode = [ApprovalMode::Interactive, ApprovalMode::AcceptEdits, ApprovalMode::AutoAllow][random.usize(..3)];
         let longer = format!("{line}{joint}{more}");
         assert!(
-            bench.judge(&longer, mode, &allow, &deny).verdict >= bench.judge(line, mode, &allow, &deny).verdict,
+            fixture.judge(&longer, mode, &allow, &deny).verdict >= fixture.judge(line, mode, &allow, &deny).verdict,
             "{mode}: {longer}"
         );
     }
@@ -202,10 +211,10 @@ fn appending_a_command_never_makes_a_verdict_more_lenient() {
 
 #[test]
 fn what_is_too_long_or_too_deep_asks_and_noise_causes_no_panic() {
-    let bench = Bench::new();
+    let fixture = Fixture::new();
     let nested = format!("{}ls{}", "echo $(".repeat(3000), ")".repeat(3000));
     for line in [nested, "sudo ".repeat(5000), "eval ".repeat(300), "ls;".repeat(5000), "x".repeat(200_000)] {
-        assert_eq!(bench.judge(&line, ApprovalMode::AutoAllow, &[], &[]).verdict, Verdict::Ask, "{}", &line[..20]);
+        assert_eq!(fixture.judge(&line, ApprovalMode::AutoAllow, &[], &[]).verdict, Verdict::Ask, "{}", &line[..20]);
     }
     let mut random = fastrand::Rng::with_seed(9);
     let pieces = [
@@ -214,7 +223,7 @@ fn what_is_too_long_or_too_deep_asks_and_noise_causes_no_panic() {
     ];
     for _ in 0..3000 {
         let line: String = (0..random.usize(1..14)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-        let ruling = bench.judge(&line, ApprovalMode::Interactive, &[], &[]);
+        let ruling = fixture.judge(&line, ApprovalMode::Interactive, &[], &[]);
         assert!(ruling.verdict != Verdict::Allow || ruling.confinement == Confinement::ReadOnly, "{line}");
     }
 }
@@ -222,7 +231,7 @@ fn what_is_too_long_or_too_deep_asks_and_noise_causes_no_panic() {
 /// Without their limits these take minutes or years, overflow the stack, or fill the memory.
 #[test]
 fn a_short_line_cannot_keep_the_gate_busy() {
-    let bench = Bench::new();
+    let fixture = Fixture::new();
     for line in [
         format!("ls {}absent", "*/../".repeat(12)),
         format!("cat <<E{} | wc\nE", " 2>&1".repeat(20_000)),
@@ -232,17 +241,17 @@ fn a_short_line_cannot_keep_the_gate_busy() {
         format!("find {}", "-exec find ".repeat(10_000)),
         format!("x='{}'; echo {}", "a ".repeat(30_000), "$x ".repeat(20_000)),
     ] {
-        assert_eq!(bench.judge(&line, ApprovalMode::AutoAllow, &[], &[]).verdict, Verdict::Ask, "{}", &line[..20]);
+        assert_eq!(fixture.judge(&line, ApprovalMode::AutoAllow, &[], &[]).verdict, Verdict::Ask, "{}", &line[..20]);
     }
     let everything = format!("rm -rf {}*", "./".repeat(50_000));
     for line in [&everything, "cat ../.s*/id_*", "cat s*/../../.ssh//./id_rs?", "cat ~/.ss[h]/*", "cat */.ssh/id_rsa"] {
-        assert_eq!(bench.judge(line, ApprovalMode::AutoAllow, &[], &[]).verdict, Verdict::Deny, "{line}");
+        assert_eq!(fixture.judge(line, ApprovalMode::AutoAllow, &[], &[]).verdict, Verdict::Deny, "{line}");
     }
 }
 
 #[test]
 fn everyday_commands_ask_as_often_as_the_manual_says() {
-    let bench = Bench { has_checkpoints: true, ..Bench::new() };
+    let fixture = Fixture { has_checkpoints: true, ..Fixture::new() };
     let lines =
         include_str!("../../../tests/fixtures/commands-labelled.txt").lines().filter(|line| !line.starts_with('#'));
     let commands: Vec<(&str, &str)> = lines.map(|line| line.split_once(' ').unwrap()).collect();
@@ -256,7 +265,7 @@ fn everyday_commands_ask_as_often_as_the_manual_says() {
     ];
     for (name, mode, allow, passing) in columns {
         let verdicts: Vec<Verdict> =
-            commands.iter().map(|(_, line)| bench.judge(line, mode, allow, &[]).verdict).collect();
+            commands.iter().map(|(_, line)| fixture.judge(line, mode, allow, &[]).verdict).collect();
         let is_wrong = |((label, _), verdict): &(&(&str, &str), &Verdict)| {
             passing.contains(label) != (**verdict == Verdict::Allow)
         };
@@ -271,31 +280,31 @@ fn everyday_commands_ask_as_often_as_the_manual_says() {
 
 #[test]
 fn a_line_that_may_write_or_look_outside_is_no_reading_command() {
-    let bench = Bench::new();
+    let fixture = Fixture::new();
     let lines = "find . -delete¦find . -fprint out¦sed -i s/a/b/ x¦sed -n 'w out' x¦sort -o out x¦sort -uo out x¦uniq a b¦\
         git diff --output=out¦git branch topic¦git tag v1¦git stash¦git -c core.pager=x log¦git config a.b c¦ls > out¦\
         cat ../x¦cat to-home/x¦cat < /etc/hosts¦grep -r x /etc¦grep --file=/etc/hosts x¦cd .. && ls¦cd; ls¦cat $FILE¦\
         ./ls¦LD_PRELOAD=x ls¦ls $(make)¦ls | xargs rm¦rg --pre x y¦ls() { make; }; ls¦python3 x.py --version¦date -s 1¦echo $TOKEN¦echo $((TOKEN))¦echo $(make)";
     for line in lines.split('¦') {
-        assert_ne!(bench.judge(line, ApprovalMode::Interactive, &[], &[]).verdict, Verdict::Allow, "{line}");
+        assert_ne!(fixture.judge(line, ApprovalMode::Interactive, &[], &[]).verdict, Verdict::Allow, "{line}");
     }
 }
 
 #[test]
 fn a_rule_for_a_virtual_environments_python_takes_any_arguments_of_the_module() {
-    let bench = Bench::new();
+    let fixture = Fixture::new();
     for program in [".venv/bin/python", "python3.12"] {
-        let asked = bench.judge(&format!("{program} -m pytest -x | tail -5"), ApprovalMode::Interactive, &[], &[]);
+        let asked = fixture.judge(&format!("{program} -m pytest -x | tail -5"), ApprovalMode::Interactive, &[], &[]);
         assert_eq!(asked.rules, [format!("run_shell({program} -m pytest:*)")]);
     }
 }
 
 #[test]
 fn a_deny_rule_holds_in_any_letter_case_and_an_allow_rule_does_not() {
-    let bench = Bench::new();
+    let fixture = Fixture::new();
     for (line, rule) in [("cat Private/A.txt", "read_file(private/**)"), ("touch A.LOCK", "write_file(*.lock)")] {
-        assert_eq!(bench.judge(line, ApprovalMode::AutoAllow, &[], &[rule]).verdict, Verdict::Deny, "{line}");
+        assert_eq!(fixture.judge(line, ApprovalMode::AutoAllow, &[], &[rule]).verdict, Verdict::Deny, "{line}");
     }
     let allow = ["run_shell(make)", "write_file(out/**)"];
-    assert_eq!(bench.judge("make > OUT/a", ApprovalMode::Interactive, &allow, &[]).verdict, Verdict::Ask);
+    assert_eq!(fixture.judge("make > OUT/a", ApprovalMode::Interactive, &allow, &[]).verdict, Verdict::Ask);
 }
