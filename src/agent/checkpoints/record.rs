@@ -51,9 +51,9 @@ pub enum State {
     },
     Link(AnyPath),
     Folder,
-    /// Secret, too large or unreadable: it is there, but was not copied.
+    /// The file exists but was not copied, because it is secret, too large or unreadable.
     Unsaved,
-    /// Build output or git's own folder, which is not copied, and is known by its inode if it moves.
+    /// Build output or git's own folder, which is not copied. It holds the inode, by which a move is recognised.
     Skipped(u64),
 }
 
@@ -61,7 +61,7 @@ pub enum State {
 pub struct Change {
     pub before: State,
     pub after: State,
-    /// Someone else changed it between two of the turn's calls.
+    /// Whether someone else changed the path between two of the turn's calls.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_mixed: bool,
 }
@@ -71,18 +71,18 @@ impl Change {
         Self { before, after, is_mixed: false }
     }
 
-    pub fn is_of_skipped(&self) -> bool {
+    pub fn affects_only_skipped(&self) -> bool {
         [&self.before, &self.after].iter().any(|state| matches!(state, State::Skipped(_)))
             && [&self.before, &self.after].iter().all(|state| matches!(state, State::Skipped(_) | State::Absent))
     }
 
-    /// Whether only a folder came or went, which is not worth naming.
-    pub fn is_of_a_folder(&self) -> bool {
+    /// Whether only a folder was created or deleted, which is not worth reporting.
+    pub fn affects_only_folder(&self) -> bool {
         [&self.before, &self.after].iter().all(|state| matches!(state, State::Folder | State::Absent))
     }
 }
 
-/// By absolute path.
+/// The keys are absolute paths.
 pub type Changes = BTreeMap<AnyPath, Change>;
 
 /// Adds a change that came after those already there.
@@ -96,7 +96,7 @@ pub fn merge(changes: &mut Changes, path: AnyPath, later: Change) {
 pub struct Turn {
     pub version: u32,
     pub session_id: String,
-    /// The entry of the person's message.
+    /// The sequence number of the user's message that started the turn.
     pub seq: u64,
     pub at_ms: u64,
     /// When it was undone, if it is.
@@ -104,7 +104,7 @@ pub struct Turn {
     /// The commit that was checked out when it began.
     #[serde(default)]
     pub head: Option<String>,
-    /// The folders that were too large to be looked at while its commands ran.
+    /// The folders that were too large to scan while the turn's commands ran.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub left_out: BTreeSet<AnyPath>,
     pub changes: Changes,

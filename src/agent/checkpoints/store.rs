@@ -1,4 +1,4 @@
-//! One workspace's checkpoints in our home: file contents by digest, and a record of each turn.
+//! Stores one workspace's checkpoints in kongming's home: file contents by digest, and a record of each turn.
 
 use std::collections::HashSet;
 use std::io::{self, Read, Write};
@@ -18,60 +18,68 @@ use crate::system::text::{Redactor, Unreadable, hex, sha256, versioned};
 pub const MAX_FILE_MIB: u64 = 256;
 /// A larger file is stored in chunks of this size, so that a change costs only the chunks that it touches.
 const CHUNK_BYTES: usize = 256 << 10;
-/// No key is longer, so one that lies across two chunks is found.
+/// Each chunk is searched for API keys together with this much of the one before, so a key that spans both is found.
 const OVERLAP_BYTES: usize = 1024;
 const DAY: Duration = Duration::from_secs(24 * 3600);
 const KEPT_DAYS: u32 = 14;
 const KEPT_TURNS: usize = 200;
 
-/// Saves files, leaving out those that are secret by name or hold one of our keys.
+/// Saves files to the store, leaving out those that have a secret name or hold one of our API keys.
 #[derive(Clone)]
-pub struct Camera {
+pub struct Snapshotter {
     pub store: Store,
     pub secret_filter: SecretFilter,
     pub redactor: Redactor,
 }
 
-impl Camera {
-    /// Saves what is at `path`. An `Err` is a fault of the store, and not of that file.
+impl Snapshotter {
+    /// Saves what is at `path`. An `Err` means that the store failed. A file that cannot be read is just `Unsaved`.
     pub fn capture(&self, path: &Path) -> io::Result<State> {
-        let Ok(there) = path.symlink_metadata() else { return Ok(State::Absent) };
-        if there.is_dir() {
+        let Ok(metadata) = path.symlink_metadata() else { return Ok(State::Absent) };
+        if metadata.is_dir() {
             return Ok(State::Folder);
         }
-        if there.is_symlink() {
+        if metadata.is_symlink() {
             return Ok(path.read_link().map_or(State::Unsaved, |target| State::Link(AnyPath(target))));
         }
-        let may_save = there.len() <= MAX_FILE_MIB << 20 && !(self.secret_filter)(path);
-        let Some(Ok(file)) = may_save.then(|| open_regular(path)) else { return Ok(State::Unsaved) };
-        let digest = self.save(file.take(MAX_FILE_MIB << 20))?;
-        Ok(digest.map_or(State::Unsaved, |digest| State::File { digest, mode: there.permissions().mode() & 0o7777 }))
+
+        if metadata.len() > MAX_FILE_MIB << 20 || (self.secret_filter)(path) {
+            return Ok(State::Unsaved);
+        }
+        let Ok(file) = open_regular(path) else { return Ok(State::Unsaved) };
+        match self.save(file.take(MAX_FILE_MIB << 20))? {
+            Some(digest) => Ok(State::File { digest, mode: metadata.permissions().mode() & 0o7777 }),
+            None => Ok(State::Unsaved),
+        }
     }
 
-    /// The digest of the content. `None` if it cannot be read, or holds a key.
+    /// Stores the content and returns its digest. `None` if it cannot be read, or holds an API key.
     fn save(&self, mut file: impl Read) -> io::Result<Option<String>> {
-        let (mut whole, mut chunks, mut recent) = (Sha256::new(), Vec::new(), Vec::new());
+        let mut whole = Sha256::new();
+        let mut chunks = Vec::new();
+        let mut recent = Vec::new();
         loop {
             recent.drain(..recent.len().saturating_sub(OVERLAP_BYTES));
             let start = recent.len();
-            if file.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut recent).is_err() || self.redactor.finds(&recent)
-            {
+            let read = file.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut recent);
+            if read.is_err() || self.redactor.finds(&recent) {
                 return Ok(None);
             }
-            let (chunk, is_last) = (&recent[start..], recent.len() - start < CHUNK_BYTES);
+
+            let chunk = &recent[start..];
+            let is_last = chunk.len() < CHUNK_BYTES;
             let digest = sha256(chunk);
             self.store.put(&digest, chunk)?;
             if is_last && chunks.is_empty() {
                 return Ok(Some(digest));
             }
+
             whole.update(chunk);
             chunks.push(digest);
             if is_last {
                 let digest = hex(&whole.finalize());
-                return self
-                    .store
-                    .put(&format!("{digest}.chunks"), chunks.join("\n").as_bytes())
-                    .map(|()| Some(digest));
+                self.store.put(&format!("{digest}.chunks"), chunks.join("\n").as_bytes())?;
+                return Ok(Some(digest));
             }
         }
     }
@@ -88,15 +96,18 @@ impl Store {
     }
 
     fn put(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
-        let (object, folder) = (self.object(name), self.root.join("objects"));
-        // A power cut may have left a short copy.
+        let object = self.object(name);
+        // The length is compared, because a power cut may have left a short copy.
         if object.metadata().is_ok_and(|copy| copy.len() == bytes.len() as u64) {
             return Ok(());
         }
-        let mut draft = tempfile::NamedTempFile::new_in(&folder)
+
+        let folder = self.root.join("objects");
+        let mut temporary = tempfile::NamedTempFile::new_in(&folder)
             .or_else(|_| create_private_dir(&folder).and_then(|()| tempfile::NamedTempFile::new_in(&folder)))?;
-        draft.write_all(bytes)?;
-        Ok(draft.persist(object).map(drop)?)
+        temporary.write_all(bytes)?;
+        temporary.persist(object)?;
+        Ok(())
     }
 
     /// The objects that make up a content, in order.
@@ -107,7 +118,9 @@ impl Store {
 
     pub fn content(&self, digest: &str) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.parts(digest).iter().try_for_each(|part| std::fs::File::open(part)?.read_to_end(&mut bytes).map(drop))?;
+        for part in self.parts(digest) {
+            std::fs::File::open(part)?.read_to_end(&mut bytes)?;
+        }
         if sha256(&bytes) == digest { Ok(bytes) } else { Err(io::Error::other("its saved copy is damaged")) }
     }
 
@@ -127,7 +140,7 @@ impl Store {
         self.write(&format!("turns/{}-{}.json", turn.at_ms, &sha256(&turn.session_id)[..8]), turn)
     }
 
-    /// Oldest first. `None` if a newer kongming has written any.
+    /// Returns the turns, oldest first. `None` if a newer kongming has written any of them.
     pub fn turns(&self) -> Option<Vec<Turn>> {
         let mut turns = Vec::new();
         for bytes in files_in(&self.root.join("turns")).iter().flat_map(std::fs::read) {
@@ -140,39 +153,62 @@ impl Store {
         Some(turns)
     }
 
-    /// Once a day: drops old turns, the copies that nothing needs, and the stores of workspaces no longer used.
+    /// At most once a day, removes old turns, the copies that nothing needs, and the stores of unused workspaces.
     pub fn expire<'a>(&self, in_use: impl Iterator<Item = &'a State>) -> io::Result<()> {
-        let age =
-            |path: &Path| path.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
-        let is_older = |path: &Path, limit: Duration| age(path).is_some_and(|age| age > limit);
         let stamp = self.root.join("expired");
         if age(&stamp).is_some_and(|age| age < DAY) {
             return Ok(());
         }
         crate::system::fs::append_private(&stamp)?.set_modified(std::time::SystemTime::now())?;
-        let turns = files_in(&self.root.join("turns")).into_iter().rev().enumerate();
-        turns
-            .filter(|(newer, turn)| *newer >= KEPT_TURNS || is_older(turn, DAY * KEPT_DAYS))
-            .try_for_each(|(_, turn)| std::fs::remove_file(turn))?;
 
+        self.remove_old_turns()?;
         let Some(turns) = self.turns() else { return Ok(()) };
+        self.remove_unneeded_objects(&turns, in_use)?;
+        self.remove_unused_stores()
+    }
+
+    fn remove_old_turns(&self) -> io::Result<()> {
+        for (newer_turns, turn) in files_in(&self.root.join("turns")).into_iter().rev().enumerate() {
+            if newer_turns >= KEPT_TURNS || is_older(&turn, DAY * KEPT_DAYS) {
+                std::fs::remove_file(turn)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn remove_unneeded_objects<'a>(&self, turns: &[Turn], in_use: impl Iterator<Item = &'a State>) -> io::Result<()> {
         let objects = |state: &State| match state {
             State::File { digest, .. } => [self.parts(digest), vec![self.object(&format!("{digest}.chunks"))]].concat(),
             _ => Vec::new(),
         };
         let of_turns = turns.iter().flat_map(|turn| turn.changes.values()).flat_map(|it| [&it.before, &it.after]);
         let needed: HashSet<PathBuf> = in_use.flat_map(objects).chain(of_turns.flat_map(objects)).collect();
-        // A young copy may belong to a turn that another process has under way.
-        files_in(&self.root.join("objects"))
-            .iter()
-            .filter(|copy| !needed.contains(*copy) && is_older(copy, DAY))
-            .try_for_each(std::fs::remove_file)?;
-        let stores = self.root.parent().map(files_in).unwrap_or_default();
-        stores
-            .iter()
-            .filter(|store| is_older(&store.join("expired"), DAY * (KEPT_DAYS + 1)))
-            .try_for_each(std::fs::remove_dir_all)
+
+        for object in files_in(&self.root.join("objects")) {
+            // A recent copy may belong to a turn that is still running in another process.
+            if !needed.contains(&object) && is_older(&object, DAY) {
+                std::fs::remove_file(object)?;
+            }
+        }
+        Ok(())
     }
+
+    fn remove_unused_stores(&self) -> io::Result<()> {
+        for store in self.root.parent().map(files_in).unwrap_or_default() {
+            if is_older(&store.join("expired"), DAY * (KEPT_DAYS + 1)) {
+                std::fs::remove_dir_all(store)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn age(path: &Path) -> Option<Duration> {
+    path.metadata().ok()?.modified().ok()?.elapsed().ok()
+}
+
+fn is_older(path: &Path, limit: Duration) -> bool {
+    age(path).is_some_and(|age| age > limit)
 }
 
 fn files_in(folder: &Path) -> Vec<PathBuf> {

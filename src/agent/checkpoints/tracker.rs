@@ -7,38 +7,38 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::coverage::{MAX_FILES, MAX_TOTAL_MIB};
 use super::record::{AnyPath, Change, State, Turn, merge};
-use super::store::Camera;
-use super::workspace::{Owner, Workspace};
+use super::store::Snapshotter;
+use super::workspace::{ConversationId, Workspace};
 use crate::kernel::Access;
 
 pub struct Tracker {
-    pub camera: Camera,
+    pub snapshotter: Snapshotter,
     pub turn: Option<Turn>,
-    owner: Owner,
+    owner: ConversationId,
     workspace: Arc<Mutex<Workspace>>,
-    /// The state of each file that a file tool is writing.
+    /// The earlier state of each file that a file tool is writing.
     files_before: HashMap<PathBuf, State>,
-    /// The same for the files that the next command overwrites, and that no scan covers.
+    /// The earlier state of each file that the next command overwrites, if no scan covers it.
     named_before: Vec<(PathBuf, State)>,
-    /// How many are running. With children there may be several.
-    commands: u32,
-    /// Said once, when a call first goes uncovered.
+    /// How many commands are running. With sub-agents there may be several.
+    running_commands: u32,
+    /// Warns the user that undo may miss changes. Only the first such notice is shown.
     notice: Option<String>,
-    has_noticed: bool,
+    has_shown_notice: bool,
 }
 
 impl Tracker {
-    pub fn new(camera: Camera, workspace: Arc<Mutex<Workspace>>) -> Self {
+    pub fn new(snapshotter: Snapshotter, workspace: Arc<Mutex<Workspace>>) -> Self {
         Self {
-            camera,
+            snapshotter,
             turn: None,
             owner: fastrand::u64(..),
             workspace,
             files_before: HashMap::new(),
             named_before: Vec::new(),
-            commands: 0,
+            running_commands: 0,
             notice: None,
-            has_noticed: false,
+            has_shown_notice: false,
         }
     }
 
@@ -47,29 +47,44 @@ impl Tracker {
     }
 
     pub fn prepare(&mut self) {
-        let prepared = self.workspace().prepare(&self.camera);
+        let prepared = self.workspace().prepare(&self.snapshotter);
         self.report(prepared);
     }
 
     pub fn before(&mut self, access: &Access) -> Option<String> {
-        if let Access::Write(path) = access {
-            self.keep_up();
-            self.workspace().writing.insert(path.clone(), self.owner);
-            let saved =
-                self.camera.capture(path).map(|state| _ = self.files_before.entry(path.clone()).or_insert(state));
-            self.report(saved);
-            return self.take_notice();
+        match access {
+            Access::Write(path) => self.before_write(path),
+            _ => self.before_command(),
         }
+        self.take_notice()
+    }
+
+    fn before_write(&mut self, path: &Path) {
+        self.record_command_changes();
+        self.workspace().writing.insert(path.to_owned(), self.owner);
+        match self.snapshotter.capture(path) {
+            Ok(state) => {
+                self.files_before.entry(path.to_owned()).or_insert(state);
+            }
+            Err(error) => self.report(Err(error)),
+        }
+    }
+
+    fn before_command(&mut self) {
         let mut workspace = self.workspace();
-        let (refreshed, is_too_large) = (workspace.refresh(&self.camera), workspace.is_too_large);
-        // With no scan before the call, the difference would not be the call's.
+        let refreshed = workspace.refresh(&self.snapshotter);
+        let is_too_large = workspace.is_too_large;
+        // Without a scan before the call, the next scan would blame the call for earlier changes.
         if refreshed.is_ok() {
             workspace.running.entry(self.owner).or_default();
         }
         let left_out = workspace.tree().map(|tree| tree.left_out.clone()).unwrap_or_default();
         drop(workspace);
-        self.turn.iter_mut().for_each(|turn| turn.left_out.clone_from(&left_out));
-        self.commands += 1;
+
+        if let Some(turn) = &mut self.turn {
+            turn.left_out = left_out;
+        }
+        self.running_commands += 1;
         self.report(refreshed);
         if is_too_large {
             let limits = format!("a home folder, or has over {MAX_FILES} files or {MAX_TOTAL_MIB} MiB");
@@ -77,67 +92,85 @@ impl Tracker {
                 "this folder is {limits}, so undo covers the file tools here, and of a command only the files that it names"
             ));
         }
-        self.take_notice()
     }
 
     pub fn after(&mut self, access: &Access) {
-        let Access::Write(path) = access else {
-            self.keep_up();
-            self.commands = self.commands.saturating_sub(1);
-            if self.commands == 0 {
-                self.workspace().running.remove(&self.owner);
-            }
-            return std::mem::take(&mut self.named_before)
-                .into_iter()
-                .for_each(|(path, old)| self.record_file(path, old));
-        };
-        self.files_before.remove(path).into_iter().for_each(|before| self.record_file(path.clone(), before));
+        match access {
+            Access::Write(path) => self.after_write(path),
+            _ => self.after_command(),
+        }
+    }
+
+    fn after_write(&mut self, path: &Path) {
+        if let Some(before) = self.files_before.remove(path) {
+            self.record_file(path.to_owned(), before);
+        }
         self.workspace().mark_stale();
-        self.keep_up();
+        self.record_command_changes();
         self.workspace().writing.remove(path);
     }
 
+    fn after_command(&mut self) {
+        self.record_command_changes();
+        self.running_commands = self.running_commands.saturating_sub(1);
+        if self.running_commands == 0 {
+            self.workspace().running.remove(&self.owner);
+        }
+        for (path, before) in std::mem::take(&mut self.named_before) {
+            self.record_file(path, before);
+        }
+    }
+
     fn record_file(&mut self, path: PathBuf, before: State) {
-        let changed = |after: State| (after != before || after == State::Unsaved).then(|| Change::new(before, after));
-        let change = self.camera.capture(&path).map(changed);
-        self.record(change.map(|change| Vec::from_iter(change.map(|change| (AnyPath(path), change)))));
+        match self.snapshotter.capture(&path) {
+            // Two unsaved states cannot be compared, so the file counts as changed.
+            Ok(after) if after != before || after == State::Unsaved => {
+                self.record(vec![(AnyPath(path), Change::new(before, after))]);
+            }
+            Ok(_) => {}
+            Err(error) => self.report(Err(error)),
+        }
     }
 
     /// Records what running commands have changed so far. A file tool may change the same files, and this keeps
     /// the two in order.
-    fn keep_up(&mut self) {
+    fn record_command_changes(&mut self) {
         let mut workspace = self.workspace();
-        let scanned = if workspace.running.is_empty() { Ok(()) } else { workspace.scan(&self.camera) };
+        let scanned = if workspace.running.is_empty() { Ok(()) } else { workspace.scan(&self.snapshotter) };
         let changes = scanned.map(|()| workspace.running.get_mut(&self.owner).map(std::mem::take).unwrap_or_default());
         drop(workspace);
-        self.record(changes);
+        match changes {
+            Ok(changes) => self.record(changes),
+            Err(error) => self.report(Err(error)),
+        }
     }
 
-    fn record(&mut self, changes: io::Result<Vec<(AnyPath, Change)>>) {
-        let recorded = changes.and_then(|changes| match self.turn.as_mut().filter(|_| !changes.is_empty()) {
-            Some(turn) => {
-                for (path, change) in changes {
-                    // A scan also sees what a file tool of this conversation has done meanwhile.
-                    if turn.changes.get(&path).is_none_or(|known| known.after != change.after) {
-                        merge(&mut turn.changes, path, change);
-                    }
-                }
-                self.camera.store.save_turn(turn)
+    fn record(&mut self, changes: Vec<(AnyPath, Change)>) {
+        let Some(turn) = &mut self.turn else { return };
+        if changes.is_empty() {
+            return;
+        }
+
+        for (path, change) in changes {
+            // A scan also sees what a file tool of this conversation has done meanwhile.
+            if turn.changes.get(&path).is_none_or(|known| known.after != change.after) {
+                merge(&mut turn.changes, path, change);
             }
-            None => Ok(()),
-        });
-        self.report(recorded);
+        }
+        let saved = self.snapshotter.store.save_turn(turn);
+        self.report(saved);
     }
 
     pub fn end(&mut self) -> Option<String> {
-        self.leave();
-        let saved = self.workspace().save(&self.camera);
+        self.release_calls();
+        let saved = self.workspace().save(&self.snapshotter);
         self.report(saved);
         self.take_notice()
     }
 
-    fn leave(&mut self) {
-        self.commands = 0;
+    /// Forgets this conversation's running calls, here and in the shared workspace.
+    fn release_calls(&mut self) {
+        self.running_commands = 0;
         self.files_before.clear();
         self.named_before.clear();
         let mut workspace = self.workspace();
@@ -146,28 +179,32 @@ impl Tracker {
         workspace.writing.retain(|_, writer| *writer != self.owner);
     }
 
-    /// The first file under these paths that undo could not bring back. A file that is named, and that no scan
-    /// covers, is saved now for the next command.
+    /// Finds the first file under these paths that undo could not bring back. If a path is a file that no scan covers,
+    /// it is saved now, before the next command runs.
     pub fn first_uncovered(&mut self, paths: &[PathBuf]) -> Option<PathBuf> {
         let shared = self.workspace.clone();
         let mut workspace = shared.lock().unwrap_or_else(PoisonError::into_inner);
-        if workspace.refresh(&self.camera).is_err() {
+        if workspace.refresh(&self.snapshotter).is_err() {
             return paths.first().cloned();
         }
-        if self.commands == 0 {
+        if self.running_commands == 0 {
             self.named_before.clear();
         }
-        paths.iter().find_map(|path| match path.symlink_metadata().ok()?.is_dir() {
-            true => first_unsaved_in(path, &workspace),
-            false if workspace.tree().is_some_and(|tree| tree.has_saved(path)) => None,
-            false => match self.camera.capture(path) {
-                Ok(State::Unsaved) | Err(_) => Some(path.clone()),
-                Ok(state) => {
-                    self.named_before.push((path.clone(), state));
-                    None
+
+        for path in paths {
+            let Ok(metadata) = path.symlink_metadata() else { continue };
+            if metadata.is_dir() {
+                if let Some(unsaved) = first_unsaved_in(path, &workspace) {
+                    return Some(unsaved);
                 }
-            },
-        })
+            } else if !workspace.tree().is_some_and(|tree| tree.has_saved(path)) {
+                match self.snapshotter.capture(path) {
+                    Ok(State::Unsaved) | Err(_) => return Some(path.clone()),
+                    Ok(state) => self.named_before.push((path.clone(), state)),
+                }
+            }
+        }
+        None
     }
 
     fn report(&mut self, result: io::Result<()>) {
@@ -177,18 +214,23 @@ impl Tracker {
     }
 
     fn take_notice(&mut self) -> Option<String> {
-        self.notice.take().filter(|_| !std::mem::replace(&mut self.has_noticed, true))
+        let notice = self.notice.take()?;
+        if self.has_shown_notice {
+            return None;
+        }
+        self.has_shown_notice = true;
+        Some(notice)
     }
 }
 
 impl Drop for Tracker {
     fn drop(&mut self) {
-        self.leave();
+        self.release_calls();
     }
 }
 
 fn first_unsaved_in(folder: &Path, workspace: &Workspace) -> Option<PathBuf> {
-    let is_safe = |path: &Path| workspace.tree().is_some_and(|tree| tree.has_saved(path) || tree.is_output(path));
+    let is_safe = |path: &Path| workspace.tree().is_some_and(|tree| tree.has_saved(path) || tree.is_build_output(path));
     ignore::WalkBuilder::new(folder).standard_filters(false).build().find_map(|entry| match entry {
         Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_dir()) || is_safe(entry.path()) => None,
         Ok(entry) => Some(entry.into_path()),

@@ -1,4 +1,4 @@
-//! The workspace as last seen. A scan reads only the files whose metadata has changed.
+//! The workspace as it was last scanned. A scan reads only the files whose metadata has changed.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::fs::Metadata;
@@ -9,17 +9,18 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use super::coverage::{Amount, Class, IgnoreRules, classify};
+use super::coverage::{Class, IgnoreRules, Totals, classify};
 use super::record::{AnyPath, Change, FORMAT_VERSION, State};
 
-/// File times are this coarse, so a file that was written this lately may be written again unnoticed.
-const CLOCK_GRAIN_NS: i64 = 20_000_000;
+/// File times have this resolution, so a file that was written more recently may change again without a new time.
+const CLOCK_RESOLUTION_NS: i64 = 20_000_000;
 
+/// The metadata that shows whether a file has changed.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 struct Stamp {
     inode: u64,
     size: u64,
-    /// Unlike the time of modification, no program can set this.
+    /// The inode's change time. Unlike the modification time, no program can set it.
     changed_ns: i64,
 }
 
@@ -36,7 +37,7 @@ struct Entry {
 /// A folder's entries, by name.
 type Listing = BTreeMap<AnyPath, Entry>;
 
-/// Only a cache: if it is lost, the next scan reads everything.
+/// This is only a cache. If it is lost, the next scan reads every file.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Tree {
     version: u32,
@@ -45,16 +46,16 @@ pub struct Tree {
     /// The folders that are too large to enter.
     pub left_out: BTreeSet<AnyPath>,
     #[serde(skip)]
-    held: Held,
+    totals: ClassTotals,
 }
 
 #[derive(Default)]
-struct Held {
-    ordinary: Amount,
-    extra: Amount,
+struct ClassTotals {
+    ordinary: Totals,
+    extra: Totals,
 }
 
-impl Held {
+impl ClassTotals {
     /// Adds an entry with the sign 1, and takes it away with -1.
     fn count(&mut self, entry: &Entry, sign: i64) {
         let (amount, bytes) = match entry.class {
@@ -72,21 +73,18 @@ fn nanoseconds(time: SystemTime) -> i64 {
 }
 
 fn stamp(file: &Metadata) -> Stamp {
-    // What changes in a folder is seen in its own listing.
-    match file.is_dir() {
-        true => Stamp { inode: file.ino(), size: 0, changed_ns: 0 },
-        false => Stamp {
-            inode: file.ino(),
-            size: file.len(),
-            changed_ns: file.ctime().saturating_mul(1_000_000_000).saturating_add(file.ctime_nsec()),
-        },
+    if file.is_dir() {
+        // A change inside a folder shows in that folder's own listing.
+        return Stamp { inode: file.ino(), size: 0, changed_ns: 0 };
     }
+    let changed_ns = file.ctime().saturating_mul(1_000_000_000).saturating_add(file.ctime_nsec());
+    Stamp { inode: file.ino(), size: file.len(), changed_ns }
 }
 
-/// What a scan is to look at, and with what.
-pub struct Scope<'a> {
+/// What a scan looks at, and how it saves a file.
+pub struct ScanOptions<'a> {
     pub roots: &'a [PathBuf],
-    /// Our home, which may lie in the workspace.
+    /// Kongming's home, which may lie in the workspace.
     pub skipped: &'a Path,
     /// The only folders that may have changed, if that is known.
     pub changed: Option<HashSet<PathBuf>>,
@@ -96,15 +94,17 @@ pub struct Scope<'a> {
 }
 
 impl Tree {
-    /// The tree that was stored, if it can serve for these roots.
-    pub fn usable(mut self, roots: &[PathBuf]) -> Option<Self> {
+    /// Prepares a stored tree for use with these roots. `None` if it has another format version.
+    pub fn for_roots(mut self, roots: &[PathBuf]) -> Option<Self> {
         self.folders.retain(|folder, _| roots.iter().any(|root| folder.starts_with(root)));
-        self.folders.values().flat_map(Listing::values).for_each(|entry| self.held.count(entry, 1));
+        for entry in self.folders.values().flat_map(Listing::values) {
+            self.totals.count(entry, 1);
+        }
         (self.version == FORMAT_VERSION).then_some(self)
     }
 
     pub fn files(&self) -> u64 {
-        self.held.ordinary.files + self.held.extra.files
+        self.totals.ordinary.files + self.totals.extra.files
     }
 
     pub fn states(&self) -> impl Iterator<Item = &State> {
@@ -120,55 +120,61 @@ impl Tree {
     }
 
     /// Whether it is, or lies in, build output, which can be made again.
-    pub fn is_output(&self, path: &Path) -> bool {
+    pub fn is_build_output(&self, path: &Path) -> bool {
         path.ancestors()
             .any(|it| !it.ends_with(".git") && self.entry(it).is_some_and(|entry| entry.class == Class::Skipped))
     }
 
-    /// What has changed since the last scan. `None` if the workspace is past the limits.
-    pub fn scan(&mut self, scope: Scope<'_>) -> io::Result<Option<Vec<(AnyPath, Change)>>> {
+    /// Returns what has changed since the last scan. `None` if the workspace exceeds the limits.
+    pub fn scan(&mut self, options: ScanOptions<'_>) -> io::Result<Option<Vec<(AnyPath, Change)>>> {
         let started_ns = nanoseconds(SystemTime::now());
-        let mut first: Vec<PathBuf> =
-            scope.changed.as_ref().map_or(scope.roots.into(), |it| it.iter().cloned().collect());
+        let mut first: Vec<PathBuf> = match &options.changed {
+            Some(changed) => changed.iter().cloned().collect(),
+            None => options.roots.into(),
+        };
         first.sort_unstable();
         let mut scan = Scan {
             tree: self,
-            scope,
+            options,
             started_ns,
             queue: first.into(),
             rules: IgnoreRules::default(),
             unread: Vec::new(),
-            unsaved: Vec::new(),
-            moved: HashSet::new(),
+            changes_without_read: Vec::new(),
+            moved_inodes: HashSet::new(),
         };
+
         let mut listed = HashSet::new();
         while let Some(folder) = scan.queue.pop_front() {
             if scan.is_entered(&folder) && listed.insert(folder.clone()) {
                 scan.list(&folder);
             }
-            if scan.tree.held.ordinary.is_too_much() {
+            if scan.tree.totals.ordinary.exceeds_limits() {
                 return Ok(None);
             }
         }
+
         let changes = scan.read()?;
-        (self.version, self.scanned_ns) = (FORMAT_VERSION, started_ns);
+        self.version = FORMAT_VERSION;
+        self.scanned_ns = started_ns;
         Ok(Some(changes))
     }
 }
 
-/// Lists first and reads afterwards, so that nothing is copied of a workspace that is past the limits.
+/// One scan in progress. It lists all folders before it reads a file, so that a workspace that exceeds the limits has
+/// nothing copied.
 struct Scan<'t, 's> {
     tree: &'t mut Tree,
-    scope: Scope<'s>,
+    options: ScanOptions<'s>,
     started_ns: i64,
     queue: VecDeque<PathBuf>,
     rules: IgnoreRules,
     /// What is new or may have changed, each with what was there before.
     unread: Vec<(PathBuf, Option<Entry>)>,
-    /// The changes that need no file read.
-    unsaved: Vec<(AnyPath, Change)>,
+    /// The changes that are known without reading a file.
+    changes_without_read: Vec<(AnyPath, Change)>,
     /// The inodes of saved files that have left their places.
-    moved: HashSet<u64>,
+    moved_inodes: HashSet<u64>,
 }
 
 impl Entry {
@@ -183,116 +189,147 @@ impl Scan<'_, '_> {
     }
 
     fn is_entered(&mut self, folder: &Path) -> bool {
-        self.scope.roots.iter().any(|root| root == folder) || self.entry(folder).is_some_and(|entry| entry.is_entered())
+        self.options.roots.iter().any(|root| root == folder)
+            || self.entry(folder).is_some_and(|entry| entry.is_entered())
     }
 
     fn list(&mut self, folder: &Path) {
-        (self.scope.on_folder)(folder);
+        (self.options.on_folder)(folder);
         let found = match folder.read_dir() {
-            // What it holds is unknown, which is not the same as gone.
+            // The folder's content is unknown, so its files must not be recorded as deleted.
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return,
             found => found.into_iter().flatten().flatten(),
         };
-        let (mut old, mut listing) =
-            (self.tree.folders.remove(&AnyPath(folder.into())).unwrap_or_default(), Listing::new());
-        for (name, there) in found.filter_map(|entry| Some((AnyPath(entry.file_name().into()), entry.metadata().ok()?)))
-        {
-            if there.is_file() || there.is_dir() || there.is_symlink() {
-                let entry = self.look_at(folder.join(&*name), &there, old.remove(&name));
+
+        let mut old = self.tree.folders.remove(&AnyPath(folder.into())).unwrap_or_default();
+        let mut listing = Listing::new();
+        for file in found {
+            let Ok(metadata) = file.metadata() else { continue };
+            let name = AnyPath(file.file_name().into());
+            if metadata.is_file() || metadata.is_dir() || metadata.is_symlink() {
+                let entry = self.update_entry(folder.join(&*name), &metadata, old.remove(&name));
                 listing.insert(name, entry);
             }
         }
         self.tree.folders.insert(AnyPath(folder.into()), listing);
-        old.into_iter().for_each(|(name, entry)| self.depart(folder.join(&*name), entry));
+        for (name, entry) in old {
+            self.record_removal(folder.join(&*name), entry);
+        }
     }
 
-    fn look_at(&mut self, path: PathBuf, there: &Metadata, old: Option<Entry>) -> Entry {
-        let (stamp, is_folder) = (stamp(there), there.is_dir());
+    /// Returns the entry for a path, and queues the path to be listed or read if it may have changed.
+    fn update_entry(&mut self, path: PathBuf, metadata: &Metadata, old: Option<Entry>) -> Entry {
+        let stamp = stamp(metadata);
+        let is_folder = metadata.is_dir();
         let old = match old {
             Some(old)
                 if old.is_folder == is_folder
                     && (old.class == Class::Skipped || (old.stamp == stamp && old.is_settled)) =>
             {
-                // A folder that was made anew may have got the old one's inode, and is then among the changed.
-                self.queue.extend((old.is_entered() && self.scope.changed.is_none()).then_some(path));
+                // With a watcher, only the folders that it reports are listed. Those include a folder that was created
+                // anew and got the old one's inode.
+                if old.is_entered() && self.options.changed.is_none() {
+                    self.queue.push_back(path);
+                }
                 return old;
             }
             old => old,
         };
-        old.iter().for_each(|old| self.tree.held.count(old, -1));
-        let top = self.scope.roots.iter().find(|root| path.starts_with(root)).unwrap_or(&path);
-        let is_ignored = self.rules.ignores(top, &path, is_folder);
-        let lies_in_data = is_ignored && path.parent().is_some_and(|folder| self.rules.ignores(top, folder, true));
-        let class = match classify(&path, there, is_ignored, lies_in_data, self.tree.held.extra) {
-            _ if path == self.scope.skipped => Class::Skipped,
-            // What was held stays so, whatever the rules have become.
-            Class::Skipped if old.as_ref().is_some_and(|old| old.state != State::Unsaved) => Class::Ordinary,
-            class => class,
-        };
-        let is_settled = stamp.changed_ns < self.started_ns - CLOCK_GRAIN_NS;
+
+        if let Some(old) = &old {
+            self.tree.totals.count(old, -1);
+        }
+        let class = self.class_of(&path, metadata, old.as_ref());
+        let is_settled = stamp.changed_ns < self.started_ns - CLOCK_RESOLUTION_NS;
         let entry = Entry { stamp, is_settled, is_folder, class, state: State::Unsaved };
-        self.tree.held.count(&entry, 1);
-        match entry.is_entered() {
-            true if old.as_ref().is_some_and(Entry::is_entered) => self.queue_with_all_below(&path),
-            true => self.queue.push_back(path.clone()),
-            false => self.empty(&path),
+        self.tree.totals.count(&entry, 1);
+
+        if !entry.is_entered() {
+            self.forget_contents(&path);
+        } else if old.as_ref().is_some_and(Entry::is_entered) {
+            self.queue_with_all_below(&path);
+        } else {
+            self.queue.push_back(path.clone());
         }
         if class == Class::LeftOut && is_folder {
             self.tree.left_out.insert(AnyPath(path.clone()));
         }
         match class {
             Class::Skipped => {
-                self.unsaved.push((AnyPath(path), Change::new(State::Absent, State::Skipped(stamp.inode))))
+                self.changes_without_read.push((AnyPath(path), Change::new(State::Absent, State::Skipped(stamp.inode))))
             }
             _ => self.unread.push((path, old)),
         }
         entry
     }
 
-    /// Another folder has taken this one's place, so no watch of the old ones says anything.
+    fn class_of(&mut self, path: &Path, metadata: &Metadata, old: Option<&Entry>) -> Class {
+        let top = self.options.roots.iter().find(|root| path.starts_with(root)).map_or(path, PathBuf::as_path);
+        let is_ignored = self.rules.ignores(top, path, metadata.is_dir());
+        let is_parent_ignored = is_ignored && path.parent().is_some_and(|folder| self.rules.ignores(top, folder, true));
+        match classify(path, metadata, is_ignored, is_parent_ignored, self.tree.totals.extra) {
+            _ if path == self.options.skipped => Class::Skipped,
+            // A file that was saved stays tracked, even if the ignore rules have changed since.
+            Class::Skipped if old.is_some_and(|old| old.state != State::Unsaved) => Class::Ordinary,
+            class => class,
+        }
+    }
+
+    /// Another folder has replaced this one, so the watches on the old folders say nothing about the new ones.
     fn queue_with_all_below(&mut self, top: &Path) {
         let below = self.tree.folders.range(AnyPath(top.into())..).take_while(|(folder, _)| folder.starts_with(top));
         self.queue.extend([top.to_owned()].into_iter().chain(below.map(|(folder, _)| folder.0.clone())));
     }
 
-    fn depart(&mut self, path: PathBuf, entry: Entry) {
-        self.empty(&path);
-        self.tree.held.count(&entry, -1);
-        self.moved.extend((entry.state != State::Unsaved).then_some(entry.stamp.inode));
+    fn record_removal(&mut self, path: PathBuf, entry: Entry) {
+        self.forget_contents(&path);
+        self.tree.totals.count(&entry, -1);
+        if entry.state != State::Unsaved {
+            self.moved_inodes.insert(entry.stamp.inode);
+        }
         self.tree.left_out.remove(&AnyPath(path.clone()));
         let before = if entry.class == Class::Skipped { State::Skipped(entry.stamp.inode) } else { entry.state };
-        self.unsaved.push((AnyPath(path), Change::new(before, State::Absent)));
+        self.changes_without_read.push((AnyPath(path), Change::new(before, State::Absent)));
     }
 
-    /// A path is at most 4,096 bytes long, which bounds the recursion.
-    fn empty(&mut self, folder: &Path) {
+    /// Records everything in a folder as deleted. A path is at most 4,096 bytes long, which bounds the recursion.
+    fn forget_contents(&mut self, folder: &Path) {
         let listing = self.tree.folders.remove(&AnyPath(folder.into())).unwrap_or_default();
-        listing.into_iter().for_each(|(name, entry)| self.depart(folder.join(&*name), entry));
+        for (name, entry) in listing {
+            self.record_removal(folder.join(&*name), entry);
+        }
     }
 
     fn read(mut self) -> io::Result<Vec<(AnyPath, Change)>> {
-        let (unread, mut changes) = (std::mem::take(&mut self.unread), std::mem::take(&mut self.unsaved));
+        let unread = std::mem::take(&mut self.unread);
+        let mut changes = std::mem::take(&mut self.changes_without_read);
         let saved_before = unread.iter().filter_map(|(_, old)| old.as_ref().filter(|old| old.state != State::Unsaved));
-        self.moved.extend(saved_before.map(|old| old.stamp.inode));
-        let (capture, last_scan_ns) = (self.scope.capture, self.tree.scanned_ns - CLOCK_GRAIN_NS);
+        self.moved_inodes.extend(saved_before.map(|old| old.stamp.inode));
+
+        let capture = self.options.capture;
+        let last_scan_ns = self.tree.scanned_ns - CLOCK_RESOLUTION_NS;
         for (path, old) in unread {
             let Some(entry) = self.entry(&path) else { continue };
             if entry.class != Class::LeftOut {
                 entry.state = capture(&path)?;
             }
-            let (stamp, after) = (entry.stamp, entry.state.clone());
-            // It was moved here from a place that is not covered, so it exists nowhere else.
-            let was_replaced = || {
-                let born = path.symlink_metadata().and_then(|file| file.created());
-                !self.moved.contains(&stamp.inode) && born.is_ok_and(|born| nanoseconds(born) < last_scan_ns)
+            let stamp = entry.stamp;
+            let after = entry.state.clone();
+
+            // A file that is older than the last scan, and that no saved path has lost, was moved here from a place that
+            // is not covered. This is its only copy, so undo must not silently remove it.
+            let came_from_outside = || {
+                let created = path.symlink_metadata().and_then(|file| file.created());
+                !self.moved_inodes.contains(&stamp.inode)
+                    && created.is_ok_and(|created| nanoseconds(created) < last_scan_ns)
             };
             let change = match old {
                 Some(old) if old.state == after && (after != State::Unsaved || old.stamp == stamp) => continue,
                 Some(old) => Change {
-                    is_mixed: old.stamp.inode != stamp.inode && was_replaced(),
+                    is_mixed: old.stamp.inode != stamp.inode && came_from_outside(),
                     ..Change::new(old.state, after)
                 },
-                None if after != State::Folder && was_replaced() => Change::new(State::Unsaved, after),
+                None if after != State::Folder && came_from_outside() => Change::new(State::Unsaved, after),
                 None => Change::new(State::Absent, after),
             };
             changes.push((AnyPath(path), change));

@@ -1,5 +1,5 @@
-//! Puts a turn's files back, or forth again. It changes none if any has been changed since, and
-//! names each that it cannot restore.
+//! Undoes and redoes a turn's changes to files. It changes nothing if any of them has been changed since, and reports
+//! each file that it cannot restore.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -10,7 +10,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde::Serialize;
 
 use super::record::{AnyPath, Change, Changes, State, Turn, merge};
-use super::store::Camera;
+use super::store::Snapshotter;
 use crate::kernel::SessionId;
 use crate::system::fs::is_behind_a_link;
 use crate::system::text::{Decoder, is_binary, unified_diff};
@@ -24,10 +24,11 @@ pub enum Step<'a> {
     Rewind(&'a SessionId, u64),
 }
 
+/// What to do when HEAD or a file has changed since the turn.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Conflicts {
     Stop,
-    /// The person knows that HEAD has moved, and a file that has been changed since still stops it.
+    /// The user accepts that HEAD has moved. A file that has been changed since still stops the step.
     StopAtFiles,
     /// What is overwritten is saved first, so the opposite step brings it back.
     Overwrite,
@@ -40,15 +41,15 @@ pub struct Restored {
     /// The session that the turn belongs to.
     pub session_id: Option<String>,
     pub restored: Vec<String>,
-    /// Those of them that are now gone.
+    /// The files of `restored` that were restored by removing them.
     #[serde(skip)]
     pub removed: BTreeSet<String>,
     /// Changed by the turn, but secret or too large to have been saved.
     pub not_saved: Vec<String>,
-    /// Folders that are too large for anyone to know what the turn did in them.
+    /// Folders that are too large to scan, so the turn's changes in them are unknown.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub not_watched: BTreeSet<String>,
-    /// Each with the reason why it could not be written.
+    /// The files that could not be written, each with the reason.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failed: Vec<String>,
 }
@@ -73,48 +74,52 @@ pub enum UndoError {
     Failed(String, io::Error),
 }
 
+/// A path whose present state differs from the one that the step wants.
+struct PendingChange {
+    path: AnyPath,
+    now: State,
+    wanted: State,
+}
+
 pub struct Undo {
-    pub(super) camera: Camera,
+    pub(super) snapshotter: Snapshotter,
     pub(super) workspace: std::path::PathBuf,
     pub(super) session: Option<SessionId>,
 }
 
 impl Undo {
-    /// It takes only this session's turns.
+    /// Limits undo and redo to this session's turns.
     pub fn of(self, session: &SessionId) -> Self {
         Self { session: Some(session.clone()), ..self }
     }
 
     /// Each file that the latest turn changed, and its diff.
     pub fn diffs(&self, decoder: Decoder) -> Result<Vec<(String, String)>, UndoError> {
-        let text = |state: &State| match state {
+        let mut diffs = Vec::new();
+        for (path, change) in self.select(&Step::Undo)?.into_iter().flat_map(|turn| turn.changes) {
+            if change.affects_only_folder() || change.affects_only_skipped() {
+                continue;
+            }
+            let diff = match (self.text_of(&change.before, decoder), self.text_of(&change.after, decoder)) {
+                (Some(old), Some(new)) => unified_diff(&old, &new),
+                _ => String::new(),
+            };
+            diffs.push((self.display_path(&path), diff));
+        }
+        Ok(diffs)
+    }
+
+    /// The text that a diff shows for a state. `None` if it is binary or was not saved.
+    fn text_of(&self, state: &State, decoder: Decoder) -> Option<String> {
+        match state {
             State::Absent | State::Folder => Some(String::new()),
-            State::File { digest, .. } => self
-                .camera
-                .store
-                .content(digest)
-                .ok()
-                .filter(|bytes| !is_binary(bytes))
-                .map(|bytes| decoder.decode(&bytes)),
+            State::File { digest, .. } => {
+                let bytes = self.snapshotter.store.content(digest).ok()?;
+                if is_binary(&bytes) { None } else { Some(decoder.decode(&bytes)) }
+            }
             State::Link(target) => Some(format!("-> {}\n", target.display())),
             State::Unsaved | State::Skipped(_) => None,
-        };
-        let changes = self
-            .select(&Step::Undo)?
-            .into_iter()
-            .flat_map(|turn| turn.changes)
-            .filter(|(_, change)| !change.is_of_a_folder() && !change.is_of_skipped());
-        Ok(changes
-            .map(|(path, change)| {
-                (
-                    self.show(&path),
-                    text(&change.before)
-                        .zip(text(&change.after))
-                        .map(|(old, new)| unified_diff(&old, &new))
-                        .unwrap_or_default(),
-                )
-            })
-            .collect())
+        }
     }
 
     /// Each file that a session has changed, as it was before. `None` if it was not there, or was not saved.
@@ -122,7 +127,7 @@ impl Undo {
         let mut originals = BTreeMap::new();
         for (path, change) in self.select(&Step::Rewind(session, 0))?.into_iter().flat_map(|turn| turn.changes) {
             originals.entry(path.to_string_lossy().into_owned()).or_insert_with(|| match &change.before {
-                State::File { digest, .. } => self.camera.store.content(digest).ok(),
+                State::File { digest, .. } => self.snapshotter.store.content(digest).ok(),
                 _ => None,
             });
         }
@@ -130,7 +135,8 @@ impl Undo {
     }
 
     pub fn take(&self, step: &Step<'_>, conflicts: Conflicts) -> Result<Restored, UndoError> {
-        let (mut turns, is_redo) = (self.select(step)?, matches!(step, Step::Redo));
+        let mut turns = self.select(step)?;
+        let is_redo = matches!(step, Step::Redo);
         if turns.is_empty() && !matches!(step, Step::Rewind(..)) {
             let verb = if is_redo { "redo" } else { "undo" };
             return Err(if self.session.is_some() {
@@ -139,66 +145,34 @@ impl Undo {
                 UndoError::Nothing(verb)
             });
         }
-        let heads = turns.first().and_then(|turn| turn.head.clone()).zip(crate::system::fs::head(&self.workspace));
-        if let Some((then, now)) = heads.filter(|(then, now)| then != now && !is_redo && conflicts == Conflicts::Stop) {
-            let short = |head: String| {
-                if head.starts_with("refs/") { "no commit".to_owned() } else { head.chars().take(8).collect() }
-            };
-            return Err(UndoError::HeadMoved(short(then), short(now)));
+        if !is_redo && conflicts == Conflicts::Stop {
+            self.check_head(&turns)?;
         }
+
         let mut changes = Changes::new();
-        turns.iter().flat_map(|turn| turn.changes.clone()).for_each(|(path, change)| merge(&mut changes, path, change));
-
-        let (mut report, mut moves, mut clashes) = (Restored::default(), Vec::new(), Vec::new());
+        for (path, change) in turns.iter().flat_map(|turn| turn.changes.clone()) {
+            merge(&mut changes, path, change);
+        }
         let (skipped, changes): (Changes, Changes) =
-            changes.into_iter().partition(|(_, change)| change.is_of_skipped());
-        for (path, Change { before, after, is_mixed }) in changes {
-            let (wanted, expected) = if is_redo { (after, before) } else { (before, after) };
-            let failed = |error| UndoError::Failed(self.show(&path), error);
-            let now =
-                if is_behind_a_link(&path) { State::Absent } else { self.camera.capture(&path).map_err(failed)? };
-            // What was not saved can be neither brought back nor, once overwritten, redone.
-            if matches!(wanted, State::Unsaved | State::Skipped(_)) || now == State::Unsaved {
-                report.not_saved.push(self.show(&path));
-            } else if now != wanted {
-                clashes.extend((now != expected || (is_mixed && !is_redo)).then(|| self.show(&path)));
-                moves.push((path, now, wanted));
-            }
-        }
-        if !clashes.is_empty() && conflicts != Conflicts::Overwrite {
-            return Err(UndoError::Conflict(clashes));
-        }
+            changes.into_iter().partition(|(_, change)| change.affects_only_skipped());
+        let mut report = Restored::default();
+        let pending = self.plan(changes, is_redo, conflicts, &mut report)?;
 
-        // The records learn what is really there first, so that a failure half-way loses nothing.
-        for (path, now, _) in &moves {
-            let mut own = turns.iter_mut().filter_map(|turn| turn.changes.get_mut(path));
-            let end = if is_redo {
-                own.next().map(|first| &mut first.before)
-            } else {
-                own.next_back().map(|last| &mut last.after)
-            };
-            end.into_iter().for_each(|end| end.clone_from(now));
-        }
+        // The records get the present states first, so that a failure half-way loses nothing.
+        record_present_states(&mut turns, &pending, is_redo);
         self.save(&turns)?;
         self.move_skipped(&skipped, is_redo, &mut report);
-        report.not_watched = turns.iter().flat_map(|turn| &turn.left_out).map(|folder| self.show(folder)).collect();
-        // Removals come first, the deepest of them first: a file may have taken the place of a folder.
-        let (removals, others): (Vec<_>, Vec<_>) =
-            moves.into_iter().partition(|(_, _, wanted)| *wanted == State::Absent);
+        report.not_watched =
+            turns.iter().flat_map(|turn| &turn.left_out).map(|folder| self.display_path(folder)).collect();
         let began_ms = turns.first().map_or(0, |turn| turn.at_ms);
-        for (path, before, after) in removals.into_iter().rev().chain(others) {
-            let (put, change) = (self.put(&path, &after, began_ms), Change::new(before, after));
-            if let Err(error) = put {
-                report.failed.push(format!("{} ({error})", self.show(&path)));
-            } else if !change.is_of_a_folder() {
-                report.restored.push(self.show(&path));
-                report.removed.extend((change.after == State::Absent).then(|| self.show(&path)));
-            }
-        }
-        // After a failure the step can be taken again, unless it was forced.
+        self.apply(pending, began_ms, &mut report);
+
+        // After a failure the turns are not marked, so that the step can be tried again, unless it was forced.
         if report.failed.is_empty() || conflicts == Conflicts::Overwrite {
             let undone_ms = (!is_redo).then(crate::system::process::now_ms);
-            turns.iter_mut().for_each(|turn| turn.undone_ms = undone_ms);
+            for turn in &mut turns {
+                turn.undone_ms = undone_ms;
+            }
             self.save(&turns)?;
         }
         report.restored.sort_unstable();
@@ -207,38 +181,108 @@ impl Undo {
         Ok(report)
     }
 
-    /// Moves back the build output and the repositories that went along with a folder, and names those that are lost.
+    fn check_head(&self, turns: &[Turn]) -> Result<(), UndoError> {
+        let short = |head: String| {
+            if head.starts_with("refs/") { "no commit".to_owned() } else { head.chars().take(8).collect() }
+        };
+        let at_start = turns.first().and_then(|turn| turn.head.clone());
+        match (at_start, crate::system::fs::head(&self.workspace)) {
+            (Some(then), Some(now)) if then != now => Err(UndoError::HeadMoved(short(then), short(now))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Works out which paths have to change, and fails if any conflicts. It changes nothing in the workspace.
+    fn plan(
+        &self,
+        changes: Changes,
+        is_redo: bool,
+        conflicts: Conflicts,
+        report: &mut Restored,
+    ) -> Result<Vec<PendingChange>, UndoError> {
+        let mut pending = Vec::new();
+        let mut conflicting = Vec::new();
+        for (path, Change { before, after, is_mixed }) in changes {
+            let (wanted, expected) = if is_redo { (after, before) } else { (before, after) };
+            let failed = |error| UndoError::Failed(self.display_path(&path), error);
+            let now = if is_behind_a_link(&path) {
+                State::Absent
+            } else {
+                self.snapshotter.capture(&path).map_err(failed)?
+            };
+            // What was not saved can be neither brought back nor, once overwritten, redone.
+            if matches!(wanted, State::Unsaved | State::Skipped(_)) || now == State::Unsaved {
+                report.not_saved.push(self.display_path(&path));
+            } else if now != wanted {
+                if now != expected || (is_mixed && !is_redo) {
+                    conflicting.push(self.display_path(&path));
+                }
+                pending.push(PendingChange { path, now, wanted });
+            }
+        }
+
+        if !conflicting.is_empty() && conflicts != Conflicts::Overwrite {
+            return Err(UndoError::Conflict(conflicting));
+        }
+        Ok(pending)
+    }
+
+    fn apply(&self, pending: Vec<PendingChange>, turn_began_ms: u64, report: &mut Restored) {
+        // Removals come first, deepest first, because a file may have taken the place of a folder.
+        let (removals, others): (Vec<_>, Vec<_>) =
+            pending.into_iter().partition(|change| change.wanted == State::Absent);
+        for PendingChange { path, now, wanted } in removals.into_iter().rev().chain(others) {
+            if let Err(error) = self.restore(&path, &wanted, turn_began_ms) {
+                report.failed.push(format!("{} ({error})", self.display_path(&path)));
+                continue;
+            }
+            let change = Change::new(now, wanted);
+            if !change.affects_only_folder() {
+                report.restored.push(self.display_path(&path));
+                if change.after == State::Absent {
+                    report.removed.insert(self.display_path(&path));
+                }
+            }
+        }
+    }
+
+    /// Moves back the build output and the repositories that were moved with a folder, and reports those that are lost.
     fn move_skipped(&self, changes: &Changes, is_redo: bool, report: &mut Restored) {
         let wanted = |change: &Change| if is_redo { change.after.clone() } else { change.before.clone() };
         for (path, change) in changes {
             let State::Skipped(inode) = wanted(change) else { continue };
-            let is_it = |other: &&AnyPath| {
+            if path.symlink_metadata().is_ok() {
+                continue;
+            }
+            let is_same_folder = |other: &&AnyPath| {
                 other.file_name() == path.file_name() && other.symlink_metadata().is_ok_and(|it| it.ino() == inode)
             };
             let move_back = |from: &AnyPath| {
                 std::fs::create_dir_all(path.parent()?).and_then(|()| std::fs::rename(&from.0, &path.0)).ok()
             };
-            let is_there = path.symlink_metadata().is_ok();
-            if !is_there && (is_behind_a_link(path) || changes.keys().find(is_it).and_then(move_back).is_none()) {
-                report.not_saved.push(self.show(path));
+            if is_behind_a_link(path) || changes.keys().find(is_same_folder).and_then(move_back).is_none() {
+                report.not_saved.push(self.display_path(path));
             }
         }
+
+        // A repository that the step should remove is left in place, and reported.
         let is_left = |(path, change): &(&AnyPath, &Change)| {
             wanted(change) == State::Absent && path.ends_with(".git") && path.exists()
         };
-        report.not_saved.extend(changes.iter().filter(is_left).map(|(path, _)| self.show(path)));
+        report.not_saved.extend(changes.iter().filter(is_left).map(|(path, _)| self.display_path(path)));
     }
 
     fn select(&self, step: &Step<'_>) -> Result<Vec<Turn>, UndoError> {
-        let mut turns = self.camera.store.turns().ok_or(UndoError::Newer)?;
-        turns.iter_mut().for_each(|turn| {
-            turn.changes.retain(|_, change| change.before != change.after || change.after == State::Unsaved)
-        });
+        let mut turns = self.snapshotter.store.turns().ok_or(UndoError::Newer)?;
+        for turn in &mut turns {
+            turn.changes.retain(|_, change| change.before != change.after || change.after == State::Unsaved);
+        }
         turns.retain(|turn| self.session.as_ref().is_none_or(|own| turn.session_id == own.as_str()));
+
         let last_undone = turns.iter().filter_map(|turn| turn.undone_ms).max();
         turns.retain(|turn| match step {
-            // A turn that only built something is passed over.
-            Step::Undo => turn.undone_ms.is_none() && !turn.changes.values().all(Change::is_of_skipped),
+            // A turn that only changed build output is skipped.
+            Step::Undo => turn.undone_ms.is_none() && !turn.changes.values().all(Change::affects_only_skipped),
             Step::Redo => turn.undone_ms.is_some() && turn.undone_ms == last_undone,
             Step::Rewind(session_id, seq) => {
                 turn.undone_ms.is_none() && turn.session_id == session_id.as_str() && turn.seq >= *seq
@@ -250,31 +294,35 @@ impl Undo {
     fn save(&self, turns: &[Turn]) -> Result<(), UndoError> {
         turns
             .iter()
-            .try_for_each(|turn| self.camera.store.save_turn(turn))
+            .try_for_each(|turn| self.snapshotter.store.save_turn(turn))
             .map_err(|error| UndoError::Failed("the checkpoint's record".to_owned(), error))
     }
 
-    fn put(&self, path: &Path, wanted: &State, turn_began_ms: u64) -> io::Result<()> {
+    fn restore(&self, path: &Path, wanted: &State, turn_began_ms: u64) -> io::Result<()> {
         let folder = path.parent().unwrap_or(path);
         if is_behind_a_link(path) {
             return Err(io::Error::other("a link has taken the place of its folder"));
         }
-        // Nothing is removed before its replacement is known to be whole.
+        // The content is read and checked first, so that nothing is removed for a damaged copy.
         let content =
-            if let State::File { digest, .. } = wanted { self.camera.store.content(digest)? } else { Vec::new() };
+            if let State::File { digest, .. } = wanted { self.snapshotter.store.content(digest)? } else { Vec::new() };
+
         match path.symlink_metadata() {
-            // A folder stays if it has come to hold anything else.
-            Ok(there) if there.is_dir() && matches!(wanted, State::Absent | State::Folder) => {
+            // A folder that now holds other files stays, so a failure to remove it is ignored.
+            Ok(metadata) if metadata.is_dir() && matches!(wanted, State::Absent | State::Folder) => {
                 drop(std::fs::remove_dir(path))
             }
-            Ok(there) if there.is_dir() => std::fs::remove_dir(path)?,
-            Ok(there)
-                if there.is_symlink() || there.permissions().readonly() || !matches!(wanted, State::File { .. }) =>
+            Ok(metadata) if metadata.is_dir() => std::fs::remove_dir(path)?,
+            Ok(metadata)
+                if metadata.is_symlink()
+                    || metadata.permissions().readonly()
+                    || !matches!(wanted, State::File { .. }) =>
             {
                 std::fs::remove_file(path)?
             }
             _ => {}
         }
+
         match wanted {
             State::File { mode, .. } => {
                 crate::system::fs::replace(path, &content)?;
@@ -283,19 +331,40 @@ impl Undo {
             State::Folder => std::fs::create_dir_all(path),
             State::Link(target) => std::fs::create_dir_all(folder).and_then(|()| symlink(&target.0, path)),
             State::Absent | State::Unsaved | State::Skipped(_) => {
-                // The folders that a file tool made for it go too, once they are empty.
-                let began = UNIX_EPOCH + Duration::from_millis(turn_began_ms.saturating_sub(20));
-                let is_new = |folder: &&Path| {
-                    *folder != self.workspace
-                        && folder.metadata().and_then(|made| made.created()).is_ok_and(|born| born >= began)
-                };
-                folder.ancestors().take_while(is_new).all(|folder| std::fs::remove_dir(folder).is_ok());
+                self.remove_new_empty_folders(folder, turn_began_ms);
                 Ok(())
             }
         }
     }
 
-    fn show(&self, path: &AnyPath) -> String {
+    /// Removes the folders that a file tool created for a file, once they are empty.
+    fn remove_new_empty_folders(&self, innermost: &Path, turn_began_ms: u64) {
+        // A folder's creation time comes from a coarse clock, so it may be slightly before the turn's start.
+        let began = UNIX_EPOCH + Duration::from_millis(turn_began_ms.saturating_sub(20));
+        for folder in innermost.ancestors() {
+            let is_new = folder != self.workspace
+                && folder.metadata().and_then(|made| made.created()).is_ok_and(|created| created >= began);
+            if !is_new || std::fs::remove_dir(folder).is_err() {
+                break;
+            }
+        }
+    }
+
+    fn display_path(&self, path: &AnyPath) -> String {
         path.strip_prefix(&self.workspace).unwrap_or(path).display().to_string()
+    }
+}
+
+/// Writes each path's present state into the turns, as the state that the opposite step will restore.
+fn record_present_states(turns: &mut [Turn], pending: &[PendingChange], is_redo: bool) {
+    for PendingChange { path, now, .. } in pending {
+        let mut changes = turns.iter_mut().filter_map(|turn| turn.changes.get_mut(path));
+        if is_redo {
+            if let Some(first) = changes.next() {
+                first.before.clone_from(now);
+            }
+        } else if let Some(last) = changes.next_back() {
+            last.after.clone_from(now);
+        }
     }
 }

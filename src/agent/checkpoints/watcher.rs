@@ -1,5 +1,5 @@
 //! Tells which folders have changed, so that a scan of a large workspace need not list the others.
-//! Only Linux has one, and only on a local disk, where the kernel sees every change.
+//! It works only on Linux, and only on a local disk, where the kernel sees every change.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ pub struct Watcher {
     events: std::os::fd::OwnedFd,
     folders: std::collections::HashMap<i32, PathBuf>,
     /// How many of the user's watches it may take, since their editor needs some too.
-    most: usize,
+    max_watches: usize,
 }
 
 #[cfg(target_os = "linux")]
@@ -22,32 +22,41 @@ impl Watcher {
             |root: &PathBuf| rustix::fs::statfs(root).is_ok_and(|disk| LOCAL.contains(&(disk.f_type as u32)));
         let limit: usize =
             std::fs::read_to_string("/proc/sys/fs/inotify/max_user_watches").ok()?.trim().parse().ok()?;
-        let events = roots.iter().all(is_local).then(|| init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK))?.ok()?;
-        Some(Self { events, folders: Default::default(), most: limit / 3 })
+
+        if !roots.iter().all(is_local) {
+            return None;
+        }
+        let events = init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?;
+        Some(Self { events, folders: Default::default(), max_watches: limit / 3 })
     }
 
     /// Says whether the folder is watched now.
     pub fn watch(&mut self, folder: &Path) -> bool {
         use rustix::fs::inotify::{WatchFlags as On, add_watch};
         let changes = On::MODIFY | On::ATTRIB | On::CLOSE_WRITE | On::CREATE | On::DELETE | On::MOVE | On::DONT_FOLLOW;
-        let watch = add_watch(&self.events, folder, changes).ok().filter(|_| self.folders.len() < self.most);
-        watch.map(|number| self.folders.insert(number, folder.to_owned())).is_some()
+        let Ok(descriptor) = add_watch(&self.events, folder, changes) else { return false };
+        if self.folders.len() >= self.max_watches {
+            return false;
+        }
+        self.folders.insert(descriptor, folder.to_owned());
+        true
     }
 
-    /// The folders in which something has happened since the last call. `None` if the kernel has lost count.
+    /// The folders in which something has happened since the last call. `None` if the kernel has dropped events.
     pub fn take_changed(&mut self) -> Option<HashSet<PathBuf>> {
         use rustix::fs::inotify::{ReadFlags, Reader};
-        let (mut buffer, mut changed, mut is_whole) =
-            ([std::mem::MaybeUninit::uninit(); 16 << 10], HashSet::new(), true);
+        let mut buffer = [std::mem::MaybeUninit::uninit(); 16 << 10];
+        let mut changed = HashSet::new();
+        let mut is_complete = true;
         let mut reader = Reader::new(&self.events, &mut buffer);
         while let Ok(event) = reader.next() {
-            is_whole &= !event.events().contains(ReadFlags::QUEUE_OVERFLOW);
+            is_complete &= !event.events().contains(ReadFlags::QUEUE_OVERFLOW);
             changed.extend(self.folders.get(&event.wd()).cloned());
             if event.events().contains(ReadFlags::IGNORED) {
                 self.folders.remove(&event.wd());
             }
         }
-        is_whole.then_some(changed)
+        is_complete.then_some(changed)
     }
 }
 

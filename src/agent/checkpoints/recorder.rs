@@ -1,0 +1,157 @@
+//! Records checkpoints for the runner. It hands the work, which blocks, to a `Tracker` on a thread of its own.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use tokio::sync::oneshot;
+
+use super::record::{Changes, FORMAT_VERSION, Turn};
+use super::store::{Snapshotter, Store};
+use super::tracker::Tracker;
+use super::undo::Undo;
+use super::workspace::Workspace;
+use crate::config::{Backend, Config, Home};
+use crate::kernel::{Access, Checkpoints, Coverage, SecretFilter, SessionId};
+
+/// The first scan waits this long, so that it runs while the model thinks and does not delay the first request.
+const FIRST_SCAN_DELAY: Duration = Duration::from_millis(30);
+
+type Job = Box<dyn FnOnce(&mut Tracker) + Send>;
+
+pub struct Recorder {
+    is_on: bool,
+    snapshotter: Snapshotter,
+    workspace: PathBuf,
+    /// The workspace, and the folders that were added to it.
+    roots: Vec<PathBuf>,
+    home: Home,
+    worker: OnceLock<mpsc::Sender<Job>>,
+    /// Whether a call of this turn may have changed files. If none did, the turn's end does not wait for the first scan.
+    has_changed: AtomicBool,
+}
+
+impl Recorder {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            // With the memory backend, nothing that the model writes is copied to the home.
+            is_on: config.settings.undo.enabled && config.settings.session.backend != Backend::Memory,
+            snapshotter: Snapshotter {
+                store: Store::new(&config.home.root, &config.workspace),
+                secret_filter: Arc::new(|_| true),
+                redactor: config.redactor(),
+            },
+            workspace: config.workspace.clone(),
+            roots: config.workspaces(),
+            home: config.home.clone(),
+            worker: OnceLock::new(),
+            has_changed: AtomicBool::new(false),
+        }
+    }
+
+    /// Makes a recorder that records nothing, for an agent that cannot change files.
+    pub fn off(config: &Config) -> Self {
+        Self { is_on: false, ..Self::new(config) }
+    }
+
+    /// Sets which files are secret. Until this is called, every file counts as secret and none is copied.
+    pub fn hide(&self, secret_filter: SecretFilter) {
+        drop(self.run(move |tracker| tracker.snapshotter.secret_filter = secret_filter));
+    }
+
+    pub fn undo(&self, secret_filter: SecretFilter) -> Undo {
+        Undo {
+            snapshotter: Snapshotter { secret_filter, ..self.snapshotter.clone() },
+            workspace: self.workspace.clone(),
+            session: None,
+        }
+    }
+
+    /// Starts the worker thread when it is first needed. `None` if checkpoints are off.
+    fn worker(&self) -> Option<&mpsc::Sender<Job>> {
+        if !self.is_on {
+            return None;
+        }
+        Some(self.worker.get_or_init(|| self.start_worker()))
+    }
+
+    fn start_worker(&self) -> mpsc::Sender<Job> {
+        let (sender, jobs) = mpsc::channel::<Job>();
+        let workspace = Workspace::shared(&self.roots, &self.home.root, &self.home.user);
+        let mut tracker = Tracker::new(self.snapshotter.clone(), workspace);
+        std::thread::spawn(move || {
+            for job in jobs {
+                job(&mut tracker);
+            }
+        });
+        sender
+    }
+
+    /// Queues a job. Jobs run in order, whether or not the caller waits for the result.
+    fn run<T: Send + 'static>(&self, job: impl FnOnce(&mut Tracker) -> T + Send + 'static) -> oneshot::Receiver<T> {
+        let (done, result) = oneshot::channel();
+        if let Some(worker) = self.worker() {
+            let _ = worker.send(Box::new(move |tracker| {
+                let _ = done.send(job(tracker));
+            }));
+        }
+        result
+    }
+}
+
+#[async_trait]
+impl Checkpoints for Recorder {
+    fn begin(&self, session_id: &SessionId, seq: u64, secret_filter: SecretFilter) {
+        let turn = Turn {
+            version: FORMAT_VERSION,
+            session_id: session_id.to_string(),
+            seq,
+            at_ms: crate::system::process::now_ms(),
+            undone_ms: None,
+            head: None,
+            left_out: Default::default(),
+            changes: Changes::new(),
+        };
+        self.hide(secret_filter);
+
+        // The worker reads HEAD, so that the first request does not wait for it.
+        let workspace = self.workspace.clone();
+        drop(self.run(move |tracker| tracker.turn = Some(Turn { head: crate::system::fs::head(&workspace), ..turn })));
+
+        if let Some(worker) = self.worker().cloned() {
+            tokio::spawn(async move {
+                tokio::time::sleep(FIRST_SCAN_DELAY).await;
+                let _ = worker.send(Box::new(Tracker::prepare));
+            });
+        }
+    }
+
+    async fn before(&self, access: &Access) -> Option<String> {
+        self.has_changed.store(true, Ordering::Relaxed);
+        let access = access.clone();
+        self.run(move |tracker| tracker.before(&access)).await.ok()?
+    }
+
+    async fn after(&self, access: &Access) {
+        let access = access.clone();
+        let _ = self.run(move |tracker| tracker.after(&access)).await;
+    }
+
+    async fn end(&self) -> Option<String> {
+        if !self.has_changed.swap(false, Ordering::Relaxed) {
+            return None;
+        }
+        self.run(Tracker::end).await.ok()?
+    }
+
+    async fn coverage(&self, paths: &[PathBuf]) -> Coverage {
+        let paths = paths.to_vec();
+        match self.run(move |tracker| tracker.first_uncovered(&paths)).await {
+            Ok(Some(path)) => Coverage::Lacks(path),
+            Ok(None) => Coverage::Whole,
+            Err(_) => Coverage::Off,
+        }
+    }
+}
