@@ -1,4 +1,4 @@
-//! What a server returns, as text and images for a model.
+//! Converts what a server returns into text and images for a model.
 
 use std::sync::Arc;
 
@@ -20,33 +20,36 @@ pub struct Content {
 }
 
 impl Content {
-    /// Of a call, a prompt or a resource.
+    /// Converts the result of a tool call, a prompt or a resource. Scaling images blocks, so it runs on another thread.
     pub(super) async fn of_result(result: Value, converter: Arc<dyn Converter>, cancel: CancellationToken) -> Self {
-        let reading = move || {
-            let mut content = Self { is_error: result["isError"] == true, ..Self::default() };
-            let list = |key: &str| result[key].as_array().into_iter().flatten();
-            list("content")
-                .chain(list("contents"))
-                .chain(list("messages").map(|message| &message["content"]))
-                .for_each(|block| content.add(block, &*converter, &cancel));
-            content.add_structured(&result["structuredContent"]);
-            if content.lines.is_empty() {
-                content.lines.push("[no output]".to_owned());
-            }
-            Ok(content)
-        };
-        crate::system::fs::blocking(reading).await.unwrap_or_else(|why| Self {
-            lines: vec![why],
-            images: Vec::new(),
-            is_error: true,
-        })
+        let convert = move || Ok(Self::convert(&result, &*converter, &cancel));
+        match crate::system::fs::blocking(convert).await {
+            Ok(content) => content,
+            Err(why) => Self { lines: vec![why], images: Vec::new(), is_error: true },
+        }
+    }
+
+    fn convert(result: &Value, converter: &dyn Converter, cancel: &CancellationToken) -> Self {
+        let mut content = Self { is_error: result["isError"] == true, ..Self::default() };
+        let list = |key: &str| result[key].as_array().into_iter().flatten();
+        let messages = list("messages").map(|message| &message["content"]);
+        for block in list("content").chain(list("contents")).chain(messages) {
+            content.add(block, converter, cancel);
+        }
+        content.add_structured(&result["structuredContent"]);
+        if content.lines.is_empty() {
+            content.lines.push("[no output]".to_owned());
+        }
+        content
     }
 
     fn add(&mut self, block: &Value, converter: &dyn Converter, cancel: &CancellationToken) {
         let block = block.get("resource").unwrap_or(block);
         let field = |key: &str| block[key].as_str();
-        let (kind, uri) = (field("mimeType").unwrap_or("data"), field("uri").unwrap_or_default());
+        let kind = field("mimeType").unwrap_or("data");
+        let uri = field("uri").unwrap_or_default();
         let data = field("data").or(field("blob")).map(|data| STANDARD.decode(data.trim()).unwrap_or_default());
+
         self.lines.push(match (field("text"), data) {
             (Some(text), _) => text.to_owned(),
             (None, Some(bytes)) if kind.starts_with("text/") || kind.ends_with("json") => {
@@ -66,12 +69,14 @@ impl Content {
         });
     }
 
-    /// Most servers repeat it as text, and then it is not paid for twice. Some wrap a lone text in one field.
+    /// Adds structured content unless the text already has it, as with most servers, so that it costs tokens only once.
+    /// Some servers wrap their text in an object with a single field, which counts as a repeat too.
     fn add_structured(&mut self, data: &Value) {
-        let lone = data.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.values().next());
+        let only_field = data.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.values().next());
         let repeats = |line: &String| {
             let parsed = serde_json::from_str::<Value>(line).ok();
-            parsed.as_ref() == Some(data) || lone.is_some_and(|lone| lone == line || parsed.as_ref() == Some(lone))
+            parsed.as_ref() == Some(data)
+                || only_field.is_some_and(|only_field| only_field == line || parsed.as_ref() == Some(only_field))
         };
         if !data.is_null() && !self.lines.iter().any(repeats) {
             self.lines.push(data.to_string());

@@ -51,6 +51,7 @@ async fn client_credentials(
     };
     manager.validate_client_credentials_metadata(&credentials)?;
     manager.configure_client_credentials(&credentials)?;
+
     // The library's future cannot move between threads, so it gets one of its own.
     let runtime = tokio::runtime::Handle::current();
     let exchange = move || runtime.block_on(manager.exchange_client_credentials(&credentials));
@@ -68,7 +69,8 @@ fn algorithm(name: &str) -> anyhow::Result<JwtSigningAlgorithm> {
     })
 }
 
-/// The identity provider trades the person's ID token for a grant, and the server's authority that for a token.
+/// The identity provider exchanges the user's ID token for a grant. The authorization server then exchanges that grant
+/// for an access token.
 async fn cross_app(
     url: &str,
     oauth: &OAuth,

@@ -1,12 +1,16 @@
-//! A server's tools and resources, as tools of ours.
+//! Offers a server's tools and resources to the model as kongming tools.
 
 use std::sync::Weak;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::server::INTERRUPTED;
-use super::{Caller, Connection, Content, Failure, Respondent, Server};
+use super::connection::Connection;
+use super::content::Content;
+use super::failure::Failure;
+use super::form::Respondent;
+use super::request::Caller;
+use super::server::{INTERRUPTED, Server};
 use crate::kernel::{
     Access, ArgumentPolicy, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
 };
@@ -17,7 +21,7 @@ const MAX_PAGES: usize = 20;
 
 pub struct ServerTool {
     pub server: Weak<Server>,
-    /// The server's own.
+    /// The server's own name for the tool.
     pub name: String,
     pub spec: ToolSpec,
     pub reads_only: bool,
@@ -48,12 +52,9 @@ impl Tool for ServerTool {
 }
 
 async fn request(server: &Server, method: &str, params: Value, context: &ToolContext) -> Result<ToolOutput, String> {
-    let (cancel, respondent) = (&context.cancel, Respondent::Person(context));
-    output(
-        server
-            .content(method, params, Caller { cancel, on_progress: &|text| context.progress(text), respondent })
-            .await?,
-    )
+    let on_progress = |text| context.progress(text);
+    let caller = Caller { cancel: &context.cancel, on_progress: &on_progress, respondent: Respondent::Person(context) };
+    output(server.content(method, params, caller).await?)
 }
 
 fn output(Content { lines, images, is_error }: Content) -> Result<ToolOutput, String> {
@@ -64,13 +65,13 @@ fn output(Content { lines, images, is_error }: Content) -> Result<ToolOutput, St
     }
 }
 
-pub struct Resources {
+pub struct ResourcesTool {
     pub server: Weak<Server>,
     pub name: String,
 }
 
 #[async_trait]
-impl Tool for Resources {
+impl Tool for ResourcesTool {
     fn spec(&self) -> ToolSpec {
         ToolSpec::new(
             &self.name,
@@ -95,21 +96,31 @@ impl Tool for Resources {
         if let Some(uri) = arguments["uri"].as_str().filter(|uri| !uri.is_empty()) {
             return request(&server, "resources/read", json!({"uri": uri}), context).await;
         }
-        let listing =
-            async { output(list(&*server.connection().await?).await.map_err(|failure| server.explain(&failure))?) };
+
+        let listing = async {
+            let connection = server.connection().await?;
+            let content = list(&connection).await.map_err(|failure| server.explain(&failure))?;
+            output(content)
+        };
         context.cancel.run_until_cancelled(listing).await.ok_or(INTERRUPTED)?
     }
 }
 
 async fn list(connection: &Connection) -> Result<Content, Failure> {
     let peer = &connection.peer;
-    let listed = connection.within(peer.list_all_resources_with_max_pages(MAX_PAGES)).await?.items;
-    let templates = connection.within(peer.list_all_resource_templates_with_max_pages(MAX_PAGES)).await;
-    let all =
-        listed.iter().map(|one| json!(one)).chain(templates.iter().flat_map(|all| &all.items).map(|one| json!(one)));
-    let lines = all.map(|one| {
-        let field = |a: &str, b: &str| one[a].as_str().or(one[b].as_str()).unwrap_or_default();
-        format!("{} {}", field("uri", "uriTemplate"), headline(field("description", "name"), 200))
-    });
-    Ok(Content { lines: ["Resources:".to_owned()].into_iter().chain(lines).collect(), ..Content::default() })
+    let listed = connection.with_timeout(peer.list_all_resources_with_max_pages(MAX_PAGES)).await?.items;
+    let templates = connection.with_timeout(peer.list_all_resource_templates_with_max_pages(MAX_PAGES)).await;
+
+    let mut lines = vec!["Resources:".to_owned()];
+    lines.extend(listed.iter().map(|resource| describe(&json!(resource))));
+    if let Ok(templates) = templates {
+        lines.extend(templates.items.iter().map(|template| describe(&json!(template))));
+    }
+    Ok(Content { lines, ..Content::default() })
+}
+
+/// One line for a resource or a resource template.
+fn describe(resource: &Value) -> String {
+    let field = |key: &str, fallback: &str| resource[key].as_str().or(resource[fallback].as_str()).unwrap_or_default();
+    format!("{} {}", field("uri", "uriTemplate"), headline(field("description", "name"), 200))
 }
