@@ -1,6 +1,6 @@
 //! The skills that are compiled in. Those about kongming itself carry its manual, so they cannot drift from it.
 
-/// Names and texts. The first is `SKILL.md`.
+/// The name and text of each of a skill's files. The first is `SKILL.md`.
 pub type Files = [(&'static str, &'static str)];
 
 macro_rules! skill {

@@ -1,20 +1,19 @@
-//! Brings skills in from a folder or a git repository, and remembers where from.
+//! Installs skills from a folder or a git repository, and records where they came from.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::skill::{FILE, is_name};
-use super::{Place, Skill, Source};
+use super::files::copy;
+pub use super::files::set_aside;
+use super::skill::{FILE, Place, Skill, Source, is_name};
 use crate::system::process::Git;
 use crate::system::text::Decoder;
 
 const ORIGIN_FILE: &str = ".origin.json";
 const FORMAT_VERSION: u32 = 1;
-const MAX_FILES: usize = 2000;
-const MAX_BYTES: u64 = 100 << 20;
 const MAX_DEPTH: usize = 4;
 
 #[derive(Serialize, Deserialize)]
@@ -45,61 +44,56 @@ impl SkillPackage {
         let (url, revision) = source.rsplit_once('#').unwrap_or((source, "HEAD"));
         let is_remote =
             !Path::new(source).is_dir() && (url.contains("://") || url.contains('@') || url.ends_with(".git"));
-        let (root, commit, clone) = if is_remote {
+        if is_remote {
             let scratch = tempfile::tempdir()?;
-            let name = url
-                .trim_end_matches('/')
-                .trim_end_matches(".git")
-                .rsplit(['/', ':'])
-                .next()
-                .filter(|name| is_name(name));
-            let root = scratch.path().join(name.unwrap_or("skill"));
-            std::fs::create_dir(&root)?;
-            git(&root, &["init", "--quiet"])?;
-            git(&root, &["fetch", "--quiet", "--depth=1", "--", url, revision])?;
-            git(&root, &["checkout", "--quiet", "FETCH_HEAD"])?;
-            (root.clone(), Some(git(&root, &["rev-parse", "HEAD"])?), Some(scratch))
+            let root = scratch.path().join(repository_name(url).unwrap_or("skill"));
+            let commit = shallow_clone(url, revision, &root)?;
+            let origin = Origin { version: FORMAT_VERSION, source: without_credentials(url), commit: Some(commit) };
+            Ok(Self { _clone: Some(scratch), ..Self::read(&root, origin, decoder) })
         } else {
-            (
-                Path::new(source)
-                    .canonicalize()
-                    .with_context(|| format!("{source} is neither a folder nor a git address"))?,
-                None,
-                None,
-            )
-        };
-        let (mut skills, mut faults) = (Vec::<Skill>::new(), Vec::new());
-        let walk = ignore::WalkBuilder::new(&root)
+            let root = Path::new(source)
+                .canonicalize()
+                .with_context(|| format!("{source} is neither a folder nor a git address"))?;
+            let origin = Origin { version: FORMAT_VERSION, source: root.display().to_string(), commit: None };
+            Ok(Self::read(&root, origin, decoder))
+        }
+    }
+
+    /// Finds the skills under `root`. A skill inside another skill's folder is only one of that skill's files.
+    fn read(root: &Path, origin: Origin, decoder: Decoder) -> Self {
+        let mut skills: Vec<Skill> = Vec::new();
+        let mut faults = Vec::new();
+        let walk = ignore::WalkBuilder::new(root)
             .standard_filters(false)
             .max_depth(Some(MAX_DEPTH))
             .sort_by_file_name(Ord::cmp)
             .build();
         for entry in walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_dir())) {
             let is_nested = skills.iter().filter_map(Skill::folder).any(|outer| entry.path().starts_with(outer));
-            match Skill::read(&Place::Folder(entry.into_path()), Source::Home, decoder).filter(|_| !is_nested) {
+            if is_nested {
+                continue;
+            }
+            match Skill::read(&Place::Folder(entry.into_path()), Source::Home, decoder) {
                 Some(Ok(skill)) if skills.iter().all(|other| other.name != skill.name) => skills.push(skill),
                 Some(Err(fault)) => faults.push(fault),
                 _ => {}
             }
         }
-        // An address may carry a password.
-        let shown = url::Url::parse(url).map_or(url.to_owned(), |mut url| {
-            let _ = (url.set_password(None), url.scheme().starts_with("http").then(|| url.set_username("")));
-            url.into()
-        });
-        let source = if is_remote { shown } else { root.display().to_string() };
-        Ok(Self { skills, faults, origin: Origin { version: FORMAT_VERSION, source, commit }, _clone: clone })
+        Self { skills, faults, origin, _clone: None }
     }
 
-    /// All or nothing.
+    /// The skill is copied to a temporary folder and then renamed, so a failed copy installs nothing.
     pub fn install(&self, skill: &Skill, root: &Path) -> anyhow::Result<PathBuf> {
-        let (from, to) = (skill.folder().context("it is built in")?, root.join(&skill.name));
+        let from = skill.folder().context("it is built in")?;
+        let to = root.join(&skill.name);
         crate::system::fs::create_private_dir(root)?;
-        let draft = tempfile::Builder::new().prefix(".new-").tempdir_in(root)?;
-        let fresh = draft.path().join("fresh");
+
+        let staging = tempfile::Builder::new().prefix(".new-").tempdir_in(root)?;
+        let fresh = staging.path().join("fresh");
         copy(from, &fresh)?;
         crate::system::fs::find_named(&fresh, &[FILE]).context("its SKILL.md is a link, and links are not copied")?;
         crate::system::fs::replace_private(&fresh.join(ORIGIN_FILE), &serde_json::to_vec(&self.origin)?)?;
+
         if to.symlink_metadata().is_ok() {
             set_aside(&to)?;
         }
@@ -108,37 +102,29 @@ impl SkillPackage {
     }
 }
 
-/// Links are left out, since they could lead anywhere.
-pub(super) fn copy(from: &Path, to: &Path) -> anyhow::Result<()> {
-    let from = &from.canonicalize()?;
-    let files: Vec<PathBuf> = files(from).filter(|file| !file.is_symlink()).take(MAX_FILES + 1).collect();
-    let bytes: u64 = files.iter().flat_map(|file| file.metadata()).map(|file| file.len()).sum();
-    if files.len() > MAX_FILES || bytes > MAX_BYTES {
-        bail!(
-            "it is over the limit of {MAX_FILES} files or 100 MiB for a copy. A link in a skills folder has no limit"
-        );
-    }
-    for file in files {
-        let copy = to.join(file.strip_prefix(from)?);
-        copy.parent().map(crate::system::fs::create_private_dir).transpose()?;
-        std::fs::copy(&file, copy).with_context(|| format!("cannot copy {}", file.display()))?;
-    }
-    Ok(())
+/// The last part of a git address, if that can be a skill's name.
+fn repository_name(url: &str) -> Option<&str> {
+    let name = url.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next()?;
+    is_name(name).then_some(name)
 }
 
-/// It may be the only copy of someone's work, so it goes to a hidden folder beside the others.
-pub fn set_aside(folder: &Path) -> anyhow::Result<PathBuf> {
-    let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    let kept = folder.with_file_name(format!(".removed-{name}-{:08x}", fastrand::u32(..)));
-    std::fs::rename(folder, &kept).with_context(|| format!("cannot move {}", folder.display()))?;
-    Ok(kept)
+/// Checks out one revision in a new folder, and returns its commit.
+fn shallow_clone(url: &str, revision: &str, folder: &Path) -> anyhow::Result<String> {
+    std::fs::create_dir(folder)?;
+    git(folder, &["init", "--quiet"])?;
+    git(folder, &["fetch", "--quiet", "--depth=1", "--", url, revision])?;
+    git(folder, &["checkout", "--quiet", "FETCH_HEAD"])?;
+    git(folder, &["rev-parse", "HEAD"])
 }
 
-/// All but hidden ones.
-pub(super) fn files(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let walk =
-        ignore::WalkBuilder::new(folder).standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp).build();
-    walk.flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file())
+/// An address may carry a password, and over HTTP its user name may be a token.
+fn without_credentials(address: &str) -> String {
+    let Ok(mut url) = url::Url::parse(address) else { return address.to_owned() };
+    let _ = url.set_password(None);
+    if url.scheme().starts_with("http") {
+        let _ = url.set_username("");
+    }
+    url.into()
 }
 
 fn git(folder: &Path, arguments: &[&str]) -> anyhow::Result<String> {

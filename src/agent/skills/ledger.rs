@@ -1,4 +1,5 @@
-//! One skill's versions, and the rules of which one serves. It touches no file. These types are a stored format.
+//! One skill's versions, and the rules for which one a session gets. It touches no file. These types are a stored
+//! format.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -27,7 +28,7 @@ choices!(State {
 pub struct Version {
     pub number: u32,
     pub digest: String,
-    /// The one that served when it was made.
+    /// The version that was current when this one was made.
     pub parent: Option<u32>,
     pub author: Author,
     pub created_ms: u64,
@@ -58,12 +59,12 @@ pub struct Rollout {
 pub struct Ledger {
     pub(super) version: u32,
     pub versions: Vec<Version>,
-    /// The one that `SKILL.md` holds.
+    /// The version that `SKILL.md` holds.
     pub in_file: u32,
-    /// The latest to reach all sessions.
+    /// The latest version that reached all sessions.
     stable: u32,
     rollout: Option<Rollout>,
-    /// By workspace. The last holds, and those before it are what undoing goes back to.
+    /// The versions that each workspace was bound to. The last one applies, and unbinding goes back to the one before.
     bindings: BTreeMap<String, Vec<u32>>,
     /// Each session's version, oldest first.
     pins: VecDeque<(String, u32)>,
@@ -86,17 +87,23 @@ impl Ledger {
     }
 
     fn edit(&mut self, number: u32, change: impl FnOnce(&mut Version)) {
-        self.versions.iter_mut().find(|version| version.number == number).map(change);
+        if let Some(version) = self.versions.iter_mut().find(|version| version.number == number) {
+            change(version);
+        }
     }
 
     fn can_serve(&self, number: u32) -> bool {
         self.get(number).is_ok_and(Version::can_serve)
     }
 
-    /// That version if it can serve, or else the nearest that it came from.
+    /// Returns that version if it can serve, or else its nearest ancestor that can.
     fn fallback(&self, from: Option<u32>) -> Option<u32> {
-        let line = std::iter::successors(from, |&number| self.get(number).ok()?.parent.filter(|&older| older < number));
-        line.into_iter().find(|&number| self.can_serve(number))
+        let mut number = from?;
+        while !self.can_serve(number) {
+            // A parent is always older. Checking that keeps a damaged ledger from causing an endless loop.
+            number = self.get(number).ok()?.parent.filter(|&parent| parent < number)?;
+        }
+        Some(number)
     }
 
     /// The one that a session gets when no binding or rollout says otherwise.
@@ -128,25 +135,28 @@ impl Ledger {
         })
     }
 
-    /// Takes in the text of `SKILL.md`. A person's edit serves every session from now on.
-    /// Returns a promoted version whose changes the edit thereby leaves out.
-    pub(super) fn take_in(&mut self, text: &str) -> Option<u32> {
+    /// Records the text of `SKILL.md` if the user has edited it. The edit then serves every session.
+    /// Returns the promoted version that it replaces, if any, because the edit lacks that version's changes.
+    pub(super) fn record_file_text(&mut self, text: &str) -> Option<u32> {
         let digest = sha256(text);
         if self.get(self.in_file).is_ok_and(|known| known.digest == digest) {
             return None;
         }
-        let usual = self.fallback(Some(self.stable));
-        let newest = self.rollout().map(|rollout| rollout.version).or(usual).filter(|&number| number != self.in_file);
+
+        let current = self.fallback(Some(self.stable));
+        let newest = self.rollout().map(|rollout| rollout.version).or(current).filter(|&number| number != self.in_file);
         self.in_file = match self.versions.iter().rfind(|known| known.digest == digest && known.can_serve()) {
             Some(known) => known.number,
-            None => self.add(text, Author::Person, State::Written, usual).number,
+            None => self.add(text, Author::Person, State::Written, current).number,
         };
-        (self.stable, self.rollout) = (self.in_file, None);
+        self.stable = self.in_file;
+        self.rollout = None;
         self.pins.clear();
+
         newest.filter(|&number| number != self.in_file && self.get(number).is_ok_and(|it| it.author == Author::Model))
     }
 
-    /// The version for a session, which it then keeps.
+    /// Chooses the version for a session, and pins the session to it.
     pub(super) fn choose(&mut self, workspace: &str, session: &str) -> u32 {
         if let Some(bound) = self.bound(workspace) {
             return bound;
@@ -155,10 +165,12 @@ impl Ledger {
         if let Some(pinned) = pinned.filter(|&number| self.can_serve(number)) {
             return pinned;
         }
-        let is_in = |rollout: &Rollout| {
+
+        let includes_session = |rollout: &Rollout| {
             self.get(rollout.version).is_ok_and(|version| percentile(&version.digest, session) < rollout.share)
         };
-        let number = self.rollout().filter(is_in).map_or(self.current(), |rollout| rollout.version);
+        let number = self.rollout().filter(includes_session).map_or(self.current(), |rollout| rollout.version);
+
         self.pins.retain(|(id, _)| id != session);
         self.pins.drain(..self.pins.len().saturating_sub(MAX_PINS - 1));
         self.pins.push_back((session.to_owned(), number));
@@ -167,14 +179,17 @@ impl Ledger {
 
     /// Counts a use. If that rolls the version back, returns why.
     pub(super) fn count(&mut self, number: u32, is_error: bool) -> Option<String> {
-        self.edit(number, |it| {
-            (it.uses, it.errors) = (it.uses.saturating_add(1), it.errors.saturating_add(is_error.into()));
+        self.edit(number, |version| {
+            version.uses = version.uses.saturating_add(1);
+            version.errors = version.errors.saturating_add(is_error.into());
         });
+
         let new = self.get(number).ok().filter(|new| new.state == State::Promoted && new.uses >= MIN_USES)?;
         let old = self.get(self.fallback(new.parent)?).ok()?;
         if new.error_rate() <= MAX_ERROR_RATE.max(old.error_rate()) {
             return None;
         }
+
         let why = format!(
             "{} of its {} uses failed, against {} of {} for version {}",
             new.errors, new.uses, old.errors, old.uses, old.number
@@ -191,31 +206,43 @@ impl Ledger {
         self.rollout.take_if(|rollout| rollout.version == number);
     }
 
-    /// Without a number, the one that is being rolled out, or else the latest that is staged.
+    /// Gives a version to `share` percent of sessions. Without a number, it takes the one that is being rolled out, or
+    /// else the latest that is staged.
     pub fn promote(&mut self, number: Option<u32>, share: u8) -> Result<u32, String> {
-        let (usual, running) = (self.current(), self.rollout().map(|rollout| rollout.version));
+        let current = self.current();
+        let running = self.rollout().map(|rollout| rollout.version);
         let staged = self.versions.iter().rfind(|version| version.state == State::Staged);
         let number = number.or(running).or(staged.map(|version| version.number));
         let number = number.ok_or("no version is staged; `kongming skills evolve` makes one")?;
-        let version = self.admitted(number)?;
-        if number == usual {
+
+        let version = self.eligible(number)?;
+        if number == current {
             return Err(format!("version {number} serves every session already"));
         }
         if let Some(running) = running.filter(|&running| running != number) {
             return Err(format!("version {running} is being rolled out; promote it to all, or roll it back, first"));
         }
-        if version.parent != Some(usual) {
+        if version.parent != Some(current) {
             return Err(format!(
-                "version {number} was not made from version {usual}, which serves now, and would undo its changes; evolve the skill again"
+                "version {number} was not made from version {current}, which serves now, and would undo its changes; evolve the skill again"
             ));
         }
+
         self.edit(number, |version| {
-            if std::mem::replace(&mut version.state, State::Promoted) == State::RolledBack {
-                (version.uses, version.errors) = (0, 0);
+            // The old errors would roll the version back again at once.
+            if version.state == State::RolledBack {
+                version.uses = 0;
+                version.errors = 0;
             }
+            version.state = State::Promoted;
         });
-        self.rollout = (share < 100).then_some(Rollout { version: number, share });
-        self.stable = if share < 100 { usual } else { number };
+        if share < 100 {
+            self.rollout = Some(Rollout { version: number, share });
+            self.stable = current;
+        } else {
+            self.rollout = None;
+            self.stable = number;
+        }
         Ok(number)
     }
 
@@ -240,7 +267,7 @@ impl Ledger {
     }
 
     pub fn bind(&mut self, workspace: &str, number: u32) -> Result<(), String> {
-        if self.admitted(number)?.state == State::RolledBack {
+        if self.eligible(number)?.state == State::RolledBack {
             return Err(format!("version {number} was rolled back; promote it again first"));
         }
         let bindings = self.bindings.entry(workspace.to_owned()).or_default();
@@ -256,7 +283,8 @@ impl Ledger {
         Ok(())
     }
 
-    fn admitted(&self, number: u32) -> Result<&Version, String> {
+    /// Returns the version, unless it was rejected or is disabled.
+    fn eligible(&self, number: u32) -> Result<&Version, String> {
         match self.get(number)? {
             Version { state: State::Rejected, .. } => Err(format!("version {number} failed a gate, and never serves")),
             Version { disabled: true, .. } => Err(format!("version {number} is disabled; enable it first")),
@@ -265,7 +293,8 @@ impl Ledger {
     }
 }
 
-/// From 0 to 99. The version is part of it, so that the same sessions do not try every new one.
+/// Maps a session to a number from 0 to 99. The version's digest is hashed too, so that the same sessions do not try
+/// every new version.
 fn percentile(digest: &str, session: &str) -> u8 {
     let hash = u64::from_str_radix(&sha256(format!("{digest}\n{session}"))[..15], 16).unwrap_or_default();
     (hash % 100) as u8
@@ -277,7 +306,7 @@ mod tests {
 
     fn rolling_out(share: u8) -> Ledger {
         let mut ledger = Ledger::default();
-        ledger.take_in("old");
+        ledger.record_file_text("old");
         ledger.add("new", Author::Model, State::Staged, Some(1));
         assert_eq!(ledger.promote(None, share), Ok(2));
         ledger
@@ -306,7 +335,9 @@ mod tests {
         ] {
             let mut ledger = rolling_out(10);
             for (number, (errors, uses)) in [(1, old), (2, new)] {
-                (0..uses).for_each(|at| drop(ledger.count(number, at < errors)));
+                for at in 0..uses {
+                    ledger.count(number, at < errors);
+                }
             }
             assert_eq!(ledger.rollout().is_none(), is_rolled_back, "{old:?} {new:?}");
         }
@@ -317,7 +348,9 @@ mod tests {
     #[test]
     fn only_the_latest_sessions_are_remembered() {
         let mut ledger = rolling_out(10);
-        (0..MAX_PINS + 5).for_each(|session| assert!(ledger.choose("/", &session.to_string()) > 0));
+        for session in 0..MAX_PINS + 5 {
+            assert!(ledger.choose("/", &session.to_string()) > 0);
+        }
         assert_eq!((ledger.pins.len(), &*ledger.pins[0].0), (MAX_PINS, "5"));
     }
 }

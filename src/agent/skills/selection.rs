@@ -29,10 +29,13 @@ pub fn of<'a>(config: &Config, skill: &'a Skill) -> anyhow::Result<Versions<'a>>
 pub fn change<T>(versions: &Versions, change: impl FnOnce(&mut Ledger) -> Result<T, String>) -> anyhow::Result<T> {
     let mut notices = Vec::new();
     let changed = versions.change(&mut notices, change);
-    notices.iter().for_each(|notice| console::warn(notice));
+    for notice in &notices {
+        console::warn(notice);
+    }
     changed.map_err(|why| refusal(format!("{why}.")))
 }
 
+/// The version that serves in this workspace.
 pub fn here(config: &Config, ledger: &Ledger) -> u32 {
     ledger.bound(&config.workspace.to_string_lossy()).unwrap_or(ledger.current())
 }
@@ -47,22 +50,40 @@ pub fn served(config: &Config, skill: &Arc<Skill>, number: Option<u32>) -> anyho
 }
 
 pub fn describe(version: &Version) -> String {
-    let Version { number, parent, author, state, uses, errors, gates, notes, .. } = version;
-    let head = [
-        Some(format!("Version {number}: {}", state.as_str().replace('_', " "))),
-        version.disabled.then(|| "disabled".to_owned()),
-        Some(format!("by a {author}{}", parent.map(|parent| format!(" from version {parent}")).unwrap_or_default())),
-        Some(local_time(version.created_ms).to_string()),
-        (*uses > 0).then(|| format!("{errors} failed of {uses} used")),
-    ];
-    let rows = GATES.iter().filter(|_| !gates.is_empty()).map(|name| {
-        let (mark, detail) = match gates.iter().find(|gate| gate.gate == *name) {
-            Some(gate) => (if gate.passed { "pass" } else { "FAIL" }, gate.detail.as_str()),
-            None => ("-", "not run"),
-        };
-        vec![format!("  {name}"), mark.to_owned(), detail.to_owned()]
+    let mut lines = vec![summary(version), gate_table(version)];
+    lines.extend(version.notes.iter().map(|note| format!("  - {note}")));
+    lines.retain(|line| !line.is_empty());
+    crate::system::text::sanitize(&lines.join("\n"))
+}
+
+fn summary(version: &Version) -> String {
+    let Version { number, parent, author, state, uses, errors, .. } = version;
+    let mut parts = vec![format!("Version {number}: {}", state.as_str().replace('_', " "))];
+    if version.disabled {
+        parts.push("disabled".to_owned());
+    }
+    parts.push(match parent {
+        Some(parent) => format!("by a {author} from version {parent}"),
+        None => format!("by a {author}"),
     });
-    let head = [head.into_iter().flatten().collect::<Vec<_>>().join(", "), table(&rows.collect::<Vec<_>>())];
-    let lines = head.into_iter().chain(notes.iter().map(|note| format!("  - {note}")));
-    crate::system::text::sanitize(&lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n"))
+    parts.push(local_time(version.created_ms).to_string());
+    if *uses > 0 {
+        parts.push(format!("{errors} failed of {uses} used"));
+    }
+    parts.join(", ")
+}
+
+/// One row for each gate. It has no rows for a version that no gate has checked.
+fn gate_table(version: &Version) -> String {
+    let mut rows = Vec::new();
+    if !version.gates.is_empty() {
+        for name in GATES {
+            let (mark, detail) = match version.gates.iter().find(|gate| gate.gate == name) {
+                Some(gate) => (if gate.passed { "pass" } else { "FAIL" }, gate.detail.as_str()),
+                None => ("-", "not run"),
+            };
+            rows.push(vec![format!("  {name}"), mark.to_owned(), detail.to_owned()]);
+        }
+    }
+    table(&rows)
 }

@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::kernel::Status;
 
 pub struct Serving {
-    /// `None` in an eval's trial, which gets exactly the text that it was lent.
+    /// `None` in an eval's trial, which must use exactly the text that it was given and so has no versions.
     home: Option<PathBuf>,
     workspace: String,
     run: Mutex<Run>,
@@ -42,7 +42,11 @@ impl Serving {
 
     /// If its versions cannot be used, the skill still works as its `SKILL.md` has it.
     pub fn version_of(&self, skill: &Arc<Skill>) -> Arc<Skill> {
-        let Some(versions) = self.versions(skill).filter(|_| skill.text().is_ok()) else { return skill.clone() };
+        let Some(versions) = self.versions(skill) else { return skill.clone() };
+        if skill.text().is_err() {
+            return skill.clone();
+        }
+
         let Run { session, used, notices } = &mut *self.run();
         let chosen = versions.change(notices, |ledger| {
             let number = ledger.choose(&self.workspace, session);
@@ -61,16 +65,23 @@ impl Serving {
         }
     }
 
-    /// Ends a run, and returns what the person should be told.
+    /// Ends a run, and returns what the user should be told.
     pub fn settle(&self, status: Status) -> Vec<String> {
         let Run { used, notices, .. } = &mut *self.run();
-        for (skill, number) in used.drain(..).filter(|_| status != Status::Cancelled) {
+        if status == Status::Cancelled {
+            // A cancelled run says nothing about the skills that it used.
+            used.clear();
+        }
+        for (skill, number) in used.drain(..) {
             let Some(versions) = self.versions(&skill) else { continue };
             let counted = versions.change(notices, |ledger| Ok(ledger.count(number, status != Status::Completed)));
-            notices.extend(match counted {
-                Ok(why) => why.map(|why| format!("rolled back version {number} of the skill {}: {why}", skill.name)),
-                Err(why) => Some(format!("a use of the skill {} was not counted: {why}", skill.name)),
-            });
+            match counted {
+                Ok(None) => {}
+                Ok(Some(why)) => {
+                    notices.push(format!("rolled back version {number} of the skill {}: {why}", skill.name))
+                }
+                Err(why) => notices.push(format!("a use of the skill {} was not counted: {why}", skill.name)),
+            }
         }
         std::mem::take(notices)
     }

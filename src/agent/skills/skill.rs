@@ -3,17 +3,18 @@
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
-use super::Source;
 use super::built_in::Files;
 use crate::config::{FrontMatter, Rule};
 use crate::kernel::SecretFilter;
 use crate::system::fs::{find_named, open_regular, read_limited, replace};
-use crate::system::text::{Decoder, headline, is_binary};
+use crate::system::text::{Decoder, choices, headline, is_binary};
 
 pub const FILE: &str = "SKILL.md";
 const MAX_MIB: u64 = 1;
 const MAX_HEAD_BYTES: u64 = 32 << 10;
 const MAX_LISTED_FILES: usize = 50;
+
+choices!(Source { BuiltIn = "built-in", Base = "base", Home = "home", Project = "project" });
 
 #[derive(Clone)]
 pub enum Place {
@@ -35,7 +36,7 @@ pub struct Skill {
     pub allowed_tools: Vec<String>,
     pub is_for_model: bool,
     pub is_for_person: bool,
-    /// A version, in place of the file.
+    /// The text of a stored version, which is used in place of the file.
     text: Option<String>,
     decoder: Decoder,
 }
@@ -63,13 +64,15 @@ impl Skill {
             let name = headline(&name, 70);
             return Err(format!("\"{name}\" is not a name of up to 64 letters, digits, \"-\" and \"_\""));
         }
-        let opening = || body.lines().map(|line| line.trim_start_matches(['#', ' '])).find(|line| !line.is_empty());
-        let description = head.text("description").or_else(|| opening().map(str::to_owned));
-        let description = [description.ok_or("it has no description")?, head.text("when-to-use").unwrap_or_default()];
+
+        let first_line = || body.lines().map(|line| line.trim_start_matches(['#', ' '])).find(|line| !line.is_empty());
+        let description =
+            head.text("description").or_else(|| first_line().map(str::to_owned)).ok_or("it has no description")?;
+        let when_to_use = head.text("when-to-use").unwrap_or_default();
         let rules = head.tools("allowed-tools").unwrap_or_default();
         Ok(Self {
             name,
-            description: headline(&description.join(" "), 1024),
+            description: headline(&format!("{description} {when_to_use}"), 1024),
             source,
             place: place.clone(),
             allowed_tools: rules.into_iter().filter(|rule| rule.parse::<Rule>().is_ok()).collect(),
@@ -100,20 +103,22 @@ impl Skill {
 
     pub fn copy_to(&self, target: &Path) -> anyhow::Result<()> {
         match &self.place {
-            Place::Folder(folder) => super::install::copy(folder, target)?,
+            Place::Folder(folder) => super::files::copy(folder, target)?,
             Place::BuiltIn(files) => {
-                files.iter().try_for_each(|(name, text)| replace(&target.join(name), text.as_bytes()))?
+                for (name, text) in files.iter() {
+                    replace(&target.join(name), text.as_bytes())?;
+                }
             }
         }
         Ok(())
     }
 
-    /// A copy without its hidden files, among which are its eval cases.
+    /// Makes a copy without the skill's hidden files, which include its eval cases.
     pub fn copy_to_temp(&self) -> anyhow::Result<tempfile::TempDir> {
         let copy = tempfile::tempdir()?;
         self.copy_to(copy.path())?;
         let file = find_named(copy.path(), &[FILE]).unwrap_or(copy.path().join(FILE));
-        // The copy may be as read-only as the original.
+        // The file is removed first, because its copy is read-only if the original is.
         let _ = std::fs::remove_file(&file);
         replace(&file, self.text().map_err(anyhow::Error::msg)?.as_bytes())?;
         Ok(copy)
@@ -123,7 +128,7 @@ impl Skill {
         self.place.folder()
     }
 
-    /// What it wants allowed, in the words that a person is asked to trust.
+    /// The tools that the skill wants allowed, as the sentence that the user is asked to trust.
     pub fn claim(&self) -> Option<String> {
         let rules = self.allowed_tools.join(", ");
         (!rules.is_empty()).then(|| format!("The skill {} may use these unasked: {rules}", self.name))
@@ -131,7 +136,8 @@ impl Skill {
 
     /// Its instructions, ready for the model.
     pub fn body(&self, arguments: &str, session_id: &str) -> Result<String, String> {
-        let (folder, (_, mut body)) = (self.folder().map(Path::to_string_lossy), FrontMatter::split(&self.text()?)?);
+        let folder = self.folder().map(Path::to_string_lossy);
+        let (_, mut body) = FrontMatter::split(&self.text()?)?;
         for agent in ["KONGMING", "CLAUDE"] {
             body = body.replace(&format!("${{{agent}_SKILL_DIR}}"), folder.as_deref().unwrap_or_default());
             body = body.replace(&format!("${{{agent}_SESSION_ID}}"), session_id);
@@ -139,10 +145,14 @@ impl Skill {
         if !arguments.is_empty() && !body.contains("$ARGUMENTS") {
             body.push_str("\n\nArguments: $ARGUMENTS");
         }
+        let mut body = body.replace("$ARGUMENTS", arguments);
+
         let files = self.files().join(", ");
-        let place = folder.map(|folder| format!(" in {folder}")).unwrap_or_default();
-        let listing = format!("\n\n[Its files{place}, to read with the skill tool's path: {files}]");
-        Ok(body.replace("$ARGUMENTS", arguments) + if files.is_empty() { "" } else { &listing })
+        if !files.is_empty() {
+            let place = folder.map(|folder| format!(" in {folder}")).unwrap_or_default();
+            body.push_str(&format!("\n\n[Its files{place}, to read with the skill tool's path: {files}]"));
+        }
+        Ok(body)
     }
 
     fn files(&self) -> Vec<String> {
@@ -159,7 +169,7 @@ impl Skill {
         files
     }
 
-    /// A text file inside the skill, and never anything else.
+    /// Reads a text file of the skill. It refuses a file that is outside the skill's folder, hidden or secret.
     pub fn file(&self, path: &str, is_secret: &SecretFilter) -> Result<String, String> {
         let missing = || format!("it has no such file. Its files are: {}", self.files().join(", "));
         let path = path.replace('\\', "/");
@@ -170,8 +180,10 @@ impl Skill {
             }
             Place::Folder(folder) => folder,
         };
+
         let real = |path: &Path| crate::system::fs::resolve(path, folder, folder);
-        let (root, file) = (real(folder), real(path.as_ref()));
+        let root = real(folder);
+        let file = real(path.as_ref());
         let inside = file.strip_prefix(root).map_err(|_| "it is outside the skill's folder")?;
         let is_hidden = |part: Component<'_>| part.as_os_str().as_encoded_bytes().starts_with(b".");
         if inside.components().any(is_hidden) || is_secret(&file) {
@@ -191,27 +203,32 @@ impl Skill {
     }
 }
 
-/// It is also safe as the name of a folder.
+/// Whether the text is a valid name for a skill. Such a name is also safe as the name of a folder.
 pub fn is_name(name: &str) -> bool {
     name.starts_with(char::is_alphanumeric)
         && name.chars().count() <= 64
         && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.' | ':'))
 }
 
-/// A link by that name could lead to a key, or to anyone's notes.
+/// A `SKILL.md` may only link to another `SKILL.md`, because any other link could expose a key or a private file.
 fn check_link(file: &Path) -> Result<(), String> {
     let is_skill = |real: PathBuf| real.file_name().is_some_and(|name| name.eq_ignore_ascii_case(FILE));
-    (!file.is_symlink() || file.canonicalize().is_ok_and(is_skill))
-        .then_some(())
-        .ok_or(format!("it links to something that is no {FILE}"))
+    if file.is_symlink() && !file.canonicalize().is_ok_and(is_skill) {
+        return Err(format!("it links to something that is no {FILE}"));
+    }
+    Ok(())
 }
 
-/// The front matter and a little more, since decoding all of every body would slow the start.
+/// Reads the front matter and a few more lines, since decoding the whole body of every skill would slow the start.
 fn read_head(file: &Path) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(8192);
     open_regular(file)?.take(MAX_HEAD_BYTES).read_to_end(&mut bytes)?;
-    let closing = memchr::memmem::find_iter(&bytes, b"\n---").find(|&at| at > 8).unwrap_or(0);
-    let end = memchr::memchr_iter(b'\n', &bytes[closing..]).nth(5).filter(|_| closing > 0);
-    bytes.truncate(end.map_or(bytes.len(), |end| closing + end));
+
+    // The closing `---` is the first one that is not at the very start of the file.
+    if let Some(closing) = memchr::memmem::find_iter(&bytes, b"\n---").find(|&at| at > 8)
+        && let Some(end) = memchr::memchr_iter(b'\n', &bytes[closing..]).nth(5)
+    {
+        bytes.truncate(closing + end);
+    }
     Ok(bytes)
 }

@@ -1,4 +1,4 @@
-//! `skill`: a skill's instructions or one of its files, a page at a time.
+//! The `skill` tool, which gives the model a skill's instructions or one of its files, a page at a time.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -16,7 +16,7 @@ const PAGE_CHARS: usize = 12_000;
 const MAX_FOUND: usize = 15;
 
 pub struct SkillTool {
-    /// Replaced at each turn.
+    /// The inner value is replaced at each turn, so that new and edited skills are found.
     pub skills: Arc<Mutex<Arc<Skills>>>,
     pub serving: Arc<Serving>,
     pub page_tokens: u64,
@@ -60,28 +60,25 @@ impl Tool for SkillTool {
         if is_start && !skill.is_for_model {
             return Err(format!("Only the user can start this skill, with /{}.", skill.name));
         }
-        let skill = &if path.is_empty() { self.serving.version_of(skill) } else { skill.clone() };
-        let text = match path.as_str() {
-            "" => {
-                skill.body(&args, context.session_id.as_str()).map_err(|why| format!("Cannot load {name}: {why}."))?
-            }
-            path => skill
-                .file(path, &context.secret_filter())
-                .map_err(|why| format!("Cannot read {path} of {name}: {why}."))?,
+
+        let skill = if path.is_empty() { self.serving.version_of(skill) } else { skill.clone() };
+        let text = if path.is_empty() {
+            skill.body(&args, context.session_id.as_str()).map_err(|why| format!("Cannot load {name}: {why}."))?
+        } else {
+            skill
+                .file(&path, &context.secret_filter())
+                .map_err(|why| format!("Cannot read {path} of {name}: {why}."))?
         };
         let text = page_of(&text, offset.max(0) as usize, PAGE_CHARS, self.page_tokens);
-        Ok(ToolOutput {
-            text,
-            grants: if is_start { skills.grants(skill) } else { Vec::new() },
-            ..ToolOutput::default()
-        })
+        let grants = if is_start { skills.grants(&skill) } else { Vec::new() };
+        Ok(ToolOutput { text, grants, ..ToolOutput::default() })
     }
 }
 
 impl SkillTool {
     pub const NAME: &str = "skill";
 
-    /// What a person's `/name` or `$name` adds to their message.
+    /// What the user's `/name` or `$name` adds to their message.
     pub fn invocation(skill: &Skill, arguments: &str, session_id: &str, page_tokens: u64) -> Result<String, String> {
         let page = page_of(&skill.body(arguments, session_id)?, 0, PAGE_CHARS, page_tokens);
         Ok(format!(

@@ -1,4 +1,4 @@
-//! Where a skill's versions are kept. Nothing here writes in the skill's own folder.
+//! Stores a skill's versions in kongming's home. Nothing here writes in the skill's own folder.
 
 use std::path::{Path, PathBuf};
 
@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Skill;
+use super::files::set_aside;
 use super::ledger::{Author, FORMAT_VERSION, Ledger, State, Verdict, Version};
 use crate::system::fs::{read_file, replace_private, wait_for_lock};
 use crate::system::text::{clip, sha256, unified_diff, versioned};
@@ -42,7 +43,8 @@ impl<'a> Versions<'a> {
     /// `None` for a built-in skill.
     pub fn of(skill: &'a Skill, home: &Path) -> Option<Self> {
         let real = skill.folder()?.canonicalize().ok()?;
-        let (name, hash) = (real.file_name()?.to_string_lossy(), sha256(real.as_os_str().as_encoded_bytes()));
+        let name = real.file_name()?.to_string_lossy();
+        let hash = sha256(real.as_os_str().as_encoded_bytes());
         Some(Self { skill, folder: home.join("skill-versions").join(format!("{}-{}", clip(&name, 100), &hash[..12])) })
     }
 
@@ -50,9 +52,12 @@ impl<'a> Versions<'a> {
         self.folder.join(LEDGER_FILE).exists()
     }
 
-    /// For a skill that is removed, so that the next of its name starts anew.
+    /// Sets the versions aside when the skill is removed, so that the next skill of that name starts a new history.
     pub fn set_aside(&self) -> anyhow::Result<()> {
-        if self.exist() { super::install::set_aside(&self.folder).map(drop) } else { Ok(()) }
+        if self.exist() {
+            set_aside(&self.folder)?;
+        }
+        Ok(())
     }
 
     pub fn path(&self, number: u32) -> PathBuf {
@@ -60,22 +65,28 @@ impl<'a> Versions<'a> {
     }
 
     pub fn text(&self, ledger: &Ledger, number: u32) -> Result<String, String> {
-        let (digest, path) = (&ledger.get(number)?.digest, self.path(number));
-        let text = String::from_utf8(read_file(&path, MAX_MIB).map_err(|error| failed(&path, error))?).ok();
-        let changed = || failed(&path, "it was changed, and a version is immutable; edit SKILL.md instead");
-        text.filter(|text| sha256(text) == *digest).ok_or_else(changed)
+        let digest = &ledger.get(number)?.digest;
+        let path = self.path(number);
+        let bytes = read_file(&path, MAX_MIB).map_err(|error| failed(&path, error))?;
+        match String::from_utf8(bytes) {
+            Ok(text) if sha256(&text) == *digest => Ok(text),
+            _ => Err(failed(&path, "it was changed, and a version is immutable; edit SKILL.md instead")),
+        }
     }
 
-    /// By default, of the newest version from its parent.
+    /// Compares two versions. By default, it compares the newest one with its parent.
     pub fn difference(&self, ledger: &Ledger, from: Option<u32>, to: Option<u32>) -> Result<Difference, String> {
         let to = ledger.get(to.or(ledger.versions.last().map(|newest| newest.number)).unwrap_or(0))?;
         let from = from.or(to.parent);
-        let before = from.map(|from| self.text(ledger, from)).transpose()?.unwrap_or_default();
+        let before = match from {
+            Some(from) => self.text(ledger, from)?,
+            None => String::new(),
+        };
         let diff = unified_diff(&before, &self.text(ledger, to.number)?);
         Ok(Difference { from, to: to.number, diff, gates: to.gates.clone() })
     }
 
-    /// The history, as programs get it.
+    /// The history as JSON, for other programs.
     pub fn record(&self, ledger: &Ledger, workspace: &str) -> Value {
         json!({
             "name": self.skill.name,
@@ -92,58 +103,68 @@ impl<'a> Versions<'a> {
         self.skill.with_text(self.text(ledger, number)?)
     }
 
-    /// Changes the ledger, all or nothing, after taking in an edit of `SKILL.md`.
-    /// What the person should know of such an edit goes to `notices`.
+    /// Changes the ledger under a lock, after recording any edit of `SKILL.md`. If `change` fails, the ledger is not
+    /// saved. What the user should know about such an edit goes to `notices`.
     pub fn change<T>(
         &self,
         notices: &mut Vec<String>,
         change: impl FnOnce(&mut Ledger) -> Result<T, String>,
     ) -> Result<T, String> {
         let _lock = wait_for_lock(&self.folder.join(".lock")).map_err(|error| failed(&self.folder, error))?;
-        let (file, text) = (self.folder.join(LEDGER_FILE), self.skill.text()?);
+        let file = self.folder.join(LEDGER_FILE);
+        let text = self.skill.text()?;
         let stored =
             if self.exist() { read_file(&file, MAX_MIB).map_err(|error| failed(&file, error))? } else { vec![] };
-        let mut ledger: Ledger = match self.exist() {
-            true => versioned(&stored, "version", FORMAT_VERSION).map_err(|why| {
+        let mut ledger: Ledger = if self.exist() {
+            versioned(&stored, "version", FORMAT_VERSION).map_err(|why| {
                 format!("{} {why}. Move its folder away to start the skill's history anew", file.display())
-            })?,
-            false => Ledger::default(),
+            })?
+        } else {
+            Ledger::default()
         };
-        let (before, name) = (ledger.in_file, &self.skill.name);
-        let passed_over = ledger.take_in(&text);
+
+        let before = ledger.in_file;
+        let superseded = ledger.record_file_text(&text);
         if ledger.in_file != before {
-            self.keep(ledger.in_file, &text)?;
+            self.store_text(ledger.in_file, &text)?;
         }
         let changed = change(&mut ledger)?;
+
         ledger.version = FORMAT_VERSION;
         let bytes = serde_json::to_vec(&ledger).map_err(|error| failed(&file, error))?;
         if bytes != stored {
             replace_private(&file, &bytes).map_err(|error| failed(&file, error))?;
         }
-        notices.extend(passed_over.map(|old| {
+
+        if let Some(old) = superseded {
+            let name = &self.skill.name;
             let new = ledger.in_file;
+            notices.push(
             format!("your edit of the skill {name} now serves in place of the promoted version {old}. To see what it lacks: kongming skills diff {name} {new} {old}")
-        }));
+            );
+        }
         Ok(changed)
     }
 
-    /// It is staged only if `is_fit`.
+    /// Adds a proposed version. It is staged if `is_fit`, and rejected otherwise.
     pub fn add(&self, notices: &mut Vec<String>, candidate: Candidate, is_fit: bool) -> Result<Version, String> {
         let Candidate { text, parent, reasons, gates } = candidate;
         self.change(notices, |ledger| {
             let state = if is_fit { State::Staged } else { State::Rejected };
             let version = ledger.add(&text, Author::Model, state, Some(parent));
-            (version.notes, version.gates) = (reasons, gates);
-            self.keep(version.number, &text).map(|()| version.clone())
+            version.notes = reasons;
+            version.gates = gates;
+            self.store_text(version.number, &text)?;
+            Ok(version.clone())
         })
     }
 
     /// A text is written before the ledger names it, so a crash between the two loses nothing.
-    fn keep(&self, number: u32, text: &str) -> Result<(), String> {
+    fn store_text(&self, number: u32, text: &str) -> Result<(), String> {
         let path = self.path(number);
         if read_file(&path, MAX_MIB).is_ok_and(|other| other != text.as_bytes()) {
-            // A ledger that has gone missing may have been its only mention.
-            super::install::set_aside(&path).map_err(|error| failed(&path, error))?;
+            // If a ledger was lost, the file that is already there may be the only copy of an older version.
+            set_aside(&path).map_err(|error| failed(&path, error))?;
         }
         replace_private(&path, text.as_bytes()).map_err(|error| failed(&path, error))
     }
