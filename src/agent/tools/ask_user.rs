@@ -1,4 +1,4 @@
-//! `ask_user`: a question with choices, for the person who is watching.
+//! `ask_user`: asks the user a question, with options to choose from.
 
 use async_trait::async_trait;
 use serde::Deserialize;
@@ -9,7 +9,7 @@ use crate::kernel::{
     ToolTraits, parse_arguments,
 };
 
-/// Each option gets a digit key.
+/// The user picks an option with one of the keys 1 to 9.
 const MAX_OPTIONS: usize = 9;
 
 pub struct AskUser;

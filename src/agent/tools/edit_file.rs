@@ -9,10 +9,11 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::change::{self, Change, Original, has_source, is_named};
-use super::notebook::{CellAction, CellType, Notebook};
+use super::change::{self, Change, Original, has_extension, has_raw_form};
+use super::edit::Edit;
+use super::notebook::Notebook;
 use super::seen::Knowledge;
-use super::splice::{Scope, splice, splice_lines};
+use super::splice::{splice, splice_lines};
 use super::{ToolEnvironment, elision};
 use crate::kernel::{
     Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
@@ -28,64 +29,29 @@ struct Arguments {
     edits: Vec<Edit>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Edit {
-    pub old_text: Option<String>,
-    pub new_text: Option<String>,
-    replace_all: Option<bool>,
-    /// These two are for a hunk of a patch.
-    #[serde(default)]
-    whole_lines: bool,
-    below: Option<String>,
-    /// The rest are for a notebook.
-    pub cell_id: Option<String>,
-    #[serde(default, deserialize_with = "number_or_id")]
-    pub cell: Option<String>,
-    pub cell_action: Option<CellAction>,
-    pub cell_type: Option<CellType>,
-}
-
-fn number_or_id<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    let name = Option::<Value>::deserialize(deserializer)?;
-    Ok(name.map(|name| name.as_str().map_or_else(|| name.to_string(), str::to_owned)))
-}
-
-impl Edit {
-    pub fn texts(&self) -> Result<(&str, &str), String> {
-        let missing = |name: &str| format!("The argument \"{name}\" is missing. An edit needs old_text and new_text.");
-        let old = self.old_text.as_deref().ok_or_else(|| missing("old_text"))?;
-        Ok((old, self.new_text.as_deref().ok_or_else(|| missing("new_text"))?))
-    }
-
-    pub fn scope(&self) -> Scope {
-        if self.replace_all == Some(true) { Scope::Everywhere } else { Scope::Once }
-    }
-
-    fn is_of_cell(&self) -> bool {
-        self.cell.is_some() || self.cell_id.is_some() || self.cell_action.is_some() || self.cell_type.is_some()
-    }
-}
-
 impl Arguments {
-    /// The arguments beside `edits` are one more edit, which comes first.
+    /// An edit given in the top-level arguments comes before those in `edits`.
     fn parse(arguments: &Value) -> Result<Self, String> {
         #[derive(Deserialize)]
-        struct Written {
+        struct RawArguments {
             path: String,
             #[serde(default)]
             edits: Vec<Edit>,
             #[serde(flatten)]
-            own: Value,
+            top_level: Value,
         }
-        let Written { path, mut edits, own } = parse_arguments(arguments)?;
-        let own: Edit = parse_arguments(&own)?;
-        let has_text = [&own.old_text, &own.new_text].into_iter().flatten().any(|text| !text.is_empty());
-        if has_text || own.is_of_cell() || edits.is_empty() {
-            edits.insert(0, own);
+
+        let RawArguments { path, mut edits, top_level } = parse_arguments(arguments)?;
+        let top_level: Edit = parse_arguments(&top_level)?;
+        let has_text = [&top_level.old_text, &top_level.new_text].into_iter().flatten().any(|text| !text.is_empty());
+        if has_text || top_level.targets_cell() || edits.is_empty() {
+            edits.insert(0, top_level);
         } else {
-            edits.iter_mut().for_each(|edit| edit.replace_all = edit.replace_all.or(own.replace_all));
+            for edit in &mut edits {
+                edit.replace_all = edit.replace_all.or(top_level.replace_all);
+            }
         }
+
         if edits.len() > MAX_EDITS {
             return Err(format!("A call holds at most {MAX_EDITS} edits. Nothing was changed."));
         }
@@ -124,7 +90,8 @@ impl Tool for EditFile {
 
     async fn preview(&self, arguments: &Value, context: &ToolContext) -> Result<Option<String>, String> {
         let knowledge = Knowledge::of(context);
-        let (environment, Arguments { path, edits }) = (self.0.clone(), Arguments::parse(arguments)?);
+        let environment = self.0.clone();
+        let Arguments { path, edits } = Arguments::parse(arguments)?;
         blocking(move || {
             change::preview(&environment, &path, &|path, original| {
                 plan(&environment, &knowledge, path, original, &edits)
@@ -134,8 +101,9 @@ impl Tool for EditFile {
     }
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
-        let (environment, Arguments { path, edits }, cancel) =
-            (self.0.clone(), Arguments::parse(arguments)?, context.cancel.clone());
+        let environment = self.0.clone();
+        let Arguments { path, edits } = Arguments::parse(arguments)?;
+        let cancel = context.cancel.clone();
         let knowledge = Knowledge::of(context);
         blocking(move || {
             change::make(
@@ -162,51 +130,68 @@ fn plan(
     edits: &[Edit],
 ) -> Result<Change, String> {
     let original = original.ok_or_else(|| environment.cannot("edit", path, &io::ErrorKind::NotFound.into()))?;
-    original.ensure_faithful()?;
-    let (mut text, mut places) = (original.document.text.clone(), Vec::new());
-    let notebook = is_named(path, &["ipynb"]).then(|| Notebook::parse(&text)).flatten();
-    let cells_before =
-        notebook.map(|notebook| knowledge.cells(environment, path, original, &notebook)).unwrap_or_default();
+    original.ensure_round_trips()?;
+
+    let mut text = original.document.text.clone();
+    let cells_before = match parse_notebook(path, &text) {
+        Some(notebook) => knowledge.cells(environment, path, original, &notebook),
+        None => HashSet::new(),
+    };
+
     let mut cells = cells_before.clone();
+    let mut places = Vec::new();
     for (number, edit) in (1..).zip(edits) {
-        let (edited, place) = apply(path, &text, edit, &mut cells).map_err(|fault| match edits.len() {
-            1 => fault,
-            count => format!("Edit {number} of {count} failed, so none was made. {fault}"),
+        let (edited, place) = apply(path, &text, edit, &mut cells).map_err(|error| match edits.len() {
+            1 => error,
+            count => format!("Edit {number} of {count} failed, so none was made. {error}"),
         })?;
         text = edited;
         places.push(place);
     }
+
     let report = format!("Edited {} {}.", environment.show(path), places.join(", "));
-    Ok(Change::new(environment, path, &original.document, text, report)?
-        .keeping_the_rest()
-        .showing_cells(&cells - &cells_before))
+    let change = Change::new(environment, path, &original.document, text, report)?;
+    Ok(change.into_edit().with_seen_cells(&cells - &cells_before))
 }
 
-/// The new text, and a few words on where it changed. `cells` are those of a notebook that the model knows.
+fn parse_notebook<'t>(path: &Path, text: &'t str) -> Option<Notebook<'t>> {
+    if has_extension(path, &["ipynb"]) { Notebook::parse(text) } else { None }
+}
+
+/// Returns the new text, and a few words on where it changed. `cells` are the notebook cells that the model has seen.
 fn apply(path: &Path, text: &str, edit: &Edit, cells: &mut HashSet<String>) -> Result<(String, String), String> {
-    match is_named(path, &["ipynb"]).then(|| Notebook::parse(text)).flatten() {
-        Some(notebook) if edit.is_of_cell() => notebook.edit(edit, cells),
-        // A model that has read or searched the JSON quotes that, and not a cell.
-        Some(notebook) => notebook.edit(edit, cells).or_else(|fault| match edit.old_text.as_ref() {
-            Some(old) if old.contains('"') => replace_text(path, text, edit).map_err(|_| fault),
-            _ => Err(fault),
-        }),
-        None if edit.is_of_cell() => Err("Only a Jupyter notebook has cells. Give old_text and new_text.".to_owned()),
-        None => replace_text(path, text, edit),
+    let Some(notebook) = parse_notebook(path, text) else {
+        if edit.targets_cell() {
+            return Err("Only a Jupyter notebook has cells. Give old_text and new_text.".to_owned());
+        }
+        return replace_text(path, text, edit);
+    };
+
+    // A model that has read or searched the notebook's JSON may quote that JSON and not a cell's text.
+    let may_quote_json = !edit.targets_cell() && edit.old_text.as_ref().is_some_and(|old| old.contains('"'));
+    match notebook.edit(edit, cells) {
+        Err(error) if may_quote_json => replace_text(path, text, edit).map_err(|_| error),
+        result => result,
     }
 }
 
 fn replace_text(path: &Path, text: &str, edit: &Edit) -> Result<(String, String), String> {
     let (old, new) = edit.texts()?;
     elision::ensure_none(old, new)?;
-    let spliced = match edit.whole_lines || edit.below.is_some() {
-        true => splice_lines(text, old, new, edit.below.as_deref()),
-        false => splice(text, old, new, edit.scope()),
+
+    let spliced = if edit.whole_lines || edit.below.is_some() {
+        splice_lines(text, old, new, edit.below.as_deref())
+    } else {
+        splice(text, old, new, edit.scope())
     };
-    let spliced = spliced.map_err(|fault| match !text.contains(old) && has_source(path) {
-        true => format!("{fault}\nread_file shows this file's own text with raw=true."),
-        false => fault,
+    let spliced = spliced.map_err(|error| {
+        if !text.contains(old) && has_raw_form(path) {
+            format!("{error}\nread_file shows this file's own text with raw=true.")
+        } else {
+            error
+        }
     })?;
+
     let place = match spliced.count {
         1 => format!("at line {}", spliced.first_line),
         count => format!("in {count} places"),

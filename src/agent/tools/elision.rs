@@ -1,4 +1,4 @@
-//! Finds a remark such as "rest unchanged" that stands where a file had text.
+//! Detects a placeholder such as "rest unchanged" that a model wrote in place of text that the file had.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -7,67 +7,82 @@ use serde::Deserialize;
 
 use crate::system::text::{Pattern, built_in, headline};
 
-const MAX_REMARK_BYTES: usize = 160;
-const MARKS: &str = "#/*-;%<!>{}()[]（）【】";
+const MAX_PLACEHOLDER_BYTES: usize = 160;
+const COMMENT_CHARS: &str = "#/*-;%<!>{}()[]（）【】";
 const DOTS: [&str; 3] = ["...", "…", "。。。"];
-/// Every pattern has one of these. Few lines do, so few changes compile the patterns.
-const HINTS: [&str; 16] = [
+/// Every pattern contains one of these words. Few lines do, so most changes never have to compile the patterns.
+const KEYWORDS: [&str; 16] = [
     "rest", "remain", "exist", "previous", "original", "other", "same", "omit", "brevity", "change", "more", "其",
     "略", "不变", "原有", "现有",
 ];
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| built_in!("elisions"));
+static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| built_in!("elisions"));
 
 #[derive(Default, Deserialize)]
-struct Table {
+struct Patterns {
     always: Pattern,
     in_remark: Pattern,
     with_dots: Pattern,
 }
 
-/// Refuses a new text that drops lines of the old one, and has a new remark in their place.
+/// Refuses a new text that drops lines of the old one and has a new placeholder instead.
 pub fn ensure_none(old: &str, new: &str) -> Result<(), String> {
     let lines = |text| str::lines(text).map(str::trim).filter(|line| !line.is_empty());
-    let (before, after): (HashSet<&str>, HashSet<&str>) = (lines(old).collect(), lines(new).collect());
+    let old_lines: HashSet<&str> = lines(old).collect();
+    let new_lines: HashSet<&str> = lines(new).collect();
     let shrinks = lines(new).count() + 2 < lines(old).count();
     let loses_lines = lines(new).count() < lines(old).count();
-    let drops_text = || shrinks || before.difference(&after).any(|line| !is_elision(line, true));
-    // Prose may say that the rest is unchanged, and mean just that. In its place a remark makes the text shorter.
-    let is_remark = |line: &str| match line.split_once("  #").or_else(|| line.split_once(" // ")) {
-        _ if is_elision(line, shrinks) => loses_lines || !line.starts_with(char::is_alphanumeric),
-        Some((_, comment)) => shrinks && is_elision(&format!("#{comment}"), false),
-        None => false,
+
+    let is_placeholder = |line: &str| {
+        if is_elision(line, shrinks) {
+            // Prose may say that the rest is unchanged and mean it. It counts only if the text has lost lines.
+            return loses_lines || !line.starts_with(char::is_alphanumeric);
+        }
+        match line.split_once("  #").or_else(|| line.split_once(" // ")) {
+            Some((_, comment)) => shrinks && is_elision(&format!("#{comment}"), false),
+            None => false,
+        }
     };
-    match lines(new).find(|line| !before.contains(line) && is_remark(line)) {
-        Some(remark) if drops_text() => Err(format!(
-            "The line \"{}\" would stand in place of text that the file has, and that text would be lost. Nothing was changed. Write the text out in full, or use edit_file on just the lines that change.",
-            headline(remark, 120)
-        )),
-        _ => Ok(()),
+    let Some(placeholder) = lines(new).find(|line| !old_lines.contains(line) && is_placeholder(line)) else {
+        return Ok(());
+    };
+
+    let drops_text = shrinks || old_lines.difference(&new_lines).any(|line| !is_elision(line, true));
+    if !drops_text {
+        return Ok(());
     }
+    Err(format!(
+        "The line \"{}\" would stand in place of text that the file has, and that text would be lost. Nothing was changed. Write the text out in full, or use edit_file on just the lines that change.",
+        headline(placeholder, 120)
+    ))
 }
 
-/// `shrinks` is whether the text has become shorter, without which a comment of dots alone says nothing.
+/// Whether the line reads as a placeholder. A comment of only dots counts only if the text has become shorter, which
+/// `shrinks` says.
 fn is_elision(line: &str, shrinks: bool) -> bool {
-    if line.len() > MAX_REMARK_BYTES {
+    if line.len() > MAX_PLACEHOLDER_BYTES {
         return false;
     }
-    let is_mark = |c: char| MARKS.contains(c) || c.is_whitespace();
-    let (is_remark, inside) = (line.starts_with(is_mark), line.trim_matches(is_mark));
+
+    let is_comment_char = |c: char| COMMENT_CHARS.contains(c) || c.is_whitespace();
+    let is_comment = line.starts_with(is_comment_char);
+    let inside = line.trim_matches(is_comment_char);
     let has_dots = DOTS.iter().any(|dots| inside.starts_with(dots) || inside.ends_with(dots));
-    let words = inside.trim_matches(|c| is_mark(c) || ".…。".contains(c)).to_lowercase();
+    let words = inside.trim_matches(|c| is_comment_char(c) || ".…。".contains(c)).to_lowercase();
     if words.is_empty() {
-        return is_remark && has_dots && shrinks && !line.starts_with(['>', '(', '[', '{']);
+        return is_comment && has_dots && shrinks && !line.starts_with(['>', '(', '[', '{']);
     }
-    // Code such as `...(existing ?? {}),` has signs that a remark lacks.
-    let is_code = !is_remark && (words.contains(['=', '?', '&', '|', '{', '"']) || line.ends_with([',', ';']));
-    !is_code
-        && HINTS.iter().any(|hint| words.contains(hint))
-        && (TABLE.always.is_match(&words)
-            || (is_remark && TABLE.in_remark.is_match(&words))
-            || (has_dots
-                && (is_remark || DOTS.iter().any(|dots| line.starts_with(dots)))
-                && TABLE.with_dots.is_match(&words)))
+
+    // Code such as `...(existing ?? {}),` has punctuation that a placeholder lacks.
+    let is_code = !is_comment && (words.contains(['=', '?', '&', '|', '{', '"']) || line.ends_with([',', ';']));
+    if is_code || !KEYWORDS.iter().any(|keyword| words.contains(keyword)) {
+        return false;
+    }
+
+    let starts_with_dots = DOTS.iter().any(|dots| line.starts_with(dots));
+    PATTERNS.always.is_match(&words)
+        || (is_comment && PATTERNS.in_remark.is_match(&words))
+        || (has_dots && (is_comment || starts_with_dots) && PATTERNS.with_dots.is_match(&words))
 }
 
 #[cfg(test)]

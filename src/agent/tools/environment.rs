@@ -1,4 +1,4 @@
-//! What the tools of one agent share: where they work, and how much they may say.
+//! What the tools of one agent share: the working folder, the limits on a result's size, and messages about paths.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ pub struct ToolEnvironment {
     pub redactor: Redactor,
     pub sandbox: Arc<Sandbox>,
     pub recent: RecentContents,
-    /// Whether a script makes the calls, whose author has seen the files that it replaces.
+    /// Whether a script makes the calls. Its author is trusted to have seen the files that it replaces.
     pub is_scripted: bool,
     /// The most text that one result holds.
     pub page_bytes: usize,
@@ -25,7 +25,7 @@ pub struct ToolEnvironment {
 }
 
 impl ToolEnvironment {
-    /// For a list, which may be all Chinese: three bytes to a token.
+    /// The byte limit for a list. It assumes the worst case, Chinese, which has three bytes to a token.
     pub fn list_bytes(&self) -> usize {
         self.page_bytes.min(self.page_tokens as usize * 3)
     }
@@ -44,13 +44,13 @@ impl ToolEnvironment {
         }
     }
 
-    /// The summary is where the path really leads, since that is what a person approves.
+    /// The summary shows where the path really leads, since that is what the user approves.
     pub fn intent(&self, path: &str, access: fn(PathBuf) -> Access) -> Intent {
         let path = self.resolve(path);
         Intent { summary: self.show(&path), access: access(path) }
     }
 
-    /// Refuses a path whose folders would bring back a working folder that was moved or deleted.
+    /// Refuses a path if creating its folders would recreate a working folder that was moved or deleted.
     pub fn ensure_not_orphaned(&self, path: &Path) -> Result<(), String> {
         match self.cwd.ancestors().take_while(|folder| !folder.exists()).last() {
             Some(gone) if path.starts_with(gone) => Err(format!(
@@ -61,16 +61,21 @@ impl ToolEnvironment {
         }
     }
 
-    /// Small models make up a folder for a file that is right here.
-    pub fn namesake(&self, path: &Path) -> Option<PathBuf> {
-        Some(self.cwd.join(path.file_name()?)).filter(|here| here.exists())
+    /// Finds a file of the same name in the working folder. Small models often invent a folder for such a file.
+    fn same_name_in_cwd(&self, path: &Path) -> Option<PathBuf> {
+        let candidate = self.cwd.join(path.file_name()?);
+        candidate.exists().then_some(candidate)
     }
 
+    /// Explains to the model why it cannot `verb` the path, and what to do instead.
     pub fn cannot(&self, verb: &str, path: &Path, error: &io::Error) -> String {
+        if let Err(message) = self.ensure_not_orphaned(path) {
+            return message;
+        }
+
         let shown = self.show(path);
         match error.kind() {
-            _ if let Err(gone) = self.ensure_not_orphaned(path) => gone,
-            io::ErrorKind::NotFound => match similar_sibling(path).or_else(|| self.namesake(path)) {
+            io::ErrorKind::NotFound => match similar_sibling(path).or_else(|| self.same_name_in_cwd(path)) {
                 Some(near) => format!("{shown} does not exist. Did you mean {}?", self.show(&near)),
                 None if !path.starts_with(&self.cwd) => {
                     format!("{shown} does not exist. Give a path relative to the working folder, which is \".\".")
@@ -84,15 +89,11 @@ impl ToolEnvironment {
 }
 
 fn similar_sibling(path: &Path) -> Option<PathBuf> {
-    let siblings: Vec<String> = path
-        .parent()?
-        .read_dir()
-        .ok()?
-        .flatten()
-        .take(2000)
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .collect();
-    Some(path.with_file_name(nearest(path.file_name()?.to_str()?, siblings.iter().map(String::as_str))?))
+    let entries = path.parent()?.read_dir().ok()?.flatten().take(2000);
+    let siblings: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let name = path.file_name()?.to_str()?;
+    let similar = nearest(name, siblings.iter().map(String::as_str))?;
+    Some(path.with_file_name(similar))
 }
 
 /// Models write 0 or -1 for "from the start" and "no limit".
@@ -100,6 +101,6 @@ pub fn positive(number: Option<i64>) -> Option<usize> {
     number.filter(|&n| n > 0).map(|n| n as usize)
 }
 
-pub fn here() -> String {
+pub fn default_path() -> String {
     ".".to_owned()
 }

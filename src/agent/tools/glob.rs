@@ -1,4 +1,4 @@
-//! `glob`: files by name.
+//! `glob`: finds files by name.
 
 use std::io;
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::page::Page;
-use super::{ToolEnvironment, here, walk};
+use super::{ToolEnvironment, default_path, walk};
 use crate::kernel::{
     Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
 };
@@ -22,7 +22,7 @@ pub struct Glob(pub Arc<ToolEnvironment>);
 #[derive(Deserialize)]
 struct Arguments {
     pattern: String,
-    #[serde(default = "here")]
+    #[serde(default = "default_path")]
     path: String,
     offset: Option<i64>,
     limit: Option<i64>,
@@ -32,18 +32,16 @@ impl Arguments {
     /// The folder to walk, and the pattern below it. Leading folders of the pattern (`../x/`,
     /// `/etc/`) move into the folder, so that the gate judges where the search really goes.
     fn split(&self, environment: &ToolEnvironment) -> (PathBuf, String) {
-        let literal = &self.pattern[..self.pattern.find(['*', '?', '[', '{']).unwrap_or(self.pattern.len())];
+        let first_wildcard = self.pattern.find(['*', '?', '[', '{']).unwrap_or(self.pattern.len());
         let base = environment.resolve(&self.path);
-        match literal.rfind('/') {
-            Some(slash) => {
-                let (folders, rest) = self.pattern.split_at(slash + 1);
-                (
-                    crate::system::fs::resolve_loosely(folders.as_ref(), &base, &environment.user_home),
-                    format!("./{}", if rest.is_empty() { "**" } else { rest }),
-                )
-            }
-            None => (base, self.pattern.clone()),
-        }
+        let Some(slash) = self.pattern[..first_wildcard].rfind('/') else {
+            return (base, self.pattern.clone());
+        };
+
+        let (folders, rest) = self.pattern.split_at(slash + 1);
+        let root = crate::system::fs::resolve_loosely(folders.as_ref(), &base, &environment.user_home);
+        let pattern = format!("./{}", if rest.is_empty() { "**" } else { rest });
+        (root, pattern)
     }
 }
 
@@ -75,22 +73,27 @@ impl Tool for Glob {
     }
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
-        let (environment, cancel, arguments) =
-            (self.0.clone(), context.cancel.clone(), parse_arguments::<Arguments>(arguments)?);
+        let environment = self.0.clone();
+        let cancel = context.cancel.clone();
+        let arguments: Arguments = parse_arguments(arguments)?;
         blocking(move || {
             let (root, pattern) = arguments.split(&environment);
             let matcher = walk::matcher(&pattern)?;
             if !root.exists() {
                 return Err(environment.cannot("search", &root, &io::ErrorKind::NotFound.into()));
             }
+
             let mut page = Page::new(arguments.offset, arguments.limit, MAX_FILES, environment.list_bytes());
-            let mut found = walk::files(&root, &cancel)
-                .filter(|file| file.strip_prefix(&root).is_ok_and(|below| matcher.is_match(below)));
-            found.all(|file| page.push(&environment.show(&file)));
-            walk::unless_interrupted(
-                page.finish("No file matches. Files that git ignores are skipped unless path names their folder."),
-                &cancel,
-            )
+            for file in walk::files(&root, &cancel) {
+                let matches = file.strip_prefix(&root).is_ok_and(|relative| matcher.is_match(relative));
+                if matches && !page.push(&environment.show(&file)) {
+                    break;
+                }
+            }
+
+            let text =
+                page.finish("No file matches. Files that git ignores are skipped unless path names their folder.");
+            walk::unless_interrupted(text, &cancel)
         })
         .await
     }

@@ -1,4 +1,4 @@
-//! `grep`: lines by regular expression, with ripgrep's engine.
+//! `grep`: finds lines by regular expression, with ripgrep's engine.
 
 use std::io::{self, Read, Seek};
 use std::path::Path;
@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::page::Page;
-use super::{ToolEnvironment, here, positive, walk};
+use super::{ToolEnvironment, default_path, positive, walk};
 use crate::kernel::{
     Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
 };
@@ -21,19 +21,19 @@ use crate::system::text::{choices, clip, is_binary};
 const MAX_LINES: usize = 200;
 const MAX_LINE_BYTES: usize = 400;
 const MAX_CONTEXT: usize = 20;
-/// A larger file is searched as it streams by, in the encoding of this much of its start.
+/// A larger file is searched as a stream, and its encoding is guessed from this many bytes at its start.
 const MAX_DECODED_BYTES: u64 = 8 << 20;
 const MAX_LINE_MIB: usize = 64;
-const MAX_NAMED_GAPS: usize = 10;
+const MAX_LISTED_FAILURES: usize = 10;
 
-choices!(Output { Lines = "content", Files = "files_with_matches", Counts = "count" });
+choices!(OutputMode { Lines = "content", Files = "files_with_matches", Counts = "count" });
 
 pub struct Grep(pub Arc<ToolEnvironment>);
 
 #[derive(Deserialize)]
 struct Arguments {
     pattern: String,
-    #[serde(default = "here")]
+    #[serde(default = "default_path")]
     path: String,
     glob: Option<String>,
     #[serde(default)]
@@ -43,7 +43,7 @@ struct Arguments {
     limit: Option<i64>,
     #[serde(default)]
     literal: bool,
-    output_mode: Option<Output>,
+    output_mode: Option<OutputMode>,
 }
 
 #[async_trait]
@@ -78,27 +78,38 @@ impl Tool for Grep {
     }
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
-        let (environment, cancel, arguments) =
-            (self.0.clone(), context.cancel.clone(), parse_arguments::<Arguments>(arguments)?);
+        let environment = self.0.clone();
+        let cancel = context.cancel.clone();
+        let arguments: Arguments = parse_arguments(arguments)?;
         let is_secret = context.secret_filter();
         blocking(move || {
             let root = environment.resolve(&arguments.path);
             root.metadata().map_err(|error| environment.cannot("search", &root, &error))?;
-            let only = arguments.glob.as_deref().filter(|glob| !glob.is_empty()).map(walk::matcher).transpose()?;
-            // The gate has judged the root, and nothing under it.
-            let is_wanted = |file: &Path| {
-                *file == root
-                    || (!is_secret(file)
-                        && only.as_ref().is_none_or(|only| only.is_match(file.strip_prefix(&root).unwrap_or(file))))
-            };
+
+            let glob = arguments.glob.as_deref().filter(|glob| !glob.is_empty()).map(walk::matcher).transpose()?;
+            let matches_glob =
+                |file: &Path| glob.as_ref().is_none_or(|glob| glob.is_match(file.strip_prefix(&root).unwrap_or(file)));
+
+            // As with ripgrep, a file that cannot be read does not end the search.
             let mut search = Search::new(&environment, &arguments)?;
             for entry in walk_with_errors(&root).take_while(|_| !cancel.is_cancelled()) {
-                // As with ripgrep, what cannot be read does not end the search.
-                match entry.as_ref().map(|file| (file, is_wanted(file).then(|| search.file(file, *file == root)))) {
-                    Ok((_, Some(Ok(false)))) => break,
-                    Ok((file, Some(Err(error)))) => search.gaps.push(format!("{} ({error})", environment.show(file))),
-                    Err(error) => search.gaps.push(error.to_string()),
-                    Ok(_) => {}
+                let file = match entry {
+                    Ok(file) => file,
+                    Err(error) => {
+                        search.failures.push(error.to_string());
+                        continue;
+                    }
+                };
+
+                // The gate has judged only the root, so secret files under it have to be skipped here.
+                let is_root = file == root;
+                if !is_root && (is_secret(&file) || !matches_glob(&file)) {
+                    continue;
+                }
+                match search.search_file(&file, is_root) {
+                    Ok(true) => {}
+                    Ok(false) => break,
+                    Err(error) => search.failures.push(format!("{} ({error})", environment.show(&file))),
                 }
             }
             walk::unless_interrupted(search.finish(), &cancel)
@@ -111,10 +122,10 @@ struct Search<'a> {
     environment: &'a ToolEnvironment,
     matcher: RegexMatcher,
     searcher: SearcherBuilder,
-    output: Output,
+    output: OutputMode,
     page: Page,
     /// What could not be searched to its end, and why.
-    gaps: Vec<String>,
+    failures: Vec<String>,
     binary_files: usize,
 }
 
@@ -127,84 +138,106 @@ impl<'a> Search<'a> {
             .crlf(true)
             .build(&arguments.pattern);
         let matcher = matcher.map_err(|error| format!("Bad regular expression: {error}\nIt matches within one line. Put a backslash before a literal ( [ {{ or *."))?;
-        let around = positive(arguments.context).unwrap_or(0).min(MAX_CONTEXT);
+
+        let context_lines = positive(arguments.context).unwrap_or(0).min(MAX_CONTEXT);
         let mut searcher = SearcherBuilder::new();
-        searcher.line_terminator(grep_matcher::LineTerminator::crlf()).before_context(around).after_context(around);
+        searcher
+            .line_terminator(grep_matcher::LineTerminator::crlf())
+            .before_context(context_lines)
+            .after_context(context_lines);
         searcher.heap_limit(Some(MAX_LINE_MIB << 20));
+
         let page = Page::new(arguments.offset, arguments.limit, MAX_LINES, environment.list_bytes());
-        let output = arguments.output_mode.unwrap_or(Output::Lines);
-        Ok(Self { environment, matcher, searcher, output, page, gaps: Vec::new(), binary_files: 0 })
+        let output = arguments.output_mode.unwrap_or(OutputMode::Lines);
+        Ok(Self { environment, matcher, searcher, output, page, failures: Vec::new(), binary_files: 0 })
     }
 
-    /// Searches one file, and says whether the page wants more. `is_named` is whether the call asked for just this one.
-    fn file(&mut self, path: &Path, is_named: bool) -> io::Result<bool> {
-        let (mut file, mut start, name) = (open_regular(path)?, Vec::new(), self.environment.show(path));
+    /// Returns whether the page has room for more. `is_requested` is whether the call named this very file.
+    fn search_file(&mut self, path: &Path, is_requested: bool) -> io::Result<bool> {
+        let mut file = open_regular(path)?;
+        let name = self.environment.show(path);
+        let mut start = Vec::new();
         file.by_ref().take(MAX_DECODED_BYTES).read_to_end(&mut start)?;
         if is_binary(&start) {
             self.binary_files += 1;
-            return if is_named { Err(io::Error::other("it is binary; read_file reads documents")) } else { Ok(true) };
+            if is_requested {
+                return Err(io::Error::other("it is binary; read_file reads documents"));
+            }
+            return Ok(true);
         }
-        let (document, page) = (self.environment.decoder.open(&start), &mut self.page);
-        let mut hits =
-            Hits { name: &name, environment: self.environment, page, output: self.output, count: 0, wants_more: true };
+
+        let document = self.environment.decoder.open(&start);
+        let mut sink = MatchSink {
+            name: &name,
+            environment: self.environment,
+            page: &mut self.page,
+            output: self.output,
+            count: 0,
+            wants_more: true,
+        };
         if (start.len() as u64) < MAX_DECODED_BYTES {
-            self.searcher.build().search_slice(&self.matcher, document.text.as_bytes(), &mut hits)?;
+            self.searcher.build().search_slice(&self.matcher, document.text.as_bytes(), &mut sink)?;
         } else {
             let encoding = Encoding::new(document.encoding_name()).ok().filter(|_| document.encoding_name() != "UTF-8");
             file.rewind()?;
             let searched =
-                self.searcher.clone().encoding(encoding).build().search_file(&self.matcher, &file, &mut hits);
+                self.searcher.clone().encoding(encoding).build().search_file(&self.matcher, &file, &mut sink);
             searched.map_err(|error| match error.raw_os_error() {
                 Some(_) => error,
                 None => io::Error::other(format!("it has a line of over {MAX_LINE_MIB} MiB")),
             })?;
         }
-        Ok(match (self.output, hits.count) {
-            (Output::Lines, _) | (_, 0) => hits.wants_more,
-            (Output::Files, _) => self.page.push(&name),
-            (Output::Counts, count) => self.page.push(&format!("{name}:{count}")),
+
+        Ok(match (self.output, sink.count) {
+            (OutputMode::Lines, _) | (_, 0) => sink.wants_more,
+            (OutputMode::Files, _) => self.page.push(&name),
+            (OutputMode::Counts, count) => self.page.push(&format!("{name}:{count}")),
         })
     }
 
     fn finish(self) -> String {
-        if self.gaps.is_empty() {
+        if self.failures.is_empty() {
             let binary = if self.binary_files > 0 { " Binary files, such as documents, are not searched." } else { "" };
             let skipped = "Secret files and those that git ignores are skipped unless path names them.";
             return self.page.finish(&format!("No match. {skipped}{binary}"));
         }
-        let more = self.gaps.len().saturating_sub(MAX_NAMED_GAPS);
+
+        let more = self.failures.len().saturating_sub(MAX_LISTED_FAILURES);
         let more = if more > 0 { format!(", and {more} more") } else { String::new() };
-        let named = self.gaps[..self.gaps.len().min(MAX_NAMED_GAPS)].join(", ");
+        let named = self.failures[..self.failures.len().min(MAX_LISTED_FAILURES)].join(", ");
         let found = self.page.finish("The search is incomplete, and found nothing in the rest.");
         format!("{found}\n[Not searched to the end: {named}{more}.]")
     }
 }
 
-struct Hits<'a> {
+/// Receives the matches in one file.
+struct MatchSink<'a> {
     name: &'a str,
     environment: &'a ToolEnvironment,
     page: &'a mut Page,
-    output: Output,
+    output: OutputMode,
     count: u64,
     wants_more: bool,
 }
 
-impl Hits<'_> {
+impl MatchSink<'_> {
     fn add(&mut self, separator: char, number: Option<u64>, line: &[u8]) -> io::Result<bool> {
-        if self.output != Output::Lines {
-            return Ok(self.output == Output::Counts || self.count == 0);
+        if self.output != OutputMode::Lines {
+            return Ok(self.output == OutputMode::Counts || self.count == 0);
         }
-        // Redacted before it is cut, or half a key could stay.
+
+        // The line is redacted before it is cut, because half a key would no longer be recognised.
         let line = self.environment.redactor.redact(String::from_utf8_lossy(line.trim_ascii_end()).replace('\0', " "));
         let ellipsis = if line.len() > MAX_LINE_BYTES { "… [line cut]" } else { "" };
-        let (name, number) = (&self.name, number.unwrap_or(0));
-        self.wants_more =
-            self.page.push(&format!("{name}{separator}{number}{separator}{}{ellipsis}", clip(&line, MAX_LINE_BYTES)));
+        let name = self.name;
+        let number = number.unwrap_or(0);
+        let result = format!("{name}{separator}{number}{separator}{}{ellipsis}", clip(&line, MAX_LINE_BYTES));
+        self.wants_more = self.page.push(&result);
         Ok(self.wants_more)
     }
 }
 
-impl Sink for Hits<'_> {
+impl Sink for MatchSink<'_> {
     type Error = io::Error;
 
     fn matched(&mut self, _: &Searcher, hit: &SinkMatch<'_>) -> io::Result<bool> {

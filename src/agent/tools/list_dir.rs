@@ -1,4 +1,4 @@
-//! `list_dir`: what one folder holds, ignored files too.
+//! `list_dir`: lists one folder, including the files that git ignores.
 
 use std::fs::DirEntry;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::page::Page;
-use super::{ToolEnvironment, here};
+use super::{ToolEnvironment, default_path};
 use crate::kernel::{
     Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
 };
@@ -20,7 +20,7 @@ pub struct ListDir(pub Arc<ToolEnvironment>);
 
 #[derive(Deserialize)]
 struct Arguments {
-    #[serde(default = "here")]
+    #[serde(default = "default_path")]
     path: String,
     offset: Option<i64>,
     limit: Option<i64>,
@@ -49,21 +49,24 @@ impl Tool for ListDir {
     }
 
     async fn run(&self, arguments: &Value, _context: &ToolContext) -> Result<ToolOutput, String> {
-        let (environment, Arguments { path, offset, limit }) = (self.0.clone(), parse_arguments(arguments)?);
+        let environment = self.0.clone();
+        let Arguments { path, offset, limit } = parse_arguments(arguments)?;
         blocking(move || {
             let path = environment.resolve(&path);
             if path.is_file() {
                 return Err(format!("{} is a file. Use read_file.", environment.show(&path)));
             }
-            let mut names: Vec<String> = path
-                .read_dir()
-                .map_err(|error| environment.cannot("list", &path, &error))?
-                .flatten()
-                .map(describe)
-                .collect();
+
+            let entries = path.read_dir().map_err(|error| environment.cannot("list", &path, &error))?;
+            let mut names: Vec<String> = entries.flatten().map(describe).collect();
             names.sort_unstable();
+
             let mut page = Page::new(offset, limit, MAX_ENTRIES, environment.list_bytes());
-            names.iter().all(|name| page.push(name));
+            for name in &names {
+                if !page.push(name) {
+                    break;
+                }
+            }
             Ok(page.finish("[The folder is empty.]").into())
         })
         .await

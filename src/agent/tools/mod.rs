@@ -1,7 +1,8 @@
-//! The built-in tools, one a file. They do what they are told; the gate has decided already.
+//! The built-in tools, one to a file. They do not ask for approval: the gate has judged a call before it gets here.
 
 mod ask_user;
 mod change;
+mod edit;
 mod edit_file;
 mod elision;
 mod environment;
@@ -16,6 +17,7 @@ mod page;
 mod quotes;
 mod read_file;
 mod readable;
+mod recent_contents;
 mod run_shell;
 mod sandbox_note;
 mod seen;
@@ -31,14 +33,15 @@ mod write_file;
 pub use ask_user::AskUser;
 pub use edit_file::EditFile;
 pub use environment::ToolEnvironment;
-use environment::{here, positive};
+use environment::{default_path, positive};
 pub use glob::Glob;
 pub use grep::Grep;
 pub use image_generator::ImageGenerator;
 pub use list_dir::ListDir;
 pub use read_file::ReadFile;
+pub use recent_contents::RecentContents;
 pub use run_shell::{Commands, RunShell, ShellCheck};
-pub use seen::{Knowledge, RecentContents};
+pub use seen::Knowledge;
 pub use shell_job::ShellJob;
 pub use update_plan::UpdatePlan;
 pub use web_fetch::WebFetch;

@@ -1,4 +1,4 @@
-//! A Jupyter notebook, shown and edited by cell. An edit leaves every byte outside its cells as it was.
+//! Shows and edits a Jupyter notebook by cell. An edit leaves every byte outside its cells as it was.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -7,26 +7,27 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::edit_file::Edit;
+use super::edit::{CellAction, CellType, Edit};
 use super::elision;
 use super::splice::splice;
-use crate::system::text::{choices, clip, sanitize, sha256};
+use crate::system::text::{clip, sanitize, sha256};
 
 const MAX_OUTPUT_BYTES: usize = 1500;
 pub const HOW_TO_EDIT: &str = "edit_file changes the text in a cell. With cell=N and no old_text, new_text replaces that cell; add cell_action=insert for a new cell after it (cell_type code or markdown), or cell_action=delete. raw=true gives the JSON";
 
-choices!(CellAction { Replace = "replace", Insert = "insert", Delete = "delete" });
-choices!(CellType { Code = "code", Markdown = "markdown", Raw = "raw" });
+/// A range of the notebook's text, and the text that takes its place.
+type Replacement = (Range<usize>, String);
 
 pub struct Notebook<'t> {
     text: &'t str,
-    list: Range<usize>,
+    /// Where the JSON array of cells lies in `text`.
+    cells_span: Range<usize>,
     cells: Vec<Cell>,
     has_ids: bool,
 }
 
 struct Cell {
-    /// Where it lies in the notebook's text, and where its source does.
+    /// Where the cell lies in the notebook's text.
     span: Range<usize>,
     source_span: Range<usize>,
     fields: Value,
@@ -39,7 +40,7 @@ impl Cell {
     }
 }
 
-/// Stands for a text in one place. A cell that has been changed or moved since it was shown has another digest.
+/// Identifies a cell's text and position. A cell that has changed or moved since it was shown has another digest.
 fn digest(number: usize, source: &str) -> String {
     sha256(format!("{number} {source}"))[..16].to_owned()
 }
@@ -59,23 +60,24 @@ impl<'t> Notebook<'t> {
             #[serde(borrow)]
             source: &'t RawValue,
         }
+
         let span = |part: &RawValue| {
             let start = part.get().as_ptr().addr() - text.as_ptr().addr();
             start..start + part.get().len()
         };
         let file: File<'_> = serde_json::from_str(text).ok()?;
-        let cell = |raw: &RawValue| {
+        let mut cells = Vec::new();
+        for raw in serde_json::from_str::<Vec<&RawValue>>(file.cells.get()).ok()? {
             let fields: Value = serde_json::from_str(raw.get()).ok()?;
-            let source_span = span(serde_json::from_str::<WithSource<'_>>(raw.get()).ok()?.source);
-            Some(Cell { span: span(raw), source_span, source: joined(&fields["source"]), fields })
-        };
-        let cells = serde_json::from_str::<Vec<&RawValue>>(file.cells.get()).ok()?.into_iter().map(cell);
-        Some(Self {
-            text,
-            list: span(file.cells),
-            cells: cells.collect::<Option<_>>()?,
-            has_ids: file.nbformat_minor >= 5,
-        })
+            let WithSource { source } = serde_json::from_str(raw.get()).ok()?;
+            cells.push(Cell {
+                span: span(raw),
+                source_span: span(source),
+                source: join_lines(&fields["source"]),
+                fields,
+            });
+        }
+        Some(Self { text, cells_span: span(file.cells), cells, has_ids: file.nbformat_minor >= 5 })
     }
 
     pub fn render(&self) -> String {
@@ -99,60 +101,55 @@ impl<'t> Notebook<'t> {
         (1..).zip(&self.cells).filter(is_shown).map(|(number, cell)| digest(number, &cell.source)).collect()
     }
 
-    /// The notebook's new text, and a few words on where it changed. `known` has the digests of the cells that the
-    /// model has seen. Only those can be replaced or deleted, and what it writes is added.
+    /// Returns the notebook's new text, and a few words on where it changed. `known` holds the digests of the cells
+    /// that the model has seen. Only those can be replaced or deleted, and the cells that it writes are added to it.
     pub fn edit(&self, edit: &Edit, known: &mut HashSet<String>) -> Result<(String, String), String> {
         let number = match (&edit.cell, &edit.cell_id) {
             (Some(_), Some(_)) => return Err("Give cell or cell_id, not both.".to_owned()),
             (Some(name), None) => Some(self.number_of(name)?),
             (None, id) => id.as_deref().map(|id| self.number_with_id(id)).transpose()?,
         };
-        let chosen = || {
-            let number = number.filter(|number| *number > 0);
-            let number = number.ok_or_else(|| format!("Give cell, from 1 to {}.", self.cells.len()))?;
-            let source = &self.cells[number - 1].source;
-            match source.trim().is_empty() || known.contains(&digest(number, source)) {
-                true => Ok(number - 1),
-                false => Err(format!(
-                    "You have not seen what cell {number} holds now: you have not read it, or cells have changed or moved since. Nothing was changed. Read the notebook, and then edit again."
-                )),
-            }
-        };
         let new_text = || edit.new_text.as_deref().ok_or("The argument \"new_text\" is missing.");
         let has_old_text = edit.old_text.as_ref().is_some_and(|old| !old.is_empty());
+
         match edit.cell_action.unwrap_or(CellAction::Replace) {
             CellAction::Replace if has_old_text && edit.cell_type.is_none() => self.replace_text(edit, number, known),
             _ if has_old_text => Err("Leave old_text out when you give cell_action or cell_type.".to_owned()),
             CellAction::Replace => {
-                let (index, source) = (chosen()?, new_text()?);
+                let index = self.index_of_seen_cell(number, known)?;
+                let source = new_text()?;
                 let cell = &self.cells[index];
                 elision::ensure_none(&cell.source, source)?;
                 known.insert(digest(index + 1, source));
-                let change = match edit.cell_type.filter(|kind| cell.fields["cell_type"] != kind.as_str()) {
-                    Some(kind) => {
-                        (cell.span.clone(), self.spelled(&self.cell(kind, source, Some(cell)), cell.span.start))
-                    }
-                    None => self.with_source(cell, source),
-                };
-                Ok((self.changed(vec![change]), format!("in cell {}", index + 1)))
+                let replacement = self.cell_replacement(cell, edit.cell_type, source);
+                Ok((self.apply(vec![replacement]), format!("in cell {}", index + 1)))
             }
             CellAction::Insert => {
-                let (after, cell) =
-                    (number.unwrap_or(0), self.cell(edit.cell_type.unwrap_or(CellType::Code), new_text()?, None));
-                known.insert(digest(after + 1, new_text()?));
-                Ok((self.changed(vec![self.insertion(after, &cell)]), format!("with a new cell {}", after + 1)))
+                let after = number.unwrap_or(0);
+                let source = new_text()?;
+                let cell = self.new_cell(edit.cell_type.unwrap_or(CellType::Code), source, None);
+                known.insert(digest(after + 1, source));
+                Ok((self.apply(vec![self.insertion(after, &cell)]), format!("with a new cell {}", after + 1)))
             }
             CellAction::Delete => {
-                let index = chosen()?;
-                let Range { start, end } = self.cells[index].span;
-                let span = match (self.cells.get(index + 1), index.checked_sub(1)) {
-                    (Some(next), _) => start..next.span.start,
-                    (None, Some(previous)) => self.cells[previous].span.end..end,
-                    (None, None) => self.list.start + 1..self.list.end - 1,
-                };
-                Ok((self.changed(vec![(span, String::new())]), format!("without cell {}", index + 1)))
+                let index = self.index_of_seen_cell(number, known)?;
+                Ok((self.apply(vec![self.deletion(index)]), format!("without cell {}", index + 1)))
             }
         }
+    }
+
+    /// Refuses a cell whose current text the model has not seen, unless it is blank.
+    fn index_of_seen_cell(&self, number: Option<usize>, known: &HashSet<String>) -> Result<usize, String> {
+        let Some(number @ 1..) = number else {
+            return Err(format!("Give cell, from 1 to {}.", self.cells.len()));
+        };
+        let source = &self.cells[number - 1].source;
+        if source.trim().is_empty() || known.contains(&digest(number, source)) {
+            return Ok(number - 1);
+        }
+        Err(format!(
+            "You have not seen what cell {number} holds now: you have not read it, or cells have changed or moved since. Nothing was changed. Read the notebook, and then edit again."
+        ))
     }
 
     /// A cell is named by its number, from 1, or by its id. The number 0 is the place before the first.
@@ -164,7 +161,8 @@ impl<'t> Notebook<'t> {
         })
     }
 
-    /// Claude Code names a cell that has no id `cell-N`, and counts from 0. A bare number could count either way.
+    /// Claude Code calls a cell that has no id `cell-N`, counting from 0. A bare number is refused, because it could
+    /// count from 0 or from 1.
     fn number_with_id(&self, id: &str) -> Result<usize, String> {
         let by_index = || id.strip_prefix("cell-")?.parse().ok().filter(|index| *index < self.cells.len());
         let index = self.cells.iter().position(|cell| cell.fields["id"] == id).or_else(by_index);
@@ -181,42 +179,74 @@ impl<'t> Notebook<'t> {
     ) -> Result<(String, String), String> {
         let (old, new) = edit.texts()?;
         let cells: Vec<(usize, &Cell)> =
-            (1..).zip(&self.cells).filter(|(own, _)| number.is_none_or(|it| it == *own)).collect();
-        // Spliced as one text, the cells say whether old_text is missing or occurs twice.
-        let together: String = cells.iter().map(|(_, cell)| format!("{}\n\0\n", cell.source)).collect();
-        let spliced = splice(&together, old, new, edit.scope()).map_err(|why| why.replace('\0', "[next cell]"))?;
-        elision::ensure_none(&together, &spliced.text)?;
+            (1..).zip(&self.cells).filter(|(own, _)| number.is_none_or(|wanted| wanted == *own)).collect();
+
+        // The cells are spliced as one text, so that `splice` notices if old_text is missing or occurs in two of them.
+        let combined: String = cells.iter().map(|(_, cell)| format!("{}\n\0\n", cell.source)).collect();
+        let spliced = splice(&combined, old, new, edit.scope()).map_err(|why| why.replace('\0', "[next cell]"))?;
+        elision::ensure_none(&combined, &spliced.text)?;
         let sources: Vec<&str> = spliced.text.split_terminator("\n\0\n").collect();
         if sources.len() != cells.len() {
             return Err("old_text has to lie inside one cell, and a cell's last line has no line break.".to_owned());
         }
-        let changed = cells.iter().zip(sources).filter(|((_, cell), source)| cell.source != *source);
-        for ((number, cell), source) in changed.clone() {
-            known.extend(known.contains(&digest(*number, &cell.source)).then(|| digest(*number, source)));
+
+        let mut numbers = Vec::new();
+        let mut replacements = Vec::new();
+        for (&(number, cell), source) in cells.iter().zip(sources) {
+            if cell.source == source {
+                continue;
+            }
+            if known.contains(&digest(number, &cell.source)) {
+                known.insert(digest(number, source));
+            }
+            numbers.push(number.to_string());
+            replacements.push(self.source_replacement(cell, source));
         }
-        let (numbers, changes): (Vec<String>, _) =
-            changed.map(|((number, cell), source)| (number.to_string(), self.with_source(cell, source))).unzip();
-        Ok((self.changed(changes), format!("in cell {}", numbers.join(", "))))
+        Ok((self.apply(replacements), format!("in cell {}", numbers.join(", "))))
     }
 
-    fn with_source(&self, cell: &Cell, source: &str) -> (Range<usize>, String) {
-        let source = if cell.fields["source"].is_string() { source.into() } else { lines(source) };
-        (cell.source_span.clone(), self.spelled(&source, cell.source_span.start))
+    /// Rewrites the whole cell if its type changes, and otherwise only its source.
+    fn cell_replacement(&self, cell: &Cell, kind: Option<CellType>, source: &str) -> Replacement {
+        match kind {
+            Some(kind) if cell.fields["cell_type"] != kind.as_str() => {
+                let new_cell = self.new_cell(kind, source, Some(cell));
+                (cell.span.clone(), self.format_json(&new_cell, cell.span.start))
+            }
+            _ => self.source_replacement(cell, source),
+        }
     }
 
-    fn insertion(&self, after: usize, cell: &Value) -> (Range<usize>, String) {
+    fn source_replacement(&self, cell: &Cell, source: &str) -> Replacement {
+        let source = if cell.fields["source"].is_string() { source.into() } else { split_lines(source) };
+        (cell.source_span.clone(), self.format_json(&source, cell.source_span.start))
+    }
+
+    fn insertion(&self, after: usize, cell: &Value) -> Replacement {
         let Some(first) = self.cells.first() else {
-            return (self.list.clone(), self.spelled(&json!([cell]), self.list.start));
+            return (self.cells_span.clone(), self.format_json(&json!([cell]), self.cells_span.start));
         };
-        let (gap, cell) = (&self.text[self.list.start + 1..first.span.start], self.spelled(cell, first.span.start));
-        match after.checked_sub(1).map(|index| self.cells[index].span.end) {
-            Some(end) => (end..end, format!(",{gap}{cell}")),
-            None => (first.span.start..first.span.start, format!("{cell},{gap}")),
+        let gap = &self.text[self.cells_span.start + 1..first.span.start];
+        let cell = self.format_json(cell, first.span.start);
+        if after == 0 {
+            return (first.span.start..first.span.start, format!("{cell},{gap}"));
         }
+        let end = self.cells[after - 1].span.end;
+        (end..end, format!(",{gap}{cell}"))
+    }
+
+    /// Removes the cell together with the comma that separates it from a neighbour.
+    fn deletion(&self, index: usize) -> Replacement {
+        let Range { start, end } = self.cells[index].span;
+        let span = match (self.cells.get(index + 1), index.checked_sub(1)) {
+            (Some(next), _) => start..next.span.start,
+            (None, Some(previous)) => self.cells[previous].span.end..end,
+            (None, None) => self.cells_span.start + 1..self.cells_span.end - 1,
+        };
+        (span, String::new())
     }
 
     /// A cell with the keys in Jupyter's order. It keeps the id and the metadata of the one that it replaces.
-    fn cell(&self, kind: CellType, source: &str, replaced: Option<&Cell>) -> Value {
+    fn new_cell(&self, kind: CellType, source: &str, replaced: Option<&Cell>) -> Value {
         let kept = |key: &str| replaced.and_then(|cell| cell.fields.get(key)).cloned();
         let mut cell = json!({"cell_type": kind});
         if kind == CellType::Code {
@@ -229,46 +259,58 @@ impl<'t> Notebook<'t> {
         if kind == CellType::Code {
             cell["outputs"] = json!([]);
         }
-        cell["source"] = lines(source);
+        cell["source"] = split_lines(source);
         cell
     }
 
-    /// JSON laid out as the file is, for the place `at`.
-    fn spelled(&self, value: &Value, at: usize) -> String {
+    /// Formats a value with the file's own indentation and line endings, to be inserted at the offset `at`.
+    fn format_json(&self, value: &Value, at: usize) -> String {
         let indentation = |at: usize| {
             let line = self.text[..at].rsplit_once('\n')?.1;
             Some(&line[..line.len() - line.trim_start().len()])
         };
-        let Some((step, own)) = indentation(self.list.start).zip(indentation(at)) else { return value.to_string() };
-        let (mut bytes, layout) = (Vec::new(), serde_json::ser::PrettyFormatter::with_indent(step.as_bytes()));
+        let Some((step, own)) = indentation(self.cells_span.start).zip(indentation(at)) else {
+            return value.to_string();
+        };
+
+        let mut bytes = Vec::new();
+        let layout = serde_json::ser::PrettyFormatter::with_indent(step.as_bytes());
         // Writing a JSON value to memory cannot fail.
         let _ = value.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, layout));
         let ending = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
         String::from_utf8_lossy(&bytes).replace('\n', &format!("{ending}{own}"))
     }
 
-    /// The changes are in the order of the text.
-    fn changed(&self, changes: Vec<(Range<usize>, String)>) -> String {
+    /// The replacements must be in the order of the text. They are applied last first, so that the ranges stay valid.
+    fn apply(&self, replacements: Vec<Replacement>) -> String {
         let mut text = self.text.to_owned();
-        changes.into_iter().rev().for_each(|(span, new)| text.replace_range(span, &new));
+        for (span, new) in replacements.into_iter().rev() {
+            text.replace_range(span, &new);
+        }
         text
     }
 }
 
 /// Jupyter stores a text as one string, or as a list of lines.
-fn joined(text: &Value) -> String {
-    text.as_str().into_iter().chain(text.as_array().into_iter().flatten().filter_map(Value::as_str)).collect()
+fn join_lines(text: &Value) -> String {
+    match text {
+        Value::String(text) => text.clone(),
+        Value::Array(lines) => lines.iter().filter_map(Value::as_str).collect(),
+        _ => String::new(),
+    }
 }
 
-fn lines(text: &str) -> Value {
+fn split_lines(text: &str) -> Value {
     text.split_inclusive('\n').collect()
 }
 
 fn output_text(output: &Value) -> String {
-    let error = output["ename"].as_str().map(|name| format!("{name}: {}", joined(&output["evalue"])));
+    let error = output["ename"].as_str().map(|name| format!("{name}: {}", join_lines(&output["evalue"])));
     let kinds = output["data"].as_object().into_iter().flat_map(|data| data.keys());
     let pictures = kinds.filter(|kind| kind.starts_with("image/")).map(|kind| format!("[{kind}]"));
-    let texts =
-        [joined(&output["text"]), joined(&output["data"]["text/plain"])].into_iter().chain(error).chain(pictures);
+    let texts = [join_lines(&output["text"]), join_lines(&output["data"]["text/plain"])]
+        .into_iter()
+        .chain(error)
+        .chain(pictures);
     texts.filter(|text| !text.trim().is_empty()).map(|text| sanitize(text.trim_end()) + "\n").collect()
 }

@@ -1,4 +1,4 @@
-//! One page of a list of lines, which says how to get the next.
+//! Collects one page of a list of results, and tells the model how to get the next page.
 
 use super::positive;
 use crate::system::text::clip;
@@ -7,6 +7,7 @@ pub struct Page {
     text: String,
     /// The number of the first line wanted, from 1.
     first: usize,
+    /// How many lines have been skipped or added so far.
     seen: usize,
     max_lines: usize,
     max_bytes: usize,
@@ -19,7 +20,7 @@ impl Page {
         Self { text: String::new(), first: positive(offset).unwrap_or(1), seen: 0, max_lines, max_bytes, is_cut: false }
     }
 
-    /// Offers the next line, and says whether the page wants more.
+    /// Offers the next line, and returns whether the page has room for more.
     pub fn push(&mut self, line: &str) -> bool {
         if self.seen + 1 >= self.first {
             let is_full = self.seen + 1 - self.first >= self.max_lines || self.text.len() + line.len() > self.max_bytes;

@@ -2,8 +2,6 @@
 
 use similar::{Algorithm, DiffOp};
 
-use super::splice::Scope;
-
 fn straight(c: char) -> char {
     match c {
         '‘' | '’' => '\'',
@@ -12,55 +10,84 @@ fn straight(c: char) -> char {
     }
 }
 
-fn is_mark(c: char) -> bool {
+fn is_quote(c: char) -> bool {
     matches!(straight(c), '\'' | '"')
 }
 
-/// The edit's two texts with the file's own marks, if `old` is in the file but for those, and in one spelling.
-pub fn as_in_file(text: &str, old: &str, new: &str, scope: Scope) -> Option<(String, String)> {
-    let straighten = |text: &str| text.chars().map(straight).collect::<String>();
-    let (plain_text, plain_old) = (straighten(text), straighten(old));
-    // An edit of the marks alone is about which ones they are.
-    if !plain_old.contains(['\'', '"']) || plain_old.chars().all(|c| "'\" ".contains(c)) {
-        return None;
-    }
-    // Straightening keeps the number of characters, and not of bytes.
-    let (mut chars, mut passed) = (text.chars(), 0);
-    let mut spellings = plain_text.match_indices(&plain_old).map(|(start, _)| {
-        let skipped = plain_text[std::mem::replace(&mut passed, start + plain_old.len())..start].chars().count();
-        chars.by_ref().skip(skipped).take(old.chars().count()).collect::<Vec<char>>()
-    });
-    let own = spellings.next()?;
-    if spellings.any(|other| other != own) {
-        return None;
-    }
-    // In a file of straight marks, such as code, a new curly one would be a slip too.
-    let is_straight = own.iter().all(|&c| straight(c) == c);
-    if is_straight && scope == Scope::Everywhere {
+/// Returns `old` and `new` with the file's own quotation marks. Returns `None` unless `old` matches the file when the
+/// style of quotes is ignored, and every match has the same quotes.
+pub fn match_file_quotes(text: &str, old: &str, new: &str, replaces_all: bool) -> Option<(String, String)> {
+    let in_file = find_ignoring_quotes(text, old)?;
+
+    // In a file of straight quotes, such as code, a curly quote in the new text would be a mistake too.
+    let is_straight = in_file.iter().all(|&c| straight(c) == c);
+    if is_straight && replaces_all {
         return None;
     }
     let mut new: Vec<char> = new.chars().map(|c| if is_straight { straight(c) } else { c }).collect();
     let old: Vec<char> = old.chars().map(|c| if is_straight { straight(c) } else { c }).collect();
+
+    copy_quotes(&in_file, &old, &mut new);
+    Some((in_file.into_iter().collect(), new.into_iter().collect()))
+}
+
+/// Returns `old` as the file spells it, if the file spells it in only one way.
+fn find_ignoring_quotes(text: &str, old: &str) -> Option<Vec<char>> {
+    let straighten = |text: &str| text.chars().map(straight).collect::<String>();
+    let plain_text = straighten(text);
+    let plain_old = straighten(old);
+    // An edit of nothing but quotes is about their style, so it has to match exactly.
+    if !plain_old.contains(['\'', '"']) || plain_old.chars().all(|c| "'\" ".contains(c)) {
+        return None;
+    }
+
+    // Straightening changes the number of bytes, so matches are mapped back to `text` by counting characters.
+    let mut chars = text.chars();
+    let mut previous_end = 0;
+    let mut found = None;
+    for (start, _) in plain_text.match_indices(&plain_old) {
+        let skipped = plain_text[previous_end..start].chars().count();
+        previous_end = start + plain_old.len();
+        let spelling: Vec<char> = chars.by_ref().skip(skipped).take(old.chars().count()).collect();
+        if found.as_ref().is_some_and(|earlier| *earlier != spelling) {
+            return None;
+        }
+        found = Some(spelling);
+    }
+    found
+}
+
+/// Gives each quote that `new` keeps from `old` the style that it has in the file.
+fn copy_quotes(in_file: &[char], old: &[char], new: &mut [char]) {
     let deadline = std::time::Instant::now() + std::time::Duration::from_millis(500);
-    let marks = |text: &[char]| (0..text.len()).filter(|&at| is_mark(text[at])).collect::<Vec<usize>>();
-    let (old_marks, new_marks) = (marks(&old), marks(&new));
-    // An apostrophe stands between letters, and a quotation mark does not.
-    let role = |text: &[char], at: usize| {
-        let is_letter = |at: Option<usize>| at.and_then(|at| text.get(at)).is_some_and(|c| c.is_ascii_alphanumeric());
-        (text[at], is_letter(at.checked_sub(1)) && is_letter(Some(at + 1)))
+    let positions = |text: &[char]| (0..text.len()).filter(|&at| is_quote(text[at])).collect::<Vec<usize>>();
+    let old_quotes = positions(old);
+    let new_quotes = positions(new);
+
+    let pairs: Vec<(usize, usize)> = old_quotes.iter().copied().zip(new_quotes.iter().copied()).collect();
+    let is_same_quote = |&(from, to): &(usize, usize)| {
+        old[from] == new[to] && is_between_letters(old, from) == is_between_letters(new, to)
     };
-    let pairs: Vec<(usize, usize)> = old_marks.iter().copied().zip(new_marks.iter().copied()).collect();
-    if old_marks.len() == new_marks.len() && pairs.iter().all(|&(from, to)| role(&old, from) == role(&new, to)) {
-        pairs.into_iter().for_each(|(from, to)| new[to] = own[from]);
-    } else {
-        for step in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline)) {
-            // A mark at the edge of a run may match by chance, unless that edge is the start or the end of both texts.
-            if let DiffOp::Equal { old_index, new_index, len } = step {
-                let first = usize::from(old_index + new_index > 0);
-                let end = len - usize::from(old_index + len < old.len() || new_index + len < new.len());
-                (first..end).for_each(|at| new[new_index + at] = own[old_index + at]);
-            }
+    if old_quotes.len() == new_quotes.len() && pairs.iter().all(is_same_quote) {
+        for (from, to) in pairs {
+            new[to] = in_file[from];
+        }
+        return;
+    }
+
+    for step in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(deadline)) {
+        let DiffOp::Equal { old_index, new_index, len } = step else { continue };
+        // A quote at the edge of a run may match by chance, unless that edge is the start or the end of both texts.
+        let first = usize::from(old_index + new_index > 0);
+        let end = len - usize::from(old_index + len < old.len() || new_index + len < new.len());
+        for at in first..end {
+            new[new_index + at] = in_file[old_index + at];
         }
     }
-    Some((own.into_iter().collect(), new.into_iter().collect()))
+}
+
+/// An apostrophe stands between letters, and a quotation mark does not.
+fn is_between_letters(text: &[char], at: usize) -> bool {
+    let is_letter = |at: usize| text.get(at).is_some_and(char::is_ascii_alphanumeric);
+    at > 0 && is_letter(at - 1) && is_letter(at + 1)
 }

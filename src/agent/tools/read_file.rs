@@ -1,4 +1,4 @@
-//! `read_file`: one page of a text file of any size or of a document, or an image.
+//! `read_file`: returns an image, or one page of a document or of a text file of any size.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::change::{has_source, is_named};
+use super::change::{has_extension, has_raw_form};
 use super::notebook::{HOW_TO_EDIT, Notebook};
 use super::seen::MAX_SEEN_MIB;
 use super::{ToolEnvironment, positive};
@@ -63,37 +63,54 @@ impl Tool for ReadFile {
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
         let Arguments { path, offset, limit, raw } = parse_arguments(arguments)?;
-        let (environment, cancel) = (self.0.clone(), context.cancel.clone());
-        let (first, count) = (positive(offset).unwrap_or(1), positive(limit).unwrap_or(MAX_LINES).min(MAX_LINES));
+        let environment = self.0.clone();
+        let cancel = context.cancel.clone();
+        let first = positive(offset).unwrap_or(1);
+        let count = positive(limit).unwrap_or(MAX_LINES).min(MAX_LINES);
         blocking(move || {
-            let path = environment.resolve(&path);
-            let cannot = |error: io::Error| environment.cannot("read", &path, &error);
-            let unreadable = |why: String| cannot(io::Error::other(why));
-            // The digest is of the very bytes that are shown, or of older ones, which lets no write through.
-            let content = read_file(&path, MAX_SEEN_MIB).ok();
-            if let Some(image) = environment.converter.image(&path, &cancel) {
-                let (image, about) = image.map_err(unreadable)?;
-                let text = format!("[{} is an image ({about}). It follows the results.]", environment.show(&path));
-                let file = content.map(|content| FileView::new(&path, &content, WHOLE));
-                return Ok(ToolOutput { text, images: vec![image], file, ..ToolOutput::default() });
-            }
-            let wanted = Wanted { environment: &environment, first, count, cancel: &cancel };
-            let cells = || wanted.of_notebook(&path);
-            let Page { text, lines, cells } =
-                match (!raw).then(|| environment.converter.markdown(&path, &cancel)).flatten() {
-                    Some(markdown) => wanted.of_document(&path, &markdown.map_err(unreadable)?),
-                    None => (!raw).then(cells).flatten().unwrap_or_else(|| wanted.of_file(&path, content.as_deref())),
-                }
-                .map_err(cannot)?;
-            // A notebook may be too large for its content to be noted, and its cells count all the same.
-            let content = content.or_else(|| (!cells.is_empty()).then(Vec::new));
-            let file = content
-                .zip(lines)
-                .map(|(content, lines)| FileView { cells, ..environment.recent.view(&path, &content, lines) });
-            Ok(ToolOutput { text, file, ..ToolOutput::default() })
+            let request = PageRequest { environment: &environment, first, count, cancel: &cancel };
+            read(&environment.resolve(&path), raw, &request)
         })
         .await
     }
+}
+
+fn read(path: &Path, raw: bool, request: &PageRequest<'_>) -> Result<ToolOutput, String> {
+    let PageRequest { environment, cancel, .. } = *request;
+    let cannot = |error: io::Error| environment.cannot("read", path, &error);
+    let unreadable = |why: String| cannot(io::Error::other(why));
+
+    // This read comes first, so that the recorded digest is never of newer bytes than the model is shown. A digest of
+    // older bytes is safe, since it only makes a later write be refused.
+    let mut content = read_file(path, MAX_SEEN_MIB).ok();
+
+    if let Some(image) = environment.converter.image(path, cancel) {
+        let (image, about) = image.map_err(unreadable)?;
+        let text = format!("[{} is an image ({about}). It follows the results.]", environment.show(path));
+        let file = content.map(|content| FileView::new(path, &content, WHOLE));
+        return Ok(ToolOutput { text, images: vec![image], file, ..ToolOutput::default() });
+    }
+
+    let page = if raw {
+        request.text_page(path, content.as_deref())
+    } else if let Some(markdown) = environment.converter.markdown(path, cancel) {
+        request.document_page(path, &markdown.map_err(unreadable)?)
+    } else if let Some(page) = request.notebook_page(path) {
+        page
+    } else {
+        request.text_page(path, content.as_deref())
+    };
+    let Page { text, lines, cells } = page.map_err(cannot)?;
+
+    // The cells that were shown count as seen, even if the notebook is too large for its content to be recorded.
+    if content.is_none() && !cells.is_empty() {
+        content = Some(Vec::new());
+    }
+    let file = match (content, lines) {
+        (Some(content), Some(lines)) => Some(FileView { cells, ..environment.recent.view(path, &content, lines) }),
+        _ => None,
+    };
+    Ok(ToolOutput { text, file, ..ToolOutput::default() })
 }
 
 #[derive(Default)]
@@ -106,16 +123,16 @@ struct Page {
 }
 
 /// Which lines to return.
-struct Wanted<'a> {
+struct PageRequest<'a> {
     environment: &'a ToolEnvironment,
     first: usize,
     count: usize,
     cancel: &'a CancellationToken,
 }
 
-impl Wanted<'_> {
+impl PageRequest<'_> {
     /// `content` is all of the file, if that is small enough to have been read already.
-    fn of_file(&self, path: &Path, content: Option<&[u8]>) -> io::Result<Page> {
+    fn text_page(&self, path: &Path, content: Option<&[u8]>) -> io::Result<Page> {
         let (source, bytes): (Box<dyn Read>, u64) = match content {
             Some(content) => (Box::new(content), content.len() as u64),
             None => (Box::new(open_regular(path)?), path.metadata()?.len()),
@@ -124,15 +141,18 @@ impl Wanted<'_> {
         if is_binary(file.fill_buf()?) {
             return Err(io::Error::other("it is a binary file, not text. Convert or inspect it with run_shell"));
         }
-        let whole = format!("a file of {bytes} bytes");
-        // Only UTF-16 is converted on the way: in every other encoding a newline is one byte.
+        let total = format!("a file of {bytes} bytes");
+        // Only UTF-16 is decoded before the split into lines, because in every other encoding a newline is one byte.
         let lines = BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file));
-        self.page(lines, &whole, Some(self.environment.decoder))
+        self.page(lines, &total, Some(self.environment.decoder))
     }
 
     /// `None` for any other file, and for a notebook that does not parse.
-    fn of_notebook(&self, path: &Path) -> Option<io::Result<Page>> {
-        let bytes = is_named(path, &["ipynb"]).then(|| read_file(path, MAX_NOTEBOOK_MIB))?.ok()?;
+    fn notebook_page(&self, path: &Path) -> Option<io::Result<Page>> {
+        if !has_extension(path, &["ipynb"]) {
+            return None;
+        }
+        let bytes = read_file(path, MAX_NOTEBOOK_MIB).ok()?;
         let json = self.environment.decoder.decode(&bytes);
         let notebook = Notebook::parse(&json)?;
         let cells = notebook.render();
@@ -145,27 +165,29 @@ impl Wanted<'_> {
         }))
     }
 
-    /// Every page says what it is, since its lines are not the ones that `grep` and `edit_file` see.
-    fn of_document(&self, path: &Path, markdown: &str) -> io::Result<Page> {
+    /// Every page says that it is Markdown, since its lines are not the ones that `grep` and `edit_file` see.
+    fn document_page(&self, path: &Path, markdown: &str) -> io::Result<Page> {
         let advice =
-            if has_source(path) { ". For its own text and line numbers, as edits need, set raw=true" } else { "" };
-        let (name, whole) = (self.environment.show(path), markdown.lines().count());
-        if whole == 0 {
+            if has_raw_form(path) { ". For its own text and line numbers, as edits need, set raw=true" } else { "" };
+        let name = self.environment.show(path);
+        let total = markdown.lines().count();
+        if total == 0 {
             return Ok(Page { text: format!("[{name} holds no text.]"), ..Page::default() });
         }
-        if self.first > whole {
+        if self.first > total {
             return Err(io::Error::other(format!(
-                "as Markdown it has {whole} lines, and the offset is past them{advice}"
+                "as Markdown it has {total} lines, and the offset is past them{advice}"
             )));
         }
-        let Page { text, lines, cells } = self.page(markdown.as_bytes(), &whole.to_string(), None)?;
-        // A table holds all that its file does. A web page loses its scripts and styles.
-        let lines = lines.filter(|lines| *lines == WHOLE && is_named(path, &["csv", "tsv"]));
+
+        let Page { text, lines, cells } = self.page(markdown.as_bytes(), &total.to_string(), None)?;
+        // Only a table counts as seen, because its Markdown holds all of its file. A web page loses scripts and styles.
+        let lines = lines.filter(|lines| *lines == WHOLE && has_extension(path, &["csv", "tsv"]));
         Ok(Page { text: format!("[{name} as Markdown{advice}.]\n{text}"), lines, cells })
     }
 
-    /// With no decoder, the lines are UTF-8.
-    fn page(&self, mut lines: impl BufRead, whole: &str, decoder: Option<Decoder>) -> io::Result<Page> {
+    /// Reads the requested lines. `total` describes the size of the text. With no decoder, the lines are UTF-8.
+    fn page(&self, mut lines: impl BufRead, total: &str, decoder: Option<Decoder>) -> io::Result<Page> {
         let Self { environment, first, count, cancel } = *self;
         for skipped in 0..first - 1 {
             if cancel.is_cancelled() {
@@ -176,22 +198,36 @@ impl Wanted<'_> {
             }
         }
 
-        let (mut page, mut taken, mut tokens, mut is_cut) = (Vec::new(), 0, 0, false);
+        let mut page = Vec::new();
+        let mut taken = 0;
+        let mut tokens = 0;
+        let mut is_cut = false;
         while taken < count && !is_cut {
             let start = page.len();
-            if lines.by_ref().take((environment.page_bytes + 1 - start) as u64).read_until(b'\n', &mut page)? == 0 {
+            // One byte past the limit is read, to find out whether the line fits.
+            let max_bytes = (environment.page_bytes + 1 - start) as u64;
+            if lines.by_ref().take(max_bytes).read_until(b'\n', &mut page)? == 0 {
                 break;
             }
             tokens += estimate_tokens(&page[start..]);
             is_cut = page.len() > environment.page_bytes || (tokens > environment.page_tokens && taken > 0);
-            if is_cut && taken > 0 { page.truncate(start) } else { taken += 1 }
+            if is_cut && taken > 0 {
+                page.truncate(start);
+            } else {
+                taken += 1;
+            }
         }
-        let text = decoder
-            .map_or_else(|| String::from_utf8_lossy(&page).into_owned(), |it| it.decode(&page))
-            .replace("\r\n", "\n");
-        let (last, next) = (first + taken - 1, first.saturating_add(taken));
+
+        let text = match decoder {
+            Some(decoder) => decoder.decode(&page),
+            None => String::from_utf8_lossy(&page).into_owned(),
+        };
+        let text = text.replace("\r\n", "\n");
+        let last = first + taken - 1;
+        let next = first.saturating_add(taken);
         let has_more = is_cut || !lines.fill_buf()?.is_empty();
         let shown = ViewSource::Read { first_line: first, last_line: has_more.then_some(last) };
+
         let text = if taken == 0 {
             if first == 1 { "[The file is empty.]".to_owned() } else { format!("[The file ends at line {last}.]") }
         } else if page.len() > environment.page_bytes {
@@ -202,7 +238,7 @@ impl Wanted<'_> {
                 environment.page_bytes
             )
         } else if has_more {
-            format!("{text}[Lines {first} to {last} of {whole}. Read on with offset={next}.]")
+            format!("{text}[Lines {first} to {last} of {total}. Read on with offset={next}.]")
         } else {
             text
         };

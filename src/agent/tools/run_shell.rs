@@ -1,4 +1,4 @@
-//! `run_shell`: a command, to its end or in the background. Also the check behind `--until`.
+//! `run_shell`: runs a command to its end or in the background. The check behind `--until` runs the same way.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::sandbox_note::SandboxNote;
 use super::shell_job::Jobs;
-use super::{ToolEnvironment, here};
+use super::{ToolEnvironment, default_path};
 use crate::kernel::{
     Access, Capabilities, Check, Confinement, Details, Exit, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput,
     ToolSpec, ToolTraits, parse_arguments,
@@ -19,7 +19,7 @@ use crate::system::process::{Ending, Input, Job, Reach, Sandbox, Shell, Terms};
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 const CHECK_TIMEOUT: Duration = Duration::from_secs(3600);
-const PROGRESS_EVERY: Duration = Duration::from_millis(150);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(150);
 const PROGRESS_LINES: usize = 5;
 
 /// An agent's shell and the commands that it has left running.
@@ -31,13 +31,13 @@ pub struct Commands {
 }
 
 impl Commands {
-    /// What `earlier` has left running goes on.
+    /// The background jobs of `earlier` are taken over and keep running.
     pub fn new(shell: Shell, sandbox: Arc<Sandbox>, default_timeout: Duration, earlier: Option<&Self>) -> Self {
         let jobs = earlier.map(|earlier| earlier.jobs.clone()).unwrap_or_default();
         Self { shell, sandbox, default_timeout, jobs }
     }
 
-    /// `None` for a command that runs as it is.
+    /// Returns the sandbox's terms for this call, or `None` if the command runs outside the sandbox.
     async fn terms(&self, context: &ToolContext, is_in_background: bool) -> Result<Option<Terms<'_>>, String> {
         let reach = match context.confinement {
             Confinement::Free => return Ok(None),
@@ -58,13 +58,14 @@ impl Commands {
                 cwd.display()
             ));
         }
-        let job = self.shell.start(line, cwd, input, terms);
-        job.inspect(|job| self.sandbox.note_command(job.number())).map_err(|error| match error.kind() {
+        let job = self.shell.start(line, cwd, input, terms).map_err(|error| match error.kind() {
             std::io::ErrorKind::ArgumentListTooLong => {
                 "The command is too long. Put it in a file with write_file, and run that.".to_owned()
             }
             _ => format!("Cannot start the command: {error}."),
-        })
+        })?;
+        self.sandbox.note_command(job.number());
+        Ok(job)
     }
 
     /// What the command printed, and how it ended. An `Err` says why it could not be started.
@@ -78,41 +79,51 @@ impl Commands {
         let terms = self.terms(context, false).await?;
         let note = SandboxNote::of(terms.as_ref(), cwd);
         let job = self.start(line, cwd, Input::Closed, terms)?;
-        let mut deadline = Instant::now() + timeout;
-        let mut shown = String::new();
-        let (exit, remark) = loop {
-            tokio::select! {
-                ending = job.wait() => break (exit_of(ending), ending.to_string()),
-                () = context.cancel.cancelled() => break (Exit::Stopped, "the user interrupted it".to_owned()),
-                () = tokio::time::sleep_until(deadline.into()) => {
-                    break (Exit::TimedOut, format!("timed out after {} s and was ended. Give it a longer timeout, or run it in the background", timeout.as_secs_f64()));
-                }
-                () = tokio::time::sleep(PROGRESS_EVERY) => {
-                    // The time that a person takes over a question is not the command's.
-                    deadline += if job.is_waiting() { PROGRESS_EVERY } else { Duration::ZERO };
-                    let latest = job.output().last_lines(PROGRESS_LINES);
-                    if latest != shown {
-                        context.progress(latest.clone());
-                        shown = latest;
-                    }
-                }
-            }
-        };
+        let (exit, reason) = wait_for(&job, timeout, context).await;
         if job.ending().is_none() {
             job.stop().await;
         }
-        job.restorations().iter().for_each(|text| context.warn(text));
-        let printed = note.added_to(job.take_report());
+        for text in job.restorations().iter() {
+            context.warn(text);
+        }
+
+        let printed = note.append_to(job.take_report());
         let printed = printed.trim_start_matches('\n');
         let is_error = exit != Exit::Code(0);
         let text = match (is_error, printed.is_empty()) {
             (false, true) => "[no output]".to_owned(),
             (false, false) => printed.to_owned(),
-            (true, true) => format!("[{remark}]"),
-            (true, false) => format!("{printed}\n[{remark}]"),
+            (true, true) => format!("[{reason}]"),
+            (true, false) => format!("{printed}\n[{reason}]"),
         };
         let details = Details { exit: Some(exit), printed_nothing: printed.is_empty(), ..Details::default() };
         Ok(ToolOutput { text, is_error, details, ..ToolOutput::default() })
+    }
+}
+
+/// Shows the job's progress until it ends, times out or is interrupted. Returns which of these happened, also in words.
+async fn wait_for(job: &Job, timeout: Duration, context: &ToolContext) -> (Exit, String) {
+    let mut deadline = Instant::now() + timeout;
+    let mut shown = String::new();
+    loop {
+        tokio::select! {
+            ending = job.wait() => return (exit_of(ending), ending.to_string()),
+            () = context.cancel.cancelled() => return (Exit::Stopped, "the user interrupted it".to_owned()),
+            () = tokio::time::sleep_until(deadline.into()) => {
+                return (Exit::TimedOut, format!("timed out after {} s and was ended. Give it a longer timeout, or run it in the background", timeout.as_secs_f64()));
+            }
+            () = tokio::time::sleep(PROGRESS_INTERVAL) => {
+                // Time spent waiting for the user to answer a question does not count towards the timeout.
+                if job.is_waiting() {
+                    deadline += PROGRESS_INTERVAL;
+                }
+                let latest = job.output().last_lines(PROGRESS_LINES);
+                if latest != shown {
+                    context.progress(latest.clone());
+                    shown = latest;
+                }
+            }
+        }
     }
 }
 
@@ -133,7 +144,7 @@ pub struct RunShell {
 struct Arguments {
     command: String,
     timeout: Option<f64>,
-    #[serde(default = "here")]
+    #[serde(default = "default_path")]
     cwd: String,
     #[serde(default)]
     background: bool,
@@ -178,25 +189,26 @@ impl Tool for RunShell {
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
         let Arguments { command, timeout, cwd, background, .. } = parse_arguments(arguments)?;
-        let (commands, cwd) = (&self.commands, self.environment.resolve(&cwd));
+        let commands = &self.commands;
+        let cwd = self.environment.resolve(&cwd);
         self.environment.ensure_not_orphaned(&cwd)?;
+
         if background {
             let terms = commands.terms(context, true).await?;
             let note = SandboxNote::of(terms.as_ref(), &cwd);
-            return commands
-                .jobs
-                .add(|| commands.start(&command, &cwd, Input::Open, terms), note, &context.cancel)
-                .await;
+            let start = || commands.start(&command, &cwd, Input::Open, terms);
+            return commands.jobs.add(start, note, &context.cancel).await;
         }
-        let asked = timeout
-            .filter(|&seconds| seconds > 0.0)
-            .map(|seconds| Duration::from_secs_f64(seconds.min(MAX_TIMEOUT.as_secs_f64())));
-        let timeout = asked.unwrap_or(commands.default_timeout);
+
+        let timeout = match timeout {
+            Some(seconds) if seconds > 0.0 => Duration::from_secs_f64(seconds.min(MAX_TIMEOUT.as_secs_f64())),
+            _ => commands.default_timeout,
+        };
         commands.run(&command, &cwd, timeout, context).await
     }
 }
 
-/// A command that the person gave themselves, so it does not pass the gate.
+/// A command that the user typed, so it does not go through the gate.
 pub struct ShellCheck {
     pub commands: Arc<Commands>,
     pub line: String,

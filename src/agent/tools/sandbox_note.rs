@@ -1,4 +1,4 @@
-//! Tells the model when a command's output looks like the sandbox's doing, and what it can do about that.
+//! Tells the model when a command's output suggests that the sandbox blocked it, and what it can do about that.
 
 use std::path::{Path, PathBuf};
 
@@ -28,7 +28,7 @@ const OFFLINE: [&str; 8] = [
     "无法解析",
 ];
 const MAX_NAMED: usize = 5;
-const WAY_OUT: &str =
+const ADVICE: &str =
     "If that stopped it and the task needs it, call it again with outside_sandbox: true, which asks the user.";
 
 #[derive(Default)]
@@ -56,30 +56,41 @@ impl SandboxNote {
         Self { limits: Some(limits), hidden: terms.off_limits.hidden.clone(), cwd: cwd.to_owned() }
     }
 
-    /// The exit code is no sign, since a later command of the line may hide the failure of an earlier one.
-    pub fn added_to(&self, output: String) -> String {
-        let shows = |text: &str, signs: &[&str]| {
-            let text = text.to_lowercase();
-            signs.iter().any(|sign| text.contains(sign))
-        };
-        let Some(limits) = self.limits.filter(|_| shows(&output, &DENIED) || shows(&output, &OFFLINE)) else {
+    /// Appends the note if the output has a telling error message. The exit code is ignored, since a later command of
+    /// the line may hide the failure of an earlier one.
+    pub fn append_to(&self, output: String) -> String {
+        let Some(limits) = self.limits else { return output };
+        if !contains_any(&output, &DENIED) && !contains_any(&output, &OFFLINE) {
             return output;
+        }
+
+        let denied = self.denied_hidden_paths(&output);
+        let hiding = if denied.is_empty() {
+            String::new()
+        } else {
+            format!(
+                " It hides {}, which may hold secrets. The user can open a project's own with a rule such as read_file(.env).",
+                denied.join(", ")
+            )
         };
-        let denials: Vec<&str> = output.lines().filter(|line| shows(line, &DENIED)).collect();
-        let is_named = |path: &&PathBuf| {
-            let end: PathBuf = path.iter().skip(path.iter().count().saturating_sub(2)).collect();
-            let name = path.strip_prefix(&self.cwd).unwrap_or(&end).to_string_lossy();
+        format!("{output}\n[This ran in a sandbox, which {limits}.{hiding} {ADVICE}]")
+    }
+
+    /// Lists the hidden paths that the output's error lines mention.
+    fn denied_hidden_paths(&self, output: &str) -> Vec<String> {
+        let denials: Vec<&str> = output.lines().filter(|line| contains_any(line, &DENIED)).collect();
+        let is_mentioned = |path: &&PathBuf| {
+            let last_two: PathBuf = path.iter().skip(path.iter().count().saturating_sub(2)).collect();
+            let name = path.strip_prefix(&self.cwd).unwrap_or(&last_two).to_string_lossy();
             denials.iter().any(|line| line.contains(&*name))
         };
-        let shown = |path: &PathBuf| path.strip_prefix(&self.cwd).unwrap_or(path).display().to_string();
-        let named: Vec<String> = self.hidden.iter().filter(is_named).take(MAX_NAMED).map(shown).collect();
-        let hiding = match named.is_empty() {
-            true => String::new(),
-            false => format!(
-                " It hides {}, which may hold secrets. The user can open a project's own with a rule such as read_file(.env).",
-                named.join(", ")
-            ),
-        };
-        format!("{output}\n[This ran in a sandbox, which {limits}.{hiding} {WAY_OUT}]")
+        let show = |path: &PathBuf| path.strip_prefix(&self.cwd).unwrap_or(path).display().to_string();
+        self.hidden.iter().filter(is_mentioned).take(MAX_NAMED).map(show).collect()
     }
+}
+
+/// Ignores case. The phrases must be in lower case.
+fn contains_any(text: &str, phrases: &[&str]) -> bool {
+    let text = text.to_lowercase();
+    phrases.iter().any(|phrase| text.contains(phrase))
 }

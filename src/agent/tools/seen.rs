@@ -1,44 +1,20 @@
 //! Keeps a write from replacing content that the model has not seen, and tells it what has changed since it looked.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use super::ToolEnvironment;
-use super::change::{Original, has_source};
+use super::change::{Original, has_raw_form};
 use super::notebook::Notebook;
-use crate::kernel::{FileView, SecretFilter, SeenFiles, ToolContext, ViewSource};
+use crate::kernel::{SecretFilter, SeenFiles, ToolContext};
 use crate::system::text::{clip, sha256, unified_diff};
 
-/// No window holds a larger file, so nothing is noted of reading one.
+/// A larger file fits in no context window, so reading one is not recorded.
 pub const MAX_SEEN_MIB: u64 = 4;
-const MAX_KEPT_BYTES: usize = 1 << 20;
 const MAX_DIFF_BYTES: usize = 4000;
 
-/// The latest contents that models have seen, by their digests, the newest last.
-#[derive(Default)]
-pub struct RecentContents(Mutex<VecDeque<(String, Vec<u8>)>>);
-
-impl RecentContents {
-    /// What a result shows of a file. The content is kept for a while, to compare with later.
-    pub fn view(&self, path: &Path, content: &[u8], source: ViewSource) -> FileView {
-        let view = FileView::new(path, content, source);
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        kept.retain(|(digest, _)| *digest != view.sha256);
-        kept.extend((content.len() <= MAX_KEPT_BYTES).then(|| (view.sha256.clone(), content.to_vec())));
-        while kept.iter().map(|(digest, content)| digest.len() + content.len()).sum::<usize>() > MAX_KEPT_BYTES {
-            kept.pop_front();
-        }
-        view
-    }
-
-    fn get(&self, digest: &str) -> Option<Vec<u8>> {
-        let kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        kept.iter().find(|(known, _)| known == digest).map(|(_, content)| content.clone())
-    }
-}
-
-/// What the model of one call knows of files.
+/// What the model that made a call has seen of files.
 pub struct Knowledge {
     seen: Arc<SeenFiles>,
     is_secret: SecretFilter,
@@ -72,16 +48,18 @@ impl Knowledge {
         present: &[u8],
         new_text: &str,
     ) -> Result<(), String> {
-        let (shown, version) = (environment.show(path), self.seen.version(path));
+        let shown = environment.show(path);
+        let version = self.seen.version(path);
+        // `None` if the model has not seen the present content, and `Some(None)` if it has seen every line of it.
         let lines_seen = version.filter(|version| version.sha256 == sha256(present)).map(|version| version.lines);
-        let text = || environment.decoder.decode(present);
         if lines_seen == Some(None)
             || present.trim_ascii().is_empty()
-            || self.seen.was_attached(&text())
+            || self.seen.was_attached(&environment.decoder.decode(present))
             || environment.is_scripted
         {
             return Ok(());
         }
+
         if present.len() as u64 > MAX_SEEN_MIB << 20
             || present.split(|&byte| byte == b'\n').any(|line| line.len() >= environment.page_bytes)
         {
@@ -94,28 +72,37 @@ impl Knowledge {
                 "You wrote this before you had seen {shown}. Nothing was written. If it is still right now that you have read the file, write it again."
             ));
         }
-        let raw = if has_source(path) { " with raw=true" } else { "" };
-        let way_out =
+
+        let raw = if has_raw_form(path) { " with raw=true" } else { "" };
+        let advice =
             format!("Nothing was written. Read it with read_file{raw} and then write again, or use edit_file.");
         Err(match (version, lines_seen.flatten()) {
-            (None, _) => format!("{shown} exists, and you have not seen what it holds. {way_out}"),
-            (_, Some(0)) => format!("You have seen only a part of {shown}, and would replace all of it. {way_out}"),
+            (None, _) => format!("{shown} exists, and you have not seen what it holds. {advice}"),
+            (_, Some(0)) => format!("You have seen only a part of {shown}, and would replace all of it. {advice}"),
             (_, Some(lines)) => format!(
                 "You have seen only a part of {shown}, and would replace all of it. Nothing was written. Use edit_file, or first read on from offset={}.",
                 lines + 1
             ),
-            _ if (self.is_secret)(path) => format!("{shown} has changed since you saw it. {way_out}"),
+            _ if (self.is_secret)(path) => format!("{shown} has changed since you saw it. {advice}"),
             (Some(version), None) => {
-                let (heading, diff) = match environment.recent.get(&version.sha256) {
-                    Some(earlier) => ("What has changed", unified_diff(&environment.decoder.decode(&earlier), &text())),
-                    None => ("What it holds now, beside your content", unified_diff(new_text, &text())),
-                };
-                // Redacted before it is cut, or half a key could stay.
-                let diff = environment.redactor.redact(diff);
-                let cut = if diff.len() > MAX_DIFF_BYTES { "\n[The rest is cut.]" } else { "" };
-                let diff = clip(&diff, MAX_DIFF_BYTES);
-                format!("{shown} has changed since you saw it; keep those changes. {way_out}\n{heading}:\n{diff}{cut}")
+                let diff = diff_since(environment, &version.sha256, present, new_text);
+                format!("{shown} has changed since you saw it; keep those changes. {advice}\n{diff}")
             }
         })
     }
+}
+
+/// Compares the present content with what the model saw. If that is no longer cached, it compares with `new_text`.
+fn diff_since(environment: &ToolEnvironment, seen_digest: &str, present: &[u8], new_text: &str) -> String {
+    let present = environment.decoder.decode(present);
+    let (heading, diff) = match environment.recent.get(seen_digest) {
+        Some(earlier) => ("What has changed", unified_diff(&environment.decoder.decode(&earlier), &present)),
+        None => ("What it holds now, beside your content", unified_diff(new_text, &present)),
+    };
+
+    // The diff is redacted before it is cut, because half a key would no longer be recognised.
+    let diff = environment.redactor.redact(diff);
+    let cut = if diff.len() > MAX_DIFF_BYTES { "\n[The rest is cut.]" } else { "" };
+    let diff = clip(&diff, MAX_DIFF_BYTES);
+    format!("{heading}:\n{diff}{cut}")
 }

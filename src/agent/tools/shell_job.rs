@@ -1,4 +1,4 @@
-//! `shell_job`: polls, feeds and stops the commands that run in the background.
+//! `shell_job`: polls, sends input to and stops the commands that run in the background.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -18,8 +18,8 @@ use crate::system::text::choices;
 
 const MAX_RUNNING: usize = 16;
 const MAX_REMEMBERED: usize = 64;
-/// Long enough for a command that fails at once to say so.
-const FIRST_LOOK: Duration = Duration::from_millis(300);
+/// How long to wait after starting a job, so that a command that fails at once reports its error.
+const STARTUP_WAIT: Duration = Duration::from_millis(300);
 const DEFAULT_WAIT_SECONDS: f64 = 1.0;
 const MAX_WAIT_SECONDS: f64 = 600.0;
 const INPUT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -27,16 +27,16 @@ const INPUT_TIMEOUT: Duration = Duration::from_secs(5);
 choices!(Action { Poll = "poll", Input = "input", Close = "close", Stop = "stop" | "kill" });
 
 #[derive(Default)]
-pub struct Jobs(Mutex<BTreeMap<i64, Arc<Background>>>);
+pub struct Jobs(Mutex<BTreeMap<i64, Arc<BackgroundJob>>>);
 
-struct Background {
+struct BackgroundJob {
     job: Job,
     started: Instant,
     note: SandboxNote,
 }
 
 impl Jobs {
-    fn table(&self) -> MutexGuard<'_, BTreeMap<i64, Arc<Background>>> {
+    fn table(&self) -> MutexGuard<'_, BTreeMap<i64, Arc<BackgroundJob>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -53,26 +53,27 @@ impl Jobs {
                     "{MAX_RUNNING} commands already run in the background. Stop one with shell_job first."
                 ));
             }
+
             let id = table.last_key_value().map_or(1, |(last, _)| last + 1);
-            let background = Arc::new(Background { job: start()?, started: Instant::now(), note });
+            let background = Arc::new(BackgroundJob { job: start()?, started: Instant::now(), note });
             table.insert(id, background.clone());
             table.retain(|&old, background| old + MAX_REMEMBERED as i64 > id || background.job.ending().is_none());
             (id, background)
         };
-        Ok(background.report(id, FIRST_LOOK, cancel).await)
+        Ok(background.report(id, STARTUP_WAIT, cancel).await)
     }
 
-    fn get(&self, id: i64) -> Result<Arc<Background>, String> {
+    fn get(&self, id: i64) -> Result<Arc<BackgroundJob>, String> {
         let table = self.table();
-        let known = || table.keys().map(i64::to_string).collect::<Vec<_>>().join(", ");
-        table
-            .get(&id)
-            .cloned()
-            .ok_or_else(|| format!("There is no job {id}; jobs end when kongming does. The jobs are: [{}].", known()))
+        if let Some(background) = table.get(&id) {
+            return Ok(background.clone());
+        }
+        let known = table.keys().map(i64::to_string).collect::<Vec<_>>().join(", ");
+        Err(format!("There is no job {id}; jobs end when kongming does. The jobs are: [{known}]."))
     }
 }
 
-impl Background {
+impl BackgroundJob {
     /// Waits until the job ends or `wait` passes, and gives what it printed since the last report.
     async fn report(&self, id: i64, wait: Duration, cancel: &CancellationToken) -> ToolOutput {
         cancel.run_until_cancelled(tokio::time::timeout(wait, self.job.wait())).await;
@@ -80,13 +81,11 @@ impl Background {
             Some(ending) => format!("ended: {ending}"),
             None => format!("has run for {:.1} s; follow it with shell_job", self.started.elapsed().as_secs_f64()),
         };
-        format!("{}\n[job {id} {state}]", self.note.added_to(self.job.take_report()))
-            .trim_start_matches('\n')
-            .to_owned()
-            .into()
+        let report = format!("{}\n[job {id} {state}]", self.note.append_to(self.job.take_report()));
+        report.trim_start_matches('\n').to_owned().into()
     }
 
-    async fn feed(&self, text: &str) -> Result<(), String> {
+    async fn send_line(&self, text: &str) -> Result<(), String> {
         let line = if text.ends_with('\n') { text.to_owned() } else { format!("{text}\n") };
         match tokio::time::timeout(INPUT_TIMEOUT, self.job.send(&line)).await {
             Ok(Ok(())) => Ok(()),
@@ -147,7 +146,7 @@ impl Tool for ShellJob {
         let background = self.0.get(arguments.id)?;
         match arguments.action() {
             Action::Poll => {}
-            Action::Input => background.feed(arguments.text.as_deref().unwrap_or_default()).await?,
+            Action::Input => background.send_line(arguments.text.as_deref().unwrap_or_default()).await?,
             Action::Close => background.job.close_input().await,
             Action::Stop => drop(background.job.stop().await),
         }

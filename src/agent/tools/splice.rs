@@ -1,4 +1,5 @@
-//! Replaces text whatever its line endings are, and explains a miss. Pure functions.
+//! Replaces text whatever its line endings are. If the text is not found, the error shows the nearest match.
+//! Nothing here touches a file.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -6,8 +7,8 @@ use std::ops::Range;
 use super::quotes;
 use crate::system::text::clip;
 
-/// Bounds on the result, and on the search for the nearest match.
 const MAX_RESULT_BYTES: usize = 64 << 20;
+// These two limit the search for the nearest match.
 const MAX_LINES_COMPARED: usize = 12;
 const MAX_LINES_SEARCHED: usize = 50_000;
 
@@ -25,17 +26,21 @@ pub struct Spliced {
 }
 
 pub fn splice(original: &str, old: &str, new: &str, scope: Scope) -> Result<Spliced, String> {
-    let (text, old, new) = (original.replace("\r\n", "\n"), old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    let text = original.replace("\r\n", "\n");
+    let old = old.replace("\r\n", "\n");
+    let new = new.replace("\r\n", "\n");
     if old.is_empty() {
         return Err("old_text is empty. Give the text to replace, or use write_file to create or append.".to_owned());
     }
     if old == new {
         return Err("old_text and new_text are the same, so there is nothing to change.".to_owned());
     }
+
     let line_of = |offset: usize| text[..offset].matches('\n').count() + 1;
     let starts: Vec<usize> = text.match_indices(&old).map(|(start, _)| start).collect();
     let Some(&first) = starts.first() else {
-        let (old, new) = quotes::as_in_file(&text, &old, &new, scope).ok_or_else(|| explain_miss(&text, &old))?;
+        let requoted = quotes::match_file_quotes(&text, &old, &new, scope == Scope::Everywhere);
+        let (old, new) = requoted.ok_or_else(|| explain_miss(&text, &old))?;
         return splice(original, &old, &new, scope);
     };
     // Searching from the end also finds a second match that overlaps the first.
@@ -51,15 +56,17 @@ pub fn splice(original: &str, old: &str, new: &str, scope: Scope) -> Result<Spli
         return Err(format!("The result would pass the limit of {} MiB. Nothing was changed.", MAX_RESULT_BYTES >> 20));
     }
 
-    // Where each CRLF's newline lies in `text`, to map offsets back.
-    let folded: Vec<usize> =
+    // The matches are offsets in `text`. Each CRLF before a match moves it one byte further in `original`.
+    let crlf_offsets: Vec<usize> =
         original.match_indices("\r\n").enumerate().map(|(before, (offset, _))| offset - before).collect();
-    let unfold = |offset: usize| offset + folded.partition_point(|&newline| newline < offset);
+    let in_original = |offset: usize| offset + crlf_offsets.partition_point(|&newline| newline < offset);
+
     let (same_start, same_end) = common_ends(&old, &new);
     let newlines: Vec<usize> = memchr::memchr_iter(b'\n', original.as_bytes()).collect();
-    let (mut result, mut copied) = (String::with_capacity(original.len()), 0);
+    let mut result = String::with_capacity(original.len());
+    let mut copied = 0;
     for &start in &starts {
-        let replaced = unfold(start + same_start)..unfold(start + old.len() - same_end);
+        let replaced = in_original(start + same_start)..in_original(start + old.len() - same_end);
         result.push_str(&original[copied..replaced.start]);
         copied = replaced.end;
         push_with_endings(&mut result, &new[same_start..new.len() - same_end], original, &newlines, replaced);
@@ -76,13 +83,15 @@ pub fn splice_lines(original: &str, old: &str, new: &str, below: Option<&str>) -
     if old.is_empty() {
         return Err("A hunk needs a line of the file, to show where it belongs.".to_owned());
     }
-    // With a line break on both sides of the text, a match that starts and ends with one is of whole lines.
-    // The lines above are masked, and keep their count for the line numbers.
+
+    // The text is padded with a line break on both sides, so a match that starts and ends with one is of whole lines.
+    // Each line above the anchor becomes a NUL, which matches nothing and keeps the line numbers right.
     let ending = if original.contains("\r\n") { "\r\n" } else { "\n" };
     let added = if rest.ends_with('\n') { "" } else { ending };
     let padded = format!("{}\n{rest}{added}", "\0\n".repeat(above.lines().count()));
     let spliced = splice(&padded, &format!("\n{old}"), &format!("\n{new}"), Scope::Once)
         .map_err(|why| why.replace("\0\n", ""))?;
+
     let changed = spliced.text.get(above.lines().count() * 2 + 1..).filter(|_| !old.contains('\0'));
     let changed = changed.ok_or("old_text is not in the file.")?;
     let text = format!("{above}{}", changed.strip_suffix(added).unwrap_or(changed));
@@ -101,10 +110,16 @@ fn common_ends(old: &str, new: &str) -> (usize, usize) {
 /// Each new line ends as the line that it replaces did, and any further ones as the nearest line does.
 fn push_with_endings(result: &mut String, new: &str, original: &str, newlines: &[usize], replaced: Range<usize>) {
     let ending_at = |newline: usize| if original[..newline].ends_with('\r') { "\r\n" } else { "\n" };
-    let [first, after] = [replaced.start, replaced.end].map(|at| newlines.partition_point(|&newline| newline < at));
-    let (mut own, mut nearest) = (newlines[first..after].iter(), newlines.get(after).or(newlines.last()));
+    let first = newlines.partition_point(|&newline| newline < replaced.start);
+    let after = newlines.partition_point(|&newline| newline < replaced.end);
+    let mut own = newlines[first..after].iter();
+    let mut nearest = newlines.get(after).or(newlines.last());
+
     for line in new.split_inclusive('\n') {
-        let Some(body) = line.strip_suffix('\n') else { return result.push_str(line) };
+        let Some(body) = line.strip_suffix('\n') else {
+            result.push_str(line);
+            return;
+        };
         nearest = own.next().or(nearest);
         result.push_str(body);
         result.push_str(nearest.copied().map_or("\n", ending_at));
@@ -112,31 +127,42 @@ fn push_with_endings(result: &mut String, new: &str, original: &str, newlines: &
 }
 
 fn explain_miss(text: &str, old: &str) -> String {
-    let pairs = |line: &str| -> HashSet<(char, char)> {
-        let line = clip(line.trim(), 300);
-        ['\n'].into_iter().chain(line.chars()).zip(line.chars()).collect()
-    };
     let lines: Vec<&str> = text.lines().take(MAX_LINES_SEARCHED).collect();
-    let wanted: Vec<_> = old.lines().take(MAX_LINES_COMPARED).map(pairs).collect();
-    // `scores[n]` is how alike `old` is to the text that starts at line n.
-    let mut scores = vec![0.0; lines.len()];
-    for (number, line) in lines.iter().enumerate() {
-        let has = pairs(line);
-        for (shift, wants) in wanted.iter().enumerate().take(number + 1) {
-            scores[number - shift] +=
-                has.intersection(wants).count() as f64 / (wants.len() as f64 + has.len() as f64 / 8.0).max(1.0);
-        }
-    }
-    let best = scores.iter().enumerate().rev().max_by(|a, b| a.1.total_cmp(b.1));
-    let Some((start, _)) = best
-        .filter(|(_, score)| **score >= 0.3 * wanted.iter().filter(|wants| !wants.is_empty()).count().max(1) as f64)
-    else {
+    let Some(start) = nearest_match(&lines, old) else {
         return "old_text is not in the file, and nothing there is close. Read the file again.".to_owned();
     };
+
     let nearest = lines[start..].iter().take(old.lines().count()).copied().collect::<Vec<_>>().join("\n");
     let only_spacing = nearest.split_whitespace().eq(old.split_whitespace());
     let hint = if only_spacing { ", differs only in white space" } else { "" };
     format!("old_text is not in the file. The nearest text, from line {}{hint}:\n{}", start + 1, clip(&nearest, 3000))
+}
+
+/// Returns the index of the line where the text most similar to `old` starts, if any is similar enough.
+fn nearest_match(lines: &[&str], old: &str) -> Option<usize> {
+    let old_bigrams: Vec<_> = old.lines().take(MAX_LINES_COMPARED).map(bigrams).collect();
+
+    // `scores[n]` is how similar `old` is to the text that starts at line n.
+    let mut scores = vec![0.0; lines.len()];
+    for (number, line) in lines.iter().enumerate() {
+        let actual = bigrams(line);
+        for (shift, wanted) in old_bigrams.iter().enumerate().take(number + 1) {
+            let shared = actual.intersection(wanted).count() as f64;
+            let size = (wanted.len() as f64 + actual.len() as f64 / 8.0).max(1.0);
+            scores[number - shift] += shared / size;
+        }
+    }
+
+    // `max_by` returns the last of equal scores, so reversing makes the earliest line win.
+    let (start, &score) = scores.iter().enumerate().rev().max_by(|a, b| a.1.total_cmp(b.1))?;
+    let lines_compared = old_bigrams.iter().filter(|wanted| !wanted.is_empty()).count().max(1);
+    (score >= 0.3 * lines_compared as f64).then_some(start)
+}
+
+/// The pairs of neighbouring characters in a line.
+fn bigrams(line: &str) -> HashSet<(char, char)> {
+    let line = clip(line.trim(), 300);
+    ['\n'].into_iter().chain(line.chars()).zip(line.chars()).collect()
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! `update_plan`: a checklist that the person can see while the agent works.
+//! `update_plan`: shows the user a checklist while the agent works.
 
 use async_trait::async_trait;
 use serde::Deserialize;

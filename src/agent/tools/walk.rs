@@ -16,11 +16,10 @@ pub fn files<'a>(root: &Path, cancel: &'a CancellationToken) -> impl Iterator<It
 pub fn matcher(pattern: &str) -> Result<GlobSet, String> {
     let anchored =
         if pattern.contains('/') { pattern.trim_start_matches("./").to_owned() } else { format!("**/{pattern}") };
-    let literal =
-        |part: &str| if part.contains(']') { part.replace('[', "\\[").replace(']', "\\]") } else { part.to_owned() };
     let (folders, name) = anchored.split_at(anchored.rfind('/').map_or(0, |slash| slash + 1));
-    let readings = [anchored.clone(), literal(folders) + name, literal(&anchored)];
-    let [written, others @ ..] = readings.map(|reading| GlobBuilder::new(&reading).literal_separator(true).build());
+
+    let variants = [anchored.clone(), escape_brackets(folders) + name, escape_brackets(&anchored)];
+    let [written, others @ ..] = variants.map(|variant| GlobBuilder::new(&variant).literal_separator(true).build());
     let others: Vec<Glob> = others.into_iter().flatten().filter(|other| written.as_ref() != Ok(other)).collect();
     let set = match written {
         Err(error) if others.is_empty() => Err(error),
@@ -29,7 +28,11 @@ pub fn matcher(pattern: &str) -> Result<GlobSet, String> {
     set.map_err(|error| format!("Bad glob: {}. Write it like src/**/*.rs or *.{{md,txt}}.", error.kind()))
 }
 
-/// An interrupted walk must not pass for one that found nothing more.
+fn escape_brackets(part: &str) -> String {
+    if part.contains(']') { part.replace('[', "\\[").replace(']', "\\]") } else { part.to_owned() }
+}
+
+/// An interrupted walk is an error, or the model would take its partial result for a complete one.
 pub fn unless_interrupted(result: String, cancel: &CancellationToken) -> Result<ToolOutput, String> {
     if cancel.is_cancelled() { Err("The user interrupted the search.".to_owned()) } else { Ok(result.into()) }
 }

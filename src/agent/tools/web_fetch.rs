@@ -1,4 +1,4 @@
-//! `web_fetch`: a page as Markdown, from the public internet unless a person says otherwise.
+//! `web_fetch`: returns a web page as Markdown. It reaches only public addresses unless the user allows others.
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -30,7 +30,7 @@ pub struct WebFetch {
     environment: Arc<ToolEnvironment>,
     allow_private: bool,
     timeout: Duration,
-    /// The last address and its text, so that reading on fetches nothing.
+    /// The last URL and its text, so that reading the next page needs no new request.
     last: Mutex<Option<(Url, Arc<str>)>>,
 }
 
@@ -40,7 +40,8 @@ struct Arguments {
     offset: Option<i64>,
 }
 
-fn address(written: &str) -> Result<Url, String> {
+/// A URL with no scheme is taken to be HTTPS.
+fn parse_url(written: &str) -> Result<Url, String> {
     let whole = if written.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '?'])) {
         written.to_owned()
     } else {
@@ -69,7 +70,8 @@ impl Tool for WebFetch {
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {
-        let url = address(&parse_arguments::<Arguments>(arguments)?.url)?;
+        let url = parse_url(&parse_arguments::<Arguments>(arguments)?.url)?;
+        // A server that this session's own commands run does not count as a private address.
         let is_own = net::is_loopback(&url)
             && url.domain() != Some("host.docker.internal")
             && url.port_or_known_default().is_some_and(|port| self.environment.sandbox.serves(port));
@@ -82,17 +84,20 @@ impl Tool for WebFetch {
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
         let Arguments { url, offset } = parse_arguments(arguments)?;
-        let (url, offset) = (address(&url)?, positive(offset).unwrap_or(0));
+        let url = parse_url(&url)?;
+        let offset = positive(offset).unwrap_or(0);
+
         let last = self.last.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let text = match last.filter(|(fetched, _)| *fetched == url && offset > 0) {
-            Some((_, text)) => text,
-            None => {
+        let text = match last {
+            Some((last_url, text)) if last_url == url && offset > 0 => text,
+            _ => {
                 let fetching = tokio::time::timeout(self.timeout, self.fetch(&url, context));
                 let fetched = context.cancel.run_until_cancelled(fetching).await.ok_or("The user interrupted it.")?;
-                let late = |_| Err(format!("it took more than {} s", self.timeout.as_secs_f64()));
-                fetched.unwrap_or_else(late).map_err(|why| format!("Cannot fetch {url}: {why}."))?.into()
+                let timed_out = |_| Err(format!("it took more than {} s", self.timeout.as_secs_f64()));
+                fetched.unwrap_or_else(timed_out).map_err(|why| format!("Cannot fetch {url}: {why}."))?.into()
             }
         };
+
         let page = page_of(&text, offset, PAGE_CHARS, self.environment.page_tokens);
         *self.last.lock().unwrap_or_else(PoisonError::into_inner) = Some((url, text));
         Ok(page.into())
@@ -104,29 +109,44 @@ impl WebFetch {
         Self { environment, allow_private, timeout, last: Mutex::default() }
     }
 
-    async fn fetch(&self, asked: &Url, context: &ToolContext) -> Result<String, String> {
-        // If the gate saw that it was private, a person has approved that one server, or the session runs it.
+    async fn fetch(&self, requested: &Url, context: &ToolContext) -> Result<String, String> {
+        // If the URL itself is private, the gate saw that: the user approved that one server, or the session runs it.
         let may_be_private =
-            |url: &Url| self.allow_private || (net::looks_private(asked) && url.origin() == asked.origin());
-        let response = follow(asked, may_be_private, |url| context.is_forbidden(NAME, &access(url))).await?;
-        let (url, environment, cancel) = (response.url().clone(), self.environment.clone(), context.cancel.clone());
-        let kind =
-            response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default().to_lowercase();
-        let limit = if kind.starts_with("text/") || kind.contains("json") { MAX_TEXT_MIB } else { MAX_DOCUMENT_MIB };
+            |url: &Url| self.allow_private || (net::looks_private(requested) && url.origin() == requested.origin());
+        let response =
+            get_following_redirects(requested, may_be_private, |url| context.is_forbidden(NAME, &access(url))).await?;
+        let url = response.url().clone();
+
+        let content_type = response
+            .headers()
+            .get(CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or_default()
+            .to_lowercase();
+        let limit = if content_type.starts_with("text/") || content_type.contains("json") {
+            MAX_TEXT_MIB
+        } else {
+            MAX_DOCUMENT_MIB
+        };
         let (bytes, is_cut) = net::body(response, limit << 20).await.map_err(|error| root_cause(&error))?;
-        let reading = move || match readable::document_name(&bytes) {
+
+        let environment = self.environment.clone();
+        let cancel = context.cancel.clone();
+        let convert = move || match readable::document_name(&bytes) {
             Some(_) if is_cut => {
                 Err(format!("it is a document of over {limit} MiB; download it with a command instead"))
             }
             Some(name) => read_document(&environment, &name, &bytes, &cancel),
             None => {
                 let start = &bytes[..bytes.len().min(MAX_TEXT_MIB << 20)];
-                let cut = (is_cut || start.len() < bytes.len())
-                    .then(|| format!("\n[Only the first {MAX_TEXT_MIB} MiB were read.]"));
-                Ok(readable::text(start, &kind, environment.decoder)? + &cut.unwrap_or_default())
+                let mut text = readable::text(start, &content_type, environment.decoder)?;
+                if is_cut || start.len() < bytes.len() {
+                    text += &format!("\n[Only the first {MAX_TEXT_MIB} MiB were read.]");
+                }
+                Ok(text)
             }
         };
-        Ok(format!("[{url}]\n{}", blocking(reading).await?))
+        Ok(format!("[{url}]\n{}", blocking(convert).await?))
     }
 }
 
@@ -142,13 +162,13 @@ fn read_document(
     Ok(environment.converter.markdown(&file, cancel).ok_or("it is a document that cannot be read")??.to_string())
 }
 
-/// A successful response, after redirects that are each checked.
-pub(super) async fn follow(
-    asked: &Url,
+/// Fetches the URL and follows redirects, checking each target. Any status but success is an error.
+pub(super) async fn get_following_redirects(
+    requested: &Url,
     may_be_private: impl Fn(&Url) -> bool,
     is_denied: impl Fn(&Url) -> bool,
 ) -> Result<Response, String> {
-    let mut url = asked.clone();
+    let mut url = requested.clone();
     for _ in 0..=MAX_REDIRECTS {
         let response = get(&url, may_be_private(&url)).await?;
         let status = response.status();
@@ -164,10 +184,14 @@ pub(super) async fn follow(
     Err(format!("it redirects more than {MAX_REDIRECTS} times"))
 }
 
-/// Connects only to the addresses that were checked, so a name cannot change its answer in between.
+/// Connects only to the addresses that were checked, so that DNS cannot give another answer in between.
 async fn get(url: &Url, may_be_private: bool) -> Result<Response, String> {
-    let (mut client, mut is_private) = (net::client(url), net::looks_private(url));
-    if let Some(name) = url.domain().filter(|_| !may_be_private && !is_private) {
+    let mut client = net::client(url);
+    let mut is_private = net::looks_private(url);
+    if !may_be_private
+        && !is_private
+        && let Some(name) = url.domain()
+    {
         // Where names do not resolve, a proxy may still reach the page.
         let found =
             tokio::net::lookup_host((name, 0)).await.map(Iterator::collect::<Vec<SocketAddr>>).unwrap_or_default();
@@ -178,6 +202,7 @@ async fn get(url: &Url, may_be_private: bool) -> Result<Response, String> {
         let host = url.host_str().unwrap_or_default();
         return Err(format!("{host} is a private address. The user can allow those with tool.web_fetch.allow_private"));
     }
+
     let request = client.build().map_err(|error| root_cause(&error))?.get(url.clone());
     let sent = request.header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.8").send().await;
     sent.map_err(|error| format!("{} cannot be reached ({})", url.host_str().unwrap_or_default(), net::explain(&error)))

@@ -1,4 +1,4 @@
-//! `web_search`, through whichever service the person has set up.
+//! `web_search`: searches through whichever service the user has set up.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +17,7 @@ const MAX_BYTES: usize = 2 << 20;
 
 #[derive(Clone)]
 pub enum SearchService {
-    /// A server's own search tool.
+    /// An MCP server's search tool.
     Tool(Arc<dyn Tool>),
     Searxng {
         url: String,
@@ -52,22 +52,15 @@ impl Tool for WebSearch {
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
         let query = arguments["query"].as_str().unwrap_or_default();
         let (url, key) = match &self.service {
-            SearchService::Tool(tool) => {
-                let ToolSpec { name: inner, parameters, .. } = tool.spec();
-                if context.is_forbidden(&inner, &Access::Foreign { reads_only: true }) {
-                    return Err(format!("Refused: the search is {inner}, which a rule denies."));
-                }
-                let names = parameters["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
-                let name = names.map(String::as_str).find(|name| name.ends_with("query"));
-                let name = name.or(parameters["required"][0].as_str()).unwrap_or("query");
-                return tool.run(&json!({name: query}), context).await;
-            }
+            SearchService::Tool(tool) => return search_with_tool(&**tool, query, context).await,
             SearchService::Searxng { url } => (url, None),
             SearchService::Tavily { url, key } => (url, Some(key.as_str())),
         };
+
         let found =
-            context.cancel.run_until_cancelled(self.ask(url, key, query)).await.ok_or("The user interrupted it.")?;
+            context.cancel.run_until_cancelled(self.search(url, key, query)).await.ok_or("The user interrupted it.")?;
         let found = found.map_err(|why| format!("The search at {url} failed: {why}."))?;
+
         let results = found["results"].as_array().into_iter().flatten().take(self.max_results as usize).map(|result| {
             let field = |name: &str, chars| headline(result[name].as_str().unwrap_or_default(), chars);
             format!("{}\n{}\n{}", field("title", 200), field("url", 2000), field("content", 600))
@@ -77,11 +70,24 @@ impl Tool for WebSearch {
     }
 }
 
+async fn search_with_tool(tool: &dyn Tool, query: &str, context: &ToolContext) -> Result<ToolOutput, String> {
+    let ToolSpec { name: inner, parameters, .. } = tool.spec();
+    if context.is_forbidden(&inner, &Access::Foreign { reads_only: true }) {
+        return Err(format!("Refused: the search is {inner}, which a rule denies."));
+    }
+
+    // Servers differ in what they call the parameter for the query.
+    let names = parameters["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
+    let name = names.map(String::as_str).find(|name| name.ends_with("query"));
+    let name = name.or(parameters["required"][0].as_str()).unwrap_or("query");
+    tool.run(&json!({name: query}), context).await
+}
+
 impl WebSearch {
     pub const NAME: &str = "web_search";
 
-    /// With a key it is Tavily, and without one SearXNG.
-    async fn ask(&self, url: &str, key: Option<&str>, query: &str) -> Result<Value, String> {
+    /// Sends the query to Tavily if there is a key, and otherwise to SearXNG.
+    async fn search(&self, url: &str, key: Option<&str>, query: &str) -> Result<Value, String> {
         let mut url = net::parse(url)?;
         let client = net::client(&url).timeout(TIMEOUT).build().map_err(|error| root_cause(&error))?;
         let request = match key {
@@ -95,6 +101,7 @@ impl WebSearch {
                 client.get(url)
             }
         };
+
         let response = request.send().await.map_err(|error| root_cause(&error))?;
         if !response.status().is_success() {
             let advice = if key.is_some() {

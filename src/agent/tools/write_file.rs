@@ -1,4 +1,4 @@
-//! `write_file`: creates, replaces or extends a file. One that exists keeps its encoding and line endings.
+//! `write_file`: creates, replaces or appends to a file. An existing file keeps its encoding and line endings.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -55,7 +55,8 @@ impl Tool for WriteFile {
     }
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
-        let (write, cancel) = (self.write(arguments, context)?, context.cancel.clone());
+        let write = self.write(arguments, context)?;
+        let cancel = context.cancel.clone();
         blocking(move || {
             change::make(&write.environment, &write.arguments.path, &|path, old| write.plan(path, old), &cancel)
         })
@@ -73,7 +74,7 @@ impl WriteFile {
     }
 }
 
-/// One call, in a form that another thread can take.
+/// One call. It owns its data, so that it can move to a blocking thread.
 struct Write {
     environment: Arc<ToolEnvironment>,
     arguments: Arguments,
@@ -85,22 +86,26 @@ impl Write {
         let Self { environment, arguments: Arguments { content, append, .. }, knowledge } = self;
         let lines = content.lines().count();
         let change = |verb: &str, old: &Document, text: String| {
-            let report =
-                format!("{verb} {} ({lines} line{}).", environment.show(path), if lines == 1 { "" } else { "s" });
+            let plural = if lines == 1 { "" } else { "s" };
+            let report = format!("{verb} {} ({lines} line{plural}).", environment.show(path));
             Change::new(environment, path, old, text, report)
         };
+
         let Some(original) = original else { return change("Created", &Document::default(), content.clone()) };
-        let (old, content) = (&original.document, original.document.with_line_endings(content));
+        let old = &original.document;
+        let content = old.with_line_endings(content);
         if *append {
-            original.ensure_faithful()?;
-            return change("Added to", old, format!("{}{content}", old.text)).map(Change::appending);
+            original.ensure_round_trips()?;
+            return change("Added to", old, format!("{}{content}", old.text)).map(Change::into_append);
         }
+
         knowledge.ensure_seen(environment, path, &original.bytes, &content)?;
         elision::ensure_none(&old.text, &content)?;
-        match original.is_faithful {
-            true => change("Replaced", old, content),
-            // An encoding that does not explain the old bytes is a bad guess, and no way to write new ones.
-            false => change("Replaced, in UTF-8,", &old.clone().into_utf8(), content),
+        if original.round_trips {
+            change("Replaced", old, content)
+        } else {
+            // An encoding that cannot reproduce the old bytes was guessed wrongly, so it is not used for the new ones.
+            change("Replaced, in UTF-8,", &old.clone().into_utf8(), content)
         }
     }
 }
