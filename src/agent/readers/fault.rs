@@ -1,4 +1,4 @@
-//! Why a file cannot be read, and the way out.
+//! Why a file cannot be read, and what the user can do about it.
 
 use serde::{Deserialize, Serialize};
 
@@ -49,8 +49,8 @@ impl Fault {
         Self::Broken(crate::system::text::headline(&cause.to_string(), 200))
     }
 
-    /// A file that passed a limit is not, since the converter runs under fewer.
-    pub fn is_for_a_converter(&self) -> bool {
+    /// Whether to try the user's converter. A file that exceeded a limit is excluded, since the converter has fewer.
+    pub fn should_try_converter(&self) -> bool {
         matches!(
             self,
             Self::Encrypted | Self::Scanned | Self::Unmapped | Self::Broken(_) | Self::Foreign(_) | Self::Old
@@ -72,7 +72,7 @@ impl Fault {
         format!("{self}. {advice}")
     }
 
-    /// No converter is tried on an image that a model is to see.
+    /// Like [`Self::explain`], but does not suggest a converter, which is never tried on an image for the model.
     pub fn explain_image(&self) -> String {
         if matches!(self, Self::Broken(_)) { format!("{self}. Save the image again") } else { self.explain() }
     }

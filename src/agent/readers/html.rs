@@ -1,4 +1,4 @@
-//! A saved web page as Markdown, and how to tell one from the source of a site.
+//! Converts a saved web page to Markdown, and tells such a page from a site's source code.
 
 use std::path::Path;
 
@@ -17,7 +17,7 @@ const NOT_CONTENT: [&str; 9] = ["script", "style", "noscript", "template", "svg"
 const TEMPLATE_MARKS: [&str; 4] = ["{{", "{%", "<%", "<?php"];
 const PROJECT_FILES: [&str; 5] = ["package.json", "deno.json", "composer.json", "Trunk.toml", "manage.py"];
 
-/// Whether the markup is what a reader is after: it is a template, or belongs to a web project.
+/// Whether the file is source code, which should be shown as it is: a template, or part of a web project.
 pub fn is_source(path: &Path) -> bool {
     let Some(bytes) = read_file(path, 1).ok().filter(|bytes| bytes.len() <= 256 << 10) else { return false };
     for folder in path.ancestors().skip(1).take(4) {
@@ -34,13 +34,10 @@ pub fn is_source(path: &Path) -> bool {
 pub fn read(html: &str) -> Result<Reading, Fault> {
     let lower = html.to_ascii_lowercase();
     // Parsing takes quadratic time on deep pages, so a count of tags refuses those first.
-    let depths = lower.match_indices("div").scan(0_usize, |depth, (at, _)| {
-        *depth = (*depth + usize::from(lower[..at].ends_with('<'))).saturating_sub(lower[..at].ends_with("</").into());
-        Some(*depth)
-    });
-    if depths.max() > Some(MAX_DEPTH) {
+    if div_depth(&lower) > MAX_DEPTH {
         return Err(Fault::broken(format!("it nests deeper than {MAX_DEPTH} levels")));
     }
+
     let has_heading = lower.contains("<h1");
     let title = move |handlers: &dyn Handlers, element: &Element| {
         let text = handlers.walk_children_content(element.node, Context::BLOCK);
@@ -58,11 +55,26 @@ pub fn read(html: &str) -> Result<Reading, Fault> {
     Ok(Reading::whole(&converter.build().convert(html).map_err(Fault::broken)?))
 }
 
+/// Estimates how deeply the `div` elements nest by counting their tags. The HTML must be in lower case.
+fn div_depth(html: &str) -> usize {
+    let mut depth = 0_usize;
+    let mut deepest = 0;
+    for (at, _) in html.match_indices("div") {
+        if html[..at].ends_with('<') {
+            depth += 1;
+        } else if html[..at].ends_with("</") {
+            depth = depth.saturating_sub(1);
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
+
 fn block(markdown: &str) -> HandlerResult {
     format!("\n\n{markdown}\n\n").into()
 }
 
-/// Its address may be megabytes of data.
+/// Keeps only a picture's description, since its address may be a data URL of several megabytes.
 fn picture(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     let description = element.node.attr("alt").filter(|text| !text.trim().is_empty())?;
     Some(format!("[picture: {}]", description.trim()).into())
@@ -71,14 +83,19 @@ fn picture(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
 /// htmd gives up on a table with no header cells, which is how spreadsheets save them.
 fn table(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     let mut grid = Grid::default();
-    grid.gather(handlers, element.node);
-    let lays_out_the_page = grid.cells.iter().any(|cell| cell.text.contains("\n|---|") || cell.text.starts_with("# "));
-    if lays_out_the_page || grid.covered_until.len() < 2 {
+    grid.collect_cells(handlers, element.node);
+    let is_layout_table = grid.cells.iter().any(|cell| cell.text.contains("\n|---|") || cell.text.starts_with("# "));
+    if is_layout_table || grid.covered_until.len() < 2 {
         return Some(block(&join(grid.captions.into_iter().chain(grid.cells.into_iter().map(|cell| cell.text)))));
     }
+
     let mut table = Table::default();
-    grid.cells.iter().for_each(|cell| table.set(cell.row, cell.column, &cell.text));
-    grid.cells.iter().for_each(|cell| table.merge_down(cell.row, cell.column, cell.last_row));
+    for cell in &grid.cells {
+        table.set(cell.row, cell.column, &cell.text);
+    }
+    for cell in &grid.cells {
+        table.merge_down(cell.row, cell.column, cell.last_row);
+    }
     Some(block(&join(grid.captions.into_iter().chain([table.with_titles()]))))
 }
 
@@ -100,22 +117,24 @@ struct Grid {
 }
 
 impl Grid {
-    fn gather(&mut self, handlers: &dyn Handlers, parent: &Node<'_>) {
+    fn collect_cells(&mut self, handlers: &dyn Handlers, parent: &Node<'_>) {
         for node in parent.children().iter() {
             let text = || handlers.walk_children_content(&node, Context::BLOCK).trim().to_owned();
             let span = |name| node.attr(name).and_then(|it| it.trim().parse().ok()).unwrap_or(1_usize).clamp(1, 1000);
             match node.tag_name() {
                 Some("caption") => self.captions.push(text()),
-                Some("thead" | "tbody" | "tfoot") => self.gather(handlers, &node),
+                Some("thead" | "tbody" | "tfoot") => self.collect_cells(handlers, &node),
                 Some("tr") => {
-                    (self.row, self.column) = (self.row + 1, 0);
-                    self.gather(handlers, &node);
+                    self.row += 1;
+                    self.column = 0;
+                    self.collect_cells(handlers, &node);
                 }
                 Some("td" | "th") => {
                     while self.covered_until.get(self.column).is_some_and(|until| *until >= self.row) {
                         self.column += 1;
                     }
-                    let (last_row, end) = (self.row + span("rowspan") - 1, self.column + span("colspan"));
+                    let last_row = self.row + span("rowspan") - 1;
+                    let end = self.column + span("colspan");
                     self.covered_until.resize(self.covered_until.len().max(end), 0);
                     self.covered_until[self.column..end].fill(last_row);
                     self.cells.push(Cell { row: self.row, last_row, column: self.column, text: text() });

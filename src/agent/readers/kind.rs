@@ -1,4 +1,4 @@
-//! Which parser a file needs. Names mislead: exports called `.xls` are often HTML, or text with tabs.
+//! Decides which parser a file needs. Its name is not enough: exports called `.xls` are often HTML, or text with tabs.
 
 use std::io::Read;
 use std::path::Path;
@@ -11,7 +11,7 @@ use crate::system::fs::open_regular;
 use crate::system::text::is_binary;
 
 const PACKAGES: &str = "docx docm dotx xlsx xlsm xltx pptx pptm ppsx potx odt ods odp";
-/// Read only by a converter, unless they hold something other than their name says.
+/// Only the user's converter can read these, unless they hold something other than their name says.
 const OLD: &str = "doc xls ppt wps et dps xlsb";
 const HTML: &str = "html htm xhtml";
 const DELIMITED: &str = "csv tsv";
@@ -32,34 +32,40 @@ pub enum Kind {
 
 impl Kind {
     pub fn of(path: &Path) -> Result<Self, Fault> {
-        let (extension, mut head) = (extension(path), Vec::new());
+        let extension = extension(path);
+        let mut head = Vec::new();
         open_regular(path)?.take(1024).read_to_end(&mut head)?;
-        let is = |list| is_among(&extension, list);
-        let is_document = ["pdf", PACKAGES, OLD, HTML, DELIMITED].into_iter().any(is);
+
+        let extension_in = |list| is_among(&extension, list);
+        let is_document = ["pdf", PACKAGES, OLD, HTML, DELIMITED].into_iter().any(extension_in);
         let letters: Vec<u8> = head.iter().filter(|byte| byte.is_ascii_graphic()).map(u8::to_ascii_lowercase).collect();
-        let holds = |mark: &[u8]| memchr::memmem::find(&letters, mark).is_some();
+        let head_contains = |mark: &[u8]| memchr::memmem::find(&letters, mark).is_some();
+
         Ok(match &head[..] {
             [b'%', b'P', b'D', b'F', b'-', ..] => Self::Pdf,
             [b'P', b'K', 3, 4, ..] if is_document => Self::Package,
             [0xd0, 0xcf, 0x11, 0xe0, ..] if is_document => Self::Compound,
             _ if is_image(&head) => Self::Image,
-            _ if is("pdf") && holds(b"%pdf-") => Self::Pdf,
-            _ if is(HTML) || is(DELIMITED) => {
-                match (is_binary(&head) && head.iter().any(|byte| (1..8).contains(byte)), is(HTML)) {
-                    (true, _) => return Err(Fault::broken("it holds binary data, not text")),
-                    (false, true) => Self::Html,
-                    (false, false) => Self::Delimited,
+            _ if extension_in("pdf") && head_contains(b"%pdf-") => Self::Pdf,
+            _ if extension_in(HTML) || extension_in(DELIMITED) => {
+                if is_binary(&head) && head.iter().any(|byte| (1..8).contains(byte)) {
+                    return Err(Fault::broken("it holds binary data, not text"));
                 }
+                if extension_in(HTML) { Self::Html } else { Self::Delimited }
             }
             _ if !is_document => Self::Text,
             [] => return Err(Fault::broken("the file is empty")),
-            _ if is(OLD) && (holds(b"<workbook") || holds(b"{\\rtf") || holds(b"mime-version:")) => {
+            _ if extension_in(OLD)
+                && (head_contains(b"<workbook") || head_contains(b"{\\rtf") || head_contains(b"mime-version:")) =>
+            {
                 return Err(Fault::Old);
             }
-            _ if is(OLD) && (holds(b"<html") || holds(b"<table")) => Self::Html,
-            _ if is("xls") && !is_binary(&head) => Self::Delimited,
-            _ if is(OLD) && !is_binary(&head) => Self::Text,
-            _ if holds(b"<html") => return Err(Fault::broken("it holds a web page, as a failed download leaves")),
+            _ if extension_in(OLD) && (head_contains(b"<html") || head_contains(b"<table")) => Self::Html,
+            _ if extension_in("xls") && !is_binary(&head) => Self::Delimited,
+            _ if extension_in(OLD) && !is_binary(&head) => Self::Text,
+            _ if head_contains(b"<html") => {
+                return Err(Fault::broken("it holds a web page, as a failed download leaves"));
+            }
             _ => return Err(Fault::broken(format!("it does not start as a .{extension} file does"))),
         })
     }
@@ -69,19 +75,20 @@ impl Kind {
     }
 }
 
-/// A note may start with the letters GIF.
+/// The signature alone is not enough, since a text file may start with the letters GIF.
 fn is_image(head: &[u8]) -> bool {
     infer::get(head).is_some_and(|kind| Part::IMAGE_TYPES.contains(&kind.mime_type()))
         && (is_binary(head) || !head[0].is_ascii())
 }
 
-/// In lower case, and safe to use in a file's name.
+/// Returns the extension in lower case, with only characters that are safe in a file's name.
 pub fn extension(path: &Path) -> String {
     let extension = path.extension().and_then(|it| it.to_str()).unwrap_or_default();
     extension.chars().filter(char::is_ascii_alphanumeric).take(16).collect::<String>().to_ascii_lowercase()
 }
 
-/// Office keeps a lock in `~$NAME`, and macOS keeps attributes in `._NAME`.
+/// Whether the name is that of a document or of prose. Office's lock files (`~$NAME`) and macOS's attribute files
+/// (`._NAME`) are neither.
 pub fn is_prose(path: &Path) -> bool {
     let (name, extension) = (path.file_name().unwrap_or_default().to_string_lossy(), extension(path));
     !name.starts_with("~$")

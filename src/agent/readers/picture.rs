@@ -1,7 +1,9 @@
-//! Checks an image, and scales it to what every provider takes.
+//! Checks an image, and scales it down to a size that every provider accepts.
 
 use std::io::Cursor;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
 use image::metadata::Orientation;
@@ -10,10 +12,10 @@ use image::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Fault, encode};
+use super::Fault;
 use crate::kernel::Part;
 
-pub const DECODED: [&str; 2] = ["image/png", "image/jpeg"];
+pub const SCALABLE_TYPES: [&str; 2] = ["image/png", "image/jpeg"];
 /// Anthropic refuses a longer side once a request holds many images.
 const MAX_SIDE: u32 = 2000;
 
@@ -33,6 +35,7 @@ pub fn fit(bytes: &[u8]) -> Result<Fitted, Fault> {
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let mut image = DynamicImage::from_decoder(decoder).map_err(Fault::broken)?;
     image.apply_orientation(orientation);
+
     let (width, height) = (image.width(), image.height());
     let about = format!("{width}×{height} pixels");
     if bytes.len() <= Part::MAX_IMAGE_BYTES && width.max(height) <= MAX_SIDE && orientation == Orientation::NoTransforms
@@ -40,31 +43,24 @@ pub fn fit(bytes: &[u8]) -> Result<Fitted, Fault> {
         return Ok(Fitted { about, smaller: None });
     }
 
-    let (mut image, mut side) = (on_white(image), width.max(height).min(MAX_SIDE));
+    let mut image = on_white(image);
+    let longest_side = width.max(height);
+    let mut side = longest_side.min(MAX_SIDE);
+    // PNG is tried first for a PNG, because it keeps the small print of a screenshot sharp.
+    let media_types = if is_png { &SCALABLE_TYPES[..] } else { &SCALABLE_TYPES[1..] };
     loop {
-        let scale = |length: u32| ((u64::from(length) * u64::from(side) / u64::from(width.max(height))) as u32).max(1);
+        let scale = |length: u32| ((u64::from(length) * u64::from(side) / u64::from(longest_side)) as u32).max(1);
         let (new_width, new_height) = (scale(width), scale(height));
         if (new_width, new_height) != image.dimensions() {
             image = imageops::thumbnail(&image, new_width, new_height);
         }
-        // PNG keeps the small print of a screenshot sharp.
-        for media_type in &DECODED[usize::from(!is_png)..] {
-            let mut saved = Vec::new();
-            if *media_type == "image/png" {
-                PngEncoder::new(&mut saved).write_image(&image, new_width, new_height, ExtendedColorType::Rgb8)
-            } else {
-                JpegEncoder::new_with_quality(&mut saved, 85).encode(
-                    &image,
-                    new_width,
-                    new_height,
-                    ExtendedColorType::Rgb8,
-                )
-            }
-            .map_err(Fault::broken)?;
+
+        for &media_type in media_types {
+            let saved = encode(&image, (new_width, new_height), media_type)?;
             if saved.len() <= Part::MAX_IMAGE_BYTES {
                 let about =
                     if new_width < width { format!("{about}, scaled to {new_width}×{new_height}") } else { about };
-                let smaller = Part::Image { media_type: (*media_type).to_owned(), data: encode(&saved) };
+                let smaller = Part::Image { media_type: media_type.to_owned(), data: STANDARD.encode(&saved) };
                 return Ok(Fitted { about, smaller: Some(smaller) });
             }
         }
@@ -72,7 +68,18 @@ pub fn fit(bytes: &[u8]) -> Result<Fitted, Fault> {
     }
 }
 
-/// What is transparent is often black underneath, which would hide black lines.
+fn encode(image: &RgbImage, (width, height): (u32, u32), media_type: &str) -> Result<Vec<u8>, Fault> {
+    let mut bytes = Vec::new();
+    let written = if media_type == "image/png" {
+        PngEncoder::new(&mut bytes).write_image(image, width, height, ExtendedColorType::Rgb8)
+    } else {
+        JpegEncoder::new_with_quality(&mut bytes, 85).encode(image, width, height, ExtendedColorType::Rgb8)
+    };
+    written.map_err(Fault::broken)?;
+    Ok(bytes)
+}
+
+/// Puts the image on a white background. Transparent pixels are often black, which would hide black lines.
 fn on_white(image: DynamicImage) -> RgbImage {
     if !image.color().has_alpha() {
         return image.into_rgb8();

@@ -1,4 +1,5 @@
-//! What comes of reading a file: sections of tidy Markdown, and which pages had no text to read.
+//! The result of reading a file: sections of Markdown, and the pages that had no text. Also the helpers with which
+//! the parsers write that Markdown.
 
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
@@ -47,7 +48,7 @@ impl Reading {
         self.sections.iter().all(|section| section.markdown.is_empty())
     }
 
-    /// All of it, with a marker before each section.
+    /// Joins the sections, with a marker before each.
     pub fn markdown(&self) -> String {
         let marked =
             self.sections.iter().filter_map(|Section { place, markdown }| match (place, markdown.is_empty()) {
@@ -65,7 +66,7 @@ impl Reading {
     }
 
     /// Fills the unread pages from a converter's reading. The file's own text is exact, so it stays.
-    pub(super) fn mend(mut self, converted: Result<Self, String>) -> Self {
+    pub(super) fn fill_unread_pages(mut self, converted: Result<Self, String>) -> Self {
         match converted {
             Ok(converted) if converted.sections.len() == self.sections.len() => {
                 for page in std::mem::take(&mut self.unread_pages) {
@@ -78,21 +79,29 @@ impl Reading {
                 self
             }
             Ok(converted) => converted,
-            Err(failure) => Self { warning: Some(format!("{}, and {failure}", self.unread())), ..self },
+            Err(failure) => Self { warning: Some(format!("{}, and {failure}", self.describe_unread_pages())), ..self },
         }
     }
 
-    pub(super) fn warn(self, has_converter: bool) -> Self {
+    pub(super) fn with_unread_warning(self, has_converter: bool) -> Self {
         let advice = if has_converter {
             "`kongming read --convert FILE` gives the whole file to the converter"
         } else {
             "To read those, name an OCR command in the setting documents.converter"
         };
-        let unread = (!self.unread_pages.is_empty()).then(|| format!("{}. {advice}", self.unread()));
-        Self { warning: self.warning.into_iter().chain(unread).reduce(|a, b| format!("{a}. Also, {b}")), ..self }
+        if self.unread_pages.is_empty() {
+            return self;
+        }
+
+        let unread = format!("{}. {advice}", self.describe_unread_pages());
+        let warning = match &self.warning {
+            Some(earlier) => format!("{earlier}. Also, {unread}"),
+            None => unread,
+        };
+        Self { warning: Some(warning), ..self }
     }
 
-    fn unread(&self) -> String {
+    fn describe_unread_pages(&self) -> String {
         let runs = self.unread_pages.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
             [first, .., last] => format!("{first}-{last}"),
             _ => run[0].to_string(),
@@ -104,7 +113,7 @@ impl Reading {
     }
 }
 
-/// The same words give the same text, whichever system saved them.
+/// Normalises line endings, spaces and Unicode, so that the text is the same whichever system saved it.
 pub(super) fn tidy(text: &str) -> String {
     let text = sanitize(&text.replace("\r\n", "\n").replace(['\r', '\u{b}', '\u{c}', '\u{2028}'], "\n"));
     let text = if text.is_ascii() {
@@ -129,9 +138,10 @@ pub(super) fn heading(level: usize, text: &str) -> String {
     format!("{} {}", "#".repeat(level.clamp(1, 6)), headline(text, usize::MAX))
 }
 
-/// Blocks with a blank line between them, but for the items of one list.
+/// Joins blocks with a blank line between them. The items of a list get only a line break.
 pub(super) fn join(blocks: impl IntoIterator<Item = String>) -> String {
-    let (mut joined, mut was_item) = (String::new(), false);
+    let mut joined = String::new();
+    let mut was_item = false;
     for block in blocks.into_iter().filter(|block| !block.is_empty()) {
         let start = block.trim_start();
         let after_number = start.trim_start_matches(|c: char| c.is_ascii_digit());

@@ -1,4 +1,4 @@
-//! Cells as a Markdown table. They are kept sparse, since a sheet may have one in its far corner.
+//! Builds a Markdown table from cells. They are stored sparsely, since a sheet may have one cell in its far corner.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,8 +24,8 @@ impl Table {
         }
     }
 
-    /// A label or date that spans rows is repeated, so that each row reads alone. An amount is not:
-    /// it would be counted twice.
+    /// Repeats a label or a date that spans rows, so that each row can be read alone. An amount is not repeated,
+    /// because it would be counted twice.
     pub fn merge_down(&mut self, row: usize, column: usize, last_row: usize) {
         let Some(text) = self.rows.get(&row).and_then(|cells| cells.get(&column)).cloned() else { return };
         if last_row > row && (text.contains(char::is_alphabetic) || text.matches('-').count() == 2) {
@@ -42,7 +42,11 @@ impl Table {
         for (index, cells) in self.rows.values().enumerate() {
             for column in &columns {
                 text.push('|');
-                text.extend(cells.get(column).map_or([" ", "", ""], |cell| [" ", cell, " "]));
+                text.push(' ');
+                if let Some(cell) = cells.get(column) {
+                    text.push_str(cell);
+                    text.push(' ');
+                }
             }
             text += "|\n";
             if index == 0 {
@@ -53,11 +57,12 @@ impl Table {
         text
     }
 
-    /// As [`Self::markdown`], with the lone lines that people put above a header kept above the table.
+    /// Like [`Self::markdown`], but rows of one cell above the header become paragraphs above the table.
     pub fn with_titles(mut self) -> String {
         let header = self.rows.iter().find(|(_, cells)| cells.len() > 1).map_or(0, |(row, _)| *row);
         let width = self.rows.get(&header).map_or(0, BTreeMap::len);
         let left = self.rows.get(&header).and_then(|cells| cells.keys().next().copied()).unwrap_or(0);
+
         let mut blocks = Vec::new();
         while let Some(first) = self.rows.first_entry().filter(|first| *first.key() < header && blocks.len() < 20) {
             // Above two columns, a lone cell on the right names its column.

@@ -1,8 +1,9 @@
 //! A PowerPoint deck: each slide's text, tables, charts and notes.
 
+use super::alt_text::picture;
 use super::package::{Links, Package};
 use super::xml::Element;
-use super::{Fault, Reading, picture};
+use super::{Fault, Reading};
 use crate::agent::readers::Section;
 use crate::agent::readers::reading::{heading, join, plain};
 use crate::agent::readers::table::Table;
@@ -65,7 +66,7 @@ fn lines(shape: &Element) -> String {
     shape.all("p").into_iter().map(text).collect::<Vec<_>>().join("\n")
 }
 
-/// `has_bullets` is what a paragraph inherits.
+/// `has_bullets` is the default for a paragraph that does not say whether it has a bullet.
 fn paragraphs(shape: &Element, has_bullets: bool) -> Vec<String> {
     let mut counts = [0; 9];
     let paragraphs = shape.all("p").into_iter().filter(|it| !text(it).trim().is_empty()).map(|paragraph| {

@@ -1,5 +1,6 @@
 //! Word, Excel, PowerPoint and OpenDocument files, which are all zips of XML.
 
+mod alt_text;
 mod deck;
 mod list_numbers;
 mod number_format;
@@ -9,8 +10,7 @@ mod word;
 mod workbook;
 mod xml;
 
-use super::child::Allowance;
-use super::{Fault, Reading};
+use super::{Allowance, Fault, Reading};
 pub use package::Package;
 pub use xml::Element;
 
@@ -20,6 +20,7 @@ pub fn read(bytes: Vec<u8>, allowance: Allowance) -> Result<Reading, Fault> {
     if manifest.contains("encryption-data") {
         return Err(Fault::Encrypted);
     }
+
     let named = package.links("")?.of_kind("officeDocument").next().map(str::to_owned);
     let usual = ["word/document.xml", "xl/workbook.xml", "ppt/presentation.xml", "content.xml"].map(str::to_owned);
     let main = named.into_iter().chain(usual).find(|part| package.has(part));
@@ -27,6 +28,7 @@ pub fn read(bytes: Vec<u8>, allowance: Allowance) -> Result<Reading, Fault> {
     if main.ends_with(".bin") {
         return Err(Fault::Old);
     }
+
     let root = package.required(&main)?;
     let reading = match &*root.name {
         "document" => word::read(&mut package, &main, &root),
@@ -35,19 +37,13 @@ pub fn read(bytes: Vec<u8>, allowance: Allowance) -> Result<Reading, Fault> {
         "document-content" => open_document::read(&root, package.allowance),
         _ => Err(Fault::Foreign("not a text, a workbook or a deck".into())),
     }?;
+
     let is_pictures = reading.is_empty() && ["blip", "imagedata", "image"].iter().any(|name| root.find(name).is_some());
     if is_pictures { Err(Fault::Scanned) } else { Ok(reading) }
 }
 
-/// Why a compound file cannot be read. It names its streams in UTF-16.
-pub fn compound(bytes: &[u8]) -> Fault {
+/// Says why a compound file cannot be read. The names of its streams are in UTF-16.
+pub fn compound_file_fault(bytes: &[u8]) -> Fault {
     let name: Vec<u8> = "EncryptedPackage".encode_utf16().flat_map(u16::to_le_bytes).collect();
     if memchr::memmem::find(bytes, &name).is_some() { Fault::Encrypted } else { Fault::Old }
-}
-
-/// What its author wrote to describe a picture. A file's name describes nothing.
-fn picture(description: Option<&str>) -> String {
-    let is_name = |text: &str| [".png", ".jpg", ".jpeg", ".gif"].iter().any(|end| text.to_lowercase().ends_with(end));
-    let description = description.filter(|text| !text.trim().is_empty() && !is_name(text));
-    description.map(|text| format!("[picture: {}]", crate::system::text::headline(text, 500))).unwrap_or_default()
 }

@@ -71,7 +71,7 @@ impl Format {
     }
 }
 
-/// A file only numbers these. Those from 27 to 36 and from 50 to 58 are East Asian dates and times.
+/// The built-in formats, which a file names only by id. Ids 27 to 36 and 50 to 58 are East Asian dates and times.
 fn built_in(id: u32) -> Option<&'static str> {
     match id {
         5 | 6 | 41 | 42 => Some("#,##0"),

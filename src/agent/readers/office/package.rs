@@ -1,4 +1,4 @@
-//! The parts of a zip and the links among them. It counts the bytes that come out, whatever the zip claims.
+//! Reads the parts of a zip and the links among them. It counts the unpacked bytes, and ignores the declared sizes.
 
 use std::collections::HashMap;
 use std::io::{self, Cursor, Read};

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::alt_text::picture;
 use super::list_numbers::ListNumbers;
 use super::package::{Links, Package};
 use super::xml::Element;
-use super::{Fault, Reading, picture};
+use super::{Fault, Reading};
 use crate::agent::readers::Section;
 use crate::agent::readers::reading::{heading, join, plain};
 use crate::agent::readers::table::Table;
@@ -41,7 +42,7 @@ pub fn read(package: &mut Package, part: &str, root: &Element) -> Result<Reading
     Ok(reading)
 }
 
-/// Each cell of a row has a mark for the same page.
+/// Counts the page breaks. Each cell of a table row has a mark for the same break, which must count only once.
 fn page_marks(element: &Element) -> usize {
     match &*element.name {
         PAGE_MARK => 1,

@@ -18,7 +18,7 @@ pub fn read(package: &mut Package, part: &str, root: &Element) -> Result<Reading
     let book = Workbook { strings, formats: Format::all(&package.optional(links.of_kind("styles").next())?, is_1904) };
     let mut sections = Vec::new();
     for sheet in root.at("sheets").iter().flat_map(|sheets| sheets.named("sheet")) {
-        // The sheets of old macros have no part.
+        // An old macro sheet has no XML part to read.
         let Some(part) = links.target(sheet.link()) else { continue };
         let is_hidden = matches!(sheet.attribute("state"), Some("hidden" | "veryHidden"));
         let blocks =
@@ -37,7 +37,7 @@ struct Workbook {
 impl Workbook {
     fn sheet(&self, package: &mut Package, part: &str) -> Result<Vec<String>, Fault> {
         let (mut table, mut row) = (Table::default(), 0);
-        // Row by row, since a tree of a whole sheet is many times the size of its text.
+        // The sheet is read row by row, since its whole tree would be many times the size of its text.
         let rest = package.stream(part, &mut |cells| {
             if cells.name != "row" {
                 return false;
@@ -70,7 +70,7 @@ impl Workbook {
         match (cell.attribute("t"), value.trim()) {
             (Some("inlineStr"), _) => cell.at("is").map_or(value, string),
             (Some("str"), _) if cell.at("v").is_some() => value,
-            // A program that writes formulas does not work them out.
+            // A generated file may hold a formula with no computed value, so the formula itself is shown.
             (_, "") => cell.at("f").map(|formula| format!("={}", formula.all_text())).unwrap_or_default(),
             (Some("s"), index) => {
                 index.parse().ok().and_then(|it: usize| self.strings.get(it).cloned()).unwrap_or_default()
@@ -87,7 +87,7 @@ impl Workbook {
     }
 }
 
-/// The text of a string and its runs, without the readings that Japanese Excel adds.
+/// The text of a string and its runs, without the phonetic guides that Japanese Excel adds.
 fn string(item: &Element) -> String {
     let runs = item.named("t").chain(item.named("r").flat_map(|run| run.named("t")));
     let text: String = runs.map(Element::all_text).collect();

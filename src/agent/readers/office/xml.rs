@@ -7,7 +7,7 @@ use quick_xml::{Reader, XmlVersion, escape};
 
 const MAX_DEPTH: usize = 256;
 
-/// Text is an element with no name.
+/// An XML element. A text node is stored as an element with no name.
 #[derive(Default)]
 pub struct Element {
     pub name: String,
@@ -40,7 +40,7 @@ impl Element {
                 _ => None,
             };
             match (closed, open.last_mut()) {
-                // A fallback repeats, for older programs, the choice before it.
+                // A `Fallback` element repeats its sibling's content for older programs, so it is dropped.
                 (Some(closed), Some(parent)) if closed.name != "Fallback" && !take(&closed) => {
                     parent.children.push(closed)
                 }

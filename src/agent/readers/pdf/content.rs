@@ -35,13 +35,13 @@ impl Matrix {
 }
 
 #[derive(Default)]
-pub struct Drawn {
+pub struct PageContent {
     pub words: Vec<Word>,
     /// Straight strokes, and the edges of filled boxes.
     pub rules: Vec<[Point; 2]>,
     /// The share of the page under pictures.
-    pub pictured: f64,
-    /// Text that was turned into outlines leaves many.
+    pub picture_share: f64,
+    /// How many curves the page draws. Text that was converted to outlines has many.
     pub curves: usize,
     /// How many glyphs stand for no known character.
     pub unmapped: usize,
@@ -61,19 +61,19 @@ struct State {
 
 pub struct Interpreter<'a> {
     allowance: Allowance,
-    /// By the address of their dictionary in the file.
+    /// The fonts, keyed by the address of their dictionary in the file.
     fonts: HashMap<usize, Font<'a>>,
-    drawn: Drawn,
+    drawn: PageContent,
     /// What the next glyphs stand for, whatever their font says.
     actual_text: Option<String>,
 }
 
 impl<'a> Interpreter<'a> {
     pub fn new(allowance: Allowance) -> Self {
-        Self { allowance, fonts: HashMap::new(), drawn: Drawn::default(), actual_text: None }
+        Self { allowance, fonts: HashMap::new(), drawn: PageContent::default(), actual_text: None }
     }
 
-    pub fn page(&mut self, page: &Page<'a>) -> Result<Drawn, Fault> {
+    pub fn page(&mut self, page: &Page<'a>) -> Result<PageContent, Fault> {
         let to_page = Matrix::IDENTITY;
         let state =
             State { to_page, font: None, size: 1.0, character_gap: 0.0, word_gap: 0.0, stretch: 1.0, leading: 0.0 };
@@ -90,7 +90,7 @@ impl<'a> Interpreter<'a> {
             }
         }
         let (width, height) = page.base_dimensions();
-        self.drawn.pictured /= f64::from(width * height).max(1.0);
+        self.drawn.picture_share /= f64::from(width * height).max(1.0);
         Ok(std::mem::take(&mut self.drawn))
     }
 
@@ -187,7 +187,7 @@ impl<'a> Interpreter<'a> {
     }
 
     fn picture(&mut self, Matrix([a, b, c, d, ..]): Matrix) {
-        self.drawn.pictured += (a * d - b * c).abs();
+        self.drawn.picture_share += (a * d - b * c).abs();
     }
 
     /// Draws a string, or moves the pen back by a number.

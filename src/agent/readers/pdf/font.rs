@@ -31,9 +31,9 @@ const RADICALS: &str =
     "⺠民⻁虎⻄西⻅见⻆角⻉贝⻋车⻓长⻔门⻘青⻙韦⻚页⻛风⻜飞⻝食⻢马⻣骨⻤鬼⻥鱼⻦鸟⻧卤⻨麦⻩黄⻬齐⻮齿⻰龙";
 
 pub struct Glyph {
-    /// Empty if the font does not say.
+    /// The text that the glyph stands for. It is empty if the font does not say.
     pub text: String,
-    /// As a share of the font's size.
+    /// The width as a fraction of the font's size.
     pub width: f64,
 }
 
@@ -45,7 +45,7 @@ pub struct Font<'a> {
     to_unicode: Option<CMap>,
     /// Only a composite font has one. It maps codes to CIDs.
     cids: Option<CMap>,
-    /// By CID, or else by code, in thousandths.
+    /// Glyph widths in thousandths of the font's size, keyed by CID or, in a simple font, by code.
     widths: HashMap<u32, f64>,
     texts_by_code: OnceCell<Vec<String>>,
     texts_by_cid: OnceCell<Option<CMap>>,

@@ -1,13 +1,13 @@
-//! Tables that are drawn with rules.
+//! Finds the tables that are drawn with rules (straight lines).
 
 use std::collections::BTreeMap;
 
-use super::line::{Point, Word, lines, run_on, upright};
+use super::line::{Point, Word, append_line, lines, upright};
 use crate::agent::readers::table::Table;
 
-/// Rules this close, in points, touch or are one.
+/// Rules within this many points of each other count as touching, or as the same rule.
 const NEAR: f64 = 3.0;
-/// A page with more is a drawing.
+/// A page with more rules than this is taken for a drawing.
 const MAX_RULES: usize = 1000;
 
 /// A horizontal or vertical stroke: where it lies on one axis, and its ends on the other.
@@ -100,7 +100,7 @@ impl Grid {
         is_inside.then(|| (index(&self.across, top, y, x), index(&self.down, left, x, y)))
     }
 
-    /// Whether the words fill it as a table's do. A chart has lines too, and a frame with a title bar.
+    /// Whether the words fill it as a table's do. Charts and titled frames also have rules, but are not tables.
     pub fn is_table(&self, words: &[Word]) -> bool {
         let mut cells: Vec<_> =
             words.iter().filter(|word| !word.text.trim().is_empty()).filter_map(|it| self.cell(it)).collect();
@@ -118,7 +118,7 @@ impl Grid {
         let mut table = Table::default();
         for ((row, column), words) in cells {
             let mut text = String::new();
-            lines(words).iter().for_each(|line| run_on(&mut text, &line.text()));
+            lines(words).iter().for_each(|line| append_line(&mut text, &line.text()));
             table.set(row, column, &text);
         }
         table.markdown()

@@ -1,8 +1,8 @@
 //! A page's lines as Markdown: headings, paragraphs, lists, code and tables.
 
-use super::content::Drawn;
+use super::content::PageContent;
 use super::grid;
-use super::line::{BULLETS, Line, Word, is_marker, is_wide, lines, run_on};
+use super::line::{BULLETS, Line, Word, append_line, is_marker, is_wide, lines};
 use crate::agent::readers::reading::{heading, join, plain};
 use crate::agent::readers::table::Table;
 
@@ -11,11 +11,11 @@ const LONG_LINE: f64 = 16.0;
 /// How many times the body's size a heading is, for each level.
 const HEADING_SIZES: [f64; 3] = [1.6, 1.35, 1.12];
 
-pub fn markdown(page: Drawn, body_size: f64) -> String {
+pub fn markdown(page: PageContent, body_size: f64) -> String {
     let mut words = page.words;
     let turn = (0..4).max_by_key(|turn| words.iter().filter(|word| word.turn == *turn).count()).unwrap_or(0);
     words.retain(|word| word.left.is_finite() && word.y.is_finite());
-    // A form draws its labels and its values apart, so there the position decides.
+    // A form draws its labels and its values separately, so its words are sorted by position.
     if !has_running_text(&words) {
         words.sort_by(|a, b| (a.turn != turn, a.turn).cmp(&(b.turn != turn, b.turn)).then(a.y.total_cmp(&b.y)));
     }
@@ -118,7 +118,7 @@ fn are_aligned(a: &Line, b: &Line) -> bool {
     few.cells.len() > 1 && (is_paired || has_blanks)
 }
 
-/// The fullest row gives the columns.
+/// Builds a table that has no rules. The row with the most cells defines the columns.
 fn table(rows: &[Line]) -> String {
     let columns = rows.iter().map(|row| &row.cells[..]).max_by_key(|cells| cells.len()).unwrap_or_default();
     let mut table = Table::default();
@@ -137,7 +137,7 @@ fn table(rows: &[Line]) -> String {
 
 fn running(lines: &[Line]) -> String {
     let mut text = String::new();
-    lines.iter().for_each(|line| run_on(&mut text, &line.text()));
+    lines.iter().for_each(|line| append_line(&mut text, &line.text()));
     text
 }
 
@@ -149,7 +149,7 @@ fn code(lines: &[Line]) -> String {
     format!("{fence}\n{text}{fence}")
 }
 
-/// The dots of a table of contents cost many tokens.
+/// Shortens the dotted leaders of a table of contents, which cost many tokens.
 fn without_leaders(text: String) -> String {
     let Some(start) = text.find(". . . . .").or_else(|| text.find(".......")) else { return text };
     format!("{} … {}", text[..start].trim_end(), text[start..].trim_start_matches(['.', ' ']))

@@ -1,4 +1,4 @@
-//! Words into lines, and lines into running text.
+//! Groups words into lines, and joins lines into paragraphs.
 
 use unicode_width::UnicodeWidthChar;
 
@@ -37,7 +37,7 @@ pub struct Line {
     pub left: f64,
     pub right: f64,
     pub y: f64,
-    /// That of most of its text.
+    /// The font size of most of its text.
     pub size: f64,
     pub turn: u8,
     pub is_code: bool,
@@ -53,7 +53,8 @@ impl Line {
             |size: f64| inked().filter(|it| (it.size - size).abs() < 0.3).map(|it| it.text.len()).sum::<usize>();
         let main = inked().take(8).max_by_key(|word| weight(word.size))?;
         let (y, size, turn) = (main.y, main.size, main.turn);
-        // Code borrows another font for the characters that its own lacks. Chinese prose may quote a name in code's.
+        // A line of code may use another font for non-ASCII characters. Chinese prose may also start in the code
+        // font, so a Chinese full stop in another font marks the line as prose.
         let is_code = inked().next()?.is_code
             && inked().all(|word| word.is_code || !word.text.contains(|c: char| c.is_ascii() || c == '。'));
         let (mut cells, mut is_spaced) = (Vec::<Word>::new(), false);
@@ -87,7 +88,7 @@ impl Line {
     }
 }
 
-/// Keeps the order of drawing, which is the order of reading in nearly every file, columns and all.
+/// Groups words into lines in drawing order, which is the reading order in nearly every file, even with columns.
 pub fn lines(words: Vec<Word>) -> Vec<Line> {
     let mut groups = Vec::<Vec<Word>>::new();
     for word in words {
@@ -114,8 +115,8 @@ pub fn is_marker(text: &str) -> bool {
         || ((1..=2).contains(&number.chars().count()) && number.chars().all(is_numeral))
 }
 
-/// Adds the next line of a paragraph: Chinese takes no space, and a word broken by a hyphen is mended.
-pub fn run_on(text: &mut String, next: &str) {
+/// Adds the next line of a paragraph: Chinese takes no space, and a hyphenated word is joined again.
+pub fn append_line(text: &mut String, next: &str) {
     let last_word = text.rsplit(' ').next().and_then(|word| word.strip_suffix('-')).filter(|word| !word.is_empty());
     match last_word {
         Some(word) if word.chars().all(char::is_alphabetic) && next.starts_with(char::is_lowercase) => drop(text.pop()),

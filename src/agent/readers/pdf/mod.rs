@@ -11,12 +11,11 @@ use std::collections::BTreeMap;
 
 use hayro_syntax::{LoadPdfError, Pdf};
 
-use super::child::Allowance;
-use super::{Fault, Reading};
-use content::{Drawn, Interpreter};
+use super::{Allowance, Fault, Reading};
+use content::{Interpreter, PageContent};
 
-/// A scan may carry this much text of its own: a page number, or the scanner's name.
-const STAMP_CHARACTERS: usize = 40;
+/// A scanned page may still have this much real text, such as a page number or the scanner's name.
+const MAX_SCAN_CHARACTERS: usize = 40;
 
 pub fn read(bytes: Vec<u8>, allowance: Allowance) -> Result<Reading, Fault> {
     let is_whole = memchr::memmem::find(&bytes[bytes.len().saturating_sub(4096)..], b"%%EOF").is_some();
@@ -50,22 +49,22 @@ pub fn read(bytes: Vec<u8>, allowance: Allowance) -> Result<Reading, Fault> {
     Ok(Reading { unread_pages, warning, ..Reading::pages(texts) })
 }
 
-fn characters(page: &Drawn) -> usize {
+fn characters(page: &PageContent) -> usize {
     page.words.iter().map(|word| word.text.trim().chars().filter(|c| *c != char::REPLACEMENT_CHARACTER).count()).sum()
 }
 
-fn is_garbled(page: &Drawn) -> bool {
+fn is_garbled(page: &PageContent) -> bool {
     page.unmapped > 2 * characters(page)
 }
 
-fn is_unread(page: &Drawn) -> bool {
+fn is_unread(page: &PageContent) -> bool {
     is_garbled(page)
-        || (characters(page) == 0 && (page.pictured > 0.1 || page.curves > 200))
-        || (characters(page) < STAMP_CHARACTERS && page.pictured > 0.7)
+        || (characters(page) == 0 && (page.picture_share > 0.1 || page.curves > 200))
+        || (characters(page) < MAX_SCAN_CHARACTERS && page.picture_share > 0.7)
 }
 
 /// The size that most of the text has.
-fn body_size(pages: &[Drawn]) -> f64 {
+fn body_size(pages: &[PageContent]) -> f64 {
     let mut counts = BTreeMap::<u32, usize>::new();
     for word in pages.iter().flat_map(|page| &page.words).filter(|word| !word.is_code) {
         *counts.entry((word.size * 2.0).round() as u32).or_default() += word.text.len();

@@ -1,4 +1,4 @@
-//! The user's own command for the files that we cannot read.
+//! Runs the user's own command (`documents.converter`) on a file that kongming cannot read.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -6,32 +6,37 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{MAX_TEXT_MIB, Reading, kind};
+use super::limits::MAX_TEXT_MIB;
+use super::{Reading, kind};
 use crate::config::Config;
 use crate::system::fs::read_file;
 use crate::system::process::limited::{self, Failure, Limits};
 use crate::system::text::{Decoder, is_binary};
 
-pub struct Outside {
-    line: String,
-    time: Duration,
-    hidden: Vec<String>,
+pub struct ExternalConverter {
+    command_line: String,
+    timeout: Duration,
+    hidden_variables: Vec<String>,
     decoder: Decoder,
 }
 
-impl Outside {
+impl ExternalConverter {
     pub fn new(config: &Config) -> Option<Self> {
         let settings = &config.settings.documents;
-        let line = settings.converter.as_deref().map(str::trim).filter(|line| !line.is_empty())?;
+        let command_line = settings.converter.as_deref().map(str::trim).filter(|line| !line.is_empty())?;
         Some(Self {
-            line: if line.contains("$1") || line.contains("${1") { line.to_owned() } else { format!("{line} \"$1\"") },
-            time: settings.converter_timeout_seconds,
-            hidden: config.key_variables(),
+            command_line: if command_line.contains("$1") || command_line.contains("${1") {
+                command_line.to_owned()
+            } else {
+                format!("{command_line} \"$1\"")
+            },
+            timeout: settings.converter_timeout_seconds,
+            hidden_variables: config.key_variables(),
             decoder: config.settings.text.decoder,
         })
     }
 
-    /// The command gets a copy under a name of ours, so it cannot harm the file, nor the file's name the command.
+    /// The command gets a copy under a fixed name, so it cannot harm the file, and the name cannot inject shell code.
     pub fn convert(
         &self,
         bytes: &[u8],
@@ -39,25 +44,27 @@ impl Outside {
         parse: impl Fn(&Path) -> Option<Reading>,
         cancel: &CancellationToken,
     ) -> Result<Reading, String> {
-        let unprepared = |error| format!("there is no scratch folder for documents.converter: {error}");
-        let folder = tempfile::Builder::new().prefix("kongming-convert-").tempdir().map_err(unprepared)?;
+        let scratch_error = |error| format!("there is no scratch folder for documents.converter: {error}");
+        let folder = tempfile::Builder::new().prefix("kongming-convert-").tempdir().map_err(scratch_error)?;
         let name = if extension.is_empty() { "input".to_owned() } else { format!("input.{extension}") };
         let input = folder.path().join(&name);
-        std::fs::write(&input, bytes).map_err(unprepared)?;
+        std::fs::write(&input, bytes).map_err(scratch_error)?;
+
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", &self.line, "documents.converter", &name]).current_dir(folder.path());
-        for variable in &self.hidden {
+        command.args(["-c", &self.command_line, "documents.converter", &name]).current_dir(folder.path());
+        for variable in &self.hidden_variables {
             command.env_remove(variable);
         }
-        let limits = Limits { time: self.time, memory_mib: None, output_mib: MAX_TEXT_MIB };
+        let limits = Limits { time: self.timeout, memory_mib: None, output_mib: MAX_TEXT_MIB };
         let printed = limited::run(command, Vec::new(), &limits, cancel).map_err(|failure| self.explain(failure))?;
 
-        // A command that writes files prints only its progress.
-        let made = made_files(folder.path(), &input).into_iter().filter_map(|file| match &*kind::extension(&file) {
-            "md" | "txt" => self.pages(&read_file(&file, MAX_TEXT_MIB).ok()?),
-            _ => parse(&file),
-        });
-        let mut readings = made.chain(self.pages(&printed));
+        // A command that writes files prints only its progress, so its files are tried before its output.
+        let from_files =
+            output_files(folder.path(), &input).into_iter().filter_map(|file| match &*kind::extension(&file) {
+                "md" | "txt" => self.pages(&read_file(&file, MAX_TEXT_MIB).ok()?),
+                _ => parse(&file),
+            });
+        let mut readings = from_files.chain(self.pages(&printed));
         readings
             .find(|reading| !reading.is_empty())
             .ok_or("documents.converter gave no text. Try its command on the file".into())
@@ -65,7 +72,10 @@ impl Outside {
 
     /// A form feed ends a page.
     fn pages(&self, bytes: &[u8]) -> Option<Reading> {
-        let text = (!is_binary(bytes)).then(|| self.decoder.decode(bytes))?;
+        if is_binary(bytes) {
+            return None;
+        }
+        let text = self.decoder.decode(bytes);
         let text = text.trim_end_matches(['\n', '\r', ' ']);
         Some(if text.contains('\u{c}') { Reading::pages(text.split_terminator('\u{c}')) } else { Reading::whole(text) })
     }
@@ -75,18 +85,18 @@ impl Outside {
             Failure::Io(error) => format!("did not run: {error}"),
             Failure::Cancelled => "was interrupted".to_owned(),
             Failure::TimedOut => {
-                format!("took more than {} s. Raise documents.converter_timeout_seconds", self.time.as_secs_f64())
+                format!("took more than {} s. Raise documents.converter_timeout_seconds", self.timeout.as_secs_f64())
             }
             Failure::TooMuchOutput => format!("printed more than {MAX_TEXT_MIB} MiB"),
-            Failure::Failed(status, said) if said.is_empty() => format!("failed ({status})"),
-            Failure::Failed(status, said) => format!("failed ({status}): {}", said.trim_end_matches('.')),
+            Failure::Failed(status, stderr) if stderr.is_empty() => format!("failed ({status})"),
+            Failure::Failed(status, stderr) => format!("failed ({status}): {}", stderr.trim_end_matches('.')),
         };
         format!("documents.converter {what}")
     }
 }
 
 /// The documents that the command left, Markdown first.
-fn made_files(folder: &Path, input: &Path) -> Vec<PathBuf> {
+fn output_files(folder: &Path, input: &Path) -> Vec<PathBuf> {
     let walk = ignore::WalkBuilder::new(folder).standard_filters(false).hidden(true).build().flatten().take(10_000);
     let files =
         walk.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())).map(|entry| entry.into_path());

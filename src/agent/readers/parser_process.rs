@@ -1,5 +1,5 @@
-//! Both ends of the talk with the process that parses: a request as its argument, the file on its stdin,
-//! and JSON on its stdout.
+//! Both ends of the protocol with the child process that parses a file. The child gets the request as an argument and
+//! the file on its stdin, and prints JSON.
 
 use std::io::{self, Read};
 use std::process::Command;
@@ -9,11 +9,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::{Fault, Kind, MAX_TEXT_MIB, Reading, delimited, html, office, pdf, picture};
+use super::limits::MAX_TEXT_MIB;
+use super::{Allowance, Fault, Kind, Reading, delimited, html, office, pdf, picture};
 use crate::config::Config;
 use crate::system::process::limited::{self, Failure, Limits};
 
-/// The two ends may be of different releases.
+/// Requests carry a version, because the two processes may be of different releases.
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -24,7 +25,7 @@ struct Request {
 }
 
 pub struct Parser {
-    time: Duration,
+    timeout: Duration,
     memory_mib: u32,
     unpacked_mib: u32,
 }
@@ -33,25 +34,31 @@ impl Parser {
     pub fn new(config: &Config) -> Self {
         let settings = &config.settings.documents;
         Self {
-            time: settings.timeout_seconds,
+            timeout: settings.timeout_seconds,
             memory_mib: settings.max_memory_mib,
             unpacked_mib: settings.max_unpacked_mib,
         }
     }
 
-    pub fn ask<T: DeserializeOwned>(&self, kind: Kind, bytes: Vec<u8>, cancel: &CancellationToken) -> Result<T, Fault> {
+    pub fn parse<T: DeserializeOwned>(
+        &self,
+        kind: Kind,
+        bytes: Vec<u8>,
+        cancel: &CancellationToken,
+    ) -> Result<T, Fault> {
         let request = Request { version: VERSION, kind, unpacked_mib: self.unpacked_mib };
         let mut command = Command::new(limited::own_program().ok_or(Fault::NoProgram)?);
         command.args(["read", "--parse", &serde_json::to_string(&request).map_err(io::Error::from)?]);
         command.env_clear().current_dir("/");
-        let limits = Limits { time: self.time, memory_mib: Some(self.memory_mib), output_mib: MAX_TEXT_MIB };
+
+        let limits = Limits { time: self.timeout, memory_mib: Some(self.memory_mib), output_mib: MAX_TEXT_MIB };
         let answer = limited::run(command, bytes, &limits, cancel).map_err(|failure| match failure {
             Failure::Io(error) => Fault::Io(format!("the process that reads it failed: {error}")),
             Failure::Cancelled => Fault::Cancelled,
-            Failure::TimedOut => Fault::Slow(self.time.as_secs_f64()),
+            Failure::TimedOut => Fault::Slow(self.timeout.as_secs_f64()),
             Failure::TooMuchOutput => Fault::Long(MAX_TEXT_MIB),
-            Failure::Failed(_, said) if said.contains("memory") => Fault::Hungry(self.memory_mib),
-            Failure::Failed(_, said) if said.contains("stack overflow") => Fault::broken("it nests too deeply"),
+            Failure::Failed(_, stderr) if stderr.contains("memory") => Fault::Hungry(self.memory_mib),
+            Failure::Failed(_, stderr) if stderr.contains("stack overflow") => Fault::broken("it nests too deeply"),
             Failure::Failed(status, _) if status.code() == Some(2) => Fault::OtherVersion,
             Failure::Failed(status, _) => Fault::broken(format!("its parser crashed, with {status}")),
         })?;
@@ -59,39 +66,26 @@ impl Parser {
     }
 }
 
-/// The child's whole life: it returns what to print.
+/// The child process's side: parses stdin, and returns the JSON to print.
 pub fn serve(request: &str) -> io::Result<String> {
     let request = serde_json::from_str::<Request>(request).ok().filter(|request| request.version == VERSION);
     let Some(Request { kind, unpacked_mib, .. }) = request else {
         return Ok(serde_json::to_string(&Err::<(), _>(Fault::OtherVersion))?);
     };
+
     let mut bytes = Vec::new();
     io::stdin().read_to_end(&mut bytes)?;
-    let (allowance, text) = (Allowance::new(unpacked_mib), String::from_utf8_lossy);
-    Ok(serde_json::to_string(&match kind {
+    let allowance = Allowance::new(unpacked_mib);
+    let text = || String::from_utf8_lossy(&bytes);
+
+    let reading = match kind {
         Kind::Image => return Ok(serde_json::to_string(&picture::fit(&bytes))?),
-        Kind::Text => Ok(Reading::whole(&text(&bytes))),
-        Kind::Html => html::read(&text(&bytes)),
-        Kind::Delimited => delimited::read(&text(&bytes)),
+        Kind::Text => Ok(Reading::whole(&text())),
+        Kind::Html => html::read(&text()),
+        Kind::Delimited => delimited::read(&text()),
         Kind::Pdf => pdf::read(bytes, allowance),
         Kind::Package => office::read(bytes, allowance),
-        Kind::Compound => Err(office::compound(&bytes)),
-    })?)
-}
-
-/// How many more bytes a file may unpack to.
-pub struct Allowance {
-    mib: u32,
-    pub left: u64,
-}
-
-impl Allowance {
-    pub fn new(mib: u32) -> Self {
-        Self { mib, left: u64::from(mib) << 20 }
-    }
-
-    pub fn spend(&mut self, bytes: u64) -> Result<(), Fault> {
-        self.left = self.left.checked_sub(bytes).ok_or(Fault::Inflated(self.mib))?;
-        Ok(())
-    }
+        Kind::Compound => Err(office::compound_file_fault(&bytes)),
+    };
+    Ok(serde_json::to_string(&reading)?)
 }
