@@ -1,4 +1,4 @@
-//! How a child is tied to its parent: its events go up, and the gate takes it for its root.
+//! Connects a child to its parent: its events are forwarded, and the gate judges its calls as the root session's.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,55 +13,61 @@ use crate::kernel::{
 };
 use crate::system::text::headline;
 
+/// Updates the child's state from its events, and forwards to the parent those that the user has to see.
 pub struct Relay {
     pub parent: Parent,
-    /// The child on the roster. A single call has none.
+    /// The child's entry in the registry. A single tool call has none.
     pub child: Option<(Arc<ChildRegistry>, ChildState)>,
 }
 
 impl Relay {
     pub fn update(&self, change: impl FnOnce(&mut ChildState)) {
-        let changed = self.child.as_ref().and_then(|(registry, child)| registry.update(child.id, change));
-        changed.into_iter().for_each(|state| self.parent.emit(EventKind::Child(state)));
+        let Some((registry, child)) = &self.child else { return };
+        if let Some(state) = registry.update(child.id, change) {
+            self.parent.emit(EventKind::Child(state));
+        }
     }
 
-    fn signed(&self, text: &str) -> String {
-        self.child.as_ref().map_or(text.to_owned(), |(_, child)| format!("#{} {}: {text}", child.id, child.name))
+    fn with_child_name(&self, text: &str) -> String {
+        match &self.child {
+            Some((_, child)) => format!("#{} {}: {text}", child.id, child.name),
+            None => text.to_owned(),
+        }
     }
 }
 
 impl EventSink for Relay {
     fn emit(&self, event: &Event) {
-        self.parent.emit(match &event.kind {
-            EventKind::TurnStart { .. } => return self.update(|child| child.step = event.turn),
+        match &event.kind {
+            EventKind::TurnStart { .. } => self.update(|child| child.step = event.turn),
             EventKind::ToolStart { tool, summary, .. } => {
-                return self.update(|child| child.doing = headline(&format!("{tool} {summary}"), 80));
+                self.update(|child| child.doing = headline(&format!("{tool} {summary}"), 80));
             }
-            EventKind::Retry { reason, .. } => return self.update(|child| child.doing = headline(reason, 80)),
+            EventKind::Retry { reason, .. } => self.update(|child| child.doing = headline(reason, 80)),
             EventKind::Usage(spend) => {
-                self.update(|child| {
-                    child.tokens =
-                        child.tokens.saturating_add(spend.usage.input_tokens.saturating_add(spend.usage.output_tokens))
-                });
-                EventKind::Usage(Spend { purpose: Purpose::Child, ..spend.clone() })
+                let tokens = spend.usage.input_tokens.saturating_add(spend.usage.output_tokens);
+                self.update(|child| child.tokens = child.tokens.saturating_add(tokens));
+                self.parent.emit(EventKind::Usage(Spend { purpose: Purpose::Child, ..spend.clone() }));
             }
-            EventKind::Warning { text } => EventKind::Warning { text: self.signed(text) },
+            EventKind::Warning { text } => self.parent.emit(EventKind::Warning { text: self.with_child_name(text) }),
             EventKind::Question { id, question } => {
                 let mut question = question.clone();
-                // A question that comes up from further below already names the agent that asks.
+                // A question from a deeper sub-agent already names the agent that asks.
                 if let Question::Approval { child: asker @ None, .. } = &mut question {
                     *asker = self.child.as_ref().map(|(_, child)| ChildName { id: child.id, name: child.name.clone() });
                 }
-                EventKind::Question { id: *id, question }
+                self.parent.emit(EventKind::Question { id: *id, question });
             }
-            kind @ (EventKind::Decision { .. } | EventKind::Child(_) | EventKind::Plan { .. }) => kind.clone(),
-            _ => return,
-        });
+            EventKind::Decision { .. } | EventKind::Child(_) | EventKind::Plan { .. } => {
+                self.parent.emit(event.kind.clone());
+            }
+            _ => {}
+        }
     }
 }
 
-/// The rules that were saved for the root hold for its children, and a judge reads what the person asked.
-pub struct Inherited {
+/// A child's gate. The rules that were saved for the root session apply, and a judge reads the user's requests.
+pub struct InheritedGate {
     pub gate: Arc<dyn Approval>,
     pub parent: Parent,
     pub is_background: Arc<AtomicBool>,
@@ -69,12 +75,14 @@ pub struct Inherited {
     pub commands: Option<Arc<dyn crate::kernel::CommandLog>>,
 }
 
-impl Inherited {
-    /// A child in a worktree has a gate of its own, so the limits of those above it are asked for.
-    fn withholds(&self, tool: &str) -> bool {
-        (self.is_background.load(Ordering::Relaxed) && is_chosen(Some(&self.denied_in_background), tool))
-            || (self.parent.depth > 0
-                && self.parent.parts.approval.forbids(tool, &Access::Internal, &self.parent.root_id))
+impl InheritedGate {
+    /// Whether this child or one of its ancestors is denied the tool. The parent has to be asked, because a child in a
+    /// worktree has a gate of its own.
+    fn denies(&self, tool: &str) -> bool {
+        if self.is_background.load(Ordering::Relaxed) && is_chosen(Some(&self.denied_in_background), tool) {
+            return true;
+        }
+        self.parent.depth > 0 && self.parent.parts.approval.forbids(tool, &Access::Internal, &self.parent.root_id)
     }
 
     fn as_root<'a>(&'a self, request: ApprovalRequest<'a>) -> ApprovalRequest<'a> {
@@ -83,10 +91,10 @@ impl Inherited {
 }
 
 #[async_trait]
-impl Approval for Inherited {
+impl Approval for InheritedGate {
     async fn decide(&self, request: ApprovalRequest<'_>) -> Ruling {
         let mut ruling = self.gate.decide(self.as_root(request)).await;
-        if ruling.verdict != Verdict::Deny && self.withholds(request.tool) {
+        if ruling.verdict != Verdict::Deny && self.denies(request.tool) {
             ruling.refuse("subagent.background_denied_tools denies it in the background".to_owned());
         }
         ruling
@@ -115,7 +123,7 @@ impl Approval for Inherited {
     }
 
     fn forbids(&self, tool: &str, access: &Access, _: &SessionId) -> bool {
-        self.withholds(tool) || self.gate.forbids(tool, access, &self.parent.root_id)
+        self.denies(tool) || self.gate.forbids(tool, access, &self.parent.root_id)
     }
 
     fn secret_filter(&self, _: &SessionId) -> SecretFilter {

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::inheritance::{Inherited, Relay};
+use super::inheritance::{InheritedGate, Relay};
 use super::{Role, Roles, Worktree};
 use crate::agent::assembly::{Assembly, Safeguards, Setup, Toolbox, guest, is_chosen, prompt, provider};
 use crate::agent::cluster::{Cluster, RemoteRequest, cluster};
@@ -25,7 +25,7 @@ use crate::kernel::{
 use crate::system::fs::blocking;
 use crate::system::text::headline;
 
-const CHILD: &str = include_str!("../../../config/prompts/child.md");
+const CHILD_PROMPT: &str = include_str!("../../../config/prompts/child.md");
 
 struct ChildLauncher {
     setup: Arc<Setup>,
@@ -40,19 +40,27 @@ pub fn launchers(setup: &Arc<Setup>) -> Launchers {
 #[async_trait]
 impl Launcher for ChildLauncher {
     async fn launch(&self, request: ChildRequest, parent: &Parent) -> Outcome {
-        let (registry, cancel) = (self.setup.resources.children.clone(), parent.cancel.child_token());
+        let registry = self.setup.resources.children.clone();
+        let cancel = parent.cancel.child_token();
         let child = registry.register(&request.name, parent, cancel.clone());
         let relay = Arc::new(Relay { parent: parent.clone(), child: Some((registry.clone(), child.clone())) });
+        // An empty update announces the new child.
         relay.update(|_| ());
-        let places = registry.places(parent.depth, self.setup.config.settings.subagent.max_concurrent);
-        let outcome = match cancel.run_until_cancelled(places.acquire()).await {
+
+        let semaphore = registry.semaphore(parent.depth, self.setup.config.settings.subagent.max_concurrent);
+        let outcome = match cancel.run_until_cancelled(semaphore.acquire()).await {
             None => Outcome { status: Status::Cancelled, ..Outcome::default() },
-            Some(_place) => {
+            Some(_permit) => {
                 relay.update(|child| child.state = Stage::Running);
-                let ran = self.run(request, &child.session_id, &relay, cancel).await;
-                ran.unwrap_or_else(|error| Outcome { status: Status::Failed, error: Some(error), ..Outcome::default() })
+                let result = self.run(request, &child.session_id, &relay, cancel).await;
+                result.unwrap_or_else(|error| Outcome {
+                    status: Status::Failed,
+                    error: Some(error),
+                    ..Outcome::default()
+                })
             }
         };
+
         relay.update(|child| {
             child.doing = headline(outcome.error.as_deref().unwrap_or_default(), 200);
             child.state = match outcome.status {
@@ -86,7 +94,11 @@ impl ChildLauncher {
     /// A Runner with its parent's parts, whose session is not stored.
     async fn runner_for_one_call(&self, parent: &Parent) -> Result<Runner, SessionError> {
         let mut parts = Parts::clone(&parent.parts);
-        self.tie(&mut parts, &ChildRequest::default(), &Arc::new(Relay { parent: parent.clone(), child: None }));
+        self.connect_to_parent(
+            &mut parts,
+            &ChildRequest::default(),
+            &Arc::new(Relay { parent: parent.clone(), child: None }),
+        );
         let settings = SessionSettings { backend: Backend::Memory, ..self.setup.config.settings.session.clone() };
         let (session, _) = Store::new(&settings).open(&SessionId::of_child())?;
         parent.child(parts, session, parent.cancel.child_token(), false).await
@@ -99,84 +111,103 @@ impl ChildLauncher {
         relay: &Arc<Relay>,
         cancel: CancellationToken,
     ) -> Result<Outcome, String> {
-        let (config, parent) = (&self.setup.config, &relay.parent);
+        let config = &self.setup.config;
+        let parent = &relay.parent;
         if parent.depth >= config.settings.subagent.max_depth {
             return Err("it would be deeper than subagent.max_depth".to_owned());
         }
-        let role = request
-            .role
-            .as_ref()
-            .map(|name| Roles::find(&config.for_finding()).named(name).cloned())
-            .transpose()?
-            .unwrap_or_default();
+
+        let role = match &request.role {
+            Some(name) => Roles::find(&config.for_finding()).named(name)?.clone(),
+            None => Role::default(),
+        };
         request.is_background.fetch_or(role.in_background, Ordering::Relaxed);
-        let form = request
-            .schema
-            .as_ref()
-            .map(Schema::new)
-            .transpose()?
-            .map(|schema| Arc::new(schema) as Arc<dyn AnswerFormat>);
-        let (workspace, root) =
-            (parent.parts.brief.workspace.clone(), config.home.root.join("worktrees").join(id.as_str()));
-        let create_worktree = move || Worktree::create(workspace.as_ref(), root).map_err(|why| format!("{why:#}"));
-        let worktree = if request.in_worktree { Some(blocking(create_worktree).await?) } else { None };
+        let form: Option<Arc<dyn AnswerFormat>> = match &request.schema {
+            Some(schema) => Some(Arc::new(Schema::new(schema)?)),
+            None => None,
+        };
+        let worktree = if request.in_worktree { Some(self.create_worktree(id, parent).await?) } else { None };
+
+        // An error in this block must not return from the function, because the worktree has to be finished first.
         let working = async {
             let mut parts = self.parts(&request, &role, parent, worktree.as_ref())?;
-            self.tie(&mut parts, &request, relay);
+            self.connect_to_parent(&mut parts, &request, relay);
+
             let mut message = vec![Part::text(&request.prompt)];
-            let briefing = format!("{CHILD}\n{}", role.prompt).trim_end().to_owned();
+            let instructions = format!("{CHILD_PROMPT}\n{}", role.prompt).trim_end().to_owned();
             if request.is_fork {
-                message.push(Part::text(briefing))
+                message.push(Part::text(instructions));
             } else {
-                parts.brief.prompt = briefing
+                parts.brief.prompt = instructions;
             }
+
             let (session, _) = self.setup.store.open(id).map_err(|error| error.to_string())?;
             let mut runner = parent
                 .child(parts, session, cancel.clone(), request.is_fork)
                 .await
                 .map_err(|error| error.to_string())?;
-            let running = async {
-                let grants = parent.grants.clone();
-                let Some((cluster, depth)) = self.remote_placement(&request, &role, parent) else {
-                    return runner.run(Task { message, form, grants, ..Task::default() }).await;
-                };
-                let mut config = Config::clone(config);
-                config.settings.subagent.max_depth -= parent.depth + 1;
-                let has_own_model = request.model.is_some() || role.model.is_some();
-                let remote = RemoteRequest {
-                    config: &config,
-                    store: &self.setup.store,
-                    root_id: parent.root_id.clone(),
-                    attempt: Attempt::first(runner.history().next_seq()),
-                    message,
-                    grants,
-                    goal: None,
-                    schema: request.schema.clone(),
-                    effort: role.effort.or(config.settings.model.reasoning_effort.filter(|_| !has_own_model)),
-                    approval: self.setup.safeguards.mode.get(),
-                    audience: Audience::Program,
-                    depth,
-                };
-                cluster.run(remote, &mut runner).await
-            };
-            Ok(within(request.timeout.or(role.timeout_seconds.map(Duration::from_secs)), &cancel, running).await)
+
+            let task = Task { message, form, grants: parent.grants.clone(), ..Task::default() };
+            let running = self.run_task(task, &mut runner, &request, &role, parent);
+            let timeout = request.timeout.or(role.timeout_seconds.map(Duration::from_secs));
+            Ok(with_timeout(timeout, &cancel, running).await)
         };
-        let mut ended: Result<Outcome, String> = working.await;
+        let mut result: Result<Outcome, String> = working.await;
+
         if let Some(worktree) = worktree {
             let patch = blocking(move || Ok(worktree.finish())).await?;
-            // Its parent may never get to pass this on.
+            // After an interrupt, the parent may never get to tell the user about the patch.
             if cancel.is_cancelled() {
                 relay.parent.emit(EventKind::Warning { text: format!("{}: {patch}", request.name) });
             }
-            ended
-                .iter_mut()
-                .for_each(|outcome| outcome.text = format!("{patch}\n\n{}", outcome.text).trim_end().to_owned());
+            if let Ok(outcome) = &mut result {
+                outcome.text = format!("{patch}\n\n{}", outcome.text).trim_end().to_owned();
+            }
         }
-        ended
+        result
     }
 
-    /// The cluster, and the child's depth in it, if the child goes to a worker. It stays here if it needs more of its
-    /// parent than a job carries: the conversation, the repository, or the user's words for a judge.
+    async fn create_worktree(&self, id: &SessionId, parent: &Parent) -> Result<Worktree, String> {
+        let workspace = parent.parts.brief.workspace.clone();
+        let root = self.setup.config.home.root.join("worktrees").join(id.as_str());
+        blocking(move || Worktree::create(workspace.as_ref(), root).map_err(|why| format!("{why:#}"))).await
+    }
+
+    /// Runs the task on a cluster's worker if it can go there, and otherwise in this process.
+    async fn run_task(
+        &self,
+        task: Task,
+        runner: &mut Runner,
+        request: &ChildRequest,
+        role: &Role,
+        parent: &Parent,
+    ) -> Outcome {
+        let Some((cluster, depth)) = self.remote_placement(request, role, parent) else {
+            return runner.run(task).await;
+        };
+
+        let mut config = Config::clone(&self.setup.config);
+        config.settings.subagent.max_depth -= parent.depth + 1;
+        let has_own_model = request.model.is_some() || role.model.is_some();
+        let remote = RemoteRequest {
+            config: &config,
+            store: &self.setup.store,
+            root_id: parent.root_id.clone(),
+            attempt: Attempt::first(runner.history().next_seq()),
+            message: task.message,
+            grants: task.grants,
+            goal: None,
+            schema: request.schema.clone(),
+            effort: role.effort.or(config.settings.model.reasoning_effort.filter(|_| !has_own_model)),
+            approval: self.setup.safeguards.mode.get(),
+            audience: Audience::Program,
+            depth,
+        };
+        cluster.run(remote, runner).await
+    }
+
+    /// Returns the cluster and the child's depth in it, if the child can go to a worker. It stays here if it needs
+    /// something that a job does not carry: the conversation, the repository, or the user's requests for a judge.
     fn remote_placement(
         &self,
         request: &ChildRequest,
@@ -187,12 +218,12 @@ impl ChildLauncher {
         let cluster = cluster(config).filter(|_| self.placement == Placement::Anywhere)?;
         let own_depth = if let Placement::Worker { depth } = options.placement { depth } else { 0 };
         let depth = own_depth + parent.depth + 1;
-        let is_tied = request.is_fork
+        let needs_parent = request.is_fork
             || request.in_worktree
             || request.is_background.load(Ordering::Relaxed)
             || role.backend.or(config.settings.guest.name).is_some()
             || parent.parts.approval.has_judge();
-        (!is_tied && depth < cluster.max_depth()).then_some((cluster, depth))
+        (!needs_parent && depth < cluster.max_depth()).then_some((cluster, depth))
     }
 
     fn parts(
@@ -202,22 +233,29 @@ impl ChildLauncher {
         parent: &Parent,
         worktree: Option<&Worktree>,
     ) -> Result<Parts, String> {
-        let moved = worktree.map(|worktree| self.in_worktree(worktree, parent)).transpose()?;
-        let (setup, mut parts) = moved.unwrap_or_else(|| (self.setup.clone(), Parts::clone(&parent.parts)));
-        let (config, settings) = (&setup.config, &setup.config.settings.subagent);
+        let (setup, mut parts) = match worktree {
+            Some(worktree) => self.in_worktree(worktree, parent)?,
+            None => (self.setup.clone(), Parts::clone(&parent.parts)),
+        };
+        let config = &setup.config;
+        let settings = &config.settings.subagent;
+
         let mut capabilities = Capabilities::SUBAGENT;
         capabilities.set(Capabilities::DELEGATE, parent.depth + 1 < settings.max_depth);
-        let theirs = parent.parts.tools.names();
+        let parent_tools = parent.parts.tools.names();
         let keeps = |name: &str| {
             // A guest's other tools include its patches, so they are kept or denied together with `edit_file`.
             let name = if name == guests::OTHER_TOOL { guests::EDIT_TOOL } else { name };
-            theirs.iter().any(|known| known == name)
-                && [&request.tools, &role.tools].iter().all(|chosen| is_chosen(chosen.as_deref(), name))
-                && ![&role.denied_tools, &settings.denied_tools].iter().any(|denied| is_chosen(Some(denied), name))
+            parent_tools.iter().any(|known| known == name)
+                && is_chosen(request.tools.as_deref(), name)
+                && is_chosen(role.tools.as_deref(), name)
+                && !is_chosen(Some(&role.denied_tools), name)
+                && !is_chosen(Some(&settings.denied_tools), name)
         };
+
         // A role written for another agent may name a model that only that agent knows.
-        let of_role = role.model.as_ref().filter(|id| config.catalog.preset(id).is_ok());
-        match (role.backend, request.model.as_ref().or(of_role)) {
+        let role_model = role.model.as_ref().filter(|id| config.catalog.preset(id).is_ok());
+        match (role.backend, request.model.as_ref().or(role_model)) {
             (Some(kind), _) => {
                 (parts.provider, parts.tools) =
                     guest(config, kind, request.model.clone().or(role.model.clone()), &role.prompt);
@@ -231,6 +269,7 @@ impl ChildLauncher {
                 parts.provider = model.and_then(|model| provider(config, &model)).map_err(|error| error.0)?;
             }
         }
+
         parts.tools = parts.tools.narrowed(capabilities, keeps, request.is_fork);
         let summariser = parts.context.summariser();
         parts.context = Arc::new(Compactor {
@@ -242,7 +281,7 @@ impl ChildLauncher {
         Ok(parts)
     }
 
-    /// The parent's parts, with tools, gate and sandbox that take the worktree for the workspace.
+    /// Builds parts like the parent's, whose tools, gate and sandbox treat the worktree as the workspace.
     fn in_worktree(&self, worktree: &Worktree, parent: &Parent) -> Result<(Arc<Setup>, Parts), String> {
         let mut config = Config::clone(&self.setup.config);
         let cwd = worktree.root.join(config.cwd.strip_prefix(&config.workspace).unwrap_or("".as_ref()));
@@ -260,19 +299,21 @@ impl ChildLauncher {
         let assembly =
             Assembly { setup: &setup, toolbox: &toolbox, launcher: launchers.local, notices: &mut Vec::new() };
         let mut parts = assembly.parts(&model).map_err(|error| error.0)?;
+
         let workspace = std::mem::replace(&mut parts.brief, parent.parts.brief.clone()).workspace;
         parts.brief.workspace = workspace;
         parts.brief.surroundings = prompt::surroundings(&setup.config, setup.safeguards.mode.get());
         if setup.config.settings.guest.name.is_none() {
-            (parts.provider, parts.tools.listed) = (parent.parts.provider.clone(), parent.parts.tools.listed.clone());
+            parts.provider = parent.parts.provider.clone();
+            parts.tools.listed = parent.parts.tools.listed.clone();
         }
         Ok((setup, parts))
     }
 
-    fn tie(&self, parts: &mut Parts, request: &ChildRequest, relay: &Arc<Relay>) {
+    fn connect_to_parent(&self, parts: &mut Parts, request: &ChildRequest, relay: &Arc<Relay>) {
         parts.sinks = vec![relay.clone()];
         parts.audience = Audience::Program;
-        parts.approval = Arc::new(Inherited {
+        parts.approval = Arc::new(InheritedGate {
             gate: parts.approval.clone(),
             parent: relay.parent.clone(),
             is_background: request.is_background.clone(),
@@ -282,8 +323,8 @@ impl ChildLauncher {
     }
 }
 
-/// A child that is out of time is interrupted, so that it ends in order.
-async fn within(
+/// A child that times out is interrupted and then awaited, so that it can shut down cleanly.
+async fn with_timeout(
     limit: Option<Duration>,
     cancel: &CancellationToken,
     running: impl Future<Output = Outcome>,

@@ -1,4 +1,4 @@
-//! The children of this process: where each stands, and a way to end it.
+//! Tracks the sub-agents of this process: the state of each, and a way to cancel it.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -15,8 +15,9 @@ const MAX_REMEMBERED: usize = 1000;
 #[derive(Default)]
 pub struct ChildRegistry {
     children: Mutex<BTreeMap<u64, (ChildState, CancellationToken)>>,
-    /// Each depth has its own, or parents that wait for their children would take them all.
-    places: Mutex<HashMap<(u32, u32), Arc<Semaphore>>>,
+    /// Limits how many children run at once. Each depth has its own semaphore, or parents that wait for their children
+    /// would hold every permit.
+    semaphores: Mutex<HashMap<(u32, u32), Arc<Semaphore>>>,
 }
 
 impl ChildRegistry {
@@ -29,7 +30,8 @@ impl ChildRegistry {
         let id = children.keys().next_back().map_or(1, |last| last + 1);
         let parent_id =
             children.values().find(|(state, _)| state.session_id == parent.session_id).map(|(state, _)| state.id);
-        let (name, session_id) = (parent.parts.redactor.redact(headline(name, 40)), SessionId::of_child());
+        let name = parent.parts.redactor.redact(headline(name, 40));
+        let session_id = SessionId::of_child();
         let state = ChildState {
             id,
             parent_id,
@@ -40,19 +42,20 @@ impl ChildRegistry {
             tokens: 0,
             doing: String::new(),
         };
+
         children.retain(|old, (state, _)| old + MAX_REMEMBERED as u64 > id || !state.has_ended());
         children.insert(id, (state.clone(), cancel));
         state
     }
 
     pub fn update(&self, id: u64, change: impl FnOnce(&mut ChildState)) -> Option<ChildState> {
-        self.lock().get_mut(&id).map(|(state, _)| {
-            change(state);
-            state.clone()
-        })
+        let mut children = self.lock();
+        let (state, _) = children.get_mut(&id)?;
+        change(state);
+        Some(state.clone())
     }
 
-    /// For another session.
+    /// Forgets all children, when the agent switches to another session.
     pub fn clear(&self) {
         self.lock().clear();
     }
@@ -61,38 +64,41 @@ impl ChildRegistry {
         self.lock().values().map(|(state, _)| state.clone()).collect()
     }
 
-    /// By its number, or the latest with that name.
+    /// Finds a child by its number, or the latest one with that name.
     pub fn named(&self, name: &str) -> Option<ChildState> {
         let name = name.trim().trim_start_matches('#');
         self.all().into_iter().rfind(|child| child.id.to_string() == name || child.name == name)
     }
 
-    /// Ends it, and all that it has started.
+    /// Cancels the child and everything that it has started.
     pub fn cancel(&self, id: u64) {
-        self.lock().get(&id).iter().for_each(|(_, cancel)| cancel.cancel());
+        if let Some((_, cancel)) = self.lock().get(&id) {
+            cancel.cancel();
+        }
     }
 
-    pub fn places(&self, depth: u32, count: u32) -> Arc<Semaphore> {
-        let mut places = self.places.lock().unwrap_or_else(PoisonError::into_inner);
-        places.entry((depth, count)).or_insert_with(|| Arc::new(Semaphore::new(count as usize))).clone()
+    pub fn semaphore(&self, depth: u32, count: u32) -> Arc<Semaphore> {
+        let mut semaphores = self.semaphores.lock().unwrap_or_else(PoisonError::into_inner);
+        semaphores.entry((depth, count)).or_insert_with(|| Arc::new(Semaphore::new(count as usize))).clone()
     }
 }
 
 /// A line for each child, indented under its parent.
 pub fn tree(children: &[ChildState], words: Words) -> Vec<String> {
-    fn add(child: &ChildState, all: &[ChildState], depth: usize, words: Words, lines: &mut Vec<String>) {
+    fn add_lines(child: &ChildState, all: &[ChildState], depth: usize, words: Words, lines: &mut Vec<String>) {
         let ChildState { id, name, state, step, tokens, doing, .. } = child;
         let stage = words.get(&format!("stage.{state}")).to_owned();
         let step = words.fill("agents.step", &[step]);
         let line = format!("{}#{id} {name} · {stage} · {step} · {tokens} tokens · {doing}", "  ".repeat(depth));
         lines.push(line.trim_end_matches([' ', '·']).to_owned());
-        for below in all.iter().filter(|below| below.parent_id == Some(*id)) {
-            add(below, all, depth + 1, words, lines);
+        for descendant in all.iter().filter(|descendant| descendant.parent_id == Some(*id)) {
+            add_lines(descendant, all, depth + 1, words, lines);
         }
     }
+
     let mut lines = Vec::new();
     for top in children.iter().filter(|child| children.iter().all(|other| Some(other.id) != child.parent_id)) {
-        add(top, children, 0, words, &mut lines);
+        add_lines(top, children, 0, words, &mut lines);
     }
     lines
 }

@@ -1,4 +1,4 @@
-//! A git worktree for a child, which starts as the workspace is now and ends as a patch.
+//! A git worktree for a child. It starts as a copy of the workspace, and its changes are returned as a patch.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -8,16 +8,16 @@ use anyhow::Context;
 use crate::system::process::Git;
 use crate::system::text::headline;
 
-/// What git ignores and nobody would miss.
+/// Ignored folders that can be rebuilt, and so are no reason to keep a worktree.
 const CACHES: [&str; 8] =
     ["target", "node_modules", "__pycache__", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".gradle"];
 
 /// git does not expect two worktrees to be added at once.
-static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+static WORKTREE_LOCK: Mutex<()> = Mutex::new(());
 
 pub struct Worktree {
     pub root: PathBuf,
-    /// The user's own. The child can rewrite what its worktree says of git, so that is never asked.
+    /// The user's own git directory. The worktree's `.git` file is not trusted, because the child can rewrite it.
     git_dir: PathBuf,
     base: String,
 }
@@ -41,19 +41,19 @@ impl Worktree {
         }
         tree.base = git.run(commit)?;
 
-        let _lock = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+        let _lock = WORKTREE_LOCK.lock().unwrap_or_else(PoisonError::into_inner);
         let add = ["worktree", "add", "--quiet", "--detach"].map(Path::new);
         git.run(add.into_iter().chain([tree.root.as_path(), Path::new(&tree.base)]))?;
         tree.root = tree.root.canonicalize()?;
         Ok(tree)
     }
 
-    /// Git on the files of this folder, with the user's own repository whatever the folder says.
+    /// Runs git on this folder's files with the user's repository, whatever the folder's `.git` says.
     fn git_on(&self, folder: &Path) -> Git {
         Git::new(folder).variable("GIT_DIR", &self.git_dir).variable("GIT_WORK_TREE", folder)
     }
 
-    /// The id of a tree that holds the folder's files.
+    /// Writes the folder's files as a git tree, and returns its id.
     fn snapshot(&self, folder: &Path, start: &str) -> anyhow::Result<String> {
         let scratch = tempfile::tempdir()?;
         let git = self.git_on(folder).variable("GIT_INDEX_FILE", scratch.path().join("index"));
@@ -62,7 +62,8 @@ impl Worktree {
         Ok(git.run(["write-tree"])?)
     }
 
-    /// Saves what has changed, removes the worktree, and says so for the parent. If that fails, it stays.
+    /// Saves the changes as a patch, removes the worktree, and returns a report for the parent. If saving fails, the
+    /// worktree stays.
     pub fn finish(self) -> String {
         self.save()
             .unwrap_or_else(|why| format!("[No patch could be made: {why:#}. Its work is in {}.]", self.root.display()))
@@ -86,7 +87,7 @@ impl Worktree {
         let is_cache = |path: &str| path.split('/').any(|part| CACHES.contains(&part));
         let worth_keeping: Vec<&str> = ignored.lines().filter(|path| !is_cache(path)).collect();
         if worth_keeping.is_empty() {
-            let _lock = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+            let _lock = WORKTREE_LOCK.lock().unwrap_or_else(PoisonError::into_inner);
             let remove = ["worktree", "remove", "--force"].map(Path::new);
             let _ = Git::new(&self.git_dir).run(remove.into_iter().chain([self.root.as_path()]));
         } else {
