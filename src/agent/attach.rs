@@ -1,4 +1,4 @@
-//! Files that a person hands over with their message: by `--attach`, or as `@path` in its text.
+//! Attaches files to the user's message: those given by `--attach`, and those mentioned as `@path` in its text.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use crate::system::fs::{open_regular, resolve_loosely as resolve};
 use crate::system::text::{Decoder, clip, estimate_tokens, head_tokens, is_binary};
 
 const MAX_MIB: u64 = 5;
-/// How much of its start comes with a text file that is too large to attach.
+/// How much of a text file's start is attached when the whole file is too large.
 const SAMPLE_TOKENS: u64 = 300;
 const MAX_MENTIONS: usize = 50;
 const MAX_MENTION_BYTES: usize = 400;
@@ -31,21 +31,22 @@ pub struct Attacher {
 
 impl Attacher {
     pub fn new(config: &Config, model: &Model, is_secret: SecretFilter) -> Self {
-        // `auto` chooses by what is attached, so what any of its presets can take is attached.
+        // `auto` chooses a preset by what is attached, so anything that one of its presets can take is accepted.
         let is_auto = config.settings.model.preset_id == crate::config::AUTO;
-        let of_others = if is_auto { config.keyed_presets().iter().map(|preset| preset.window()).max() } else { None };
+        let largest_window =
+            if is_auto { config.keyed_presets().iter().map(|preset| preset.window()).max() } else { None };
         Self {
             cwd: config.cwd.clone(),
             user_home: config.home.user.clone(),
             decoder: config.settings.text.decoder,
             reader: Arc::new(Reader::new(config)),
-            window: of_others.unwrap_or(model.preset.window()),
+            window: largest_window.unwrap_or(model.preset.window()),
             sees_images: model.preset.quirks.images || is_auto,
             is_secret,
         }
     }
 
-    /// The files of one message, which together leave room in the window for the work. It blocks.
+    /// Attaches the files of one message, which share one token budget. This call blocks.
     pub fn attach_all<'p>(
         &self,
         paths: impl IntoIterator<Item = &'p Path>,
@@ -55,7 +56,7 @@ impl Attacher {
         paths.into_iter().map(|path| self.attach_within(path, &mut room, cancel)).collect()
     }
 
-    /// It blocks.
+    /// Attaches one file, which gets the whole budget. This call blocks.
     pub fn attach(&self, path: &Path, cancel: &CancellationToken) -> Result<Part, ConfigError> {
         self.attach_within(path, &mut self.room(), cancel)
     }
@@ -65,20 +66,22 @@ impl Attacher {
         self.window / 8 * 5
     }
 
-    /// An image that came with a message and has no file. It blocks.
+    /// Attaches an image that came with a message and has no file. This call blocks.
     pub fn image(&self, bytes: Vec<u8>, cancel: &CancellationToken) -> Part {
-        let fitted = self.reader.fit_image(bytes, cancel);
-        fitted.map_or_else(|why| Part::text(format!("[An image is left out: {why}.]")), |(image, _)| image)
+        match self.reader.fit_image(bytes, cancel) {
+            Ok((image, _)) => image,
+            Err(why) => Part::text(format!("[An image is left out: {why}.]")),
+        }
     }
 
-    /// A file's text if it fits in the room, which it then takes, and else its path and its start.
+    /// Attaches the whole text if it fits in `room`, and subtracts it. Otherwise only its start is attached.
     pub fn text(path: &str, text: &str, room: &mut u64) -> Part {
         match room.checked_sub(estimate_tokens(text.as_bytes())) {
             Some(left) => {
                 *room = left;
                 Part::file(path, None, text)
             }
-            None => offered_by_path(path, text),
+            None => too_large_to_attach(path, text),
         }
     }
 
@@ -88,44 +91,46 @@ impl Attacher {
         if (self.is_secret)(&real) {
             return Err(refuse("it may hold secrets, or a rule denies it; paste the lines that the model needs"));
         }
+
         let name = path.display().to_string();
         if let Some(image) = self.reader.image(&real, cancel) {
-            return match image {
-                _ if !self.sees_images => Err(refuse("this model cannot see images; choose another preset")),
-                image => Ok(image.map_err(|why| refuse(&why))?.0),
-            };
+            if !self.sees_images {
+                return Err(refuse("this model cannot see images; choose another preset"));
+            }
+            let (image, _) = image.map_err(|why| refuse(&why))?;
+            return Ok(image);
         }
         if let Some(markdown) = self.reader.markdown(&real, cancel) {
             let markdown = markdown.map_err(|why| refuse(&why))?;
-            let is_text = !Reader::is_slow(&real);
-            let note = if is_text { "Markdown; to edit it, read_file with raw=true" } else { "Markdown" };
-            let start = start_of(&markdown, (self.window / 2).min(*room).max(SAMPLE_TOKENS));
-            *room = room.saturating_sub(estimate_tokens(start.as_bytes()));
-            let is_whole = start == *markdown;
-            return Ok(if is_whole {
-                Part::file(&name, Some(note), &start)
-            } else {
-                Part::file_start(&name, note, &start)
-            });
+            return Ok(self.document(&name, &real, &markdown, room));
         }
+
         let mut bytes = Vec::new();
         let read = open_regular(&real).and_then(|file| file.take(MAX_MIB << 20).read_to_end(&mut bytes));
-        let is_whole = (read.map_err(|error| refuse(&error.to_string()))? as u64) < MAX_MIB << 20;
+        let length = read.map_err(|error| refuse(&error.to_string()))?;
+        let is_whole = (length as u64) < MAX_MIB << 20;
         if is_binary(&bytes) {
             return Err(refuse("only text, documents and PNG, JPEG, GIF and WebP images can be attached"));
         }
         let text = self.decoder.decode(&bytes).replace("\r\n", "\n");
-        Ok(if is_whole { Self::text(&name, &text, room) } else { offered_by_path(&name, &text) })
+        Ok(if is_whole { Self::text(&name, &text, room) } else { too_large_to_attach(&name, &text) })
     }
 
-    /// The files that a text mentions. An `@` that names no file is just text.
+    fn document(&self, name: &str, path: &Path, markdown: &str, room: &mut u64) -> Part {
+        let is_text = !Reader::is_slow(path);
+        let note = if is_text { "Markdown; to edit it, read_file with raw=true" } else { "Markdown" };
+        let start = start_of(markdown, (self.window / 2).min(*room).max(SAMPLE_TOKENS));
+        *room = room.saturating_sub(estimate_tokens(start.as_bytes()));
+        if start == markdown { Part::file(name, Some(note), &start) } else { Part::file_start(name, note, &start) }
+    }
+
+    /// Lists the files that a text mentions. An `@` that names no file is just text.
     pub fn mentions<'a>(&self, text: &'a str) -> Vec<&'a str> {
-        let marks =
+        let at_signs =
             text.match_indices('@').filter(|(at, _)| !text[..*at].ends_with(|c: char| c.is_ascii_alphanumeric()));
         let mut paths = Vec::new();
-        for path in
-            marks.take(MAX_MENTIONS).filter_map(|(at, _)| self.mentioned(clip(&text[at + 1..], MAX_MENTION_BYTES)))
-        {
+        for (at, _) in at_signs.take(MAX_MENTIONS) {
+            let Some(path) = self.mentioned(clip(&text[at + 1..], MAX_MENTION_BYTES)) else { continue };
             if !paths.contains(&path) {
                 paths.push(path);
             }
@@ -138,7 +143,7 @@ impl Attacher {
         Reader::is_slow(&resolve(path.as_ref(), &self.cwd, &self.user_home))
     }
 
-    /// The longest start of `rest` that names a file: Chinese puts no space after a name.
+    /// Finds the longest prefix of `rest` that names a file, because Chinese puts no space after a name.
     fn mentioned<'a>(&self, rest: &'a str) -> Option<&'a str> {
         let is_file = |path: &&str| resolve(path.as_ref(), &self.cwd, &self.user_home).is_file();
         if let Some(quoted) = rest.strip_prefix('"') {
@@ -151,18 +156,19 @@ impl Attacher {
     }
 }
 
-fn offered_by_path(path: &str, text: &str) -> Part {
+fn too_large_to_attach(path: &str, text: &str) -> Part {
     let start = head_tokens(text, SAMPLE_TOKENS).trim_end();
-    let way = "Read on with read_file, or search it with grep.";
-    Part::file_start(path, "its start", &format!("{start}\n[The file is too large to attach whole. {way}]"))
+    let advice = "Read on with read_file, or search it with grep.";
+    Part::file_start(path, "its start", &format!("{start}\n[The file is too large to attach whole. {advice}]"))
 }
 
-/// Nobody can tell from a document's size whether it fits, so one that does not is cut and not refused.
+/// The user cannot tell from a document's size whether it fits, so one that does not is cut and not refused.
 fn start_of(markdown: &str, tokens: u64) -> String {
     let start = head_tokens(markdown, tokens);
     if start.len() == markdown.len() {
         return start.to_owned();
     }
-    let (shown, whole) = (start.matches('\n').count(), markdown.lines().count());
+    let shown = start.matches('\n').count();
+    let whole = markdown.lines().count();
     format!("{}\n[Lines 1 to {shown} of {whole}. Read on with read_file and offset={}.]", start.trim_end(), shown + 1)
 }

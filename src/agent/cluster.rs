@@ -23,7 +23,7 @@ pub trait Cluster: Sync {
     /// Sub-agents at this depth and deeper stay with their parent.
     fn max_depth(&self) -> u32;
 
-    /// Has a worker do the run. The Runner is left with the session as the worker left it, and does not hold it.
+    /// Runs the request on a worker. Afterwards the Runner has the session as the worker left it, but not its lock.
     async fn run(&self, run: RemoteRequest<'_>, runner: &mut Runner) -> Outcome;
 }
 
@@ -32,7 +32,7 @@ pub fn cluster(config: &Config) -> Option<&'static dyn Cluster> {
     config.settings.workers().and(CLUSTERS.first().copied())
 }
 
-/// A run that is to happen on a worker, with the terms that would have held for it here.
+/// A run for a worker, with the settings that would have applied to it here.
 pub struct RemoteRequest<'a> {
     pub config: &'a Config,
     pub store: &'a Store,

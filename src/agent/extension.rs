@@ -23,7 +23,7 @@ pub struct ExtensionEntry {
     pub create: fn() -> Box<dyn Extension>,
 }
 
-/// One feature's part in one agent. It lasts as long as the agent does.
+/// A feature's state and behaviour within one agent. It lasts as long as the agent does.
 pub trait Extension: Any + Send + Sync {
     /// Called again whenever the settings or the model change.
     fn tools(&self, _setup: &ToolSetup<'_>) -> Vec<ToolEntry> {
@@ -40,7 +40,7 @@ pub trait Extension: Any + Send + Sync {
         None
     }
 
-    /// What has happened while the user was away. The lines open a chat.
+    /// Lines for the start of a chat, which say what has happened while the user was away.
     fn greeting(&self, _config: &Config) -> Vec<String> {
         Vec::new()
     }
@@ -55,7 +55,7 @@ pub trait Extension: Any + Send + Sync {
     fn on_close(&self, _agent: &AgentView<'_>) {}
 }
 
-/// A tool that the settings have switched off is still listed, so that a rule which names it is no mistake.
+/// A tool that the settings switch off still has an entry, so that a rule which names it gets no warning.
 pub struct ToolEntry {
     pub tool: Arc<dyn Tool>,
     pub is_enabled: bool,

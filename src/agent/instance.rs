@@ -34,8 +34,8 @@ pub struct Agent {
     pub(super) stamps: Vec<Option<(u64, SystemTime)>>,
     /// The session for which the `session_start` hooks have fired.
     pub(super) started_session: Option<SessionId>,
-    /// The warnings that the user has had, and does not get again.
-    told: HashSet<String>,
+    /// The warnings that the user has already seen, which are not shown again.
+    shown_warnings: HashSet<String>,
     /// The first entry that this process has added to the session.
     opened_at: u64,
     /// The log as it was when the session was opened, until a chat takes it for a replay.
@@ -49,10 +49,12 @@ impl Agent {
         let model = config.model()?;
         let setup = Arc::new(Setup::new(config, options));
         let Setup { config, options, store, .. } = &*setup;
+
         let launchers = launchers(&setup);
         let toolbox = Toolbox::new(&setup, &launchers, model.preset.window(), None);
         let assembly = Assembly { setup: &setup, toolbox: &toolbox, launcher: launchers.local, notices: &mut notices };
         let parts = assembly.parts(&model)?;
+
         let (session, log) = match &options.session {
             SessionChoice::New | SessionChoice::Temporary => store.open(&SessionId::random()),
             SessionChoice::Named(id) => store.open(id),
@@ -61,6 +63,7 @@ impl Agent {
         }?;
         notices.extend(log.warning);
         notices.extend(super::safety::notice_of_lost_rules(&config.home));
+
         let runner = Runner::new(parts, session, History::new(&log.entries), options.control.clone());
         let agent = Self {
             notices,
@@ -69,7 +72,7 @@ impl Agent {
             toolbox,
             stamps: config.stamps(),
             started_session: None,
-            told: HashSet::new(),
+            shown_warnings: HashSet::new(),
             opened_at: runner.history().next_seq(),
             opened_log: if options.audience == Audience::Person { log.entries } else { Vec::new() },
             runner,
@@ -91,7 +94,7 @@ impl Agent {
         &self.setup.resources
     }
 
-    /// Also for work that comes before a run, such as reading a document, and must hear an interrupt.
+    /// Work that comes before a run, such as reading a document, also uses this to notice an interrupt.
     pub fn control(&self) -> &Control {
         &self.setup.options.control
     }
@@ -109,7 +112,7 @@ impl Agent {
         std::mem::take(&mut self.opened_log)
     }
 
-    /// A feature's own part in this agent.
+    /// Finds this agent's instance of a feature's extension.
     pub fn extension<T: Extension>(&self) -> Option<&T> {
         self.resources().extensions.iter().find_map(|extension| (&**extension as &dyn Any).downcast_ref())
     }
@@ -134,8 +137,9 @@ impl Agent {
 
     pub async fn run(&mut self, request: impl Into<Request>) -> Outcome {
         let Request { message, grants, format, attempt } = request.into();
-        self.settle_model(&message).await;
+        self.resolve_model(&message).await;
         self.prepare_run().await;
+
         let outcome = if let Some(cluster) = self.cluster() {
             let Setup { config, store, safeguards, options, .. } = &*self.setup;
             let remote = RemoteRequest {
@@ -158,6 +162,7 @@ impl Agent {
             let first_seq = attempt.map(|attempt| attempt.first_seq);
             self.runner.run(Task { message, until, form: format, grants, first_seq }).await
         };
+
         self.count_skill_uses(&outcome);
         if outcome.status == Status::Completed {
             self.goal = None;
@@ -181,7 +186,7 @@ impl Agent {
         }
     }
 
-    /// Runs a command of the user's own, and shows the model what it printed.
+    /// Runs a command that the user typed, and shows the model what it printed.
     pub async fn share(&mut self, line: String) -> Outcome {
         self.prepare_run().await;
         let command = self.shell_check(line);
@@ -190,7 +195,7 @@ impl Agent {
 
     /// Asks a question that stays out of the history.
     pub async fn ask_aside(&mut self, question: &str) -> Outcome {
-        self.settle_model(&[]).await;
+        self.resolve_model(&[]).await;
         self.prepare_run().await;
         self.runner.ask_aside(question).await
     }
@@ -198,7 +203,7 @@ impl Agent {
     /// Calls one of the model's tools for the user.
     pub async fn call(&mut self, tool: &str, arguments: serde_json::Value) -> (Outcome, ToolOutput) {
         // The tool may start sub-agents, which get this agent's model.
-        self.settle_model(&[]).await;
+        self.resolve_model(&[]).await;
         self.prepare_run().await;
         let (outcome, output) = self.runner.call(tool, arguments).await;
         self.count_skill_uses(&outcome);
@@ -206,7 +211,7 @@ impl Agent {
     }
 
     pub async fn compact(&mut self, focus: &str) -> Outcome {
-        self.settle_model(&[]).await;
+        self.resolve_model(&[]).await;
         self.prepare_run().await;
         self.runner.compact(focus).await
     }
@@ -226,7 +231,7 @@ impl Agent {
 
     pub(super) fn warn_once(&mut self, warnings: impl IntoIterator<Item = String>) {
         for warning in warnings {
-            if self.told.insert(warning.clone()) {
+            if self.shown_warnings.insert(warning.clone()) {
                 self.warn(warning);
             }
         }
@@ -238,12 +243,13 @@ impl Agent {
         self.runner.rewind(seq, log.entries).await
     }
 
-    /// Goes on in another session. If that cannot be opened, this one stays.
+    /// Switches to another session. If that cannot be opened, the current one stays.
     pub fn switch_session(&mut self, id: &SessionId) -> Result<(), SessionError> {
         if id == self.session_id() {
             self.opened_log = self.store().borrow(id)?.1.entries;
             return Ok(());
         }
+
         let (session, log) = self.store().open(id)?;
         self.notices.extend(log.warning);
         self.runner.switch(session, History::new(&log.entries));
@@ -254,16 +260,17 @@ impl Agent {
         Ok(())
     }
 
-    /// Leaves the session to other processes, such as a terminal.
+    /// Releases the session's lock, so that another process, such as a terminal, can use it.
     pub fn release_session(&mut self) {
         self.runner.replace_session(Store::released(self.session_id()));
     }
 
-    /// Holds the session again, with whatever others have added to it.
+    /// Takes the session's lock again, and loads whatever other processes have added.
     pub fn acquire_session(&mut self) -> Result<(), SessionError> {
         self.release_session();
         let (session, log) = self.store().open(self.session_id())?;
-        if log.entries.last().map_or(1, |entry| entry.seq + 1) == self.history().next_seq() {
+        let next_seq = log.entries.last().map_or(1, |entry| entry.seq + 1);
+        if next_seq == self.history().next_seq() {
             self.runner.replace_session(session);
         } else {
             self.runner.switch(session, History::new(&log.entries));
@@ -272,7 +279,7 @@ impl Agent {
         Ok(())
     }
 
-    /// Has every later entry written through what `wrap` makes of the session.
+    /// Wraps the session, so that every later entry is written through the wrapper.
     pub fn wrap_session(&mut self, wrap: impl FnOnce(Box<dyn Session>) -> Box<dyn Session>) {
         let session = self.runner.replace_session(Store::released(self.session_id()));
         self.runner.replace_session(wrap(session));
@@ -283,7 +290,9 @@ impl Agent {
     }
 
     async fn prepare_run(&mut self) {
-        self.resources().extensions.iter().for_each(|extension| extension.before_run());
+        for extension in self.resources().extensions.iter() {
+            extension.before_run();
+        }
         self.fire_start_hooks().await;
         self.update_prompt();
     }
@@ -304,10 +313,11 @@ pub fn check_tool_names(config: &Config, more: &[String]) -> Result<Vec<String>,
     let setup = Arc::new(Setup::new(config.clone(), Options::default()));
     let toolbox = Toolbox::new(&setup, &launchers(&setup), u64::MAX, None);
     toolbox.offer()?;
-    Ok(toolbox.idle_rules(more))
+    Ok(toolbox.unmatched_rule_warnings(more))
 }
 
-/// A person may want a session from another folder; a script would act in the wrong place.
+/// Finds this workspace's latest session. Only a user falls back to another folder's, since a script would then act in
+/// the wrong place.
 fn last_session(
     store: &Store,
     config: &Config,
@@ -323,7 +333,9 @@ fn last_session(
             ConfigError("there is no session to resume. Leave out --resume-last to start one.".to_owned()).into()
         );
     };
-    let (id, place) = (latest.session_id, latest.workspace);
+
+    let id = latest.session_id;
+    let place = latest.workspace;
     if audience == Audience::Program {
         return Err(ConfigError(format!(
             "no session was started in {workspace}. The latest is from {place}; resume it with --session-id {id}."

@@ -19,7 +19,7 @@ pub struct Invoker {
 }
 
 impl Invoker {
-    /// Adds the skill or the prompt of that name to the request. Says whether there is one.
+    /// Adds the skill or the prompt of that name to the request. Returns whether there is one.
     pub async fn add_named(
         &self,
         name: &str,
@@ -30,6 +30,7 @@ impl Invoker {
         if self.add_skill(name, arguments, request)? {
             return Ok(true);
         }
+
         let hub = &self.resources.hub;
         // The names of servers' prompts have a colon, and a server may still be starting.
         if name.contains(':') {
@@ -40,6 +41,7 @@ impl Invoker {
         else {
             return Ok(false);
         };
+
         let content = cancel.run_until_cancelled(server.prompt(prompt, arguments)).await;
         let content = content.unwrap_or(Err("interrupted.".to_owned())).map_err(ConfigError)?;
         request.message.push(Part::output(content.lines.join("\n\n")));

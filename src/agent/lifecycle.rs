@@ -15,7 +15,7 @@ impl Agent {
         }
     }
 
-    /// Waits for the MCP servers, for a caller that cannot send its message again.
+    /// Waits for the MCP servers to start. A caller needs this if it cannot send its message a second time.
     pub async fn await_servers(&self) {
         self.control().cancellation().run_until_cancelled(self.resources().hub.settle()).await;
     }
@@ -29,7 +29,8 @@ impl Agent {
     pub fn end_turn(&mut self, was_typed: bool) {
         let view = self.view();
         let extensions = self.resources().extensions.iter();
-        let warnings: Vec<String> = extensions.filter_map(|it| it.after_turn(&view, was_typed).err()).collect();
+        let warnings: Vec<String> =
+            extensions.filter_map(|extension| extension.after_turn(&view, was_typed).err()).collect();
         self.warn_once(warnings);
     }
 
@@ -46,10 +47,13 @@ impl Agent {
         self.fire(HookEvent::SessionStart, &id, &cancel).await;
     }
 
-    /// Fires the hooks of the end, and waits for those that run in the background.
+    /// Fires the hooks for the end of the session and the program, and waits for hooks that run in the background.
     pub async fn close(&mut self) {
         let view = self.view();
-        self.resources().extensions.iter().for_each(|extension| extension.on_close(&view));
+        for extension in self.resources().extensions.iter() {
+            extension.on_close(&view);
+        }
+
         let Some(id) = self.started_session.take() else { return };
         self.fire(HookEvent::SessionEnd, &id, &CancellationToken::new()).await;
         if self.setup.options.is_whole_program {
@@ -64,9 +68,11 @@ impl Agent {
             return;
         }
         let remarks = hooks.fire(event, json!({"session_id": id}), cancel, None).await.remarks;
-        // After an end there is no model left to hear them.
+        // The output of an end hook is dropped, since the model gets no further message.
         if matches!(event, HookEvent::ProgramStart | HookEvent::SessionStart) {
-            remarks.into_iter().for_each(|remark| self.control().post(remark));
+            for remark in remarks {
+                self.control().post(remark);
+            }
         }
     }
 }

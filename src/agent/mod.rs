@@ -3,7 +3,6 @@
 
 mod assembly;
 mod attach;
-mod briefing;
 pub mod checkpoints;
 pub mod children;
 pub mod cluster;
@@ -17,6 +16,7 @@ mod lifecycle;
 pub mod mcp;
 pub mod memory;
 mod options;
+mod prompt_update;
 pub mod providers;
 pub mod readers;
 mod reload;

@@ -1,4 +1,4 @@
-//! What a caller says about the agent that it opens.
+//! The options with which a caller opens an agent, and the requests that it sends to one.
 
 use std::sync::Arc;
 
@@ -45,7 +45,7 @@ impl Default for Options {
 }
 
 impl Options {
-    /// An agent that has only the message to go by, and leaves no session behind.
+    /// Options for an agent that has no tools or other capabilities, and stores no session.
     pub fn model_only() -> Self {
         Self { session: SessionChoice::Temporary, capabilities: Capabilities::empty(), ..Self::default() }
     }
@@ -60,7 +60,7 @@ pub enum SessionChoice {
     Last,
     /// It is only read, until [`Agent::acquire_session`](super::Agent::acquire_session) is called.
     Borrowed(SessionId),
-    /// A new one of which nothing reaches the disk.
+    /// A new session that is kept only in memory.
     Temporary,
 }
 
@@ -104,7 +104,7 @@ impl From<Vec<Part>> for Request {
     }
 }
 
-/// Identifies a run that may have been begun before a crash, so that it goes on and is not started twice.
+/// Identifies a run that may have started before a crash, so that it is resumed and not started twice.
 #[derive(Clone)]
 pub struct Attempt {
     pub job_id: String,

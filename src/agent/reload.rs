@@ -1,4 +1,4 @@
-//! Changes of settings in a running agent: what the user chooses, and edits to the files.
+//! Applies new settings to a running agent: the user's choices, and edits to the settings files.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ impl Agent {
         Ok(())
     }
 
-    /// Takes in what has changed on disk, with the choices on top. A broken edit changes nothing.
+    /// Reloads the settings files that have changed, and applies the choices on top. A broken edit changes nothing.
     pub fn reload(&mut self, choices: &Choices) {
         let stamps = self.config().stamps();
         if stamps != self.stamps {
@@ -42,6 +42,7 @@ impl Agent {
                 "the project's settings have changed. Run `kongming trust` to read and apply them.".to_owned(),
             ));
         }
+
         let mut warnings = std::mem::take(&mut config.warnings);
         choices.apply_model(&mut config.settings)?;
         config.auto_choice.clone_from(&old.auto_choice);
@@ -55,15 +56,19 @@ impl Agent {
         if config.settings.undo.enabled != old.settings.undo.enabled {
             warnings.push("undo.enabled applies from the next start".to_owned());
         }
-        let safeguards = self.setup.safeguards.renewed(&config);
+
+        let safeguards = self.setup.safeguards.with_new_settings(&config);
         self.reassemble(config, safeguards)?;
-        // A mode that the user chose stays, and only they can end a plan.
+
+        // A mode that the user chose stays, and only the user can end plan mode.
         let mode = &self.setup.safeguards.mode;
         if choices.approval.is_none() && mode.get() != ApprovalMode::Plan {
             mode.set(self.config().settings.approval.mode);
         }
         self.configure_servers();
-        warnings.into_iter().for_each(|warning| self.warn(warning));
+        for warning in warnings {
+            self.warn(warning);
+        }
         Ok(())
     }
 
@@ -71,13 +76,13 @@ impl Agent {
         self.reassemble(config, self.setup.safeguards.clone())
     }
 
-    /// Makes all parts anew. If that fails, the old ones stay.
+    /// Rebuilds all parts. If that fails, the old ones stay.
     fn reassemble(&mut self, config: Config, safeguards: Safeguards) -> Result<(), ConfigError> {
         let model = config.model()?;
         let setup = Arc::new(Setup { config: Arc::new(config), safeguards, ..Setup::clone(&self.setup) });
         let launchers = launchers(&setup);
         let toolbox = Toolbox::new(&setup, &launchers, model.preset.window(), Some(&self.toolbox.commands));
-        // The user has had the notices at the start.
+        // The notices are dropped, since the user saw them when the agent was opened.
         let assembly =
             Assembly { setup: &setup, toolbox: &toolbox, launcher: launchers.local, notices: &mut Vec::new() };
         self.runner.refit(assembly.parts(&model)?);

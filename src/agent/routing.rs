@@ -1,4 +1,4 @@
-//! Settles the model just before it is asked: which one `auto` means, and a local one's real window.
+//! Resolves the model just before a request: which preset `auto` means, and a local model's real context window.
 
 use std::collections::HashMap;
 
@@ -9,19 +9,19 @@ use crate::config::{AUTO, AutoPolicy, Config, ConfigError, Preset};
 use crate::kernel::{Message, Origin, Part};
 
 const LATENCY_DAYS: u32 = 30;
-/// For the prompt, the tools and an answer.
-const ROOM_TOKENS: u64 = 4000;
+/// Tokens to reserve for the system prompt, the tools and an answer.
+const RESERVED_TOKENS: u64 = 4000;
 
 impl Agent {
-    pub(super) async fn settle_model(&mut self, message: &[Part]) {
+    pub(super) async fn resolve_model(&mut self, message: &[Part]) {
         if self.config().settings.guest.name.is_some() {
             return;
         }
-        let chosen = match self.config().settings.model.preset_id.eq_ignore_ascii_case(AUTO) {
-            true => self.choose_model(message),
-            false => Ok(()),
-        };
-        if let Err(error) = chosen.and(self.measure_window().await) {
+
+        let is_auto = self.config().settings.model.preset_id.eq_ignore_ascii_case(AUTO);
+        let chosen = if is_auto { self.choose_model(message) } else { Ok(()) };
+        let measured = self.measure_window().await;
+        if let Err(error) = chosen.and(measured) {
             self.warn(error.0);
         }
     }
@@ -30,13 +30,15 @@ impl Agent {
     fn choose_model(&mut self, message: &[Part]) -> Result<(), ConfigError> {
         let keyed = self.config().keyed_presets();
         let earlier = self.history().first_preset().and_then(|id| keyed.iter().find(|preset| preset.id == id));
-        let (id, is_news) = match earlier {
-            Some(preset) => (preset.id.clone(), false),
-            None => (self.best_for(message, keyed)?, true),
+        let id = match earlier {
+            Some(preset) => preset.id.clone(),
+            None => {
+                let id = self.best_for(message, keyed)?;
+                self.warn(format!("auto chose {id}, for the lowest {}", self.config().settings.model.auto_policy));
+                id
+            }
         };
-        if is_news {
-            self.warn(format!("auto chose {id}, for the lowest {}", self.config().settings.model.auto_policy));
-        }
+
         if self.config().auto_choice.as_ref() == Some(&id) {
             return Ok(());
         }
@@ -46,23 +48,37 @@ impl Agent {
     fn best_for(&self, message: &[Part], mut presets: Vec<&Preset>) -> Result<String, ConfigError> {
         let has_image = message.iter().any(|part| matches!(part, Part::Image { .. }));
         let message = Message::User { origin: Origin::Person, parts: message.to_vec() };
-        let tokens = self.history().tokens() + message.tokens() + ROOM_TOKENS;
+        let tokens = self.history().tokens() + message.tokens() + RESERVED_TOKENS;
         presets.retain(|preset| preset.window() >= tokens && (preset.quirks.images || !has_image));
         if self.config().settings.model.auto_policy == AutoPolicy::Latency {
-            let mut times: HashMap<String, Vec<u64>> = HashMap::new();
-            let read = Ledger::new(&self.config().home.root).read(Some(LATENCY_DAYS), |_, line| {
-                times.entry(line.spend.preset_id).or_default().extend(line.spend.latency_ms)
-            });
-            read.map_err(|error| ConfigError(error.to_string()))?;
-            times.values_mut().for_each(|times| times.sort_unstable());
-            presets.sort_by_key(|preset| {
-                times.get(&preset.id).and_then(|times| times.get(times.len() / 2)).unwrap_or(&u64::MAX)
-            });
+            self.sort_by_median_latency(&mut presets)?;
         }
-        presets.first().map(|preset| preset.id.clone()).ok_or_else(|| {
-            let sight = if has_image { " and see images" } else { "" };
-            ConfigError(format!("no preset with a key can hold {tokens} tokens{sight}, so auto takes the cheapest"))
-        })
+
+        let Some(best) = presets.first() else {
+            let images = if has_image { " and see images" } else { "" };
+            return Err(ConfigError(format!(
+                "no preset with a key can hold {tokens} tokens{images}, so auto takes the cheapest"
+            )));
+        };
+        Ok(best.id.clone())
+    }
+
+    /// A preset with no recorded latency goes last.
+    fn sort_by_median_latency(&self, presets: &mut [&Preset]) -> Result<(), ConfigError> {
+        let mut latencies: HashMap<String, Vec<u64>> = HashMap::new();
+        let read = Ledger::new(&self.config().home.root).read(Some(LATENCY_DAYS), |_, line| {
+            latencies.entry(line.spend.preset_id).or_default().extend(line.spend.latency_ms)
+        });
+        read.map_err(|error| ConfigError(error.to_string()))?;
+
+        for times in latencies.values_mut() {
+            times.sort_unstable();
+        }
+        presets.sort_by_key(|preset| {
+            let median = latencies.get(&preset.id).and_then(|times| times.get(times.len() / 2));
+            median.copied().unwrap_or(u64::MAX)
+        });
+        Ok(())
     }
 
     async fn measure_window(&mut self) -> Result<(), ConfigError> {

@@ -1,4 +1,4 @@
-//! Holds an answer to a JSON Schema.
+//! Validates the model's answer against a JSON Schema.
 
 use std::path::Path;
 
@@ -25,15 +25,18 @@ impl Schema {
     }
 
     pub fn load(path: &Path, decoder: Decoder) -> Result<Self, ConfigError> {
-        let bytes = read_file(path, MAX_MIB).map_err(|error| error.to_string());
-        let value =
-            bytes.and_then(|bytes| serde_json::from_str(&decoder.decode(&bytes)).map_err(|error| error.to_string()));
-        value.and_then(|value| Self::new(&value)).map_err(|why| {
+        Self::from_file(path, decoder).map_err(|why| {
             ConfigError(format!(
                 "cannot use {} as a schema: {why}. It has to be one JSON Schema that refers to no other file.",
                 path.display()
             ))
         })
+    }
+
+    fn from_file(path: &Path, decoder: Decoder) -> Result<Self, String> {
+        let bytes = read_file(path, MAX_MIB).map_err(|error| error.to_string())?;
+        let value = serde_json::from_str(&decoder.decode(&bytes)).map_err(|error| error.to_string())?;
+        Self::new(&value)
     }
 }
 
@@ -47,7 +50,9 @@ impl AnswerFormat for Schema {
         if let Some(valid) = found.iter().find(|value| self.validator.is_valid(value)) {
             return Ok(valid.to_string());
         }
-        let faults = self.validator.iter_errors(found.first().ok_or("it is not valid JSON")?).take(MAX_FAULTS);
+
+        let first = found.first().ok_or("it is not valid JSON")?;
+        let faults = self.validator.iter_errors(first).take(MAX_FAULTS);
         let faults =
             faults.map(|fault| format!("at \"{}\": {}", fault.instance_path(), headline(&fault.to_string(), 200)));
         Err(faults.collect::<Vec<_>>().join("; "))

@@ -1,4 +1,4 @@
-//! The models that are not for chat.
+//! Opens the models that are not for chat: those for embeddings and for images.
 
 use std::sync::Arc;
 
@@ -8,8 +8,9 @@ use crate::config::{Config, ConfigError};
 use crate::kernel::Service;
 
 pub fn embedder(config: &Config) -> Result<Option<Arc<dyn Service>>, ConfigError> {
-    let open = |id: &String| HttpService::new(config, "documents.embedding_preset_id", id);
-    Ok(config.settings.documents.embedding_preset_id.as_ref().map(open).transpose()?.map(|it| Arc::new(it) as _))
+    let Some(id) = &config.settings.documents.embedding_preset_id else { return Ok(None) };
+    let service = HttpService::new(config, "documents.embedding_preset_id", id)?;
+    Ok(Some(Arc::new(service)))
 }
 
 pub fn image_generator(config: &Config) -> Result<ImageGenerator, ConfigError> {

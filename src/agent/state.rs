@@ -16,8 +16,8 @@ pub struct AgentState {
     pub branch: Option<String>,
     pub goal: Option<String>,
     pub window: u64,
-    pub context: Fill,
-    /// Of the whole session.
+    pub context: ContextUsage,
+    /// What the whole session has used.
     pub spent: Tally,
     pub last_answer: Option<String>,
     pub attacher: Attacher,
@@ -47,11 +47,14 @@ impl Agent {
     }
 
     pub fn state(&self) -> AgentState {
-        let (config, history, window) = (self.config(), self.history(), self.runner.window());
-        let answers = history.transcript().rev().filter_map(|(_, message)| match &**message {
+        let config = self.config();
+        let history = self.history();
+        let window = self.runner.window();
+        let mut answers = history.transcript().rev().filter_map(|(_, message)| match &**message {
             Message::Assistant { blocks } => Some(Block::text_of(blocks)),
             _ => None,
         });
+
         AgentState {
             session_id: self.session_id().clone(),
             preset_id: self.runner.parts.provider.preset_id().to_owned(),
@@ -62,9 +65,9 @@ impl Agent {
             branch: crate::system::fs::branch(&config.workspace),
             goal: self.goal.clone(),
             window,
-            context: Fill::of(history, config.settings.compactor.threshold(window)),
+            context: ContextUsage::of(history, config.settings.compactor.threshold(window)),
             spent: history.spent().clone(),
-            last_answer: answers.into_iter().find(|text| !text.trim().is_empty()),
+            last_answer: answers.find(|text| !text.trim().is_empty()),
             attacher: self.attacher(),
             invoker: self.invoker(),
             resources: self.resources().clone(),
@@ -77,34 +80,40 @@ impl Agent {
 
 /// What fills the window, in tokens. The parts are estimates, scaled to the provider's count.
 #[derive(Clone)]
-pub struct Fill {
+pub struct ContextUsage {
     pub tokens: u64,
     pub compacts_at: Option<u64>,
-    /// Each part's phrase and size.
+    /// The key of each part's phrase, and the part's size.
     pub parts: [(&'static str, u64); 6],
 }
 
-impl Fill {
+impl ContextUsage {
     fn of(history: &History, compacts_at: Option<u64>) -> Self {
+        let mut summary = 0;
+        let mut user = 0;
+        let mut assistant = 0;
+        let mut results = 0;
+        for message in history.messages() {
+            let total = match **message {
+                Message::User { origin: Origin::Summary, .. } => &mut summary,
+                Message::User { .. } => &mut user,
+                Message::Assistant { .. } => &mut assistant,
+                Message::Tool(_) => &mut results,
+            };
+            *total += message.tokens();
+        }
+
         let epoch = history.epoch();
-        let mut parts = [
+        let parts = [
             ("fill.prompt", epoch.prompt_tokens()),
             ("fill.tools", epoch.tool_tokens()),
-            ("fill.summary", 0),
-            ("fill.user", 0),
-            ("fill.assistant", 0),
-            ("fill.results", 0),
+            ("fill.summary", summary),
+            ("fill.user", user),
+            ("fill.assistant", assistant),
+            ("fill.results", results),
         ];
-        for message in history.messages() {
-            let part = match **message {
-                Message::User { origin: Origin::Summary, .. } => 2,
-                Message::User { .. } => 3,
-                Message::Assistant { .. } => 4,
-                Message::Tool(_) => 5,
-            };
-            parts[part].1 += message.tokens();
-        }
-        let (tokens, estimated) = (history.tokens(), history.estimated_tokens().max(1));
+        let tokens = history.tokens();
+        let estimated = history.estimated_tokens().max(1);
         Self { tokens, compacts_at, parts: parts.map(|(name, size)| (name, size.saturating_mul(tokens) / estimated)) }
     }
 }

@@ -1,4 +1,4 @@
-//! Undo as a conversation sees it: the files move, and the model is told.
+//! Undoes file changes within a conversation: restores the files, and tells the model which ones.
 
 use super::Agent;
 use crate::agent::checkpoints::{Conflicts, Restored, Step, Undo};
@@ -12,7 +12,7 @@ impl Agent {
 
     pub async fn restore(&mut self, step: &Step<'_>, conflicts: Conflicts) -> anyhow::Result<Restored> {
         let restored = self.undo().take(step, conflicts)?;
-        // After a rewind, the conversation no longer holds the changes either.
+        // After a rewind the model needs no message, because the conversation no longer holds the changes either.
         if !matches!(step, Step::Rewind(..)) && !restored.restored.is_empty() && !self.history().messages().is_empty() {
             let listed = restored.restored.iter().take(50).map(String::as_str).collect::<Vec<_>>().join("\n");
             self.runner.tell(&format!("{UNDONE}{listed}")).await?;

@@ -1,6 +1,6 @@
 //! Turns settings into the parts of a Runner. It is the only place that knows every concrete part.
 
-mod late_tools;
+mod dynamic_tools;
 mod parts;
 pub mod prompt;
 mod resources;
@@ -8,7 +8,7 @@ mod safeguards;
 mod setup;
 mod toolbox;
 
-pub use late_tools::is_chosen;
+pub use dynamic_tools::is_chosen;
 pub use parts::{Assembly, guest, provider};
 pub use resources::Resources;
 pub use safeguards::Safeguards;

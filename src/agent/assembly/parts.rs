@@ -25,20 +25,25 @@ impl Assembly<'_> {
     pub fn parts(mut self, model: &Model) -> Result<Parts, ConfigError> {
         let Setup { config, safeguards, resources, options, .. } = self.setup;
         let settings = &config.settings;
-        let others = settings
-            .model
-            .fallbacks
-            .iter()
-            .filter(|id| !id.eq_ignore_ascii_case(&model.preset.id) && settings.guest.name.is_none());
-        let fallbacks = others.filter_map(|id| self.optional("model.fallbacks", id)).collect();
-        let summariser = settings.compactor.preset_id.as_ref().and_then(|id| self.optional("compactor.preset_id", id));
-        let (provider, tools) = match settings.guest.name {
-            Some(kind) => guest(config, kind, settings.guest.model.clone(), ""),
-            None => {
-                (options.scripted_model.clone().map_or_else(|| provider(config, model), Ok)?, self.toolbox.offer()?)
+
+        let mut fallbacks = Vec::new();
+        if settings.guest.name.is_none() {
+            for id in &settings.model.fallbacks {
+                if !id.eq_ignore_ascii_case(&model.preset.id) {
+                    fallbacks.extend(self.optional_provider("model.fallbacks", id));
+                }
             }
+        }
+        let summariser =
+            settings.compactor.preset_id.as_ref().and_then(|id| self.optional_provider("compactor.preset_id", id));
+
+        let (provider, tools) = match (settings.guest.name, &options.scripted_model) {
+            (Some(kind), _) => guest(config, kind, settings.guest.model.clone(), ""),
+            (None, Some(scripted)) => (scripted.clone(), self.toolbox.offer()?),
+            (None, None) => (provider(config, model)?, self.toolbox.offer()?),
         };
         let can_recall = tools.has(Recall::NAME);
+
         let approval = Arc::new(safeguards.gate(config));
         let hooks: Arc<dyn Hooks> = if self.setup.capabilities().contains(Capabilities::HOOKS) {
             Arc::new(Dispatcher::new(
@@ -52,6 +57,7 @@ impl Assembly<'_> {
         } else {
             Arc::new(NoHooks)
         };
+
         Ok(Parts {
             provider,
             fallbacks,
@@ -70,14 +76,20 @@ impl Assembly<'_> {
                 max_cost: settings.runner.max_cost,
             },
             audience: options.audience,
-            brief: prompt::write(config, self.toolbox.profile, options.audience),
+            brief: prompt::system_prompt(config, self.toolbox.profile, options.audience),
         })
     }
 
-    /// A preset that the agent can do without.
-    fn optional(&mut self, key: &str, id: &str) -> Option<Arc<dyn Provider>> {
-        let provider = self.setup.config.model_named(id, None).and_then(|model| provider(&self.setup.config, &model));
-        provider.inspect_err(|error| self.notices.push(format!("{key}: passing over \"{id}\": {error}"))).ok()
+    /// Opens a preset that the agent can do without. A failure becomes a notice.
+    fn optional_provider(&mut self, key: &str, id: &str) -> Option<Arc<dyn Provider>> {
+        let config = &self.setup.config;
+        match config.model_named(id, None).and_then(|model| provider(config, &model)) {
+            Ok(provider) => Some(provider),
+            Err(error) => {
+                self.notices.push(format!("{key}: passing over \"{id}\": {error}"));
+                None
+            }
+        }
     }
 
     fn sinks(&mut self) -> Vec<Arc<dyn EventSink>> {
@@ -86,8 +98,10 @@ impl Assembly<'_> {
         {
             return vec![self.setup.options.sink.clone()];
         }
-        let (home, trace, keeps_text) =
-            (&self.setup.config.home.root, &self.setup.config.settings.trace, keeps_text(&self.setup.config));
+
+        let home = &self.setup.config.home.root;
+        let trace = &self.setup.config.settings.trace;
+        let keeps_text = keeps_text(&self.setup.config);
         let mut sinks = vec![self.setup.options.sink.clone(), Arc::new(Ledger::new(home))];
         match Audit::open(home, keeps_text) {
             Ok(audit) => sinks.push(Arc::new(audit)),
@@ -95,8 +109,10 @@ impl Assembly<'_> {
                 self.notices.push(format!("running without an audit log: cannot write in {}: {error}", home.display()))
             }
         }
+
         if trace.enabled {
-            let (path, detail) = (&trace.output_path, if keeps_text { Detail::WithText } else { Detail::NumbersOnly });
+            let path = &trace.output_path;
+            let detail = if keeps_text { Detail::WithText } else { Detail::NumbersOnly };
             match Trace::open(path.clone(), detail, self.setup.config.redactor()) {
                 Ok(trace) => sinks.push(Arc::new(trace)),
                 Err(error) => {
@@ -123,17 +139,19 @@ pub fn provider(config: &Config, model: &Model) -> Result<Arc<dyn Provider>, Con
             preset.id
         )));
     }
+
     let dump = (config.settings.trace.raw_llm && keeps_text(config))
         .then(|| RawDump { folder: config.home.root.join("debug"), redactor: config.redactor() });
     Ok(Arc::new(HttpProvider::new(model.clone(), config.redactor(), dump)))
 }
 
-/// Another agent's program in the model's place, with the tools that stand for its own.
+/// Opens another agent's program as the provider, with tools that represent that program's own.
 pub fn guest(config: &Config, kind: Guest, model: Option<String>, instructions: &str) -> (Arc<dyn Provider>, Toolset) {
     let needs_prices = kind == Guest::Codex && config.settings.runner.max_cost.is_some();
     let mut presets =
         config.catalog.presets().iter().filter(|preset| needs_prices && Some(&preset.model) == model.as_ref());
     let pricing = presets.find_map(|preset| preset.pricing.clone());
+
     let (provider, tools) = crate::agent::guests::open(crate::agent::guests::Setup {
         kind,
         command: config.settings.guest.command(kind).to_owned(),
@@ -144,8 +162,6 @@ pub fn guest(config: &Config, kind: Guest, model: Option<String>, instructions: 
         hidden: config.key_variables(),
         pricing,
     });
-    (
-        provider,
-        Toolset { listed: tools.iter().map(|(spec, _)| spec.clone()).collect(), fixed: tools.into(), source: None },
-    )
+    let listed = tools.iter().map(|(spec, _)| spec.clone()).collect();
+    (provider, Toolset { listed, fixed: tools.into(), source: None })
 }

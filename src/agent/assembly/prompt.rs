@@ -4,14 +4,14 @@ use crate::config::{ApprovalMode, Config, Profile};
 use crate::kernel::{Audience, SystemPrompt};
 use crate::system::process::{local_time, now_ms};
 
-pub fn write(config: &Config, profile: Profile, audience: Audience) -> SystemPrompt {
+pub fn system_prompt(config: &Config, profile: Profile, audience: Audience) -> SystemPrompt {
     let base = match profile {
         Profile::Lean => include_str!("../../../config/prompts/system-lean.md"),
         _ => include_str!("../../../config/prompts/system.md"),
     };
-    let alone = if audience == Audience::Program { include_str!("../../../config/prompts/headless.md") } else { "" };
+    let headless = if audience == Audience::Program { include_str!("../../../config/prompts/headless.md") } else { "" };
     SystemPrompt {
-        prompt: format!("{base}\n{alone}").trim_end().to_owned(),
+        prompt: format!("{base}\n{headless}").trim_end().to_owned(),
         workspace: config.workspace.display().to_string(),
         ..SystemPrompt::default()
     }

@@ -1,4 +1,5 @@
-//! The gate and what stands behind it. They outlive a change of model or session.
+//! The approval mode, the sandbox and the undo recorder, from which a gate is built. They outlive a change of model or
+//! session.
 
 use std::sync::Arc;
 
@@ -18,29 +19,30 @@ pub struct Safeguards {
 
 impl Safeguards {
     pub fn new(config: &Config) -> Self {
-        let (mode, recorder) = (ModeSwitch::new(config.settings.approval.mode), Arc::new(Recorder::new(config)));
+        let mode = ModeSwitch::new(config.settings.approval.mode);
+        let recorder = Arc::new(Recorder::new(config));
         Self { mode, sandbox: Arc::new(sandbox(config)), recorder }
     }
 
-    /// For new settings.
-    pub fn renewed(&self, config: &Config) -> Self {
+    /// Rebuilds the sandbox for new settings, and keeps the rest.
+    pub fn with_new_settings(&self, config: &Config) -> Self {
         Self { sandbox: Arc::new(sandbox(config).after(&self.sandbox)), ..self.clone() }
     }
 
-    /// The files that a person's settings and the project's rules keep secret.
+    /// Matches the files that the user's settings and the project's rules keep secret.
     pub fn secret_filter(config: &Config) -> SecretFilter {
         Self::new(config).gate(config).secret_filter(&SessionId::random())
     }
 
     pub fn gate(&self, config: &Config) -> Gate {
-        let judge = config
-            .settings
-            .approval
-            .judge_preset_id
-            .as_ref()
-            .map_or_else(|| config.model(), |id| config.model_named(id, None));
-        let judge = judge.map(|model| Arc::new(HttpProvider::new(model, config.redactor(), None)) as Arc<dyn Provider>);
-        let judge = judge.map_err(|error| format!("there is no judge: {}", error.0.trim_end_matches('.')));
+        let judge_model = match &config.settings.approval.judge_preset_id {
+            Some(id) => config.model_named(id, None),
+            None => config.model(),
+        };
+        let judge: Result<Arc<dyn Provider>, String> = match judge_model {
+            Ok(model) => Ok(Arc::new(HttpProvider::new(model, config.redactor(), None))),
+            Err(error) => Err(format!("there is no judge: {}", error.0.trim_end_matches('.'))),
+        };
         Gate::new(config, self.mode.clone(), self.sandbox.clone(), self.recorder.clone(), judge)
     }
 }

@@ -1,4 +1,4 @@
-//! All that an agent's parts are made from, as it was at one moment.
+//! A snapshot of everything that an agent's parts are built from.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ pub struct Setup {
 
 impl Setup {
     pub fn new(mut config: Config, options: Options) -> Self {
-        // These two settings choose the store and the model, and every part reads them there.
+        // These two options are written into the settings, because that is where every part looks for them.
         if matches!(options.session, SessionChoice::Temporary) {
             config.settings.session.backend = Backend::Memory;
         }

@@ -1,9 +1,9 @@
-//! Which tools a model is offered, and how much each may say, given its window.
+//! Decides which tools a model is offered, and how large their results may be for its context window.
 
 use std::sync::{Arc, Once};
 
 use super::Setup;
-use super::late_tools::{LateTools, is_chosen, is_late};
+use super::dynamic_tools::{DynamicTools, is_chosen, is_dynamic};
 use crate::agent::context::Recall;
 use crate::agent::extension::{Launchers, ToolEntry, ToolSetup};
 use crate::agent::memory::{Memory, MemoryTool};
@@ -26,13 +26,13 @@ pub struct Toolbox {
     setup: Arc<Setup>,
     /// The built-in tools and those of the features, whether or not this agent gets them.
     entries: Vec<ToolEntry>,
-    late: Arc<LateTools>,
+    dynamic_tools: Arc<DynamicTools>,
     rules_checked: Once,
     window: u64,
 }
 
 impl Toolbox {
-    /// The commands that `earlier` runs in the background go on.
+    /// The background commands of `earlier` keep running.
     pub fn new(setup: &Arc<Setup>, launchers: &Launchers, window: u64, earlier: Option<&Commands>) -> Self {
         let Setup { config, safeguards, resources, .. } = &**setup;
         let settings = &config.settings.tool;
@@ -66,23 +66,32 @@ impl Toolbox {
         for extension in resources.extensions.iter() {
             entries.extend(extension.tools(&for_features));
         }
-        let late = Arc::new(LateTools::new(config, setup.capabilities(), resources.hub.clone()));
-        Self { profile, environment, commands, setup: setup.clone(), entries, late, rules_checked: Once::new(), window }
+        let dynamic_tools = Arc::new(DynamicTools::new(config, setup.capabilities(), resources.hub.clone()));
+        Self {
+            profile,
+            environment,
+            commands,
+            setup: setup.clone(),
+            entries,
+            dynamic_tools,
+            rules_checked: Once::new(),
+            window,
+        }
     }
 
-    /// A warning for each rule of the settings, and of `more`, that can match no call. What an MCP server will bring
-    /// is not known yet, so rules for its tools pass.
-    pub fn idle_rules(&self, more: &[String]) -> Vec<String> {
+    /// Returns a warning for each rule of the settings, and of `more`, that can match no call. Rules for MCP tools are
+    /// not checked, since those tools are not known yet.
+    pub fn unmatched_rule_warnings(&self, more: &[String]) -> Vec<String> {
         let known = std::cell::LazyCell::new(|| {
             let tools = self.entries.iter().map(|entry| &entry.tool).chain(&self.setup.options.tools);
             let others = [WebSearch::NAME, NETWORK, guests::OTHER_TOOL, mcp::PREFIX].map(str::to_owned);
             tools.map(|tool| tool.spec().name.to_lowercase()).chain(others).collect::<Vec<_>>()
         });
         let warning = |text: &str| match text.parse() {
-            Ok(Rule { subject: Subject::Tool { name, is_prefix }, .. }) if !is_late(&name) => {
-                let is_idle = !known.iter().any(|tool| *tool == name || (is_prefix && tool.starts_with(&name)));
+            Ok(Rule { subject: Subject::Tool { name, is_prefix }, .. }) if !is_dynamic(&name) => {
+                let is_unmatched = !known.iter().any(|tool| *tool == name || (is_prefix && tool.starts_with(&name)));
                 let hint = did_you_mean(&name, known.iter().map(String::as_str));
-                is_idle.then(|| format!("\"{text}\" names no tool, so it has no effect.{hint}"))
+                is_unmatched.then(|| format!("\"{text}\" names no tool, so it has no effect.{hint}"))
             }
             parsed => parsed.err(),
         };
@@ -95,6 +104,7 @@ impl Toolbox {
         if !capabilities.contains(Capabilities::TOOLS) {
             return Ok(Toolset::default());
         }
+
         let chosen = self.setup.config.settings.tool.enabled.as_deref();
         let mut known = vec![WebSearch::NAME.to_owned()];
         let mut offered = Offered::new();
@@ -104,12 +114,13 @@ impl Toolbox {
             known.push(spec.name.clone());
             if *is_enabled && capabilities.contains(tool.traits().needs) && is_chosen(chosen, &spec.name) {
                 // Whoever names the tools wants the model to see them all.
-                if chosen.is_some() || self.lists(&**tool) {
+                if chosen.is_some() || self.is_listed(&**tool) {
                     listed.push(spec.clone());
                 }
                 offered.push((spec, tool.clone()));
             }
         }
+
         for tool in &self.setup.options.tools {
             let spec = tool.spec();
             ensure_name_is_free(&spec.name, &known)?;
@@ -117,14 +128,15 @@ impl Toolbox {
             listed.push(spec.clone());
             offered.push((spec, tool.clone()));
         }
+
         ensure_chosen_tools_exist(&self.setup.config, &known)?;
-        if chosen.is_none_or(|chosen| chosen.iter().any(|name| is_late(name))) {
+        if chosen.is_none_or(|chosen| chosen.iter().any(|name| is_dynamic(name))) {
             listed.extend(Toolset::pair());
         }
-        Ok(Toolset { listed, fixed: offered.into(), source: Some(self.late.clone()) })
+        Ok(Toolset { listed, fixed: offered.into(), source: Some(self.dynamic_tools.clone()) })
     }
 
-    fn lists(&self, tool: &dyn Tool) -> bool {
+    fn is_listed(&self, tool: &dyn Tool) -> bool {
         match tool.traits().listing {
             Listing::Always => true,
             Listing::FullProfile => self.profile == Profile::Full,
@@ -132,33 +144,35 @@ impl Toolbox {
         }
     }
 
-    /// Adds the servers' tools to the list: those of the epoch while it lasts, else those of each server that fits.
+    /// Adds the MCP servers' tools to the list. While the epoch lasts, its list is kept, for the provider's cache.
+    /// Otherwise each server's tools are listed if all of them fit.
     pub fn toolset(&self, epoch: &Epoch, parts: &Parts) -> Toolset {
         self.rules_checked.call_once(|| {
-            for warning in self.idle_rules(&[]) {
+            for warning in self.unmatched_rule_warnings(&[]) {
                 self.setup.notice_sender().warn(warning);
             }
         });
+
         let mut listed: Vec<ToolSpec> =
-            parts.tools.listed.iter().filter(|spec| !is_late(&spec.name)).cloned().collect();
-        let epoch_goes_on = epoch.model == parts.provider.identity() && epoch.prompt == parts.brief.prompt;
+            parts.tools.listed.iter().filter(|spec| !is_dynamic(&spec.name)).cloned().collect();
+        let is_same_epoch = epoch.model == parts.provider.identity() && epoch.prompt == parts.brief.prompt;
         match epoch.tools.strip_prefix(&listed[..]) {
-            Some(rest) if epoch_goes_on && rest.iter().all(|spec| is_late(&spec.name)) => {
+            Some(rest) if is_same_epoch && rest.iter().all(|spec| is_dynamic(&spec.name)) => {
                 listed.extend_from_slice(rest)
             }
-            _ => listed.extend(self.late_tools_that_fit()),
+            _ => listed.extend(self.dynamic_tools_that_fit()),
         }
         Toolset { listed, ..parts.tools.clone() }
     }
 
-    fn late_tools_that_fit(&self) -> Vec<ToolSpec> {
-        let mut room = u64::from(self.setup.config.settings.mcp.max_tool_tokens).min(self.window / 10);
+    fn dynamic_tools_that_fit(&self) -> Vec<ToolSpec> {
+        let mut budget = u64::from(self.setup.config.settings.mcp.max_tool_tokens).min(self.window / 10);
         let mut fitting = Vec::new();
         let server = |(spec, _): &(ToolSpec, _)| spec.name.split("__").nth(1).map(str::to_owned);
-        for of_server in self.late.tools().chunk_by(|a, b| server(a) == server(b)) {
-            if let Some(left) = room.checked_sub(of_server.iter().map(|(spec, _)| spec.tokens()).sum()) {
-                fitting.extend(of_server.iter().map(|(spec, _)| spec.clone()));
-                room = left;
+        for server_tools in self.dynamic_tools.tools().chunk_by(|a, b| server(a) == server(b)) {
+            if let Some(left) = budget.checked_sub(server_tools.iter().map(|(spec, _)| spec.tokens()).sum()) {
+                fitting.extend(server_tools.iter().map(|(spec, _)| spec.clone()));
+                budget = left;
             }
         }
         fitting
@@ -205,8 +219,8 @@ fn rules_of_settings(config: &Config) -> impl Iterator<Item = &str> {
 }
 
 fn ensure_name_is_free(name: &str, known: &[String]) -> Result<(), ConfigError> {
-    // An alias is taken too: a rule that allowed a tool called `shell` would allow `run_shell`.
-    let is_reserved = is_late(name) || tool_aliased(name).is_some();
+    // Aliases are reserved too, or a rule that allowed a tool called `shell` would also allow `run_shell`.
+    let is_reserved = is_dynamic(name) || tool_aliased(name).is_some();
     let is_used = known.iter().any(|known| known == name) || Toolset::pair().iter().any(|fixed| fixed.name == name);
     if is_reserved || is_used {
         return Err(ConfigError(format!("the tool name \"{name}\" is taken. Choose another.")));
@@ -216,7 +230,7 @@ fn ensure_name_is_free(name: &str, known: &[String]) -> Result<(), ConfigError> 
 
 fn ensure_chosen_tools_exist(config: &Config, known: &[String]) -> Result<(), ConfigError> {
     let mut chosen = config.settings.tool.enabled.iter().flatten();
-    let Some(unknown) = chosen.find(|name| !known.contains(name) && !is_late(name)) else { return Ok(()) };
+    let Some(unknown) = chosen.find(|name| !known.contains(name) && !is_dynamic(name)) else { return Ok(()) };
     let source = config.layers.source("tool.enabled").describe("tool.enabled");
     let hint = did_you_mean(unknown, known.iter().map(String::as_str));
     Err(ConfigError(format!("{source}: there is no tool \"{unknown}\".{hint} The tools are: {}.", known.join(", "))))

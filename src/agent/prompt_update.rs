@@ -1,4 +1,4 @@
-//! Brings what the model is told up to date before each run. Changes reach the model as messages.
+//! Brings the system prompt and its notes up to date before each run. Changes reach the model as messages.
 
 use super::Agent;
 use super::assembly::prompt;
@@ -10,12 +10,14 @@ use crate::kernel::Capabilities;
 impl Agent {
     pub(super) fn update_prompt(&mut self) {
         let setup = self.setup.clone();
-        let (config, resources) = (&setup.config, &setup.resources);
+        let config = &setup.config;
+        let resources = &setup.resources;
         resources.serving.enter(self.session_id().as_str());
-        if let Some(of_host) = &setup.options.host_prompt {
-            self.runner.parts.brief.prompt.clone_from(&of_host.prompt);
-            self.runner.parts.brief.workspace.clone_from(&of_host.workspace);
+        if let Some(host_prompt) = &setup.options.host_prompt {
+            self.runner.parts.brief.prompt.clone_from(&host_prompt.prompt);
+            self.runner.parts.brief.workspace.clone_from(&host_prompt.workspace);
         }
+
         let tools = self.toolbox.toolset(self.history().epoch(), &self.runner.parts);
         let skills = resources.skills();
         let library = config.for_finding();
@@ -37,7 +39,7 @@ impl Agent {
         parts.brief.tool_notes = tool_notes;
         parts.brief.server_note = resources.hub.note().filter(|_| config.settings.tool.enabled.is_none());
         parts.brief.user_notes = match &setup.options.host_prompt {
-            Some(of_host) => of_host.notes.clone(),
+            Some(host_prompt) => host_prompt.notes.clone(),
             None => memory.into_iter().chain(instructions).collect(),
         };
         parts.brief.surroundings = prompt::surroundings(config, setup.safeguards.mode.get());
@@ -46,7 +48,7 @@ impl Agent {
         self.warn_once(warnings);
     }
 
-    /// The memory as it was when the session began. A later change would cost the provider's cache.
+    /// Returns the memory as it was when the session began. A later change would invalidate the provider's cache.
     fn memory_note(&self) -> Result<Option<String>, String> {
         let is_wanted = self.config().settings.evolution.memory.inject_prompt;
         if !is_wanted || !self.setup.capabilities().contains(Capabilities::READ_MEMORY) {
