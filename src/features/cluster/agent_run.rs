@@ -1,4 +1,4 @@
-//! Does one job on a worker, as an agent on the terms that the job carries.
+//! Runs one job on a worker, as an agent with the settings and limits that the job carries.
 
 use std::sync::Arc;
 
@@ -6,8 +6,8 @@ use anyhow::Context;
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 
-use super::Progress;
 use super::job::RemoteRun;
+use super::progress::Progress;
 use super::worker::Assignment;
 use crate::agent::safety::Permissions;
 use crate::agent::{Agent, Attempt, Options, Placement, Request, Schema, SessionChoice};
@@ -24,9 +24,10 @@ pub fn work(config: Config, assignment: Assignment) -> BoxFuture<'static, Outcom
 async fn run(worker: &Config, Assignment { run: job, folder, sink, progress }: Assignment) -> anyhow::Result<Outcome> {
     let job: RemoteRun = serde_json::from_value(job)?;
     let here = || format!("on the worker {}", crate::system::process::host_name());
-    let config = job.settle(worker, &folder).with_context(here)?;
+    let config = job.build_config(worker, &folder).with_context(here)?;
     let saved_rules = Permissions::of_project(&config.home, &config.workspace);
     saved_rules.clear()?;
+
     let control = progress.control();
     let options = Options {
         session: SessionChoice::Borrowed(job.session_id.clone()),
@@ -40,9 +41,10 @@ async fn run(worker: &Config, Assignment { run: job, folder, sink, progress }: A
         ..Options::default()
     };
     let mut agent = Agent::open(config, options).with_context(here)?;
-    take_over(&mut agent).await?;
-    agent.wrap_session(|session| Box::new(WithFiles { session, progress: progress.clone() }));
+    acquire_session(&mut agent).await?;
+    agent.wrap_session(|session| Box::new(FileSyncingSession { session, progress: progress.clone() }));
     agent.goal = job.goal;
+
     let schema = job.schema.as_ref().map(Schema::new).transpose().map_err(anyhow::Error::msg)?;
     let request = Request {
         message: job.message,
@@ -50,25 +52,29 @@ async fn run(worker: &Config, Assignment { run: job, folder, sink, progress }: A
         attempt: Some(Attempt { is_repeated: true, ..Attempt::first(job.first_seq) }),
         ..Request::default()
     };
-    let heard = agent.history().prompts_from(job.first_seq);
-    if heard == 0 {
-        job.news.into_iter().for_each(|news| control.post(news));
+    let prompts_read = agent.history().prompts_from(job.first_seq);
+    if prompts_read == 0 {
+        for news in job.news {
+            control.post(news);
+        }
     }
+
     let work = async {
         agent.await_servers().await;
         agent.run(request).await
     };
     let outcome = tokio::select! {
         outcome = work => outcome,
-        Err(fault) = progress.obey(heard.saturating_sub(1)) => Outcome::failed(fault),
+        Err(fault) = progress.follow_commands(prompts_read.saturating_sub(1)) => Outcome::failed(fault),
     };
+
     agent.close().await;
     let _ = saved_rules.clear();
     Ok(outcome)
 }
 
-/// A dead worker's lock outlasts its lease on the job by a little.
-async fn take_over(agent: &mut Agent) -> anyhow::Result<()> {
+/// Retries for a few leases, because a dead worker's lock on the session outlasts its lease on the job by a little.
+async fn acquire_session(agent: &mut Agent) -> anyhow::Result<()> {
     let lease = agent.config().settings.workers().map(Bus::at).transpose()?.map(|bus| bus.lease).unwrap_or_default();
     let started = std::time::Instant::now();
     loop {
@@ -82,36 +88,41 @@ async fn take_over(agent: &mut Agent) -> anyhow::Result<()> {
 }
 
 impl RemoteRun {
-    /// The worker's settings on the errand's terms. What either of them forbids is forbidden.
-    fn settle(&self, worker: &Config, copy: &std::path::Path) -> anyhow::Result<Config> {
+    /// Combines the worker's settings with the job's. What either of them forbids is forbidden.
+    fn build_config(&self, worker: &Config, copy: &std::path::Path) -> anyhow::Result<Config> {
         let cwd = copy.join(&self.folder);
         anyhow::ensure!(
             crate::system::fs::resolve(&cwd, copy, copy).starts_with(copy),
             "its folder is outside its workspace"
         );
         std::fs::create_dir_all(&cwd)?;
+
         let mut config = Config::load(&Overrides { workdir: Some(cwd), ..worker.overrides.clone() })?;
         let settings = &mut config.settings;
         self.limits.narrow(settings);
         if !matches!(settings.approval.mode, ApprovalMode::Plan | ApprovalMode::AutoDeny) {
             settings.approval.mode = self.approval;
         }
-        (settings.model.preset_id, settings.model.reasoning_effort) = (self.preset_id.clone(), self.effort);
-        (settings.guest.name, settings.safety.allow) = (self.guest, self.allow.clone());
-        (settings.runner.max_turns, settings.runner.max_cost) = (self.max_turns, self.max_cost);
-        (settings.subagent.max_depth, settings.undo.enabled) = (self.max_depth, false);
+        settings.model.preset_id = self.preset_id.clone();
+        settings.model.reasoning_effort = self.effort;
+        settings.guest.name = self.guest;
+        settings.safety.allow = self.allow.clone();
+        settings.runner.max_turns = self.max_turns;
+        settings.runner.max_cost = self.max_cost;
+        settings.subagent.max_depth = self.max_depth;
+        settings.undo.enabled = false;
         Ok(config)
     }
 }
 
-/// Sends the files before it stores a call's result, so that no log tells of a change that is lost.
-struct WithFiles {
+/// Sends the files before it stores a tool's result, so that a session never records a change that was lost.
+struct FileSyncingSession {
     session: Box<dyn Session>,
     progress: Arc<Progress>,
 }
 
 #[async_trait]
-impl Session for WithFiles {
+impl Session for FileSyncingSession {
     fn id(&self) -> &SessionId {
         self.session.id()
     }
@@ -120,8 +131,10 @@ impl Session for WithFiles {
         if let Record::Message(message) = &entry.record
             && let Message::Tool(result) = &**message
         {
-            // A file that the model wrote goes home even if the project ignores it.
-            if let Some(path) = result.details.path.as_ref().filter(|_| result.details.kind == ToolKind::Edit) {
+            // A file that the model wrote is sent back even if the project ignores it.
+            if result.details.kind == ToolKind::Edit
+                && let Some(path) = &result.details.path
+            {
                 self.progress.keep(path.as_ref());
             }
             self.progress.save_files().await.map_err(|why| SessionError::Remote(format!("{why:#}")))?;

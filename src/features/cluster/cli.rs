@@ -24,12 +24,16 @@ impl Worker {
         let mut overrides = self.place.overrides();
         overrides.flags.extend(self.nats_url.map(|url| ("cluster.nats_url", json!(url), "--nats-url")));
         let config = Config::load(&overrides)?;
-        config.warnings.iter().for_each(|warning| console::warn(warning));
-        let alone = "a worker takes its jobs from a NATS server. Set cluster.nats_url, or pass --nats-url. \
+        for warning in &config.warnings {
+            console::warn(warning);
+        }
+
+        let no_server = "a worker takes its jobs from a NATS server. Set cluster.nats_url, or pass --nats-url. \
             On one machine none is needed: `kongming serve` and `kongming daemon` do their own runs.";
-        let address = config.settings.workers().ok_or(ConfigError(alone.to_owned()))?;
+        let address = config.settings.workers().ok_or(ConfigError(no_server.to_owned()))?;
         let mut signals = Signals::listen()?;
         crate::system::process::allow_many_files();
-        worker::serve(&config, address, agent_run::work, console::note, signals.next()).await.map(|()| 0)
+        worker::serve(&config, address, agent_run::work, console::note, signals.next()).await?;
+        Ok(0)
     }
 }

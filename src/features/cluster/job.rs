@@ -1,4 +1,4 @@
-//! A run as a worker gets it: the message, and the terms that held where it was sent. It is a stored format.
+//! A run as a worker gets it: the message, and the settings that held where it was sent. It is a stored format.
 
 use std::path::PathBuf;
 
@@ -15,14 +15,14 @@ pub struct RemoteRun {
     pub session_id: SessionId,
     pub first_seq: u64,
     pub message: Vec<Part>,
-    /// What the model hears besides.
+    /// Notices that the model gets along with the message.
     pub news: Vec<String>,
     pub goal: Option<String>,
     pub schema: Option<Value>,
     pub has_person: bool,
     /// 0 for a run that a person or a schedule started.
     pub depth: u32,
-    /// The working folder, from the workspace.
+    /// The working folder, relative to the workspace.
     pub folder: PathBuf,
     #[serde(rename = "lent")]
     pub prompt: HostPrompt,

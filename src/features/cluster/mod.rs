@@ -11,7 +11,3 @@ mod remote;
 mod report;
 mod worker;
 mod workspace;
-
-use dispatch::Dispatch;
-use progress::Progress;
-use workspace::Workspace;

@@ -1,4 +1,4 @@
-//! A running job's line to its host: events, questions and files go out, and the host's words come in.
+//! The worker's connection to a job's host. Events, questions and files go out, and the host's commands come in.
 
 use std::path::Path;
 use std::sync::PoisonError;
@@ -6,40 +6,45 @@ use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc};
 
-use super::report::{Line, Report, Word, encode};
+use super::report::{HostCommand, JobChannel, Report, encode};
 use super::workspace::{Listing, Workspace};
 use crate::kernel::{Command, Control, Event, EventKind, EventSink, Reply, Scope};
 use crate::system::net::nats::{Appender, Fault};
 
-/// Whoever waits for a child may be gone for good.
-const CHILDS_PATIENCE: Duration = Duration::from_secs(3600);
+/// A child's question is given up after this long, because whoever waits for that child may be gone for good.
+const CHILD_QUESTION_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// What a running job has told its host.
 pub struct Progress {
-    pub(super) line: Line,
-    pub(super) pen: Mutex<Appender>,
-    /// Starts the keys of this attempt's questions.
+    pub(super) channel: JobChannel,
+    pub(super) appender: Mutex<Appender>,
+    /// The keys of this attempt's questions start with this number.
     pub(super) attempt: u64,
     pub(super) workspace: Workspace,
-    pub(super) base: (String, Listing),
+    /// The name of the listing that the host sent.
+    pub(super) base_name: String,
+    /// The files that this attempt started from.
+    pub(super) start_files: Listing,
+    /// The name of the listing that was reported last.
     pub(super) saved: Mutex<String>,
     pub(super) control: Control,
-    /// Files that go back though they are ignored.
+    /// The files that are sent back even though the project ignores them.
     pub(super) kept: std::sync::Mutex<Vec<String>>,
 }
 
-pub(super) struct Outbox {
+pub(super) struct EventForwarder {
     pub events: mpsc::UnboundedSender<Event>,
-    /// A child's control, to give up on a question.
-    pub patience: Option<Control>,
+    /// This is set only for a child, whose questions time out.
+    pub child_control: Option<Control>,
 }
 
-impl EventSink for Outbox {
+impl EventSink for EventForwarder {
     fn emit(&self, event: &Event) {
-        if let (EventKind::Question { id, .. }, Some(control)) = (&event.kind, &self.patience) {
-            let (id, control) = (*id, control.clone());
+        if let (EventKind::Question { id, .. }, Some(control)) = (&event.kind, &self.child_control) {
+            let id = *id;
+            let control = control.clone();
             tokio::spawn(async move {
-                tokio::time::sleep(CHILDS_PATIENCE).await;
+                tokio::time::sleep(CHILD_QUESTION_TIMEOUT).await;
                 control.send(Command::Answer { id, reply: Reply::Nobody });
             });
         }
@@ -55,10 +60,10 @@ impl Progress {
     }
 
     pub(super) async fn report(&self, report: &Report) -> Result<(), Fault> {
-        self.pen.lock().await.write(report.kind(), encode(report)).await
+        self.appender.lock().await.write(report.kind(), encode(report)).await
     }
 
-    pub(super) async fn tell(&self, events: Vec<Event>) -> Result<(), Fault> {
+    pub(super) async fn send_events(&self, events: Vec<Event>) -> Result<(), Fault> {
         let mut batch = Vec::new();
         for event in events {
             if let EventKind::Question { id, question } = event.kind {
@@ -72,9 +77,9 @@ impl Progress {
     }
 
     pub(super) async fn fetch_files(&mut self) -> anyhow::Result<()> {
-        let blobs = &self.line.reports.bus.runs.blobs;
-        self.base.1 = Listing::fetch(blobs, self.saved.get_mut()).await?;
-        self.workspace.mirror(blobs, &self.base.1).await
+        let blobs = &self.channel.reports.bus.runs.blobs;
+        self.start_files = Listing::fetch(blobs, self.saved.get_mut()).await?;
+        self.workspace.mirror(blobs, &self.start_files).await
     }
 
     pub fn keep(&self, path: &Path) {
@@ -88,24 +93,30 @@ impl Progress {
     pub async fn save_files(&self) -> anyhow::Result<Option<String>> {
         let mut saved = self.saved.lock().await;
         let kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let (now, warning) = self.workspace.send_back(&self.line.reports.bus.runs.blobs, &self.base.1, kept).await?;
+        let blobs = &self.channel.reports.bus.runs.blobs;
+        let (now, warning) = self.workspace.send_back(blobs, &self.start_files, kept).await?;
         if now != *saved {
-            self.report(&Report::Files { base: self.base.0.clone(), now: now.clone() }).await?;
+            self.report(&Report::Files { base: self.base_name.clone(), now: now.clone() }).await?;
             *saved = now;
         }
         Ok(warning)
     }
 
-    /// Passes the host's words to the control, until the job is lost. An earlier attempt has `heard` so many steering messages.
-    pub async fn obey(&self, mut heard: usize) -> Result<std::convert::Infallible, Fault> {
-        let (mut words, ours) = (self.line.words.follow().await?, format!("{}-", self.attempt));
+    /// Passes the host's commands to the run, and returns only if the job is lost. It skips the first `to_skip`
+    /// steering messages, which an earlier attempt has read.
+    pub async fn follow_commands(&self, mut to_skip: usize) -> Result<std::convert::Infallible, Fault> {
+        let mut commands = self.channel.commands.follow().await?;
+        let key_prefix = format!("{}-", self.attempt);
         loop {
-            match serde_json::from_slice(&words.next().await?.1) {
-                Ok(Word::Steer(_)) if heard > 0 => heard -= 1,
-                Ok(Word::Steer(parts)) => self.control.send(Command::Steer(parts)),
-                Ok(Word::Interrupt) => self.control.send(Command::Interrupt),
-                Ok(Word::Answer { key, reply }) if let Some(Ok(id)) = key.strip_prefix(&ours).map(str::parse) => {
-                    // The host keeps the rule. Here it lasts as long as the job, with the copy's own.
+            let (_, body) = commands.next().await?;
+            match serde_json::from_slice(&body) {
+                Ok(HostCommand::Steer(_)) if to_skip > 0 => to_skip -= 1,
+                Ok(HostCommand::Steer(parts)) => self.control.send(Command::Steer(parts)),
+                Ok(HostCommand::Interrupt) => self.control.send(Command::Interrupt),
+                Ok(HostCommand::Answer { key, reply })
+                    if let Some(Ok(id)) = key.strip_prefix(&key_prefix).map(str::parse) =>
+                {
+                    // The host saves the rule. Here it becomes a project rule, which lasts as long as the job.
                     let reply = match reply {
                         Reply::Always(_) => Reply::Always(Scope::Project),
                         Reply::AllCommands(_) => Reply::AllCommands(Scope::Project),

@@ -1,20 +1,20 @@
-//! Hands a run to a worker, with the terms that would have held for it here.
+//! Hands a run to a worker, with the settings and rules that would have held for it here.
 
 use anyhow::Context;
 use async_trait::async_trait;
 
-use super::dispatch::{has_worker, reach};
+use super::dispatch::{Dispatch, connect, connect_to_worker};
 use super::job::RemoteRun;
 use super::report::LANES;
-use super::{Dispatch, Workspace};
+use super::workspace::Workspace;
 use crate::agent::HostPrompt;
 use crate::agent::cluster::{Cluster, RemoteRequest};
 use crate::agent::safety::{Grant, InheritedLimits, Permissions};
 use crate::agent::sessions::Store;
-use crate::config::Config;
+use crate::config::{Config, Rule};
 use crate::kernel::{Audience, EventKind, History, Outcome, Part, Proxy, Runner, Scope, Verdict};
 
-const ON_A_WORKER: &str = include_str!("../../../config/prompts/worker.md");
+const WORKER_PROMPT: &str = include_str!("../../../config/prompts/worker.md");
 const NO_CLUSTER: &str = "there is no cluster";
 
 pub struct Workers;
@@ -22,11 +22,11 @@ pub struct Workers;
 #[async_trait]
 impl Cluster for Workers {
     async fn reach(&self, config: &Config) -> anyhow::Result<()> {
-        reach(config.settings.workers().context(NO_CLUSTER)?).await.map(drop)
+        connect(config.settings.workers().context(NO_CLUSTER)?).await.map(drop)
     }
 
     async fn find_worker(&self, config: &Config) -> anyhow::Result<()> {
-        has_worker(config.settings.workers().context(NO_CLUSTER)?).await.map(drop)
+        connect_to_worker(config.settings.workers().context(NO_CLUSTER)?).await.map(drop)
     }
 
     fn max_depth(&self) -> u32 {
@@ -38,15 +38,18 @@ impl Cluster for Workers {
         let proxy = runner.proxy();
         let store = request.store;
         let first_seq = request.attempt.first_seq;
+
+        // The worker needs the session's lock for as long as it runs.
         runner.replace_session(Store::released(&id));
         let ended = dispatch(request, runner, &proxy).await;
         let (outcome, steering) = ended.unwrap_or_else(|why| (Outcome::failed(why), Vec::new()));
+
         match store.borrow(&id) {
             Ok((session, log)) => runner.switch(session, History::new(&log.entries)),
             Err(error) => proxy.emit(EventKind::Warning { text: error.to_string() }),
         }
-        let heard = runner.history().prompts_from(first_seq).saturating_sub(1);
-        proxy.end(Outcome { session_id: Some(id), ..outcome }, steering.into_iter().skip(heard).collect())
+        let prompts_read = runner.history().prompts_from(first_seq).saturating_sub(1);
+        proxy.end(Outcome { session_id: Some(id), ..outcome }, steering.into_iter().skip(prompts_read).collect())
     }
 }
 
@@ -55,27 +58,30 @@ async fn dispatch(
     runner: &Runner,
     proxy: &Proxy,
 ) -> anyhow::Result<(Outcome, Vec<Vec<Part>>)> {
-    let (config, parts, id) = (request.config, &runner.parts, runner.session_id());
+    let config = request.config;
+    let parts = &runner.parts;
+    let id = runner.session_id();
     let address = config.settings.workers().context(NO_CLUSTER)?;
-    let files = [
-        Permissions::of_thread(&config.home, &request.root_id),
-        Permissions::of_project(&config.home, &config.workspace),
-    ];
+    let thread_rules = Permissions::of_thread(&config.home, &request.root_id);
+    let project_rules = Permissions::of_project(&config.home, &config.workspace);
     let mut allow = config.settings.safety.allow.clone();
     allow.extend(request.grants.iter().flat_map(|rule| rule.parse()));
     let mut deny = Vec::new();
-    for file in &files {
-        let saved = file.load().map_err(anyhow::Error::msg)?;
-        allow.extend(saved.allow.into_iter().filter(|grant| grant.only_in.is_none()).map(|grant| grant.rule));
-        deny.extend(saved.deny.into_iter().map(|grant| grant.rule));
+    for file in [&thread_rules, &project_rules] {
+        add_saved_rules(file, &mut allow, &mut deny)?;
     }
-    let (mut narrowed, is_child) = (config.clone(), request.depth > 0);
+
+    let is_child = request.depth > 0;
+    let mut narrowed = config.clone();
     if is_child {
         narrowed.settings.tool.enabled = Some(parts.tools.names());
     }
     let mut message = request.message;
-    message.iter_mut().for_each(|part| part.redact(&parts.redactor));
+    for part in &mut message {
+        part.redact(&parts.redactor);
+    }
     let guest = config.settings.guest.name;
+    let preset_id = if guest.is_some() { &config.settings.model.preset_id } else { parts.provider.preset_id() };
     let run = RemoteRun {
         session_id: id.clone(),
         first_seq: request.attempt.first_seq,
@@ -87,12 +93,11 @@ async fn dispatch(
         depth: request.depth,
         folder: config.cwd.strip_prefix(&config.workspace).unwrap_or("".as_ref()).to_owned(),
         prompt: HostPrompt {
-            prompt: format!("{}\n{}", parts.brief.prompt, ON_A_WORKER.trim_end()),
+            prompt: format!("{}\n{}", parts.brief.prompt, WORKER_PROMPT.trim_end()),
             workspace: parts.brief.workspace.clone(),
             notes: parts.brief.user_notes.clone(),
         },
-        preset_id: if guest.is_some() { &config.settings.model.preset_id } else { parts.provider.preset_id() }
-            .to_owned(),
+        preset_id: preset_id.to_owned(),
         effort: request.effort,
         guest,
         approval: request.approval,
@@ -102,17 +107,21 @@ async fn dispatch(
         max_cost: parts.limits.max_cost.map(|limit| (limit - proxy.cost()).max(f64::MIN_POSITIVE)),
         max_depth: config.settings.subagent.max_depth,
     };
+
     let remember = |rules: &[String], scope: Scope| {
         let grants = rules.iter().flat_map(|rule| rule.parse()).map(|rule| Grant {
             rule,
             only_in: None,
             outside_sandbox: false,
         });
-        if let Err(text) = files[usize::from(scope == Scope::Project)].add(Verdict::Allow, grants.collect()) {
+        let file = if scope == Scope::Project { &project_rules } else { &thread_rules };
+        if let Err(text) = file.add(Verdict::Allow, grants.collect()) {
             proxy.emit(EventKind::Warning { text });
         }
     };
-    let (undo, is_secret) = (&*parts.checkpoints, parts.approval.secret_filter(&request.root_id));
+
+    let undo = &*parts.checkpoints;
+    let is_secret = parts.approval.secret_filter(&request.root_id);
     if !is_child {
         undo.begin(id, request.attempt.first_seq, is_secret.clone());
     }
@@ -133,4 +142,11 @@ async fn dispatch(
         proxy.emit(EventKind::Warning { text });
     }
     ended
+}
+
+fn add_saved_rules(file: &Permissions, allow: &mut Vec<Rule>, deny: &mut Vec<Rule>) -> anyhow::Result<()> {
+    let saved = file.load().map_err(anyhow::Error::msg)?;
+    allow.extend(saved.allow.into_iter().filter(|grant| grant.only_in.is_none()).map(|grant| grant.rule));
+    deny.extend(saved.deny.into_iter().map(|grant| grant.rule));
+    Ok(())
 }

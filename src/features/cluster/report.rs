@@ -9,16 +9,18 @@ use crate::kernel::{Event, Outcome, Part, Question, Reply};
 use crate::system::net::nats::{Appender, Bus, Fault, Topic};
 
 pub const VERSION: u32 = 1;
-/// A lane for each depth, or parents that wait for their children would take every slot.
+/// The subject at which every worker answers, to show that it is there.
+pub const WORKERS_SUBJECT: &str = "workers";
+/// Each depth has its own queue. Otherwise parents that wait for their children could take every slot.
 pub const LANES: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
-pub struct Ticket {
+pub struct QueuedJob {
     pub v: u32,
     pub id: String,
-    /// The workspace's list of files.
+    /// The name of the workspace's file listing.
     pub files: String,
-    /// Names the worker's copy of it, which the next job of that name finds again. A child's has no name.
+    /// Names the worker's copy of the workspace, so that the next job finds it again. A child's copy has no name.
     pub copy: Option<String>,
     #[serde(rename = "errand")]
     pub run: Value,
@@ -27,7 +29,7 @@ pub struct Ticket {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Report {
-    /// A worker has it, and has fenced off the one before.
+    /// A worker has taken the job, and any earlier worker can no longer write.
     Taken {
         worker: String,
     },
@@ -38,7 +40,7 @@ pub enum Report {
         question: Question,
     },
     Answered,
-    /// The workspace as it was handed over, and as it is now.
+    /// The names of two file listings: the workspace as it was handed over, and as it is now.
     Files {
         base: String,
         now: String,
@@ -48,26 +50,26 @@ pub enum Report {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Word {
+pub enum HostCommand {
     Steer(Vec<Part>),
     Interrupt,
     Answer { key: String, reply: Reply },
 }
 
-/// The two directions of one job.
-pub struct Line {
+/// The two directions of one job: the worker's reports, and the host's commands.
+pub struct JobChannel {
     pub reports: Topic,
-    pub words: Topic,
+    pub commands: Topic,
 }
 
-impl Line {
+impl JobChannel {
     pub fn new(bus: &Arc<Bus>, id: &str) -> Self {
-        let topic = |end| Topic::new(bus, |bus| &bus.runs, &format!("{id}.{end}"));
-        Self { reports: topic("reports"), words: topic("words") }
+        let topic = |suffix| Topic::new(bus, |bus| &bus.runs, &format!("{id}.{suffix}"));
+        Self { reports: topic("reports"), commands: topic("words") }
     }
 
-    pub async fn say(&self, word: &Word) -> Result<(), Fault> {
-        self.words.take("word", encode(word)).await.map(drop)
+    pub async fn send_command(&self, command: &HostCommand) -> Result<(), Fault> {
+        self.commands.take("word", encode(command)).await.map(drop)
     }
 
     pub async fn take(&self, report: &Report) -> Result<Appender, Fault> {
@@ -80,7 +82,7 @@ impl Report {
     pub const FILES: &str = "files";
     pub const ENDED: &str = "ended";
 
-    /// For a reader who passes over most.
+    /// The kind goes in a header, so that a reader can skip most reports without parsing them.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Taken { .. } => Self::TAKEN,

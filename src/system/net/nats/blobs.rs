@@ -1,4 +1,4 @@
-//! Bodies of any size, in an object store. A name is only ever given to one content.
+//! Keeps bodies of any size in an object store. A name is never reused for other content.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -8,25 +8,26 @@ use async_nats::jetstream::Context;
 use async_nats::jetstream::object_store::{Config, GetErrorKind, ObjectStore};
 use tokio::io::AsyncReadExt;
 
-use super::{DAY, Fault, patiently};
+use super::fault::{Fault, with_retries};
 use crate::system::net::NatsAddress;
 
-/// Not for long: the server may lose its store.
-const TRUSTED: Duration = Duration::from_secs(300);
+pub(super) const DAY: Duration = Duration::from_secs(86_400);
+/// How long an object is assumed to exist without asking. It is short, because the server may lose its store.
+const CACHE_LIFETIME: Duration = Duration::from_secs(300);
 const MAX_REMEMBERED: usize = 100_000;
-/// A reader would wait for ever for chunks that were replaced under it.
-const SILENCE: Duration = Duration::from_secs(10);
+/// Without a timeout, a reader would wait for ever for chunks that were replaced during its read.
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub struct Blobs {
     store: ObjectStore,
     address: NatsAddress,
-    /// Those that are known to be there, and since when.
+    /// The objects that are known to exist, each with the time at which that was seen.
     known: Arc<Mutex<HashMap<String, Instant>>>,
 }
 
 impl Blobs {
-    /// A `max_age` of zero is for ever.
+    /// A `max_age` of zero keeps objects for ever.
     pub(super) async fn open(
         jetstream: &Context,
         address: &NatsAddress,
@@ -56,9 +57,9 @@ impl Blobs {
         known.insert(name.to_owned(), Instant::now());
     }
 
-    /// Whether it is there, and will be for longer than any job waits.
+    /// Whether the object exists, and will not expire before any job that waits has run.
     pub async fn has(&self, name: &str) -> bool {
-        if self.known().get(name).is_some_and(|since| since.elapsed() < TRUSTED) {
+        if self.known().get(name).is_some_and(|since| since.elapsed() < CACHE_LIFETIME) {
             return true;
         }
         let stored = self.store.info(name).await.ok().filter(|info| !info.deleted).and_then(|info| info.modified);
@@ -70,7 +71,7 @@ impl Blobs {
     }
 
     pub async fn put(&self, name: &str, bytes: &[u8]) -> Result<(), Fault> {
-        patiently(|| async { self.store.put(name, &mut &*bytes).await.map_err(|error| self.address.fault(error)) })
+        with_retries(|| async { self.store.put(name, &mut &*bytes).await.map_err(|error| self.address.fault(error)) })
             .await?;
         self.remember(name);
         Ok(())
@@ -84,14 +85,14 @@ impl Blobs {
             };
             let mut bytes = Vec::with_capacity(object.info().size.min(1 << 26));
             while bytes.len() < object.info().size {
-                let read = tokio::time::timeout(SILENCE, object.read_buf(&mut bytes)).await;
+                let read = tokio::time::timeout(READ_TIMEOUT, object.read_buf(&mut bytes)).await;
                 if !matches!(read, Ok(Ok(1..))) {
                     return Err(self.address.fault("an object broke off"));
                 }
             }
             Ok(Some(bytes))
         };
-        patiently(attempt).await?.ok_or_else(|| self.address.fault(format!("the object {name} is gone")))
+        with_retries(attempt).await?.ok_or_else(|| self.address.fault(format!("the object {name} is gone")))
     }
 
     pub async fn remove(&self, name: &str) -> Result<(), Fault> {

@@ -1,5 +1,5 @@
-//! A lock that runs out a lease after its holder falls silent. It only spares others a wasted start:
-//! what keeps a late holder from writing is its [`super::Appender`].
+//! A lock that expires one lease after its holder stops renewing it. It only spares others a wasted start. What keeps
+//! a late holder from writing is that its [`super::Appender`] fails.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,7 +8,8 @@ use async_nats::jetstream::kv::CreateErrorKind;
 use bytes::Bytes;
 use tokio::task::JoinHandle;
 
-use super::{Bus, Fault};
+use super::bus::Bus;
+use super::fault::Fault;
 
 pub struct Lock {
     claim: Arc<Claim>,
@@ -22,19 +23,19 @@ struct Claim {
 }
 
 impl Claim {
-    /// The key's revision, while it is ours.
+    /// Returns the key's revision, if the lock is still ours.
     async fn revision(&self) -> Option<u64> {
         let entry = self.bus.locks.entry(&self.key).await.ok()??;
         (entry.value == self.holder).then_some(entry.revision)
     }
 
-    async fn keep(self: Arc<Self>) {
+    async fn keep_renewing(self: Arc<Self>) {
         let Self { bus, key, holder } = &*self;
         loop {
             tokio::time::sleep(bus.lease / 3).await;
             match self.revision().await {
                 Some(revision) => drop(bus.locks.update(key, holder.clone(), revision).await),
-                // It may have run out while the server was away.
+                // The lock may have expired while the server was down.
                 None => drop(bus.locks.create(key, holder.clone()).await),
             }
         }
@@ -42,11 +43,14 @@ impl Claim {
 }
 
 impl Lock {
-    /// No other holder may have this name. The inner `Err` names the one who has the lock.
+    /// `holder` must be unique. The inner `Err` names the holder who has the lock.
     pub async fn take(bus: &Arc<Bus>, key: &str, holder: String) -> Result<Result<Self, String>, Fault> {
         let claim = Arc::new(Claim { bus: bus.clone(), key: key.to_owned(), holder: holder.into() });
         match bus.locks.create(key, claim.holder.clone()).await {
-            Ok(_) => Ok(Ok(Self { renewal: bus.runtime.spawn(claim.clone().keep()), claim })),
+            Ok(_) => {
+                let renewal = bus.runtime.spawn(claim.clone().keep_renewing());
+                Ok(Ok(Self { claim, renewal }))
+            }
             Err(error) if error.kind() == CreateErrorKind::AlreadyExists => {
                 let other = bus.locks.get(key).await.ok().flatten().unwrap_or_default();
                 Ok(Err(String::from_utf8_lossy(&other).into_owned()))
@@ -60,11 +64,13 @@ impl Drop for Lock {
     fn drop(&mut self) {
         self.renewal.abort();
         let Claim { bus, key, .. } = &*self.claim;
-        // It fails if a renewal was still on its way.
+        // The deletion fails if a renewal was still on its way, and is then tried again.
         let release = async {
-            while let Some(revision) = self.claim.revision().await
-                && bus.locks.delete_expect_revision(key, Some(revision)).await.is_err()
-            {}
+            while let Some(revision) = self.claim.revision().await {
+                if bus.locks.delete_expect_revision(key, Some(revision)).await.is_ok() {
+                    break;
+                }
+            }
         };
         if bus.is_connected() {
             let _ = bus.wait(async { Ok(tokio::time::timeout(Duration::from_secs(2), release).await) });
