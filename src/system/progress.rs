@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 use crate::system::console;
 use crate::system::process::{Signal, Signals};
 
-/// A bar on stderr if that is a terminal, below the lines that have been said.
+/// A progress bar on stderr, if that is a terminal. It stays below the lines that are printed meanwhile.
 pub struct Progress(ProgressBar);
 
 impl Progress {
@@ -29,7 +29,9 @@ impl Progress {
     }
 
     pub fn step(&self, line: Option<&str>) {
-        line.iter().for_each(|line| self.0.suspend(|| console::note(line)));
+        if let Some(line) = line {
+            self.0.suspend(|| console::note(line));
+        }
         self.0.inc(1);
     }
 
@@ -63,7 +65,8 @@ pub async fn cancel_on_signal<T>(
     cancel: &CancellationToken,
     work: impl Future<Output = T>,
 ) -> std::io::Result<(T, Option<Signal>)> {
-    let (mut signals, mut work) = (Signals::listen()?, std::pin::pin!(work));
+    let mut signals = Signals::listen()?;
+    let mut work = std::pin::pin!(work);
     tokio::select! {
         done = &mut work => Ok((done, None)),
         signal = signals.next() => {

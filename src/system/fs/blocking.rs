@@ -1,6 +1,6 @@
 //! File work from async code.
 
-/// Runs file work off the event loop, so that reads overlap and an interrupt is heard.
+/// Runs file work off the event loop, so that reads can overlap and an interrupt is handled meanwhile.
 pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, String> + Send + 'static,
 ) -> Result<T, String> {

@@ -18,8 +18,8 @@ impl Database {
     /// A new file gets `schema`.
     pub fn open(path: PathBuf, version: u32, schema: &str) -> anyhow::Result<Self> {
         let open = || {
-            // Not a lock on the file itself: closing it would drop SQLite's own locks.
-            let _turn = super::wait_for_lock(&path.with_added_extension("lock"))?;
+            // The lock is a separate file, because closing the database file would drop SQLite's own locks.
+            let _lock = super::wait_for_lock(&path.with_added_extension("lock"))?;
             sqlite::create(&path)?;
             let connection = sqlite::open(&path)?;
             let found = sqlite::version(&connection)?;
@@ -37,9 +37,10 @@ impl Database {
     /// Does the work in one transaction.
     pub fn change<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> anyhow::Result<T> {
         self.with(|connection| {
-            let change = connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
-            let done = work(&change)?;
-            change.commit().map(|()| done)
+            let transaction = connection.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+            let result = work(&transaction)?;
+            transaction.commit()?;
+            Ok(result)
         })
     }
 

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-/// Waits its turn. The lock lasts as long as the file is open.
+/// Blocks until it has the lock, which lasts as long as the file is open.
 pub fn wait_for_lock(path: &Path) -> io::Result<File> {
     let file = super::append_private(path)?;
-    file.lock().map(|()| file)
+    file.lock()?;
+    Ok(file)
 }
 
 pub enum LockError {

@@ -11,14 +11,16 @@ use super::append_private;
 /// Past this the log becomes `<name>.1`, in place of the one before.
 const ROTATE_AT_BYTES: u64 = 16 << 20;
 
-/// Adds whole lines. A last line that a crash has torn is ended first, or it would swallow the next.
+/// Appends whole lines. If a crash has left the last line unfinished, it is ended first, so the next stays readable.
 pub fn append_lines(path: &Path, lines: &str) -> io::Result<File> {
-    let (mut file, mut last) = (append_private(path)?, [b'\n']);
+    let mut file = append_private(path)?;
+    let mut last = [b'\n'];
     if let Some(end) = file.metadata()?.len().checked_sub(1) {
         file.read_exact_at(&mut last, end)?;
     }
-    let mend = if last == [b'\n'] { "" } else { "\n" };
-    file.write_all(format!("{mend}{lines}").as_bytes()).map(|()| file)
+    let separator = if last == [b'\n'] { "" } else { "\n" };
+    file.write_all(format!("{separator}{lines}").as_bytes())?;
+    Ok(file)
 }
 
 /// A log that stays open, and cannot fill the disk.

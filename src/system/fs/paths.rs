@@ -25,20 +25,20 @@ pub fn resolve_loosely(path: &Path, cwd: &Path, user_home: &Path) -> PathBuf {
 }
 
 /// Gives the entry of a folder that a name stands for, if that is not the name itself.
-type Respell = fn(&Path, &OsStr) -> Option<OsString>;
+type NameResolver = fn(&Path, &OsStr) -> Option<OsString>;
 
-fn resolve_with(path: &Path, cwd: &Path, user_home: &Path, respell: Respell) -> PathBuf {
+fn resolve_with(path: &Path, cwd: &Path, user_home: &Path, resolve_name: NameResolver) -> PathBuf {
     let absolute = match path.strip_prefix("~") {
         Ok(rest) => user_home.join(rest),
         Err(_) => cwd.join(path),
     };
     let mut resolved = PathBuf::new();
     let mut links_left = MAX_LINKS;
-    follow(&mut resolved, &absolute, &mut links_left, respell);
+    follow(&mut resolved, &absolute, &mut links_left, resolve_name);
     resolved
 }
 
-fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut usize, respell: Respell) {
+fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut usize, resolve_name: NameResolver) {
     for component in path.components() {
         match component {
             Component::CurDir => {}
@@ -47,7 +47,7 @@ fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut usize, respell: 
             }
             Component::RootDir | Component::Prefix(_) => resolved.push(component),
             Component::Normal(name) => {
-                resolved.push(respell(resolved, name).as_deref().unwrap_or(name));
+                resolved.push(resolve_name(resolved, name).as_deref().unwrap_or(name));
                 if *links_left > 0
                     && let Ok(target) = resolved.read_link()
                 {
@@ -65,14 +65,15 @@ fn lookalike(folder: &Path, name: &OsStr) -> Option<OsString> {
     if folder.join(name).symlink_metadata().is_ok() {
         return None;
     }
-    let (wanted, entries) = (appearance(written), folder.read_dir().ok()?.flatten().take(MAX_COMPARED_NAMES));
-    let alike =
-        entries.map(|entry| entry.file_name()).filter(|own| own.to_str().is_some_and(|it| appearance(it) == wanted));
-    // Where there are twins already, every call takes the same one, and none makes a third.
-    alike.min()
+
+    let wanted = normalize_name(written);
+    let entries = folder.read_dir().ok()?.flatten().take(MAX_COMPARED_NAMES);
+    let names = entries.map(|entry| entry.file_name());
+    // If several names look alike, every call takes the same one, so none creates yet another.
+    names.filter(|name| name.to_str().is_some_and(|name| normalize_name(name) == wanted)).min()
 }
 
-fn appearance(name: &str) -> String {
+fn normalize_name(name: &str) -> String {
     let chars: Vec<char> = name.nfc().map(|c| if c.is_whitespace() { ' ' } else { c }).collect();
     let is_wide = |at: usize| chars.get(at).is_some_and(|c| c.width() == Some(2));
     let is_padding = |at: usize| chars[at] == ' ' && (is_wide(at + 1) || is_wide(at.wrapping_sub(1)));
@@ -92,13 +93,21 @@ pub fn abbreviate(path: &Path, user_home: &Path) -> String {
 pub fn find_named(folder: &Path, names: &[&str]) -> Option<PathBuf> {
     const MAX_ENTRIES: usize = 2000;
     let mut entries: Option<Vec<OsString>> = None;
-    names.iter().find_map(|name| {
-        Some(folder.join(name)).filter(|exact| exact.exists()).or_else(|| {
-            let list = || folder.read_dir().into_iter().flatten().flatten().take(MAX_ENTRIES);
-            let entries = entries.get_or_insert_with(|| list().map(|entry| entry.file_name()).collect());
-            entries.iter().find(|entry| entry.eq_ignore_ascii_case(name)).map(|entry| folder.join(entry))
-        })
-    })
+    for name in names {
+        let exact = folder.join(name);
+        if exact.exists() {
+            return Some(exact);
+        }
+
+        let entries = entries.get_or_insert_with(|| {
+            let listing = folder.read_dir().into_iter().flatten().flatten();
+            listing.take(MAX_ENTRIES).map(|entry| entry.file_name()).collect()
+        });
+        if let Some(entry) = entries.iter().find(|entry| entry.eq_ignore_ascii_case(name)) {
+            return Some(folder.join(entry));
+        }
+    }
+    None
 }
 
 /// `stem`, `stem-2`, `stem-3` and so on, to find a name that is free.
@@ -114,8 +123,8 @@ pub fn is_behind_a_link(path: &Path) -> bool {
 /// When a file, or a folder's list of entries, was last changed. File times are coarse, so this is `None` for a
 /// change so recent that the next one could have the same time.
 pub fn settled_change_time(path: &Path) -> Option<SystemTime> {
-    const CLOCK_GRAIN: Duration = Duration::from_millis(20);
+    const CLOCK_RESOLUTION: Duration = Duration::from_millis(20);
     let file = path.metadata().ok()?;
     let changed = UNIX_EPOCH + Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
-    changed.elapsed().is_ok_and(|age| age > CLOCK_GRAIN).then_some(changed)
+    changed.elapsed().is_ok_and(|age| age > CLOCK_RESOLUTION).then_some(changed)
 }

@@ -57,9 +57,11 @@ pub fn outer_git_folder(workspace: &Path) -> Option<PathBuf> {
     let leads_to = |path: &str, place: &Path| own.join(path).canonicalize().is_ok_and(|real| real == place);
     if first_line(&own.join("gitdir")).is_some_and(|back| leads_to(&back, &workspace.join(".git"))) {
         let shared = own.ancestors().nth(2)?;
-        return (own.parent() == Some(&shared.join("worktrees")) && shared.join("HEAD").exists())
-            .then(|| shared.into());
+        let is_worktree = own.parent() == Some(&shared.join("worktrees")) && shared.join("HEAD").exists();
+        return is_worktree.then(|| shared.into());
     }
+
+    // A submodule points back through its configuration.
     let config = String::from_utf8(super::read_file(&own.join("config"), 1).ok()?).ok()?;
     let back = config.lines().find_map(|line| line.trim().strip_prefix("worktree = "))?;
     leads_to(back.trim_matches('"'), workspace).then_some(own)

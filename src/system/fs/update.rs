@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::open_regular;
 use super::write::ensure_writable;
 
-const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Waits for the lock on the file itself, which lasts as long as the result. `None` if there is no such file,
 /// or its disk has no locks.
@@ -23,7 +23,7 @@ pub fn lock_for_change(path: &Path) -> io::Result<Option<File>> {
                 return Ok(Some(file));
             }
             Err(TryLockError::Error(_)) => return Ok(None),
-            _ if started.elapsed() > LOCK_PATIENCE => return Err(io::Error::other("another program keeps it locked")),
+            _ if started.elapsed() > LOCK_TIMEOUT => return Err(io::Error::other("another program keeps it locked")),
             _ => std::thread::sleep(Duration::from_micros(fastrand::u64(200..3000))),
         }
     }
@@ -34,5 +34,10 @@ pub fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = OpenOptions::new().append(true).open(path)?;
     let before = file.metadata()?;
     ensure_writable(&before)?;
-    file.write_all(bytes).and_then(|()| file.sync_data()).inspect_err(|_| _ = file.set_len(before.len()))
+
+    let written = file.write_all(bytes).and_then(|()| file.sync_data());
+    if written.is_err() {
+        let _ = file.set_len(before.len());
+    }
+    written
 }

@@ -24,7 +24,9 @@ pub fn walk(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 pub fn walk_with_errors(root: &Path) -> impl Iterator<Item = Result<PathBuf, ignore::Error>> + use<> {
     let is_file = |entry: &DirEntry| entry.file_type().is_some_and(|kind| kind.is_file());
     let entries = walker(root).sort_by_file_name(Ord::cmp).build();
-    entries
-        .filter(move |entry| entry.as_ref().map_or_else(ignore::Error::is_io, is_file))
-        .map(|entry| entry.map(DirEntry::into_path))
+    entries.filter_map(move |entry| match entry {
+        Ok(entry) if is_file(&entry) => Some(Ok(entry.into_path())),
+        Err(error) if error.is_io() => Some(Err(error)),
+        _ => None,
+    })
 }

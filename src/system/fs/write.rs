@@ -24,22 +24,33 @@ pub fn append_private(path: &Path) -> io::Result<File> {
 
 /// Replaces a user's file, all or nothing. Its mode, its owner and the links to it stay.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-    swap_in(path, bytes, 0o666, &|| true).map(drop)
+    create_parent(path)?;
+    replace_atomically(path, bytes, 0o666, &|| true).map(drop)
 }
 
 /// Like [`replace`], but only if the file still holds `expected` at the last moment, or for `None` still does not
 /// exist. It says whether that was so.
 pub fn replace_if_unchanged(path: &Path, expected: Option<&[u8]>, bytes: &[u8]) -> io::Result<bool> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    create_parent(path)?;
     if let Some(expected) = expected {
-        return swap_in(path, bytes, 0o666, &|| std::fs::read(path).is_ok_and(|present| present == expected));
+        return replace_atomically(path, bytes, 0o666, &|| {
+            std::fs::read(path).is_ok_and(|present| present == expected)
+        });
     }
-    match draft(path, bytes, 0o666)?.persist_noclobber(path).map_err(|failure| (failure.error.kind(), failure.file)) {
-        Ok(_) => Ok(true),
-        Err((io::ErrorKind::AlreadyExists, _)) => Ok(false),
-        // Some disks have neither hard links nor a rename that refuses to replace.
-        Err((_, draft)) => Ok(!path.exists() && draft.persist(path).map(|_| true)?),
+
+    let Err(failure) = write_temporary(path, bytes, 0o666)?.persist_noclobber(path) else { return Ok(true) };
+    if failure.error.kind() == io::ErrorKind::AlreadyExists || path.exists() {
+        return Ok(false);
+    }
+    // Some disks have neither hard links nor a rename that refuses to replace.
+    failure.file.persist(path)?;
+    Ok(true)
+}
+
+fn create_parent(path: &Path) -> io::Result<()> {
+    match path.parent() {
+        Some(folder) => std::fs::create_dir_all(folder),
+        None => Ok(()),
     }
 }
 
@@ -52,11 +63,11 @@ pub fn replace_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if let Some(folder) = path.parent() {
         create_private_dir(folder)?;
     }
-    swap_in(path, bytes, 0o600, &|| true).map(drop)
+    replace_atomically(path, bytes, 0o600, &|| true).map(drop)
 }
 
-/// `may_go_on` is asked when all but the last step is done. The result is its answer.
-fn swap_in(path: &Path, bytes: &[u8], new_mode: u32, may_go_on: &dyn Fn() -> bool) -> io::Result<bool> {
+/// Calls `may_commit` just before the last step, and changes nothing if it says no. Returns its answer.
+fn replace_atomically(path: &Path, bytes: &[u8], new_mode: u32, may_commit: &dyn Fn() -> bool) -> io::Result<bool> {
     let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let old = match path.metadata() {
         Ok(old) => Some(old),
@@ -65,21 +76,27 @@ fn swap_in(path: &Path, bytes: &[u8], new_mode: u32, may_go_on: &dyn Fn() -> boo
     };
     if let Some(old) = &old {
         ensure_writable(old)?;
-        // A rename asks only the folder for permission, so ask the file.
+        // A rename needs only the folder's permission, so opening the file checks that we may write to it.
         let file = OpenOptions::new().write(true).open(path)?;
         // A rename would leave the other hard links with the old content.
         if old.nlink() > 1 {
-            return overwrite(path, &file, bytes, may_go_on);
+            return overwrite(path, &file, bytes, may_commit);
         }
     }
-    let draft = draft(path, bytes, if old.is_some() { 0o600 } else { new_mode })?;
+
+    let temporary = write_temporary(path, bytes, if old.is_some() { 0o600 } else { new_mode })?;
     if let Some(old) = old {
         // Only root may give a file away; anyone else keeps what they can.
-        let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()))
-            .or_else(|_| fchown(draft.as_file(), None, Some(old.gid())));
-        draft.as_file().set_permissions(old.permissions())?;
+        let _ = fchown(temporary.as_file(), Some(old.uid()), Some(old.gid()))
+            .or_else(|_| fchown(temporary.as_file(), None, Some(old.gid())));
+        temporary.as_file().set_permissions(old.permissions())?;
     }
-    Ok(may_go_on() && draft.persist(path).map(|_| true)?)
+
+    if !may_commit() {
+        return Ok(false);
+    }
+    temporary.persist(path)?;
+    Ok(true)
 }
 
 pub(super) fn ensure_writable(file: &Metadata) -> io::Result<()> {
@@ -93,21 +110,24 @@ pub(super) fn ensure_writable(file: &Metadata) -> io::Result<()> {
 }
 
 /// A temporary file beside `path`, with these bytes on the disk.
-fn draft(path: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
-    let (folder, mode) = (path.parent().unwrap_or(Path::new(".")), Permissions::from_mode(mode));
-    let draft = tempfile::Builder::new().prefix(".kongming-").permissions(mode).tempfile_in(folder)?;
-    draft.as_file().write_all(bytes)?;
-    draft.as_file().sync_data().map(|()| draft)
+fn write_temporary(path: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let mode = Permissions::from_mode(mode);
+    let temporary = tempfile::Builder::new().prefix(".kongming-").permissions(mode).tempfile_in(folder)?;
+    temporary.as_file().write_all(bytes)?;
+    temporary.as_file().sync_data()?;
+    Ok(temporary)
 }
 
 /// Writes in place. The file grows first, so a full disk shows before an old byte is touched, and a copy of
 /// the old content lies beside it until the end.
-fn overwrite(path: &Path, file: &File, bytes: &[u8], may_go_on: &dyn Fn() -> bool) -> io::Result<bool> {
+fn overwrite(path: &Path, file: &File, bytes: &[u8], may_commit: &dyn Fn() -> bool) -> io::Result<bool> {
     let old = std::fs::read(path)?;
-    let copy = draft(path, &old, 0o600)?;
-    if !may_go_on() {
+    let backup = write_temporary(path, &old, 0o600)?;
+    if !may_commit() {
         return Ok(false);
     }
+
     let write = |bytes: &[u8]| {
         let (start, growth) = bytes.split_at(bytes.len().min(old.len()));
         file.write_all_at(growth, old.len() as u64)?;
@@ -117,12 +137,12 @@ fn overwrite(path: &Path, file: &File, bytes: &[u8], may_go_on: &dyn Fn() -> boo
         file.sync_data()
     };
     let Err(error) = write(bytes) else { return Ok(true) };
-    if file.set_len(old.len() as u64).and_then(|()| write(&old)).is_ok()
-        || std::fs::read(path).is_ok_and(|it| it == old)
-    {
+
+    let is_rolled_back = file.set_len(old.len() as u64).and_then(|()| write(&old)).is_ok();
+    if is_rolled_back || std::fs::read(path).is_ok_and(|content| content == old) {
         return Err(error);
     }
-    let kept = copy.keep()?.1;
+    let (_, kept) = backup.keep()?;
     Err(io::Error::new(
         error.kind(),
         format!("{error}; it may be damaged, and its old content is in {}", kept.display()),

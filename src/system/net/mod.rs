@@ -1,4 +1,5 @@
-//! What every HTTP client here shares, what kind of place an address is, the sandbox's proxy, and the way to a NATS server.
+//! What every HTTP client here shares, and the checks for private addresses. The sandbox's proxy and the NATS client
+//! are in the modules below.
 
 #[cfg(feature = "cluster")]
 pub mod nats;
@@ -57,22 +58,27 @@ pub fn root_cause(mut error: &dyn std::error::Error) -> String {
     error.to_string()
 }
 
-/// The way out, if the cause of a failed connection is the server's certificate.
+/// Says what the user can do, if the cause of a failed connection is the server's certificate.
 pub fn certificate_advice(cause: &str) -> Option<&'static str> {
     let cause = cause.to_lowercase();
-    cause.contains("certificate").then(|| match () {
-        () if cause.contains("expired") || cause.contains("not valid yet") => {
-            "check this machine's clock, or have the server's certificate renewed"
-        }
-        () if cause.contains("not valid for name") => "use the host name that the certificate is for",
-        () => "if a company's proxy or your own authority signed it, set SSL_CERT_FILE to that authority's PEM file",
-    })
+    if !cause.contains("certificate") {
+        None
+    } else if cause.contains("expired") || cause.contains("not valid yet") {
+        Some("check this machine's clock, or have the server's certificate renewed")
+    } else if cause.contains("not valid for name") {
+        Some("use the host name that the certificate is for")
+    } else {
+        Some("if a company's proxy or your own authority signed it, set SSL_CERT_FILE to that authority's PEM file")
+    }
 }
 
-/// The root cause of a failed request, with the way out if there is a known one.
+/// Returns the root cause of a failed request, with advice if there is any.
 pub fn explain(error: &dyn std::error::Error) -> String {
     let cause = root_cause(error);
-    certificate_advice(&cause).map_or_else(|| cause.clone(), |advice| format!("{cause}; {advice}"))
+    match certificate_advice(&cause) {
+        Some(advice) => format!("{cause}; {advice}"),
+        None => cause,
+    }
 }
 
 pub fn is_loopback(url: &Url) -> bool {
@@ -96,7 +102,8 @@ pub fn looks_private(url: &Url) -> bool {
     }
 }
 
-/// Anything but the public internet. 198.18/15 counts as public: proxies that take over DNS hand it out.
+/// Whether the address is outside the public internet. 198.18/15 counts as public, because proxies that take over DNS
+/// hand it out for public hosts.
 pub fn is_private(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(v4) => {
@@ -120,9 +127,11 @@ mod tests {
     fn private_addresses_are_known_in_every_spelling() {
         let looks = |host: &str| super::looks_private(&super::parse(&format!("http://{host}/")).unwrap());
         let private = "localhost. a.localhost 127.1 0x7f000001 2130706433 0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.100.1.1 [::1] [::] [fe80::1] [fd00::1] [::ffff:10.0.0.1] [64:ff9b::a00:1] [2002:a00:1::] example.com@10.0.0.1";
-        private.split(' ').for_each(|host| assert!(looks(host), "{host}"));
-        "example.com 8.8.8.8 172.32.0.1 198.18.0.9 [2606:4700::1]"
-            .split(' ')
-            .for_each(|host| assert!(!looks(host), "{host}"));
+        for host in private.split(' ') {
+            assert!(looks(host), "{host}");
+        }
+        for host in "example.com 8.8.8.8 172.32.0.1 198.18.0.9 [2606:4700::1]".split(' ') {
+            assert!(!looks(host), "{host}");
+        }
     }
 }

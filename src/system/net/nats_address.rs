@@ -23,19 +23,17 @@ impl NatsAddress {
         Ok(Self { url, name: name.to_owned(), lease, replicas })
     }
 
-    /// Without its password.
+    /// Returns the server's address without its credentials, so it is safe to show.
     pub fn place(&self) -> String {
-        format!(
-            "{}://{}:{}",
-            self.url.scheme(),
-            self.url.host_str().unwrap_or_default(),
-            self.url.port().unwrap_or(4222)
-        )
+        let host = self.url.host_str().unwrap_or_default();
+        let port = self.url.port().unwrap_or(4222);
+        format!("{}://{host}:{port}", self.url.scheme())
     }
 
     /// The password, or else the token.
     pub fn secret(&self) -> Option<String> {
-        self.url.password().or(Some(self.url.username()).filter(|token| !token.is_empty())).map(decoded)
+        let token = Some(self.url.username()).filter(|token| !token.is_empty());
+        self.url.password().or(token).map(decoded)
     }
 
     /// The user's name, if the address has a password.

@@ -27,19 +27,19 @@ use super::{CONNECT_TIMEOUT, is_private, looks_private, root_cause};
 /// The variables that name a proxy. The person's own may hold a password.
 pub const VARIABLES: [&str; 6] = ["http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
 const LOOPBACK_NAMES: [&str; 4] = ["localhost", "127.0.0.1", "::1", "0.0.0.0"];
-/// A name that is looked up reaches a stranger's name server, and may carry anything.
+/// This port is closed, because a lookup reaches anybody's name server, and the name can carry any data.
 const DNS_PORT: u16 = 53;
 const SOCKS_PORT: u16 = 1080;
 /// Behind a proxy, names may not resolve here at all.
-const LOOKUP_BEHIND_A_PROXY: Duration = Duration::from_secs(2);
+const PROXIED_LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_REFUSALS: usize = 20;
 /// These are about one connection, and the client sets `host` itself.
-const NOT_PASSED_ON: [&str; 7] =
+const HOP_BY_HOP_HEADERS: [&str; 7] =
     ["connection", "keep-alive", "proxy-connection", "proxy-authorization", "transfer-encoding", "upgrade", "host"];
 
 #[async_trait]
 pub trait HostGate: Send + Sync {
-    /// An `Err` says why not. A host whose name resolves to a private address comes a second time.
+    /// An `Err` says why the host is refused. If its name resolves to a private address, the gate is asked again.
     async fn admit(&self, host: &str, is_private: bool) -> Result<(), String>;
 }
 
@@ -77,13 +77,14 @@ impl Proxy {
     pub fn start(gate: Arc<dyn HostGate>) -> io::Result<Self> {
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
-        let (port, listener) = (listener.local_addr()?.port(), TcpListener::from_std(listener)?);
-        let (upstream, stop) = (Matcher::from_env(), CancellationToken::new());
+        let port = listener.local_addr()?.port();
+        let listener = TcpListener::from_std(listener)?;
+
         let shared = Arc::new(Shared {
             gate,
-            upstream,
+            upstream: Matcher::from_env(),
             closed_ports: closed_ports(),
-            stop,
+            stop: CancellationToken::new(),
             waiting: 0.into(),
             refusals: Mutex::default(),
         });
@@ -91,7 +92,7 @@ impl Proxy {
         Ok(Self { port, _stop: shared.stop.clone().drop_guard(), shared })
     }
 
-    /// What makes programs use it.
+    /// Returns the environment variables that make programs use this proxy.
     pub fn variables(&self) -> Vec<(&'static str, String)> {
         let port = self.port;
         let mut variables = VARIABLES.map(|name| (name, format!("http://127.0.0.1:{port}"))).to_vec();
@@ -128,11 +129,11 @@ impl Shared {
     async fn accept(self: Arc<Self>, listener: TcpListener) {
         loop {
             let Ok((stream, _)) = listener.accept().await else {
-                // It is out of descriptors, which a connection that ends gives back.
+                // The process is out of descriptors. It gets one back when a connection ends.
                 tokio::time::sleep(Duration::from_millis(50)).await;
                 continue;
             };
-            // Or each small write would wait for the acknowledgement of the one before.
+            // Without this, each small write would wait for the acknowledgement of the one before.
             let _ = stream.set_nodelay(true);
             let shared = self.clone();
             let service = hyper::service::service_fn(move |request| shared.clone().answer(request));
@@ -142,27 +143,33 @@ impl Shared {
     }
 
     async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
-        Ok(self.pass_on(request).await.unwrap_or_else(|(status, text)| {
-            let mut response = Response::new(Body::from(format!("{text}.\n")));
-            *response.status_mut() = status;
-            response
-        }))
+        match self.relay(request).await {
+            Ok(response) => Ok(response),
+            Err((status, text)) => {
+                let mut response = Response::new(Body::from(format!("{text}.\n")));
+                *response.status_mut() = status;
+                Ok(response)
+            }
+        }
     }
 
-    async fn pass_on(&self, request: Request<Incoming>) -> Result<Response<Body>, Failure> {
+    async fn relay(&self, request: Request<Incoming>) -> Result<Response<Body>, Failure> {
         let is_tunnel = request.method() == Method::CONNECT;
         let written = if is_tunnel { format!("https://{}", request.uri()) } else { request.uri().to_string() };
         let url =
             super::parse(&written).map_err(|why| (StatusCode::BAD_REQUEST, format!("Not a proxy request: {why}")))?;
-        let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+        let host = url.host_str().unwrap_or_default();
+        let port = url.port_or_known_default().unwrap_or_default();
         let failed = |why: String| (StatusCode::BAD_GATEWAY, format!("{host} cannot be reached: {why}"));
         let target: Uri =
             format!("{}://{host}:{port}", url.scheme()).parse().map_err(|error| failed(root_cause(&error)))?;
+
         let upstream = self.upstream.intercept(&target).filter(|_| !is_loopback(host));
         let addresses = self.admit(&url, port, upstream.is_some()).await?;
         if !is_tunnel {
             return forward(request, &url, &addresses).await.map_err(|error| failed(super::explain(&error)));
         }
+
         let connecting = tokio::time::timeout(CONNECT_TIMEOUT * 4, connect(target, &addresses, upstream));
         let mut server = connecting.await.unwrap_or_else(|_| Err("it did not answer".to_owned())).map_err(failed)?;
         let _ = server.set_nodelay(true);
@@ -176,20 +183,20 @@ impl Shared {
     /// The addresses of a host that may be reached. Its name is looked up only once the gate has let it pass.
     async fn admit(&self, url: &Url, port: u16, has_upstream: bool) -> Result<Vec<SocketAddr>, Failure> {
         let host = url.host_str().unwrap_or_default().trim_end_matches('.');
-        match is_loopback(host) {
-            true if self.closed_ports.contains(&port) => {
-                return Err(self.refuse(host, "that port leads around the gate"));
-            }
-            true => {}
-            false => self.ask_gate(host, looks_private(url)).await?,
+        if !is_loopback(host) {
+            self.ask_gate(host, looks_private(url)).await?;
+        } else if self.closed_ports.contains(&port) {
+            return Err(self.refuse(host, "that port leads around the gate"));
         }
-        let patience = if has_upstream { LOOKUP_BEHIND_A_PROXY } else { CONNECT_TIMEOUT * 4 };
+
+        let timeout = if has_upstream { PROXIED_LOOKUP_TIMEOUT } else { CONNECT_TIMEOUT * 4 };
         let lookup =
-            tokio::time::timeout(patience, tokio::net::lookup_host((host.trim_matches(['[', ']']), port))).await;
+            tokio::time::timeout(timeout, tokio::net::lookup_host((host.trim_matches(['[', ']']), port))).await;
         let addresses: Vec<SocketAddr> = lookup.into_iter().flatten().flatten().collect();
         if addresses.is_empty() && !has_upstream {
             return Err((StatusCode::BAD_GATEWAY, format!("The name {host} does not resolve")));
         }
+
         if !looks_private(url) && addresses.iter().any(|address| is_private(address.ip())) {
             self.ask_gate(host, true).await?;
         }
@@ -198,10 +205,11 @@ impl Shared {
 
     async fn ask_gate(&self, host: &str, is_private: bool) -> Result<(), Failure> {
         self.waiting.fetch_add(1, Ordering::Relaxed);
-        // A program that gives up waiting must not take the question away from the person.
-        let (gate, name) = (self.gate.clone(), host.to_owned());
+        // The question is a task of its own, so that it stays open for the user when the program gives up waiting.
+        let gate = self.gate.clone();
+        let name = host.to_owned();
         let asking = tokio::spawn(async move { gate.admit(&name, is_private).await });
-        let _count = Counted(&self.waiting);
+        let _count = DecrementOnDrop(&self.waiting);
         asking.await.unwrap_or_else(|error| Err(error.to_string())).map_err(|why| self.refuse(host, &why))
     }
 
@@ -216,9 +224,9 @@ impl Shared {
 }
 
 /// Takes one off the count when it is dropped.
-struct Counted<'a>(&'a AtomicUsize);
+struct DecrementOnDrop<'a>(&'a AtomicUsize);
 
-impl Drop for Counted<'_> {
+impl Drop for DecrementOnDrop<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::Relaxed);
     }
@@ -229,7 +237,8 @@ fn closed_ports() -> Vec<u16> {
     let system = rustix::system::uname();
     let is_here = |host: &str| is_loopback(host) || host.as_bytes().eq_ignore_ascii_case(system.nodename().to_bytes());
     let port = |address: String| {
-        let url = Url::parse(&if address.contains("://") { address } else { format!("http://{address}") }).ok()?;
+        let address = if address.contains("://") { address } else { format!("http://{address}") };
+        let url = Url::parse(&address).ok()?;
         is_here(url.host_str()?).then(|| url.port_or_known_default().unwrap_or(SOCKS_PORT))
     };
     VARIABLES.iter().flat_map(std::env::var).filter_map(port).chain([DNS_PORT]).collect()
@@ -240,41 +249,55 @@ fn is_loopback(host: &str) -> bool {
     LOOPBACK_NAMES.contains(&host) || host.parse::<Ipv4Addr>().is_ok_and(|address| address.is_loopback())
 }
 
-fn end_to_end(mut headers: HeaderMap) -> HeaderMap {
-    NOT_PASSED_ON.iter().for_each(|name| drop(headers.remove(*name)));
+fn without_hop_by_hop_headers(mut headers: HeaderMap) -> HeaderMap {
+    for name in HOP_BY_HOP_HEADERS {
+        headers.remove(name);
+    }
     headers
 }
 
-/// A request that is not encrypted. The client finds the person's proxy itself.
+/// Forwards a plain HTTP request. The client finds the user's proxy itself.
 async fn forward(request: Request<Incoming>, url: &Url, addresses: &[SocketAddr]) -> reqwest::Result<Response<Body>> {
     let client = super::client(url).resolve_to_addrs(url.host_str().unwrap_or_default(), addresses).build()?;
     let (head, body) = request.into_parts();
-    let request = client.request(head.method, url.clone()).headers(end_to_end(head.headers)).body(Body::wrap(body));
+    let request = client
+        .request(head.method, url.clone())
+        .headers(without_hop_by_hop_headers(head.headers))
+        .body(Body::wrap(body));
     let (mut head, body) = Response::from(request.send().await?).into_parts();
-    head.headers = end_to_end(head.headers);
+    head.headers = without_hop_by_hop_headers(head.headers);
     Ok(Response::from_parts(head, body))
 }
 
 async fn connect(target: Uri, addresses: &[SocketAddr], upstream: Option<Intercept>) -> Result<TcpStream, String> {
-    let Some(proxy) = upstream else {
-        // One address that does not answer, as IPv6 often does not, must not hold up the others.
-        let attempts = addresses.iter().zip(0..).map(|(address, place)| {
-            Box::pin(async move {
-                tokio::time::sleep(Duration::from_millis(250) * place).await;
-                TcpStream::connect(address).await
-            })
-        });
-        return futures_util::future::select_ok(attempts)
-            .await
-            .map(|(stream, _)| stream)
-            .map_err(|error| error.to_string());
-    };
-    let (address, mut connector) = (proxy.uri().clone(), HttpConnector::new());
+    match upstream {
+        Some(proxy) => connect_through(proxy, target).await,
+        None => connect_directly(addresses).await,
+    }
+}
+
+/// The attempts overlap, so that an address that does not answer, as is common with IPv6, does not hold up the others.
+async fn connect_directly(addresses: &[SocketAddr]) -> Result<TcpStream, String> {
+    let attempts = addresses.iter().zip(0..).map(|(address, place)| {
+        Box::pin(async move {
+            tokio::time::sleep(Duration::from_millis(250) * place).await;
+            TcpStream::connect(address).await
+        })
+    });
+    let (stream, _) = futures_util::future::select_ok(attempts).await.map_err(|error| error.to_string())?;
+    Ok(stream)
+}
+
+async fn connect_through(proxy: Intercept, target: Uri) -> Result<TcpStream, String> {
+    let address = proxy.uri().clone();
+    let mut connector = HttpConnector::new();
     connector.enforce_http(false);
     let connected = match address.scheme_str() {
         Some("http") => {
-            let tunnel =
-                proxy.basic_auth().into_iter().cloned().fold(Tunnel::new(address, connector), Tunnel::with_auth);
+            let mut tunnel = Tunnel::new(address, connector);
+            if let Some(credentials) = proxy.basic_auth() {
+                tunnel = tunnel.with_auth(credentials.clone());
+            }
             tunnel.oneshot(target).await.map_err(|error| root_cause(&error))
         }
         Some("socks5" | "socks5h") => {

@@ -1,4 +1,4 @@
-//! A command's output in bounded memory: its head and its tail.
+//! Keeps the head and the tail of a command's output, so that memory stays bounded.
 
 use std::collections::{HashSet, VecDeque};
 
@@ -7,59 +7,60 @@ use crate::system::text::{Decoder, sanitize};
 pub struct Capture {
     head: Vec<u8>,
     tail: VecDeque<u8>,
-    /// The size of each end.
-    half: usize,
+    /// The most bytes that the head and the tail may each hold.
+    half_limit: usize,
     dropped: u64,
     decoder: Decoder,
 }
 
 impl Capture {
     pub fn new(limit_bytes: usize, decoder: Decoder) -> Self {
-        Self { head: Vec::new(), tail: VecDeque::new(), half: limit_bytes / 2, dropped: 0, decoder }
+        Self { head: Vec::new(), tail: VecDeque::new(), half_limit: limit_bytes / 2, dropped: 0, decoder }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
-        let (head, tail) = bytes.split_at(bytes.len().min(self.half - self.head.len()));
+        let (head, tail) = bytes.split_at(bytes.len().min(self.half_limit - self.head.len()));
         self.head.extend(head);
         self.tail.extend(tail);
-        let excess = self.tail.len().saturating_sub(self.half);
+        let excess = self.tail.len().saturating_sub(self.half_limit);
         self.tail.drain(..excess);
         self.dropped += excess as u64;
     }
 
-    /// All that was kept since the last call.
+    /// Returns all the output that was kept since the last call.
     pub fn take(&mut self) -> String {
-        let (mut head, tail) = (std::mem::take(&mut self.head), Vec::from(std::mem::take(&mut self.tail)));
-        match std::mem::take(&mut self.dropped) {
-            0 => {
-                head.extend(tail);
-                self.readable(&head)
-            }
-            dropped => {
-                let (kept_head, kept_tail) = (whole_end(&head), whole_start(&tail));
-                let cut = dropped + (head.len() + tail.len() - kept_head.len() - kept_tail.len()) as u64;
-                let (head, tail) = (self.readable(kept_head), self.readable(kept_tail));
-                let head = head.trim_end_matches(['\n', char::REPLACEMENT_CHARACTER]);
-                format!(
-                    "{head}\n[{cut} bytes cut here. To see them, redirect the output to a file and read or grep it.]\n{tail}"
-                )
-            }
+        let mut head = std::mem::take(&mut self.head);
+        let tail = Vec::from(std::mem::take(&mut self.tail));
+        let dropped = std::mem::take(&mut self.dropped);
+        if dropped == 0 {
+            head.extend(tail);
+            return self.plain_text(&head);
         }
+
+        let kept_head = trim_partial_end(&head);
+        let kept_tail = trim_partial_start(&tail);
+        let cut = dropped + (head.len() + tail.len() - kept_head.len() - kept_tail.len()) as u64;
+        let head = self.plain_text(kept_head);
+        let tail = self.plain_text(kept_tail);
+        let head = head.trim_end_matches(['\n', char::REPLACEMENT_CHARACTER]);
+        format!(
+            "{head}\n[{cut} bytes cut here. To see them, redirect the output to a file and read or grep it.]\n{tail}"
+        )
     }
 
-    /// The last few lines, for a person who is watching.
+    /// Returns the last few lines, for a user who is watching.
     pub fn last_lines(&self, count: usize) -> String {
         const WINDOW: usize = 4096;
         let from_head = if self.dropped == 0 { &self.head[..] } else { &[] };
         let mut recent: Vec<u8> = from_head.iter().chain(&self.tail).rev().take(WINDOW).copied().collect();
         recent.reverse();
-        let text = self.readable(if recent.len() == WINDOW { whole_start(&recent) } else { &recent });
+        let text = self.plain_text(if recent.len() == WINDOW { trim_partial_start(&recent) } else { &recent });
         let lines: Vec<&str> = text.trim_end_matches(char::REPLACEMENT_CHARACTER).lines().collect();
         lines[lines.len().saturating_sub(count)..].join("\n")
     }
 
-    /// Plain lines: no colours, and only the last state of a progress bar.
-    fn readable(&self, bytes: &[u8]) -> String {
+    /// Decodes the bytes. It drops colours, and all but the last state of a progress bar.
+    fn plain_text(&self, bytes: &[u8]) -> String {
         let text = self.decoder.decode(bytes);
         let lines = text.split(['\n', '\0']).flat_map(|line| {
             let states: Vec<&str> = line.split('\r').filter(|state| !sanitize(state).trim().is_empty()).collect();
@@ -73,17 +74,18 @@ impl Capture {
     }
 }
 
-/// A carriage return redraws a line. Only in a file from an old Mac program does it end one, such as a table.
+/// Whether the pieces between carriage returns are the rows of a table. A carriage return usually redraws a line, but
+/// in a file from an old Mac program it ends one.
 fn is_table(states: &[&str]) -> bool {
     [',', '\t', ';'].into_iter().any(|separator| {
         let first: Vec<&str> = states[0].split(separator).collect();
         let is_row = |state: &&str| state.split(separator).count() == first.len();
-        // Unlike a state of a progress bar, a header has no figures.
+        // Unlike a state of a progress bar, a header has no digits.
         first.len() > 1 && !states[0].contains(|c: char| c.is_ascii_digit()) && states.iter().all(is_row)
     })
 }
 
-/// Unlike the states of a progress bar, lines of prose or code start with different words, and some have no figures.
+/// Unlike the states of a progress bar, lines of prose or code start with different words, and some have no digits.
 fn is_prose(states: &[&str]) -> bool {
     let first_words: HashSet<&str> = states
         .iter()
@@ -93,7 +95,7 @@ fn is_prose(states: &[&str]) -> bool {
 }
 
 /// Drops a partial last line, unless that would be much of the text.
-fn whole_end(bytes: &[u8]) -> &[u8] {
+fn trim_partial_end(bytes: &[u8]) -> &[u8] {
     match bytes.iter().rposition(|&byte| byte == b'\n') {
         Some(end) if end >= bytes.len() / 2 => &bytes[..=end],
         _ => bytes,
@@ -101,9 +103,12 @@ fn whole_end(bytes: &[u8]) -> &[u8] {
 }
 
 /// Drops a partial first line or, when that would be much of the text, a partial character.
-fn whole_start(bytes: &[u8]) -> &[u8] {
+fn trim_partial_start(bytes: &[u8]) -> &[u8] {
     match bytes.iter().position(|&byte| byte == b'\n') {
         Some(end) if end < bytes.len() / 2 => &bytes[end + 1..],
-        _ => &bytes[bytes.iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count()..],
+        _ => {
+            let continuation_bytes = bytes.iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count();
+            &bytes[continuation_bytes..]
+        }
     }
 }

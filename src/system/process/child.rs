@@ -1,4 +1,5 @@
-//! The shell of a command: our own child, or the child of a subreaper of ours that reports on it.
+//! Starts a command's shell and waits for it. The shell is our own child, or the child of a subreaper that reports
+//! its status to us.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -12,15 +13,15 @@ use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 
-/// A program to start in a session of its own. That has no terminal, so a password prompt fails at once.
+/// A program to start in a session of its own. Such a session has no terminal, so a password prompt fails at once.
 pub struct Invocation {
     /// The program's path comes first.
-    pub words: Vec<OsString>,
+    pub argv: Vec<OsString>,
     pub cwd: PathBuf,
-    /// All of its variables.
+    /// The whole environment. Nothing else is inherited.
     pub environment: BTreeMap<OsString, OsString>,
     pub input: OwnedFd,
-    /// One pipe for both streams keeps their order.
+    /// Takes both stdout and stderr, because one pipe keeps their order.
     pub output: OwnedFd,
 }
 
@@ -30,11 +31,13 @@ impl Invocation {
     }
 
     pub fn unset(&mut self, names: &[impl AsRef<std::ffi::OsStr>]) {
-        names.iter().for_each(|name| drop(self.environment.remove(name.as_ref())));
+        for name in names {
+            self.environment.remove(name.as_ref());
+        }
     }
 
     pub fn spawn(self) -> io::Result<Process> {
-        let (program, arguments) = self.words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let (program, arguments) = self.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let mut command = Command::new(program);
         command.args(arguments).current_dir(self.cwd).env_clear().envs(self.environment);
         command.stdin(self.input).stdout(self.output.try_clone()?).stderr(self.output);
@@ -66,11 +69,12 @@ impl Process {
 
     /// Waits for the shell. It can be cancelled without loss, since the status is written in one piece.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
-        let mut status = [0; 4];
         match &mut self.source {
             Source::Child(child) => child.wait().await,
             Source::Reports(reports) => {
-                reports.read_exact(&mut status).await.map(|_| ExitStatus::from_raw(i32::from_ne_bytes(status)))
+                let mut status = [0; 4];
+                reports.read_exact(&mut status).await?;
+                Ok(ExitStatus::from_raw(i32::from_ne_bytes(status)))
             }
         }
     }

@@ -1,4 +1,4 @@
-//! The time, for stamps and for people.
+//! Gives the current time as a timestamp, and formats timestamps in the user's time zone.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -20,7 +20,7 @@ impl std::fmt::Display for LocalTime {
     }
 }
 
-/// Asks the C library, which reads one file where a time zone crate indexes them all.
+/// Uses the C library, which reads one time zone file. A time zone crate would index them all.
 pub fn local_time(ms: u64) -> LocalTime {
     let seconds = (ms / 1000) as libc::time_t;
     // SAFETY: `tm` is plain data, and both pointers are valid for the call.

@@ -1,4 +1,4 @@
-//! The person's own programs: their editor, their clipboard, their shell's job control.
+//! Calls on the user's own programs: their editor, clipboard and browser, and their shell's job control.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -8,13 +8,16 @@ use std::process::{Command, Stdio};
 pub async fn edit(editor: &str, file: &Path, hidden: &[String]) -> io::Result<()> {
     let mut command = tokio::process::Command::new("/bin/sh");
     command.args(["-c", &format!("{editor} \"$1\""), "editor"]).arg(file);
-    hidden.iter().for_each(|name| _ = command.env_remove(name));
+    for name in hidden {
+        command.env_remove(name);
+    }
     let status = command.status().await?;
     if status.success() { Ok(()) } else { Err(io::Error::other(format!("{editor}: {status}"))) }
 }
 
 /// Hands the text to the first clipboard program that takes it.
 pub fn copy(text: &str) {
+    // Each program is tried only if the variable beside it is set.
     let programs: [(&str, &[&str]); 5] = [
         ("PATH", &["pbcopy"]),
         ("WAYLAND_DISPLAY", &["wl-copy"]),
@@ -22,20 +25,20 @@ pub fn copy(text: &str) {
         ("DISPLAY", &["xsel", "--clipboard", "--input"]),
         ("TMUX", &["tmux", "load-buffer", "-w", "-"]),
     ];
-    let feed = |words: &[&str]| -> io::Result<bool> {
-        let mut child = Command::new(words[0])
-            .args(&words[1..])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()?;
-        let fed = child.stdin.take().is_some_and(|mut stdin| stdin.write_all(text.as_bytes()).is_ok());
-        Ok(child.wait()?.success() && fed)
-    };
-    programs
-        .iter()
-        .filter(|(needs, _)| std::env::var_os(needs).is_some())
-        .any(|(_, words)| feed(words).unwrap_or(false));
+    for (variable, argv) in programs {
+        if std::env::var_os(variable).is_some() && pipe_into(argv, text).unwrap_or(false) {
+            return;
+        }
+    }
+}
+
+/// Returns whether the program took all of the text and succeeded.
+fn pipe_into(argv: &[&str], text: &str) -> io::Result<bool> {
+    let mut command = Command::new(argv[0]);
+    command.args(&argv[1..]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut child = command.spawn()?;
+    let is_written = child.stdin.take().is_some_and(|mut stdin| stdin.write_all(text.as_bytes()).is_ok());
+    Ok(child.wait()?.success() && is_written)
 }
 
 /// Stops as Ctrl-Z would, and returns when the shell continues us.
@@ -48,7 +51,9 @@ pub fn browse(url: &str, browser: Option<&str>, hidden: &[String]) {
     let browser = browser.unwrap_or(if cfg!(target_os = "macos") { "open" } else { "xdg-open" });
     let mut command = tokio::process::Command::new("/bin/sh");
     command.args(["-c", &format!("{browser} \"$1\""), "browser", url]);
-    hidden.iter().for_each(|name| _ = command.env_remove(name));
+    for name in hidden {
+        command.env_remove(name);
+    }
     let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
 }
 

@@ -18,7 +18,7 @@ use crate::system::text::{Decoder, headline};
 /// Parsers recurse once for each level of their input.
 const STACK_BYTES: u64 = 48 << 20;
 /// How long its pipes may stay open once the program is gone.
-const GRACE: Duration = Duration::from_secs(5);
+const PIPE_CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
 static IS_KONGMING: AtomicBool = AtomicBool::new(false);
 
@@ -32,7 +32,8 @@ pub fn own_program() -> Option<PathBuf> {
         return which::which("kongming").ok();
     }
     // This link leads to the code that is running, also after an upgrade has replaced the file.
-    Some(PathBuf::from("/proc/self/exe")).filter(|link| link.exists()).or_else(|| std::env::current_exe().ok())
+    let link = PathBuf::from("/proc/self/exe");
+    if link.exists() { Some(link) } else { std::env::current_exe().ok() }
 }
 
 pub struct Limits {
@@ -47,7 +48,7 @@ pub enum Failure {
     Cancelled,
     TimedOut,
     TooMuchOutput,
-    /// With the end of its stderr.
+    /// Holds the program's status and the end of its stderr.
     Failed(ExitStatus, String),
 }
 
@@ -64,37 +65,45 @@ pub fn run(command: Command, input: Vec<u8>, limits: &Limits, cancel: &Cancellat
     let command = command.as_std_mut().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     if let Some(mib) = limits.memory_mib {
         // SAFETY: it makes only system calls, which are safe between fork and exec.
-        unsafe { command.pre_exec(move || confine(mib)) };
+        unsafe { command.pre_exec(move || limit_memory(mib)) };
     }
     let mut child = command.spawn()?;
     watchdog::watch(child.id());
+
+    // Each pipe has a thread, because the program may block on any one of them while we wait on another.
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let output_mib = limits.output_mib;
-    aside(move || stdin.map(|mut stdin| stdin.write_all(&input)));
-    let output = aside(move || stdout.map(|stdout| read_limited(stdout, output_mib)));
-    let complaints = aside(move || stderr.map(last_words));
+    in_thread(move || stdin.map(|mut stdin| stdin.write_all(&input)));
+    let output = in_thread(move || stdout.map(|stdout| read_limited(stdout, output_mib)));
+    let stderr_tail = in_thread(move || stderr.map(read_stderr_tail));
 
     let ended = wait(&mut child, limits.time, cancel);
     let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
     let _ = child.wait();
     watchdog::forget(child.id());
-    // The search for strays reads all of /proc, and our own parser starts nothing.
+    // Searching for leftover processes reads all of /proc. Only our own parser has a memory limit, and it starts none.
     if limits.memory_mib.is_none() {
         watchdog::end(number);
     }
+
     let status = ended?;
-    match output.recv_timeout(GRACE).ok().flatten().unwrap_or(Err(io::ErrorKind::BrokenPipe.into())) {
+    let output =
+        output.recv_timeout(PIPE_CLOSE_TIMEOUT).ok().flatten().unwrap_or(Err(io::ErrorKind::BrokenPipe.into()));
+    match output {
         Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Err(Failure::TooMuchOutput),
         output if status.success() => Ok(output?),
-        _ => Err(Failure::Failed(status, complaints.recv_timeout(GRACE).ok().flatten().unwrap_or_default())),
+        _ => Err(Failure::Failed(
+            status,
+            stderr_tail.recv_timeout(PIPE_CLOSE_TIMEOUT).ok().flatten().unwrap_or_default(),
+        )),
     }
 }
 
-/// The limit is on data and not on addresses, which would count the program's own code.
-fn confine(memory_mib: u32) -> io::Result<()> {
-    for (resource, bytes) in
-        [(Resource::Data, u64::from(memory_mib) << 20), (Resource::Stack, STACK_BYTES), (Resource::Core, 0)]
-    {
+/// Limits the data segment, because a limit on the address space would count the program's own code.
+/// It runs between fork and exec, so it must not allocate.
+fn limit_memory(memory_mib: u32) -> io::Result<()> {
+    let limits = [(Resource::Data, u64::from(memory_mib) << 20), (Resource::Stack, STACK_BYTES), (Resource::Core, 0)];
+    for (resource, bytes) in limits {
         let bytes = Some(getrlimit(resource).maximum.map_or(bytes, |maximum| maximum.min(bytes)));
         let set = setrlimit(resource, Rlimit { current: bytes, maximum: bytes });
         if cfg!(target_os = "linux") {
@@ -107,27 +116,32 @@ fn confine(memory_mib: u32) -> io::Result<()> {
 fn wait(child: &mut Child, time: Duration, cancel: &CancellationToken) -> Result<ExitStatus, Failure> {
     let started = Instant::now();
     loop {
-        match child.try_wait()? {
-            Some(status) => return Ok(status),
-            None if cancel.is_cancelled() => return Err(Failure::Cancelled),
-            None if started.elapsed() > time => return Err(Failure::TimedOut),
-            None => {
-                std::thread::sleep((started.elapsed() / 16).clamp(Duration::from_millis(1), Duration::from_millis(25)))
-            }
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
         }
+        if cancel.is_cancelled() {
+            return Err(Failure::Cancelled);
+        }
+        if started.elapsed() > time {
+            return Err(Failure::TimedOut);
+        }
+        // The interval grows, so a quick program is noticed at once and a slow one costs little.
+        let interval = (started.elapsed() / 16).clamp(Duration::from_millis(1), Duration::from_millis(25));
+        std::thread::sleep(interval);
     }
 }
 
-fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Receiver<T> {
+fn in_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Receiver<T> {
     let (sender, receiver) = channel();
     let _ = std::thread::Builder::new().spawn(move || drop(sender.send(work())));
     receiver
 }
 
-fn last_words(mut stderr: impl Read) -> String {
-    let (mut kept, mut chunk) = (Capture::new(4000, Decoder::default()), [0; 8192]);
+fn read_stderr_tail(mut stderr: impl Read) -> String {
+    let mut capture = Capture::new(4000, Decoder::default());
+    let mut chunk = [0; 8192];
     while let Ok(count @ 1..) = stderr.read(&mut chunk) {
-        kept.push(&chunk[..count]);
+        capture.push(&chunk[..count]);
     }
-    headline(&kept.last_lines(4), 400)
+    headline(&capture.last_lines(4), 400)
 }

@@ -30,7 +30,7 @@ pub use shell::{Ending, Input, Job, Shell};
 pub use signals::{Signal, Signals};
 pub use terminal::Terminal;
 
-/// Each running agent holds a few files and sockets, and the usual soft limit is 1,024.
+/// Raises the limit on open files. Each running agent holds a few files and sockets, and the usual limit is 1,024.
 pub fn allow_many_files() {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);

@@ -1,4 +1,4 @@
-//! Which of our commands listens on a TCP port. It reads `/proc`, so on other systems none does.
+//! Finds out whether one of our commands listens on a TCP port. It reads `/proc`, so without that the answer is no.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ pub fn is_served_by(port: u16, commands: &HashSet<u32>) -> bool {
     if sockets.is_empty() {
         return false;
     }
+
     let entries = |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let is_ours = |process: &PathBuf| {
         let environment = std::fs::read(process.join("environ")).unwrap_or_default();
@@ -22,12 +23,12 @@ pub fn is_served_by(port: u16, commands: &HashSet<u32>) -> bool {
     sockets.is_empty()
 }
 
-/// The sockets, as the links in a process's `fd` folder name them.
+/// Lists the sockets that listen on the port, named as the links in a process's `fd` folder name them.
 fn listening_on(port: u16) -> HashSet<PathBuf> {
-    const LISTENS: &str = "0A";
+    const STATE_LISTEN: &str = "0A";
     let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(|table| std::fs::read_to_string(table).unwrap_or_default());
     let socket = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-        [_, address, _, LISTENS, _, _, _, _, _, inode, ..] if address.ends_with(&format!(":{port:04X}")) => {
+        [_, address, _, STATE_LISTEN, _, _, _, _, _, inode, ..] if address.ends_with(&format!(":{port:04X}")) => {
             Some(format!("socket:[{inode}]").into())
         }
         _ => None,

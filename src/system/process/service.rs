@@ -7,18 +7,19 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
-use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{Capture, watchdog};
 use crate::system::text::Decoder;
 
-const GRACE: Duration = Duration::from_millis(500);
+const GRACE_PERIOD: Duration = Duration::from_millis(500);
 
 /// Dropping it ends the program and all that it started.
 pub struct Service {
-    complaints: Arc<Mutex<Capture>>,
-    gone: CancellationToken,
+    stderr: Arc<Mutex<Capture>>,
+    /// Fires when the program has ended and its stderr has been read.
+    ended: CancellationToken,
     _stop_on_drop: DropGuard,
 }
 
@@ -26,43 +27,49 @@ impl Service {
     pub fn start(mut command: Command) -> io::Result<(Self, ChildStdout, ChildStdin)> {
         let number = watchdog::adopt(&mut command)?;
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        let (Some(stdout), Some(stdin), Some(mut stderr), Some(group)) =
+        let (Some(stdout), Some(stdin), Some(stderr), Some(group)) =
             (child.stdout.take(), child.stdin.take(), child.stderr.take(), child.id())
         else {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
         watchdog::watch(group);
-        let complaints = Arc::new(Mutex::new(Capture::new(4000, Decoder::default())));
-        let (stop, gone, kept) = (CancellationToken::new(), CancellationToken::new(), complaints.clone());
-        let reading = tokio::spawn(async move {
-            let mut chunk = vec![0; 32 * 1024];
-            while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
-                kept.lock().unwrap_or_else(PoisonError::into_inner).push(&chunk[..count]);
-            }
-        });
-        let service = Self { complaints, gone: gone.clone(), _stop_on_drop: stop.clone().drop_guard() };
+
+        let capture = Arc::new(Mutex::new(Capture::new(4000, Decoder::default())));
+        let reading = tokio::spawn(read_stderr(stderr, capture.clone()));
+        let stop = CancellationToken::new();
+        let ended = CancellationToken::new();
+        let service = Self { stderr: capture, ended: ended.clone(), _stop_on_drop: stop.clone().drop_guard() };
         tokio::spawn(async move {
-            if stop.run_until_cancelled(child.wait()).await.is_none()
-                && let Some(group) = Pid::from_raw(group as i32)
-            {
-                let _ = kill_process_group(group, Signal::TERM);
-                let _ = tokio::time::timeout(GRACE, child.wait()).await;
-                let _ = kill_process_group(group, Signal::KILL);
+            let is_stopped = stop.run_until_cancelled(child.wait()).await.is_none();
+            if is_stopped {
+                terminate(&mut child, group).await;
             }
             watchdog::forget(group);
             watchdog::end(number);
-            let _ = tokio::time::timeout(GRACE, reading).await;
-            gone.cancel();
+            let _ = tokio::time::timeout(GRACE_PERIOD, reading).await;
+            ended.cancel();
         });
         Ok((service, stdout, stdin))
     }
 
-    /// The end of its stderr, which says why it failed.
+    /// Returns the end of the program's stderr, which says why it failed.
     pub async fn last_words(&self) -> String {
-        let _ = tokio::time::timeout(GRACE, self.gone.cancelled()).await;
-        crate::system::text::headline(
-            &self.complaints.lock().unwrap_or_else(PoisonError::into_inner).last_lines(3),
-            400,
-        )
+        let _ = tokio::time::timeout(GRACE_PERIOD, self.ended.cancelled()).await;
+        let last_lines = self.stderr.lock().unwrap_or_else(PoisonError::into_inner).last_lines(3);
+        crate::system::text::headline(&last_lines, 400)
     }
+}
+
+async fn read_stderr(mut stderr: ChildStderr, capture: Arc<Mutex<Capture>>) {
+    let mut chunk = vec![0; 32 * 1024];
+    while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
+        capture.lock().unwrap_or_else(PoisonError::into_inner).push(&chunk[..count]);
+    }
+}
+
+async fn terminate(child: &mut Child, group: u32) {
+    let Some(group) = Pid::from_raw(group as i32) else { return };
+    let _ = kill_process_group(group, Signal::TERM);
+    let _ = tokio::time::timeout(GRACE_PERIOD, child.wait()).await;
+    let _ = kill_process_group(group, Signal::KILL);
 }

@@ -1,4 +1,4 @@
-//! Runs a shell line with nothing to hang on, and ends its whole tree on request.
+//! Runs a shell line in an environment where nothing waits for a user, and ends its process tree on request.
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
@@ -14,12 +14,12 @@ use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::child::{Invocation, Process};
-use super::sandbox::Watch;
+use super::sandbox::SandboxGuard;
 use super::{Capture, Terms, watchdog};
 use crate::system::text::Decoder;
 
-/// Pagers print, editors fail, and nothing waits for a password.
-const UNATTENDED: [(&str, &str); 11] = [
+/// With these variables, pagers just print, editors fail, and nothing waits for a password.
+const NON_INTERACTIVE_VARIABLES: [(&str, &str); 11] = [
     ("TERM", "dumb"),
     ("NO_COLOR", "1"),
     ("PAGER", "cat"),
@@ -33,8 +33,8 @@ const UNATTENDED: [(&str, &str); 11] = [
     ("PYTHONUNBUFFERED", "1"),
 ];
 
-/// How long a command may take to tidy up (git's index lock, say) before it is killed.
-const GRACE: Duration = Duration::from_millis(200);
+/// How long a command may take to clean up, such as to remove git's index lock, before it is killed.
+const GRACE_PERIOD: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Input {
@@ -61,22 +61,22 @@ impl std::fmt::Display for Ending {
 
 pub struct Shell {
     /// Variables that commands never see.
-    hidden: Vec<String>,
+    hidden_variables: Vec<String>,
     output_limit: usize,
     decoder: Decoder,
     program: OnceLock<PathBuf>,
 }
 
 impl Shell {
-    pub fn new(hidden: Vec<String>, output_limit: usize, decoder: Decoder) -> Self {
-        Self { hidden, output_limit, decoder, program: OnceLock::new() }
+    pub fn new(hidden_variables: Vec<String>, output_limit: usize, decoder: Decoder) -> Self {
+        Self { hidden_variables, output_limit, decoder, program: OnceLock::new() }
     }
 
     pub fn start(&self, line: &str, cwd: &Path, input: Input, terms: Option<Terms<'_>>) -> io::Result<Job> {
         self.start_with(line, cwd, input, terms, &[])
     }
 
-    /// With more variables, which may be hidden ones.
+    /// Starts a command with extra variables. They are set even if they are among the hidden ones.
     pub fn start_with(
         &self,
         line: &str,
@@ -88,41 +88,46 @@ impl Shell {
         tracing::debug!(?cwd, is_sandboxed = terms.is_some(), "starting a command");
         // Models write bash, whatever the user's own shell is.
         let program = self.program.get_or_init(|| which::which("bash").unwrap_or_else(|_| "/bin/sh".into()));
-        let (output, their_output) = io::pipe()?;
-        let (their_input, stdin) = match input {
+        let (output, child_output) = io::pipe()?;
+        let (child_input, stdin) = match input {
             Input::Open => io::pipe().map(|(reader, writer)| (reader.into(), Some(writer)))?,
             Input::Closed => (std::fs::File::open("/dev/null")?.into(), None),
         };
         let mut invocation = Invocation {
-            words: vec![program.into(), "-c".into(), line.into()],
+            argv: vec![program.into(), "-c".into(), line.into()],
             cwd: cwd.to_owned(),
             environment: std::env::vars_os().collect(),
-            input: their_input,
-            output: their_output.into(),
+            input: child_input,
+            output: child_output.into(),
         };
+
         let (number, mark) = watchdog::new_mark()?;
-        invocation.set(UNATTENDED);
-        invocation.unset(&self.hidden);
+        invocation.set(NON_INTERACTIVE_VARIABLES);
+        invocation.unset(&self.hidden_variables);
         invocation.set(variables.iter().cloned());
         invocation.set([mark]);
+
         let stdin = stdin.map(|writer| pipe::Sender::from_owned_fd(writer.into())).transpose()?;
         let output = pipe::Receiver::from_owned_fd(output.into())?;
-        let started = match terms {
+        let (process, sandbox) = match terms {
             Some(terms) => terms.spawn(invocation, line).inspect_err(|_| watchdog::end(number))?,
-            None => (invocation.spawn()?, Watch::default()),
+            None => (invocation.spawn()?, SandboxGuard::default()),
         };
-        Ok(Job::supervise(started, number, (stdin, output), Capture::new(self.output_limit, self.decoder)))
+        let capture = Capture::new(self.output_limit, self.decoder);
+        Ok(Job::supervise(process, sandbox, number, stdin, output, capture))
     }
 }
 
 type Stdin = Arc<tokio::sync::Mutex<Option<pipe::Sender>>>;
 
-/// What the sandbox has to say of a command.
-type Notes = Arc<Mutex<Remarks>>;
+type SharedNotes = Arc<Mutex<SandboxNotes>>;
 
+/// What the sandbox reports about a command that has ended.
 #[derive(Default)]
-struct Remarks {
+struct SandboxNotes {
+    /// The hosts that the command was not allowed to reach.
     refusals: Vec<String>,
+    /// The changes to protected files that were reverted.
     restorations: Vec<String>,
 }
 
@@ -133,26 +138,45 @@ pub struct Job {
     ending: watch::Receiver<Option<Ending>>,
     stop: CancellationToken,
     number: u32,
-    watch: Weak<Watch>,
-    notes: Notes,
+    sandbox: Weak<SandboxGuard>,
+    notes: SharedNotes,
     _stop_on_drop: DropGuard,
 }
 
 impl Job {
     fn supervise(
-        (process, watch): (Process, Watch),
+        process: Process,
+        sandbox: SandboxGuard,
         number: u32,
-        (stdin, pipe): (Option<pipe::Sender>, pipe::Receiver),
+        stdin: Option<pipe::Sender>,
+        pipe: pipe::Receiver,
         capture: Capture,
     ) -> Self {
         watchdog::watch(process.id);
-        let (stdin, output) = (Stdin::new(stdin.into()), Arc::new(Mutex::new(capture)));
-        let ((ended, ending), stop) = (watch::channel(None), CancellationToken::new());
-        let (watch, notes) = (Arc::new(watch), Notes::default());
-        let _stop_on_drop = stop.clone().drop_guard();
-        let job = Self { output, stdin, ending, stop, number, watch: Arc::downgrade(&watch), notes, _stop_on_drop };
-        let (output, stdin, notes) = (job.output.clone(), job.stdin.clone(), job.notes.clone());
-        tokio::spawn(Supervisor { process, watch, notes, number, pipe, output, stdin }.run(job.stop.clone(), ended));
+        let sandbox = Arc::new(sandbox);
+        let (ended, ending) = watch::channel(None);
+        let stop = CancellationToken::new();
+        let job = Self {
+            output: Arc::new(Mutex::new(capture)),
+            stdin: Stdin::new(stdin.into()),
+            ending,
+            stop: stop.clone(),
+            number,
+            sandbox: Arc::downgrade(&sandbox),
+            notes: SharedNotes::default(),
+            _stop_on_drop: stop.clone().drop_guard(),
+        };
+
+        let supervisor = Supervisor {
+            process,
+            sandbox,
+            notes: job.notes.clone(),
+            number,
+            pipe,
+            output: job.output.clone(),
+            stdin: job.stdin.clone(),
+        };
+        tokio::spawn(supervisor.run(stop, ended));
         job
     }
 
@@ -164,22 +188,24 @@ impl Job {
         self.number
     }
 
-    /// Whether it waits for a person to allow a host.
+    /// Whether the command waits for the user to allow a host.
     pub fn is_waiting(&self) -> bool {
-        self.watch.upgrade().is_some_and(|watch| watch.is_waiting())
+        self.sandbox.upgrade().is_some_and(|sandbox| sandbox.is_waiting())
     }
 
-    /// The changes to protected files that were taken back when it ended.
+    /// Describes the changes to protected files that were reverted when the command ended.
     pub fn restorations(&self) -> Vec<String> {
         self.notes.lock().unwrap_or_else(PoisonError::into_inner).restorations.clone()
     }
 
-    /// What it has printed since the last call, and what the sandbox has refused it or taken back.
+    /// Returns the output since the last call, followed by what the sandbox has refused or reverted.
     pub fn take_report(&self) -> String {
-        let Remarks { refusals, restorations } =
+        let SandboxNotes { refusals, restorations } =
             std::mem::take(&mut *self.notes.lock().unwrap_or_else(PoisonError::into_inner));
         let mut notes = [restorations, refusals].concat();
-        notes.extend(self.watch.upgrade().iter().flat_map(|watch| watch.take_refusals()));
+        if let Some(sandbox) = self.sandbox.upgrade() {
+            notes.extend(sandbox.take_refusals());
+        }
         let notes: String = notes.iter().map(|note| format!("\n[{note}.]")).collect();
         format!("{}{notes}", self.output().take().trim_end())
     }
@@ -215,10 +241,11 @@ impl Job {
     }
 }
 
+/// The task that collects a job's output and waits for its end.
 struct Supervisor {
     process: Process,
-    watch: Arc<Watch>,
-    notes: Notes,
+    sandbox: Arc<SandboxGuard>,
+    notes: SharedNotes,
     number: u32,
     pipe: pipe::Receiver,
     output: Arc<Mutex<Capture>>,
@@ -238,20 +265,25 @@ impl Supervisor {
                 }
             }
         };
+
         watchdog::forget(self.process.id);
-        let remarks = Remarks { refusals: self.watch.take_refusals(), restorations: self.watch.restore() };
-        *self.notes.lock().unwrap_or_else(PoisonError::into_inner) = remarks;
+        let notes = SandboxNotes { refusals: self.sandbox.take_refusals(), restorations: self.sandbox.restore() };
+        *self.notes.lock().unwrap_or_else(PoisonError::into_inner) = notes;
         // A job is remembered long after it has ended, and should hold no file handle then.
-        drop(self.stdin.try_lock().map(|mut stdin| stdin.take()));
+        if let Ok(mut stdin) = self.stdin.try_lock() {
+            *stdin = None;
+        }
+
         // The shell's exit ends the command: `server &` keeps the pipe open but must not be waited for.
         self.drain();
         ended.send_replace(Some(ending));
-        // Keep reading, or what was left running would die at its next line of output.
+
+        // Processes that were left running would die at their next line of output if the pipe were closed.
         while open && self.pipe.readable().await.is_ok() {
             open = self.read();
             tokio::task::yield_now().await;
         }
-        // What was left running keeps its proxy.
+        // They also need the sandbox's proxy, which lives for as long as this task does.
         self.process.wait_for_descendants().await;
     }
 
@@ -260,7 +292,7 @@ impl Supervisor {
         let mut chunk = [0; 32 * 1024];
         match self.pipe.try_read(&mut chunk) {
             Ok(count) => {
-                self.keep(&chunk[..count]);
+                self.capture(&chunk[..count]);
                 count > 0
             }
             Err(error) => error.kind() == io::ErrorKind::WouldBlock,
@@ -271,17 +303,17 @@ impl Supervisor {
     fn drain(&self) {
         let mut waiting = vec![0; rustix::io::ioctl_fionread(&self.pipe).unwrap_or(0) as usize];
         let count = rustix::io::read(&self.pipe, &mut waiting[..]).unwrap_or(0);
-        self.keep(&waiting[..count]);
+        self.capture(&waiting[..count]);
     }
 
-    fn keep(&self, bytes: &[u8]) {
+    fn capture(&self, bytes: &[u8]) {
         self.output.lock().unwrap_or_else(PoisonError::into_inner).push(bytes);
     }
 
     async fn kill(&mut self) -> Ending {
         if let Some(group) = Pid::from_raw(self.process.id as i32) {
             let _ = kill_process_group(group, Signal::TERM);
-            let _ = tokio::time::timeout(GRACE, self.process.wait()).await;
+            let _ = tokio::time::timeout(GRACE_PERIOD, self.process.wait()).await;
             let _ = kill_process_group(group, Signal::KILL);
         }
         watchdog::end(self.number);
@@ -290,5 +322,9 @@ impl Supervisor {
 }
 
 fn ending_of(status: ExitStatus) -> Ending {
-    status.code().map(Ending::Exited).or(status.signal().map(Ending::Signalled)).unwrap_or(Ending::Stopped)
+    match (status.code(), status.signal()) {
+        (Some(code), _) => Ending::Exited(code),
+        (None, Some(signal)) => Ending::Signalled(signal),
+        (None, None) => Ending::Stopped,
+    }
 }

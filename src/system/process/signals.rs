@@ -19,7 +19,7 @@ impl Signal {
 }
 
 pub struct Signals {
-    /// Absent under `nohup`, whose choice to ignore the signal stands.
+    /// This is `None` under `nohup`, so that the signal stays ignored.
     hangup: Option<unix::Signal>,
     interrupt: unix::Signal,
     terminate: unix::Signal,
@@ -27,13 +27,12 @@ pub struct Signals {
 
 impl Signals {
     pub fn listen() -> io::Result<Self> {
-        let listen =
-            |signal: Signal| arm_deadline(signal).and_then(|()| unix::signal(SignalKind::from_raw(signal as i32)));
-        Ok(Self {
-            hangup: (!is_ignored(libc::SIGHUP)).then(|| listen(Signal::Hangup)).transpose()?,
-            interrupt: listen(Signal::Interrupt)?,
-            terminate: listen(Signal::Terminate)?,
-        })
+        let listen = |signal: Signal| {
+            arm_deadline(signal)?;
+            unix::signal(SignalKind::from_raw(signal as i32))
+        };
+        let hangup = if is_ignored(libc::SIGHUP) { None } else { Some(listen(Signal::Hangup)?) };
+        Ok(Self { hangup, interrupt: listen(Signal::Interrupt)?, terminate: listen(Signal::Terminate)? })
     }
 
     pub async fn next(&mut self) -> Signal {
@@ -41,7 +40,7 @@ impl Signals {
             Some(()) = async { self.hangup.as_mut()?.recv().await } => Signal::Hangup,
             _ = self.terminate.recv() => Signal::Terminate,
             _ = self.interrupt.recv() => {
-                // Ctrl-C has been heard, and need not end the process.
+                // The caller handles this Ctrl-C and may go on running, so the deadline is cancelled.
                 // SAFETY: `alarm` takes no pointer and cannot fail.
                 unsafe { libc::alarm(0) };
                 Signal::Interrupt
@@ -50,8 +49,8 @@ impl Signals {
     }
 }
 
-/// A process that is stuck writing to a full pipe never gets to its signals, so each sets a deadline.
-/// Sessions survive a sudden exit.
+/// Makes the process exit a few seconds after the signal. A process that is stuck writing to a full pipe would
+/// otherwise never get to handle it. Sessions survive a sudden exit.
 fn arm_deadline(signal: Signal) -> io::Result<()> {
     const SECONDS: u32 = 3;
     static EXIT_CODE: AtomicU8 = AtomicU8::new(0);

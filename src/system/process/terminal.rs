@@ -10,14 +10,15 @@ use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 pub struct Terminal(File);
 
 impl Terminal {
-    /// `None` with no terminal, or in the background, where reading it would stop the process.
+    /// Returns `None` if there is no terminal, or if we are in the background, where a read would stop the process.
     pub fn open() -> Option<Self> {
         let file = OpenOptions::new().read(true).write(true).open("/dev/tty").ok()?;
-        (tcgetpgrp(&file).ok()? == rustix::process::getpgrp()).then_some(Self(file))
+        let is_in_foreground = tcgetpgrp(&file).ok()? == rustix::process::getpgrp();
+        is_in_foreground.then_some(Self(file))
     }
 
-    /// Shows `prompt` and reads one line. Keys typed earlier are dropped: they answer nothing.
-    /// Dropping the future stops reading, so a question that was withdrawn eats no later line.
+    /// Shows `prompt` and reads one line. Keys that were typed earlier are dropped, since they were not meant as an
+    /// answer. Dropping the future stops reading, so a question that was withdrawn does not consume a later line.
     pub async fn ask(&mut self, prompt: &str) -> io::Result<String> {
         let _ = tcflush(&self.0, QueueSelector::IFlush);
         self.0.write_all(prompt.as_bytes())?;

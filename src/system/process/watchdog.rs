@@ -9,12 +9,12 @@ use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-/// A name of its own for each process, so that a nested kongming keeps its parent's mark too.
+/// The variable that marks our commands. Its name is random, so that a nested kongming keeps its parent's mark too.
 static MARK: LazyLock<String> = LazyLock::new(|| format!("KONGMING_OWNER_{:016X}", fastrand::u64(..)));
 
 static WATCHDOG: Mutex<Option<Child>> = Mutex::new(None);
 
-/// Marks a command as ours, and gives it a number and a session of its own. That has no terminal,
+/// Marks a command as ours, and gives it a number and a session of its own. Such a session has no terminal,
 /// so a password prompt fails at once.
 pub fn adopt(command: &mut tokio::process::Command) -> io::Result<u32> {
     let (number, mark) = new_mark()?;
@@ -23,10 +23,10 @@ pub fn adopt(command: &mut tokio::process::Command) -> io::Result<u32> {
     Ok(number)
 }
 
-/// A new command's number, and the variable that marks its processes.
+/// Returns a new command's number, and the variable that marks its processes.
 pub fn new_mark() -> io::Result<(u32, (&'static str, String))> {
     static NUMBER: AtomicU32 = AtomicU32::new(1);
-    ensure()?;
+    ensure_running()?;
     let number = NUMBER.fetch_add(1, Ordering::Relaxed);
     Ok((number, (&MARK, format!("{number}."))))
 }
@@ -43,35 +43,39 @@ pub fn command_number(environment: &[u8]) -> Option<u32> {
 }
 
 /// Starts the watchdog if it is not running.
-fn ensure() -> io::Result<()> {
+fn ensure_running() -> io::Result<()> {
     let mut watchdog = WATCHDOG.lock().unwrap_or_else(PoisonError::into_inner);
-    if !watchdog.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None))) {
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", include_str!("watchdog.sh"), "watchdog", &MARK]).current_dir("/").process_group(0);
-        command.env_clear().env("PATH", format!("/usr/bin:/bin:{}", std::env::var("PATH").unwrap_or_default()));
-        *watchdog = Some(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+    let is_running = watchdog.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None)));
+    if is_running {
+        return Ok(());
     }
+
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", include_str!("watchdog.sh"), "watchdog", &MARK]).current_dir("/").process_group(0);
+    command.env_clear().env("PATH", format!("/usr/bin:/bin:{}", std::env::var("PATH").unwrap_or_default()));
+    *watchdog = Some(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
     Ok(())
 }
 
+/// Has the watchdog kill this process group when we end.
 pub fn watch(group: u32) {
-    tell("watch", group);
+    send_request("watch", group);
 }
 
-/// The group's leader is gone, so its number may soon belong to a stranger.
+/// Stops watching a group whose leader is gone, because an unrelated process may soon get its id.
 pub fn forget(group: u32) {
-    tell("forget", group);
+    send_request("forget", group);
 }
 
 /// Ends every process that carries this command's mark.
 pub fn end(command: u32) {
-    tell("end", command);
+    send_request("end", command);
 }
 
-fn tell(request: &str, value: u32) {
+fn send_request(request: &str, value: u32) {
     let mut watchdog = WATCHDOG.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(pipe) = watchdog.as_mut().and_then(|child| child.stdin.as_mut()) {
-        // If someone killed the watchdog, `ensure` replaces it before the next command.
+        // If someone killed the watchdog, `ensure_running` replaces it before the next command.
         let _ = pipe.write_all(format!("{request} {value}\n").as_bytes());
     }
 }

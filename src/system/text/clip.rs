@@ -17,10 +17,16 @@ pub fn headline(text: &str, chars: usize) -> String {
 /// Indentation is nearly free.
 pub fn estimate_tokens(utf8: &[u8]) -> u64 {
     let mut previous = 0;
-    utf8.iter().map(|&byte| quarters(std::mem::replace(&mut previous, byte), byte)).sum::<u64>().div_ceil(4)
+    let mut total = 0;
+    for &byte in utf8 {
+        total += quarter_tokens(previous, byte);
+        previous = byte;
+    }
+    total.div_ceil(4)
 }
 
-fn quarters(neighbour: u8, byte: u8) -> u64 {
+/// What one byte costs, in quarters of a token. A character's first byte carries its whole cost.
+fn quarter_tokens(neighbour: u8, byte: u8) -> u64 {
     match byte {
         b' ' if neighbour == b' ' => 0,
         0..=0x7f => 1,
@@ -32,37 +38,50 @@ fn quarters(neighbour: u8, byte: u8) -> u64 {
 }
 
 fn bytes_within(bytes: impl Iterator<Item = u8>, tokens: u64) -> usize {
+    let budget = tokens.saturating_mul(4);
     let mut used = 0;
-    bytes
-        .take_while(|&byte| {
-            used += quarters(0, byte);
-            used <= tokens.saturating_mul(4)
-        })
-        .count()
+    let mut count = 0;
+    for byte in bytes {
+        used += quarter_tokens(0, byte);
+        if used > budget {
+            break;
+        }
+        count += 1;
+    }
+    count
 }
 
 /// The start of the text within so many tokens, in whole lines unless that would lose much of it.
 pub fn head_tokens(text: &str, tokens: u64) -> &str {
     let head = clip(text, bytes_within(text.bytes(), tokens));
-    head.rfind('\n').filter(|&end| head.len() < text.len() && end >= head.len() / 2).map_or(head, |end| &head[..=end])
+    match head.rfind('\n') {
+        Some(end) if head.len() < text.len() && end >= head.len() / 2 => &head[..=end],
+        _ => head,
+    }
 }
 
 /// As [`head_tokens`], from the other end.
 pub fn tail_tokens(text: &str, tokens: u64) -> &str {
-    let tail = &text[text.ceil_char_boundary(text.len() - bytes_within(text.bytes().rev(), tokens))..];
-    tail.find('\n').filter(|&end| tail.len() < text.len() && end < tail.len() / 2).map_or(tail, |end| &tail[end + 1..])
+    let length = bytes_within(text.bytes().rev(), tokens);
+    let tail = &text[text.ceil_char_boundary(text.len() - length)..];
+    match tail.find('\n') {
+        Some(end) if tail.len() < text.len() && end < tail.len() / 2 => &tail[end + 1..],
+        _ => tail,
+    }
 }
 
-/// The page of a long text that starts at a character, and how to get the next.
+/// Returns the page of a long text that starts `offset` characters in, followed by how to get the next page.
 pub fn page_of(text: &str, offset: usize, chars: usize, tokens: u64) -> String {
-    let after = |text: &str, chars: usize| text.char_indices().nth(chars).map_or(text.len(), |(at, _)| at);
-    let (rest, total) = (&text[after(text, offset)..], text.chars().count());
-    let page = head_tokens(&rest[..after(rest, chars)], tokens);
-    match offset.saturating_add(page.chars().count()) {
-        _ if rest.is_empty() && offset > 0 => format!("[It has only {total} characters.]"),
-        end if end < total => format!("{page}\n[Read on with offset={end}, of {total} characters.]"),
-        _ => page.to_owned(),
+    let byte_offset = |text: &str, chars: usize| text.char_indices().nth(chars).map_or(text.len(), |(at, _)| at);
+    let rest = &text[byte_offset(text, offset)..];
+    let total = text.chars().count();
+    if rest.is_empty() && offset > 0 {
+        return format!("[It has only {total} characters.]");
     }
+
+    let page = head_tokens(&rest[..byte_offset(rest, chars)], tokens);
+    let end = offset.saturating_add(page.chars().count());
+    if end < total { format!("{page}\n[Read on with offset={end}, of {total} characters.]") } else { page.to_owned() }
 }
 
 /// Where `wanted` starts in the text, in any case of its ASCII letters.

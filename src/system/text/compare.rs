@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 /// Past this the diff is still right, but may not be the shortest.
 const DIFF_DEADLINE: Duration = Duration::from_millis(500);
 
-/// In hexadecimal.
+/// Returns the digest in hexadecimal.
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex(&Sha256::digest(bytes))
 }

@@ -2,49 +2,75 @@
 
 use pulldown_cmark::{Event, Parser, Tag};
 
-/// Neither a space nor punctuation, and takes no room. Take it out of what the parser gives.
+/// The word joiner is neither a space nor punctuation, and has no width. Remove it from the parser's output.
 pub const JOINER: char = '\u{2060}';
 
-/// Bends CommonMark in two ways. It lets `**` touch punctuation only when a space is on its other
-/// side, which Chinese never writes; a joiner between the two lifts that rule. And it eats the marks
-/// in `__init__.py`, `src/*.rs`, `2*3*4` and `C:\\.ssh`, so those are escaped.
+/// Works around two rules of CommonMark. It lets `**` touch punctuation only when a space is on its other side, which
+/// Chinese never writes, so a joiner is put between the two. And it takes the marks in `__init__.py`, `src/*.rs`,
+/// `2*3*4` and `C:\\.ssh` for markup, so those are escaped.
 pub fn loosen(text: &str) -> String {
     let chars: Vec<char> = text.chars().collect();
     let is_punctuation = |c: char| !c.is_alphanumeric() && !c.is_whitespace() && c != '*';
-    let (mut loosened, mut in_code, mut position) = (String::with_capacity(text.len()), false, 0);
+    let mut loosened = String::with_capacity(text.len());
+    let mut in_code = false;
+    let mut position = 0;
     for run in chars.chunk_by(|a, b| a == b && matches!(a, '*' | '`')) {
         let before = if position == 0 { ' ' } else { chars[position - 1] };
         position += run.len();
         let after = chars.get(position).copied().unwrap_or(' ');
         in_code ^= run[0] == '`';
-        let is_literal = match run[0] {
-            '_' => before == '_' || after == '_',
-            '*' => {
-                before == '/'
-                    || after == '/'
-                    || (run.len() == 1 && before.is_ascii_alphanumeric() && after.is_ascii_alphanumeric())
-            }
-            '\\' => before != '\\' && !"\\*_`[]|#<>~".contains(after),
-            _ => false,
-        };
+
+        let needs_escape = !in_code && is_literal(run, before, after);
         let is_beside_chinese = !in_code && run[0] == '*' && !(before.is_ascii() && after.is_ascii());
-        loosened.extend((is_beside_chinese && is_punctuation(before)).then_some(JOINER));
-        run.iter().for_each(|&c| loosened.extend((is_literal && !in_code).then_some('\\').into_iter().chain([c])));
-        loosened.extend((is_beside_chinese && is_punctuation(after)).then_some(JOINER));
+        if is_beside_chinese && is_punctuation(before) {
+            loosened.push(JOINER);
+        }
+        for &c in run {
+            if needs_escape {
+                loosened.push('\\');
+            }
+            loosened.push(c);
+        }
+        if is_beside_chinese && is_punctuation(after) {
+            loosened.push(JOINER);
+        }
     }
     loosened
 }
 
-/// Each line of prose loosened. In code, an escape would show.
+/// Whether a run of marks between these two characters was meant as text, and not as markup.
+fn is_literal(run: &[char], before: char, after: char) -> bool {
+    match run[0] {
+        '_' => before == '_' || after == '_',
+        '*' => {
+            before == '/'
+                || after == '/'
+                || (run.len() == 1 && before.is_ascii_alphanumeric() && after.is_ascii_alphanumeric())
+        }
+        '\\' => before != '\\' && !"\\*_`[]|#<>~".contains(after),
+        _ => false,
+    }
+}
+
+/// Applies [`loosen`] to each line of prose. Code blocks are skipped, because an escape would show there.
 pub fn loosen_all(markdown: &str) -> String {
     let blocks = Parser::new(markdown).into_offset_iter();
     let verbatim =
         blocks.filter(|(event, _)| matches!(event, Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock) | Event::Rule));
-    let (mut verbatim, mut end) = (verbatim.map(|(_, range)| range).peekable(), 0);
-    let lines = markdown.split_inclusive('\n').map(|line| {
-        while verbatim.next_if(|block| block.end <= end).is_some() {}
-        end += line.len();
-        if verbatim.peek().is_some_and(|block| block.start < end) { line.to_owned() } else { loosen(line) }
-    });
-    lines.collect()
+    let mut verbatim = verbatim.map(|(_, range)| range).peekable();
+
+    let mut loosened = String::with_capacity(markdown.len());
+    let mut start = 0;
+    for line in markdown.split_inclusive('\n') {
+        // Skip the blocks that ended before this line.
+        while verbatim.next_if(|block| block.end <= start).is_some() {}
+        let end = start + line.len();
+        if verbatim.peek().is_some_and(|block| block.start < end) {
+            loosened.push_str(line);
+        } else {
+            loosened.push_str(&loosen(line));
+        }
+        start = end;
+    }
+    loosened
 }

@@ -1,4 +1,4 @@
-//! Anybody's Markdown, made safe for a browser.
+//! Renders untrusted Markdown as HTML that is safe for a browser.
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, html};
 

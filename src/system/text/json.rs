@@ -4,13 +4,15 @@ use serde_json::Value;
 
 const MAX_STARTS: usize = 50;
 
-/// The whole answer if that is JSON; else each object or array in its prose, the last first.
+/// Returns the whole answer if that is JSON. Otherwise returns each object or array in its prose, the last first.
 pub fn json_values(answer: &str) -> Vec<Value> {
     let unfenced = answer.trim().trim_start_matches("```json").trim_matches('`');
     if let Ok(whole) = serde_json::from_str(unfenced) {
         return vec![whole];
     }
-    let (mut found, mut rest) = (Vec::new(), answer);
+
+    let mut found = Vec::new();
+    let mut rest = answer;
     for _ in 0..MAX_STARTS {
         let Some(start) = rest.find(['{', '[']) else { break };
         let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();

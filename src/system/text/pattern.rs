@@ -39,7 +39,10 @@ impl Pattern {
 
     /// A pattern that was left out of its table matches nothing. One that is wrong fails the tests.
     fn compile(&self, anchor: &str) -> Option<Regex> {
-        let source = Some(&self.source).filter(|source| !source.is_empty())?;
+        let source = &self.source;
+        if source.is_empty() {
+            return None;
+        }
         Regex::new(&format!("{anchor}(?:{source})")).inspect_err(|error| debug_assert!(false, "{error}")).ok()
     }
 }

@@ -10,7 +10,7 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    /// Placeholders that local servers take ("ollama", "lm-studio") are ordinary words, and stay.
+    /// Short values are left alone, because the placeholder keys of local servers ("ollama") are ordinary words.
     pub fn new(values: impl IntoIterator<Item = String>) -> Self {
         let looks_secret =
             |value: &String| value.len() >= 12 || (value.len() >= 8 && value.contains(|c: char| c.is_ascii_digit()));

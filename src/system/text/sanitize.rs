@@ -1,11 +1,11 @@
 //! Makes text from a model, a file or a command safe to show on a terminal.
 
-fn reorders(c: char) -> bool {
+fn is_bidi_control(c: char) -> bool {
     matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn is_unsafe(c: char) -> bool {
-    (c.is_control() && c != '\n' && c != '\t') || reorders(c)
+    (c.is_control() && c != '\n' && c != '\t') || is_bidi_control(c)
 }
 
 /// Drops escape sequences, and control characters other than newline and tab.
@@ -23,7 +23,7 @@ pub fn sanitize(text: &str) -> String {
     clean
 }
 
-/// Spells control characters out. For text that a person approves, where nothing may be hidden.
+/// Writes control characters as escapes. This is for text that a user approves, where nothing may be hidden.
 pub fn reveal(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {

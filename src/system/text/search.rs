@@ -9,12 +9,18 @@ pub fn search<T>(query: &str, mut items: Vec<T>, name_and_text: impl Fn(&T) -> (
         items.retain(|item| words.is_empty() || words.iter().any(|word| is_named(word, item)));
         return items;
     }
+
     // Chinese has no spaces, so its words are taken to be every two characters.
-    let terms = words.iter().flat_map(|word| match word.chars().collect::<Vec<char>>() {
-        chars if word.is_ascii() || chars.len() <= 2 => vec![(*word).to_owned()],
-        chars => chars.windows(2).map(String::from_iter).collect(),
-    });
-    let terms: Vec<String> = terms.collect();
+    let mut terms: Vec<String> = Vec::new();
+    for word in words {
+        let chars: Vec<char> = word.chars().collect();
+        if word.is_ascii() || chars.len() <= 2 {
+            terms.push(word.to_owned());
+        } else {
+            terms.extend(chars.windows(2).map(String::from_iter));
+        }
+    }
+
     let score = |item: &T| {
         let (name, text) = name_and_text(item);
         let hits = |text: String| terms.iter().filter(|term| text.contains(*term)).count();

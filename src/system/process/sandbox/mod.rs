@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+mod profile;
 mod protected;
 mod roots;
 #[cfg(any(test, not(target_os = "linux")))]
@@ -15,6 +16,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use crate::system::net::proxy::{AnyHost, HostGate, Proxy};
 #[cfg(target_os = "linux")]
 use linux as system;
+use profile::Profile;
 use protected::{Protected, Snapshot};
 use roots::Root;
 #[cfg(not(target_os = "linux"))]
@@ -28,7 +30,7 @@ pub enum Network {
     Off,
 }
 
-/// The paths that are closed to a command. All are resolved.
+/// The paths that a command may not use. All of them are resolved.
 #[derive(Clone, Default)]
 pub struct OffLimits {
     /// Files and folders that it cannot open.
@@ -59,36 +61,12 @@ pub enum Reach {
     Ordinary(Arc<dyn HostGate>),
 }
 
-/// What the system is to enforce.
-#[derive(Default)]
-struct Profile {
-    writable: Vec<PathBuf>,
-    hidden: Vec<PathBuf>,
-    protected: Protected,
-    /// The protected paths that the system closes: those that exist, and in the background, all.
-    closed: Vec<PathBuf>,
-    is_in_background: bool,
-    /// `None` is no network. Otherwise it can reach this machine's loopback, except for these ports.
-    closed_ports: Option<Vec<u16>>,
-}
-
-impl Profile {
-    #[cfg(target_os = "linux")]
-    fn may_change(&self, path: &Path) -> bool {
-        self.is_writable(path) && !self.hidden.iter().chain(&self.closed).any(|closed| path.starts_with(closed))
-    }
-
-    fn is_writable(&self, path: &Path) -> bool {
-        self.writable.iter().any(|root| path.starts_with(root))
-    }
-}
-
 pub struct Sandbox {
     /// The workspace, and the folders that were added to it.
     workspaces: Vec<PathBuf>,
     user_home: PathBuf,
-    /// What the person has listed as writable.
-    listed: Vec<PathBuf>,
+    /// The folders that the user has made writable in the settings.
+    extra_writable: Vec<PathBuf>,
     pub network: Network,
     /// Resolved once, so that a command cannot move them by planting a link.
     roots: OnceLock<Vec<Root>>,
@@ -104,11 +82,11 @@ struct Started {
 }
 
 impl Sandbox {
-    pub fn new(workspaces: Vec<PathBuf>, user_home: PathBuf, listed: Vec<PathBuf>, network: Network) -> Self {
-        Self { workspaces, user_home, listed, network, roots: OnceLock::new(), started: Arc::default() }
+    pub fn new(workspaces: Vec<PathBuf>, user_home: PathBuf, extra_writable: Vec<PathBuf>, network: Network) -> Self {
+        Self { workspaces, user_home, extra_writable, network, roots: OnceLock::new(), started: Arc::default() }
     }
 
-    /// Its commands may reach what those of `earlier` have started.
+    /// Lets this sandbox's commands reach what the commands of `earlier` have started.
     pub fn after(self, earlier: &Self) -> Self {
         Self { started: earlier.started.clone(), ..self }
     }
@@ -117,7 +95,7 @@ impl Sandbox {
         system::is_available()
     }
 
-    /// Whether a file can be closed inside a folder that is writable.
+    /// Whether this system can hide or protect a file inside a writable folder.
     pub fn can_hide_in_writable_folders() -> bool {
         system::can_hide_in_writable_folders()
     }
@@ -126,9 +104,10 @@ impl Sandbox {
         self.roots().iter().any(|root| path.starts_with(&root.path))
     }
 
-    /// One of these paths that this system cannot hide from a command that may write.
+    /// Returns one of these paths that this system cannot hide from a command that may write, if there is any.
     pub fn unhideable<'p>(&self, hidden: &'p [PathBuf]) -> Option<&'p PathBuf> {
-        hidden.iter().find(|path| self.lets_write(path)).filter(|_| !Self::can_hide_in_writable_folders())
+        let path = hidden.iter().find(|path| self.lets_write(path))?;
+        if Self::can_hide_in_writable_folders() { None } else { Some(path) }
     }
 
     pub fn note_command(&self, number: u32) {
@@ -142,15 +121,16 @@ impl Sandbox {
     }
 
     fn roots(&self) -> &[Root] {
-        self.roots.get_or_init(|| roots::find(&self.workspaces, &self.user_home, &self.listed))
+        self.roots.get_or_init(|| roots::find(&self.workspaces, &self.user_home, &self.extra_writable))
     }
 }
 
 impl Terms<'_> {
     /// Starts a shell confined. `line` is what it is going to run.
-    pub(super) fn spawn(self, mut invocation: Invocation, line: &str) -> io::Result<(Process, Watch)> {
+    pub(super) fn spawn(self, mut invocation: Invocation, line: &str) -> io::Result<(Process, SandboxGuard)> {
         let Self { sandbox, off_limits: OffLimits { hidden, read_only }, reach, is_in_background } = self;
-        let (mut profile, mut proxy) = (Profile { hidden, is_in_background, ..Profile::default() }, None);
+        let mut profile = Profile { hidden, is_in_background, ..Profile::default() };
+        let mut proxy = None;
         if let Reach::Ordinary(gate) = reach {
             if let Some(path) = sandbox.unhideable(&profile.hidden) {
                 return Err(io::Error::other(format!("this system's sandbox cannot hide {}", path.display())));
@@ -159,28 +139,34 @@ impl Terms<'_> {
             profile.protected = Protected::find(&sandbox.workspaces, read_only, |path| profile.is_writable(path));
             let closed = profile.protected.read_only.iter().filter(|path| is_in_background || path.exists());
             profile.closed = closed.cloned().collect();
-            proxy = (sandbox.network == Network::On).then(|| Proxy::start(gate)).transpose()?;
+            if sandbox.network == Network::On {
+                proxy = Some(Proxy::start(gate)?);
+            }
             profile.closed_ports = proxy.as_ref().map(Proxy::closed_ports);
         }
-        let snapshot = match is_in_background || profile.writable.is_empty() {
-            true => Snapshot::default(),
-            false => Snapshot::take(&profile.protected, Sandbox::can_hide_in_writable_folders()),
+
+        let snapshot = if is_in_background || profile.writable.is_empty() {
+            Snapshot::default()
+        } else {
+            Snapshot::take(&profile.protected, Sandbox::can_hide_in_writable_folders())
         };
+
         invocation.unset(&crate::system::net::proxy::VARIABLES);
         invocation.set(proxy.iter().flat_map(Proxy::variables));
         invocation.set(roots::npm_registry(&sandbox.user_home).map(|address| ("npm_config_registry", address)));
-        Ok((system::spawn(invocation, profile, &sandbox.started.confined)?, Watch { proxy, snapshot }))
+        let process = system::spawn(invocation, profile, &sandbox.started.confined)?;
+        Ok((process, SandboxGuard { proxy, snapshot }))
     }
 }
 
 /// What has to live for as long as a confined command does.
 #[derive(Default)]
-pub(super) struct Watch {
+pub(super) struct SandboxGuard {
     proxy: Option<Proxy>,
     snapshot: Snapshot,
 }
 
-impl Watch {
+impl SandboxGuard {
     /// Whether the command waits for a person to allow a host.
     pub fn is_waiting(&self) -> bool {
         self.proxy.as_ref().is_some_and(Proxy::is_waiting)
@@ -191,7 +177,7 @@ impl Watch {
         self.proxy.as_ref().map(Proxy::take_refusals).unwrap_or_default()
     }
 
-    /// Takes back the changes to protected files that the system could not prevent, and says what it did.
+    /// Reverts the changes to protected files that the system could not prevent, and says what it did.
     pub fn restore(&self) -> Vec<String> {
         self.snapshot.restore()
     }

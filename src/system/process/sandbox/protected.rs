@@ -1,6 +1,6 @@
-//! The files in a writable folder that would run a program later, outside any sandbox: git's hooks and
-//! configuration, and the settings of agents. Where the system cannot close one, as when it does not exist yet,
-//! a change to it is taken back when the command ends.
+//! Protects the files in a writable folder that would run a program later, outside any sandbox: git's hooks and
+//! configuration, and the settings of agents. Where the system cannot make one read-only, as when it does not exist
+//! yet, a change to it is reverted when the command ends.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::system::fs::{AGENT_SETTINGS, git_folder, is_behind_a_link, outer_git_folder, read_file};
 
-const OF_GIT: [&str; 4] = ["config", "config.worktree", "commondir", "hooks"];
+const GIT_FILES: [&str; 4] = ["config", "config.worktree", "commondir", "hooks"];
 const MAX_ENTRIES: usize = 2000;
 const MAX_MODULE_DEPTH: usize = 8;
 /// What `git init`, `git clone` and daily work put in a configuration, as `section.key`. None runs a program.
@@ -22,7 +22,7 @@ const HARMLESS_KEYS: &str = "core.repositoryformatversion core.filemode core.bar
 pub struct Protected {
     /// Files, and folders with all that they hold. They need not exist.
     pub read_only: BTreeSet<PathBuf>,
-    /// The folders above those, which must keep their places.
+    /// The folders above those, which must not be moved or removed.
     pub pinned: BTreeSet<PathBuf>,
     /// The paths of `read_only` that nothing but the system protects.
     unwatched: Vec<PathBuf>,
@@ -32,19 +32,13 @@ impl Protected {
     pub fn find(workspaces: &[PathBuf], more: Vec<PathBuf>, is_writable: impl Fn(&Path) -> bool) -> Self {
         let mut found = Self { read_only: more.iter().cloned().collect(), unwatched: more, ..Self::default() };
         for workspace in workspaces {
-            AGENT_SETTINGS.iter().for_each(|name| found.add(workspace, workspace.join(name)));
-            let own = workspace.join(".git");
-            if !own.is_file() {
-                found.add_git_folder(workspace, &own, 0);
-                continue;
+            for name in AGENT_SETTINGS {
+                found.add(workspace, workspace.join(name));
             }
-            found.add(workspace, own);
-            if let Some(outer) = outer_git_folder(workspace) {
-                found.add_git_folder(&outer, &outer, 0);
-                git_folder(workspace).canonicalize().iter().for_each(|own| found.add_git_folder(&outer, own, 0));
-            }
+            found.add_repository(workspace);
         }
-        // What a link leads to counts as well.
+
+        // The target of a protected link is protected too.
         let targets: Vec<PathBuf> =
             found.read_only.iter().filter(|path| path.exists()).flat_map(|path| path.canonicalize()).collect();
         found.read_only.extend(targets);
@@ -53,23 +47,47 @@ impl Protected {
         found
     }
 
+    fn add_repository(&mut self, workspace: &Path) {
+        let dot_git = workspace.join(".git");
+        if !dot_git.is_file() {
+            self.add_git_folder(workspace, &dot_git, 0);
+            return;
+        }
+
+        // In a linked worktree or a submodule, `.git` is a file that points into another repository's git folder.
+        self.add(workspace, dot_git);
+        if let Some(outer) = outer_git_folder(workspace) {
+            self.add_git_folder(&outer, &outer, 0);
+            if let Ok(own) = git_folder(workspace).canonicalize() {
+                self.add_git_folder(&outer, &own, 0);
+            }
+        }
+    }
+
     fn add(&mut self, top: &Path, path: PathBuf) {
         self.pinned.extend(path.ancestors().skip(1).take_while(|folder| *folder != top).map(Path::to_owned));
         self.read_only.insert(path);
     }
 
     fn add_git_folder(&mut self, top: &Path, folder: &Path, depth: usize) {
-        OF_GIT.iter().for_each(|name| self.add(top, folder.join(name)));
+        for name in GIT_FILES {
+            self.add(top, folder.join(name));
+        }
         self.add_submodules(top, &folder.join("modules"), depth);
     }
 
     /// A submodule's name may have slashes, so its folder may lie at any depth.
     fn add_submodules(&mut self, top: &Path, folder: &Path, depth: usize) {
-        let entries = folder.read_dir().into_iter().flatten().flatten().filter(|_| depth < MAX_MODULE_DEPTH);
+        if depth >= MAX_MODULE_DEPTH {
+            return;
+        }
+        let entries = folder.read_dir().into_iter().flatten().flatten();
         for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
-            match entry.path().join("HEAD").exists() {
-                true => self.add_git_folder(top, &entry.path(), depth + 1),
-                false => self.add_submodules(top, &entry.path(), depth + 1),
+            let path = entry.path();
+            if path.join("HEAD").exists() {
+                self.add_git_folder(top, &path, depth + 1);
+            } else {
+                self.add_submodules(top, &path, depth + 1);
             }
         }
     }
@@ -95,7 +113,7 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// If the system closes what exists, a change there is the person's own, and stays.
+    /// Leaves out the paths that the system itself protects. A change there can only be the user's own, so it stays.
     pub fn take(protected: &Protected, system_closes_existing: bool) -> Self {
         let mut watched = protected.clone();
         let is_closed =
@@ -104,27 +122,41 @@ impl Snapshot {
         Self { entries: scan(&watched), watched }
     }
 
-    /// Says what it has done. What it takes away stays beside its old place, since a person may have written it.
+    /// Reverts the changes since the snapshot, and returns a note on each.
     pub fn restore(&self) -> Vec<String> {
+        let mut notes = self.set_aside_changes();
+        notes.extend(self.recreate_missing());
+        notes
+    }
+
+    /// The new content is kept beside its old place, since the user may have written it.
+    fn set_aside_changes(&self) -> Vec<String> {
         let mut notes = Vec::new();
         for (path, now) in scan(&self.watched) {
             let before = self.entries.get(&path);
             let config = config_text(&path, &now);
             let (harmless, has_others) = harmless_lines(&config.clone().unwrap_or_default());
-            let is_harmless = path.extension().is_some_and(|kind| kind == "sample")
-                || (before.is_none() && (now == Entry::Folder || (config.is_some() && !has_others)));
-            if before == Some(&now) || is_harmless {
+            let is_sample = path.extension().is_some_and(|kind| kind == "sample");
+            let is_harmless_config = config.is_some() && !has_others;
+            let is_harmless_addition = before.is_none() && (now == Entry::Folder || is_harmless_config);
+            if before == Some(&now) || is_sample || is_harmless_addition {
                 continue;
             }
+
             let aside = set_aside(&path).unwrap_or_else(|error| format!("its place, as it cannot be moved ({error})"));
             notes.push(format!("A sandboxed command may not change {}. The new content is in {aside}", path.display()));
             if before.is_none() && config.is_some() {
-                let _ = put(&path, &Entry::File { content: Some(harmless.into_bytes()), mode: 0o644 });
+                let _ = create_entry(&path, &Entry::File { content: Some(harmless.into_bytes()), mode: 0o644 });
             }
         }
+        notes
+    }
+
+    fn recreate_missing(&self) -> Vec<String> {
+        let mut notes = Vec::new();
         for (path, entry) in &self.entries {
             let is_missing = path.symlink_metadata().is_err() && !self.watched.pinned.contains(path);
-            if is_missing && !is_behind_a_link(path) && put(path, entry).is_ok() && *entry != Entry::Folder {
+            if is_missing && !is_behind_a_link(path) && create_entry(path, entry).is_ok() && *entry != Entry::Folder {
                 notes.push(format!("{} is as it was before", path.display()));
             }
         }
@@ -134,22 +166,36 @@ impl Snapshot {
 
 /// No link is followed, so whatever a command has planted, nothing outside these paths is seen or changed.
 fn scan(watched: &Protected) -> Entries {
-    let is_there = |path: &&PathBuf| path.symlink_metadata().is_ok() && !is_behind_a_link(path);
-    let trees = watched.read_only.iter().filter(is_there).flat_map(|top| {
-        let below = (!top.is_symlink()).then(|| ignore::WalkBuilder::new(top).standard_filters(false).build());
-        let below = below.into_iter().flatten().flatten().take(MAX_ENTRIES).map(ignore::DirEntry::into_path);
-        [top.clone()].into_iter().chain(below)
-    });
-    let entry = |path: PathBuf| {
-        let there = path.symlink_metadata().ok()?;
-        let entry = match path.read_link() {
-            Ok(target) => Entry::Link(target),
-            Err(_) if there.is_dir() => Entry::Folder,
-            Err(_) => Entry::File { content: read_file(&path, 1).ok(), mode: there.permissions().mode() },
-        };
-        Some((path, entry))
+    let exists = |path: &&PathBuf| path.symlink_metadata().is_ok() && !is_behind_a_link(path);
+    let mut entries = Entries::new();
+    let mut record = |path: PathBuf| {
+        if let Some(entry) = read_entry(&path) {
+            entries.insert(path, entry);
+        }
     };
-    watched.pinned.iter().filter(is_there).cloned().chain(trees).filter_map(entry).collect()
+
+    for folder in watched.pinned.iter().filter(exists) {
+        record(folder.clone());
+    }
+    for top in watched.read_only.iter().filter(exists) {
+        record(top.clone());
+        if !top.is_symlink() {
+            let walk = ignore::WalkBuilder::new(top).standard_filters(false).build();
+            for found in walk.flatten().take(MAX_ENTRIES) {
+                record(found.into_path());
+            }
+        }
+    }
+    entries
+}
+
+fn read_entry(path: &Path) -> Option<Entry> {
+    let metadata = path.symlink_metadata().ok()?;
+    Some(match path.read_link() {
+        Ok(target) => Entry::Link(target),
+        Err(_) if metadata.is_dir() => Entry::Folder,
+        Err(_) => Entry::File { content: read_file(path, 1).ok(), mode: metadata.permissions().mode() },
+    })
 }
 
 fn set_aside(path: &Path) -> std::io::Result<String> {
@@ -158,7 +204,7 @@ fn set_aside(path: &Path) -> std::io::Result<String> {
     std::fs::rename(path, &aside).map(|()| aside.display().to_string())
 }
 
-fn put(path: &Path, entry: &Entry) -> std::io::Result<()> {
+fn create_entry(path: &Path, entry: &Entry) -> std::io::Result<()> {
     match entry {
         Entry::Folder => std::fs::create_dir(path),
         Entry::Link(target) => symlink(target, path),
@@ -174,23 +220,30 @@ fn put(path: &Path, entry: &Entry) -> std::io::Result<()> {
 /// The text of a repository's configuration, if the entry is one.
 fn config_text(path: &Path, entry: &Entry) -> Option<String> {
     let is_config = path.ends_with("config") && path.with_file_name("HEAD").exists();
-    let Some(Entry::File { content: Some(content), .. }) = Some(entry).filter(|_| is_config) else { return None };
-    Some(String::from_utf8_lossy(content).into_owned())
+    match entry {
+        Entry::File { content: Some(content), .. } if is_config => Some(String::from_utf8_lossy(content).into_owned()),
+        _ => None,
+    }
 }
 
 /// A configuration with only its harmless lines, and whether it had others. A line in any but the
 /// form that git itself writes is not harmless.
 fn harmless_lines(text: &str) -> (String, bool) {
-    let (mut harmless, mut has_others, mut header) = (String::new(), false, "");
+    let mut harmless = String::new();
+    let mut has_others = false;
+    let mut header = "";
     for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
         let is_header = line.starts_with('[') && line.find(']') == Some(line.len() - 1);
-        header = if is_header { line } else { header };
+        if is_header {
+            header = line;
+        }
         let section = header.trim_matches(['[', ']']).split(' ').next().unwrap_or_default();
         let key = format!("{section}.{}", line.split('=').next().unwrap_or_default().trim()).to_lowercase();
         let is_plain = !line.contains(['\\', '\r']);
-        match is_plain && (is_header || HARMLESS_KEYS.split_whitespace().any(|known| known == key)) {
-            true => harmless.extend([line, "\n"]),
-            false => has_others = true,
+        if is_plain && (is_header || HARMLESS_KEYS.split_whitespace().any(|known| known == key)) {
+            harmless.extend([line, "\n"]);
+        } else {
+            has_others = true;
         }
     }
     (harmless, has_others)

@@ -22,25 +22,37 @@ pub struct Root {
     programs: Vec<String>,
 }
 
-pub fn find(workspaces: &[PathBuf], user_home: &Path, listed: &[PathBuf]) -> Vec<Root> {
-    let real = |path: &Path| resolve(path, workspaces.first().map_or(user_home, PathBuf::as_path), user_home);
+/// Lists the writable folders: the workspaces and their git folders, the temporary folders, those that the user has
+/// added, and the caches of build tools.
+pub fn find(workspaces: &[PathBuf], user_home: &Path, extra_writable: &[PathBuf]) -> Vec<Root> {
+    let base = workspaces.first().map_or(user_home, PathBuf::as_path);
+    let real = |path: &Path| resolve(path, base, user_home);
     let home = real(user_home);
-    // Whatever holds a home folder holds its start-up files too.
+    // A folder that is or holds a home folder also holds its start-up files, which run outside the sandbox.
     let is_too_wide = |root: &PathBuf| {
         home.starts_with(root) || root.parent().is_some_and(|parent| parent == "/home" || parent == "/Users")
     };
-    let git_folders = workspaces.iter().filter_map(|workspace| outer_git_folder(workspace));
-    let ours = workspaces.iter().cloned().chain([std::env::temp_dir(), "/tmp".into()]).chain(git_folders);
-    let ours = ours.map(|root| real(&root)).filter(|root| !is_too_wide(root)).chain(listed.iter().map(|it| real(it)));
+
+    let mut paths = workspaces.to_vec();
+    paths.extend([std::env::temp_dir(), "/tmp".into()]);
+    paths.extend(workspaces.iter().filter_map(|workspace| outer_git_folder(workspace)));
+    let mut paths: Vec<PathBuf> = paths.iter().map(|path| real(path)).filter(|path| !is_too_wide(path)).collect();
+    paths.extend(extra_writable.iter().map(|path| real(path)));
+    let mut roots: Vec<Root> = paths.into_iter().map(|path| Root { path, programs: Vec::new() }).collect();
+
     let on_path: Vec<PathBuf> =
         std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).map(|folder| real(&folder)).collect();
-    let caches = caches()
-        .map(|cache| Root { path: real(&cache.path), ..cache })
-        .filter(|cache| !is_too_wide(&cache.path) && !on_path.iter().any(|folder| folder.starts_with(&cache.path)));
-    ours.map(|path| Root { path, programs: Vec::new() }).chain(caches).collect()
+    for cache in caches() {
+        let path = real(&cache.path);
+        let holds_programs = on_path.iter().any(|folder| folder.starts_with(&path));
+        if !is_too_wide(&path) && !holds_programs {
+            roots.push(Root { path, ..cache });
+        }
+    }
+    roots
 }
 
-/// The roots that exist, after those have been made that the programs in `line` need.
+/// Creates the roots that the programs in `line` need, and then returns all those that exist.
 pub fn existing(roots: &[Root], line: &str) -> Vec<PathBuf> {
     let words: Vec<&str> = line.split(|c: char| !c.is_ascii_alphanumeric()).collect();
     for root in roots.iter().filter(|root| root.programs.iter().any(|name| words.contains(&&**name))) {
@@ -51,23 +63,31 @@ pub fn existing(roots: &[Root], line: &str) -> Vec<PathBuf> {
     paths.filter(|path| path.exists() && path.canonicalize().is_ok_and(|real| real == *path)).collect()
 }
 
-/// The mirror that `~/.npmrc` names. That file is hidden if it holds a token, and npm would then not know of it.
+/// Returns the registry that `~/.npmrc` names. The sandbox hides that file if it holds a token, so npm has to be told.
 pub fn npm_registry(user_home: &Path) -> Option<String> {
     let settings = Decoder::default().decode(&read_file(&user_home.join(".npmrc"), 1).ok()?);
     let is_set = ["npm_config_registry", "NPM_CONFIG_REGISTRY"].iter().any(|name| std::env::var_os(name).is_some());
     let mut pairs = settings.lines().filter_map(|line| line.split_once('='));
     let address = pairs.rfind(|(key, _)| key.trim() == "registry")?.1.trim();
-    (!is_set && settings.contains(":_") && !address.contains('@')).then(|| address.to_owned())
+    let has_token = settings.contains(":_");
+    let has_password_in_address = address.contains('@');
+    (!is_set && has_token && !has_password_in_address).then(|| address.to_owned())
 }
 
-fn caches() -> impl Iterator<Item = Root> {
+fn caches() -> Vec<Root> {
     let caches: Vec<Cache> = crate::system::text::built_in!("sandbox");
-    caches.into_iter().flat_map(|Cache { programs, paths, moved_by }| {
-        let moved =
-            moved_by.and_then(|(name, usual)| Some((usual, std::env::var(name).ok().filter(|path| !path.is_empty())?)));
-        paths.into_iter().map(move |path| Root {
-            path: moved.as_ref().map_or(path.clone(), |(usual, actual)| path.replacen(usual, actual, 1)).into(),
-            programs: programs.clone(),
-        })
-    })
+    let mut roots = Vec::new();
+    for Cache { programs, paths, moved_by } in caches {
+        let moved = moved_by.and_then(|(variable, default_prefix)| {
+            let actual_prefix = std::env::var(variable).ok().filter(|path| !path.is_empty())?;
+            Some((default_prefix, actual_prefix))
+        });
+        for mut path in paths {
+            if let Some((default_prefix, actual_prefix)) = &moved {
+                path = path.replacen(default_prefix, actual_prefix, 1);
+            }
+            roots.push(Root { path: path.into(), programs: programs.clone() });
+        }
+    }
+    roots
 }

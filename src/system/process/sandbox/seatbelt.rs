@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Profile;
+use super::profile::Profile;
 use crate::system::process::child::{Invocation, Process};
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
@@ -38,13 +38,13 @@ pub fn can_hide_in_writable_folders() -> bool {
 
 pub fn spawn(mut invocation: Invocation, profile: Profile, _: &Arc<Started>) -> io::Result<Process> {
     let (policy, paths) = policy(&profile);
-    let mut words = vec![OsString::from(SANDBOX_EXEC), "-p".into(), policy.into()];
+    let mut argv = vec![OsString::from(SANDBOX_EXEC), "-p".into(), policy.into()];
     for (number, path) in paths.iter().enumerate() {
         let mut parameter = OsString::from(format!("P{number}="));
         parameter.push(path);
-        words.extend(["-D".into(), parameter]);
+        argv.extend(["-D".into(), parameter]);
     }
-    invocation.words.splice(..0, words);
+    invocation.argv.splice(..0, argv);
     invocation.spawn()
 }
 
@@ -54,7 +54,8 @@ fn each<'p>(paths: impl IntoIterator<Item = &'p PathBuf>) -> impl Iterator<Item 
 
 /// Paths go in as parameters, so that no folder's name is read as policy.
 fn policy(profile: &Profile) -> (String, Vec<&Path>) {
-    let (mut policy, mut paths) = (BASE.to_owned(), Vec::new());
+    let mut policy = BASE.to_owned();
+    let mut paths = Vec::new();
     // Unlike a new file, a Unix socket in the temporary folder is often another program's, such as ssh-agent's.
     let is_temporary = |path: &Path| path.starts_with("/private/tmp") || path.starts_with("/private/var/folders");
     // Rules go by path, so a hidden file must not be moved along with its folder.
@@ -67,9 +68,11 @@ fn policy(profile: &Profile) -> (String, Vec<&Path>) {
         ("deny file-write-unlink (literal {})", each(&profile.protected.pinned).chain(above_hidden).collect()),
         ("deny file-read-data file-write* (subpath {})", each(&profile.hidden).collect()),
     ];
-    for (rule, path) in rules.into_iter().flat_map(|(rule, paths)| paths.into_iter().map(move |path| (rule, path))) {
-        policy += &format!("({})\n", rule.replace("{}", &format!("(param \"P{}\")", paths.len())));
-        paths.push(path);
+    for (rule, rule_paths) in rules {
+        for path in rule_paths {
+            policy += &format!("({})\n", rule.replace("{}", &format!("(param \"P{}\")", paths.len())));
+            paths.push(path);
+        }
     }
     if let Some(closed) = &profile.closed_ports {
         policy += LOOPBACK;

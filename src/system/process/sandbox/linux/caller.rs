@@ -10,11 +10,11 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
-use super::errno;
+use super::syscall::errno;
 
 #[derive(Clone, Copy)]
 pub struct Caller {
-    /// The kernel's name for this one call.
+    /// The kernel's id for this one call.
     pub id: u64,
     pub thread: u32,
     pub number: libc::c_long,
@@ -43,14 +43,14 @@ impl Caller {
         self.arguments[position] as i32
     }
 
-    pub fn entry(&self, name: &str) -> PathBuf {
+    pub fn proc_path(&self, name: &str) -> PathBuf {
         format!("/proc/{}/{name}", self.thread).into()
     }
 
     /// At most `length` bytes of its memory. There are fewer where the mapping ends.
     fn bytes_up_to(&self, address: u64, length: usize) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; length];
-        let count = std::fs::File::open(self.entry("mem"))?.read_at(&mut bytes, address).or(errno(libc::EFAULT))?;
+        let count = std::fs::File::open(self.proc_path("mem"))?.read_at(&mut bytes, address).or(errno(libc::EFAULT))?;
         bytes.truncate(count);
         Ok(bytes)
     }
@@ -60,7 +60,7 @@ impl Caller {
         if bytes.len() == length { Ok(bytes) } else { errno(libc::EFAULT) }
     }
 
-    /// So many 64-bit numbers of its memory.
+    /// Reads `COUNT` 64-bit numbers from its memory.
     pub fn words<const COUNT: usize>(&self, address: u64) -> io::Result<[u64; COUNT]> {
         let bytes = self.bytes(address, COUNT * 8)?;
         Ok(std::array::from_fn(|index| u64::from_ne_bytes(bytes.as_chunks().0[index])))
@@ -75,21 +75,30 @@ impl Caller {
 
     /// The file that the caller means by a path from its descriptor `folder`. An empty path means that descriptor.
     pub fn open(&self, folder: i32, path: &Path, follows_link: bool) -> io::Result<OwnedFd> {
-        let start = self.entry(&if folder == libc::AT_FDCWD { "cwd".to_owned() } else { format!("fd/{folder}") });
+        let start_name = if folder == libc::AT_FDCWD { "cwd".to_owned() } else { format!("fd/{folder}") };
+        let start = self.proc_path(&start_name);
         if path.as_os_str().is_empty() {
             return open_path(&start, true).or(errno(libc::EBADF));
         }
-        // To us these would name our own process.
-        let of_self = [("/proc/self", ""), ("/proc/thread-self", ""), ("/dev/fd", "fd"), ("/", "root")];
-        let absolute = of_self.iter().find_map(|(top, own)| Some(self.entry(own).join(path.strip_prefix(top).ok()?)));
-        open_path(&absolute.unwrap_or_else(|| start.join(path)), follows_link)
+
+        // If we opened these paths as they are, they would mean our own process and root, and not the caller's.
+        let prefixes = [("/proc/self", ""), ("/proc/thread-self", ""), ("/dev/fd", "fd"), ("/", "root")];
+        for (prefix, proc_name) in prefixes {
+            if let Ok(rest) = path.strip_prefix(prefix) {
+                return open_path(&self.proc_path(proc_name).join(rest), follows_link);
+            }
+        }
+        open_path(&start.join(path), follows_link)
     }
 
     /// Our own copy of one of its descriptors. Docker's default profile refuses this. A caller that has become
     /// another user has to make its calls itself, since the other end of a socket can ask who connected.
     pub fn descriptor(&self, number: i32) -> Option<OwnedFd> {
-        let status = self.entry("status");
-        status.metadata().ok().filter(|owner| owner.uid() == rustix::process::geteuid().as_raw())?;
+        let status = self.proc_path("status");
+        if status.metadata().ok()?.uid() != rustix::process::geteuid().as_raw() {
+            return None;
+        }
+
         let status = std::fs::read(status).ok()?;
         let process = String::from_utf8_lossy(&status)
             .lines()

@@ -10,11 +10,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules};
 
-use super::Profile;
 use crate::system::fs::settled_change_time;
+use crate::system::process::sandbox::profile::Profile;
 
-/// One is for reading commands, and one for the others.
-const KEPT_RULESETS: usize = 2;
+/// One is for read-only commands, and one for the others.
+const MAX_CACHED_RULESETS: usize = 2;
 const DEVICES: [&str; 6] = ["/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
 
 /// It is 0 or less if the kernel has no Landlock.
@@ -30,34 +30,39 @@ pub fn has_scopes() -> bool {
 }
 
 /// A ruleset, with all that it was made from. Making one opens hundreds of files, so the last few are kept.
-pub struct Rules {
+pub struct CachedRuleset {
     hidden: Vec<PathBuf>,
     writable: Vec<PathBuf>,
     stamps: Vec<Option<(u64, SystemTime)>>,
     ruleset: Arc<OwnedFd>,
 }
 
-pub fn ruleset(profile: &Profile, kept: &mut Vec<Rules>) -> io::Result<Arc<OwnedFd>> {
+pub fn ruleset(profile: &Profile, cache: &mut Vec<CachedRuleset>) -> io::Result<Arc<OwnedFd>> {
     let hidden: Vec<PathBuf> = profile.hidden.iter().filter(|path| !profile.is_writable(path)).cloned().collect();
     // A rule holds for an inode, so it is stale once a folder that was listed has changed.
     let listed: BTreeSet<&Path> = hidden.iter().flat_map(|path| path.ancestors().skip(1)).collect();
     let inode = |path: &Path| Some(path.metadata().ok()?.ino());
-    let of_listed = listed.iter().map(|folder| inode(folder).zip(settled_change_time(folder)));
-    let stamps: Vec<_> =
-        of_listed.chain(profile.writable.iter().map(|root| inode(root).zip(Some(UNIX_EPOCH)))).collect();
-    let fits = |rules: &&Rules| rules.hidden == hidden && rules.writable == profile.writable && rules.stamps == stamps;
-    if let Some(rules) = kept.iter().find(fits).filter(|_| !stamps.contains(&None)) {
+    let folder_stamps = listed.iter().map(|folder| inode(folder).zip(settled_change_time(folder)));
+    let root_stamps = profile.writable.iter().map(|root| inode(root).zip(Some(UNIX_EPOCH)));
+    let stamps: Vec<_> = folder_stamps.chain(root_stamps).collect();
+
+    let fits =
+        |rules: &&CachedRuleset| rules.hidden == hidden && rules.writable == profile.writable && rules.stamps == stamps;
+    if !stamps.contains(&None)
+        && let Some(rules) = cache.iter().find(fits)
+    {
         return Ok(rules.ruleset.clone());
     }
-    let ruleset = Arc::new(make(profile, &hidden)?);
-    kept.truncate(KEPT_RULESETS - 1);
-    kept.insert(0, Rules { hidden, writable: profile.writable.clone(), stamps, ruleset: ruleset.clone() });
+
+    let ruleset = Arc::new(build_ruleset(profile, &hidden)?);
+    cache.truncate(MAX_CACHED_RULESETS - 1);
+    cache.insert(0, CachedRuleset { hidden, writable: profile.writable.clone(), stamps, ruleset: ruleset.clone() });
     Ok(ruleset)
 }
 
-fn make(profile: &Profile, hidden: &[PathBuf]) -> io::Result<OwnedFd> {
+fn build_ruleset(profile: &Profile, hidden: &[PathBuf]) -> io::Result<OwnedFd> {
     let mut readable = Vec::new();
-    all_but(&Vec::from_iter(hidden.iter().map(PathBuf::as_path)), Path::new("/"), &mut readable);
+    collect_all_except(&Vec::from_iter(hidden.iter().map(PathBuf::as_path)), Path::new("/"), &mut readable);
     let devices = DEVICES.iter().filter(|_| !profile.writable.is_empty()).chain(&["/dev/null"]).map(Path::new);
     let writable = profile.writable.iter().map(PathBuf::as_path).chain(devices);
 
@@ -73,22 +78,28 @@ fn make(profile: &Profile, hidden: &[PathBuf]) -> io::Result<OwnedFd> {
 }
 
 /// Adds the fewest paths that hold everything in `folder` except what is hidden. A link is judged where it leads.
-fn all_but(hidden: &[&Path], folder: &Path, paths: &mut Vec<PathBuf>) {
+fn collect_all_except(hidden: &[&Path], folder: &Path, paths: &mut Vec<PathBuf>) {
     let inside: Vec<&Path> = hidden.iter().copied().filter(|path| path.starts_with(folder)).collect();
     if inside.is_empty() {
-        return paths.push(folder.to_owned());
+        paths.push(folder.to_owned());
+        return;
     }
     if inside.contains(&folder) {
         return;
     }
+
     let entries = folder.read_dir().into_iter().flatten().flatten();
-    let mut below: Vec<PathBuf> =
-        entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink())).map(|it| it.path()).collect();
+    let mut below: Vec<PathBuf> = entries
+        .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()))
+        .map(|entry| entry.path())
+        .collect();
     if below.is_empty() {
-        // On a shared machine `/home` can be entered, and not listed.
-        below
-            .extend(inside.iter().filter_map(|path| Some(folder.join(path.strip_prefix(folder).ok()?.iter().next()?))));
+        // On a shared machine `/home` can be entered but not listed, so the hidden paths have to name its entries.
+        let first_component = |path: &&Path| Some(folder.join(path.strip_prefix(folder).ok()?.iter().next()?));
+        below.extend(inside.iter().filter_map(first_component));
         below.dedup();
     }
-    below.iter().for_each(|path| all_but(&inside, path, paths));
+    for path in &below {
+        collect_all_except(&inside, path, paths);
+    }
 }

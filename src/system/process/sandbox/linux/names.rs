@@ -1,6 +1,6 @@
-//! The calls that make, change or remove a file by its name. They are supervised for a command in the
-//! background: it runs for so long that a change to a protected file, found afterwards, could well be the person's.
-//! Landlock's first version refuses every move between folders, so there we make those for the caller.
+//! Checks the calls that make, change or remove a file by its name. They are supervised for a background command. It
+//! runs for so long that a change to a protected file, if found only afterwards, could well be the user's own.
+//! Landlock's first version refuses every move between folders, so there we make those moves for the caller.
 
 use std::ffi::CString;
 use std::io;
@@ -10,14 +10,15 @@ use std::os::unix::ffi::OsStrExt;
 use libc::c_long;
 
 use super::caller::{Caller, path_of};
-use super::supervisor::{Answer, Supervisor};
-use super::{checked, errno, landlock};
+use super::context::{Answer, Context};
+use super::landlock;
+use super::syscall::{checked, errno};
 use crate::system::fs::resolve;
 
 /// Which argument is the folder's descriptor, if any is, and which is the path.
-type Name = (Option<usize>, usize);
+type PathArguments = (Option<usize>, usize);
 
-const CALLS: &[(c_long, &[Name])] = &[
+const CALLS: &[(c_long, &[PathArguments])] = &[
     (libc::SYS_openat, &[(Some(0), 1)]),
     (libc::SYS_mkdirat, &[(Some(0), 1)]),
     (libc::SYS_mknodat, &[(Some(0), 1)]),
@@ -29,7 +30,7 @@ const CALLS: &[(c_long, &[Name])] = &[
     (38, &[(Some(0), 1), (Some(2), 3)]), // It is `renameat`, which libc does not name for every target.
 ];
 #[cfg(target_arch = "x86_64")]
-const OLDER_CALLS: &[(c_long, &[Name])] = &[
+const OLDER_CALLS: &[(c_long, &[PathArguments])] = &[
     (libc::SYS_open, &[(None, 0)]),
     (libc::SYS_creat, &[(None, 0)]),
     (libc::SYS_mkdir, &[(None, 0)]),
@@ -42,7 +43,7 @@ const OLDER_CALLS: &[(c_long, &[Name])] = &[
     (libc::SYS_rename, &[(None, 0), (None, 1)]),
 ];
 #[cfg(not(target_arch = "x86_64"))]
-const OLDER_CALLS: &[(c_long, &[Name])] = &[];
+const OLDER_CALLS: &[(c_long, &[PathArguments])] = &[];
 
 /// Each call, and for one that opens a file, which argument has the flags.
 pub fn calls() -> impl Iterator<Item = (c_long, Option<u32>)> {
@@ -54,23 +55,24 @@ pub fn calls() -> impl Iterator<Item = (c_long, Option<u32>)> {
     })
 }
 
-fn names_of(call: c_long) -> &'static [Name] {
+fn path_arguments(call: c_long) -> &'static [PathArguments] {
     CALLS.iter().chain(OLDER_CALLS).find(|(number, _)| *number == call).map_or(&[], |(_, names)| names)
 }
 
-pub fn has_two_names(call: c_long) -> bool {
-    names_of(call).len() == 2
+pub fn takes_two_paths(call: c_long) -> bool {
+    path_arguments(call).len() == 2
 }
 
-pub fn check(supervisor: &Supervisor, caller: &Caller) -> io::Result<Answer> {
-    let profile = &supervisor.profile;
+pub fn check(context: &Context, caller: &Caller) -> io::Result<Answer> {
+    let profile = &context.profile;
     let makes_folder = match caller.number {
         #[cfg(target_arch = "x86_64")]
         libc::SYS_mkdir => true,
         number => number == libc::SYS_mkdirat,
     };
+
     let mut changeable = Vec::new();
-    for &(folder, path) in names_of(caller.number) {
+    for &(folder, path) in path_arguments(caller.number) {
         let path = caller.path(caller.arguments[path])?;
         let Some((parent, name)) = path.parent().zip(path.file_name()) else { continue };
         let folder = caller.open(folder.map_or(libc::AT_FDCWD, |at| caller.int(at)), parent, true)?;
@@ -86,9 +88,11 @@ pub fn check(supervisor: &Supervisor, caller: &Caller) -> io::Result<Answer> {
             changeable.push((folder, CString::new(name.as_bytes())?));
         }
     }
+
     match &changeable[..] {
         [from, to] if landlock::version() < 2 => {
-            supervisor.ensure_waiting(caller).and_then(|()| move_or_link(caller, from, to))
+            context.ensure_waiting(caller)?;
+            move_or_link(caller, from, to)
         }
         _ => Ok(Answer::Proceed),
     }

@@ -1,6 +1,6 @@
-//! The process between us and a command. As a subreaper it adopts whatever the command leaves running, so those
-//! processes can be told from strangers, and stay our descendants, whose memory Yama lets the supervisor read.
-//! It is outside the sandbox, and ends with the last of them.
+//! The process between us and a command. As a subreaper it adopts whatever the command leaves running. Those processes
+//! can then be told from unrelated ones, and they stay our descendants, whose memory Yama lets the supervisor read.
+//! The subreaper is outside the sandbox, and ends with the last of them.
 //!
 //! It shares our memory, and so does the command until `exec`, as with `posix_spawn`: two forks would cost more than
 //! all the rest of a step. So neither may allocate. They also share the `errno` of the thread that starts them,
@@ -14,9 +14,9 @@ use std::sync::atomic::{AtomicI32, Ordering};
 
 use rustix::process::{Pid, WaitOptions};
 
-use super::checked;
+use super::syscall::checked;
 
-/// For each of the two processes.
+/// The stack size of the subreaper, and of the command until `exec`.
 const STACK_BYTES: usize = 48 << 10;
 
 /// Confines the calling process, stores its listener's descriptor, and calls `exec`. It returns only an error.
@@ -24,7 +24,7 @@ pub type Exec<'a> = &'a dyn Fn(&AtomicI32) -> io::Error;
 
 pub struct Reaper {
     pub id: u32,
-    /// It is in use until the process has ended.
+    /// The memory of both stacks. It is in use until the subreaper has ended.
     stacks: Vec<u8>,
 }
 
@@ -39,7 +39,7 @@ pub struct Spawned {
 }
 
 /// What the two processes read and write while the starting thread waits.
-struct Start<'a> {
+struct Startup<'a> {
     prepare: &'a dyn Fn() -> io::Result<()>,
     exec: Exec<'a>,
     channel: RawFd,
@@ -50,19 +50,19 @@ struct Start<'a> {
 
 /// The subreaper calls `prepare`, so the namespaces that it enters are torn down after the command's end is reported.
 pub fn spawn(prepare: &dyn Fn() -> io::Result<()>, exec: Exec<'_>) -> io::Result<Spawned> {
-    let (reports, theirs) = UnixStream::pair()?;
+    let (reports, reaper_end) = UnixStream::pair()?;
     let mut stacks = Vec::<u8>::with_capacity(2 * STACK_BYTES);
     let top = |number: usize| stacks.as_mut_ptr().wrapping_add(number * STACK_BYTES).map_addr(|at| at & !15).cast();
     let [command_stack, own_stack] = [1, 2].map(top);
     let start =
-        Start { prepare, exec, channel: theirs.as_raw_fd(), command_stack, listener: 0.into(), error: 0.into() };
+        Startup { prepare, exec, channel: reaper_end.as_raw_fd(), command_stack, listener: 0.into(), error: 0.into() };
     // SAFETY: `start` lives until the first message has come, after which it is not used, and the stacks live until
     // the subreaper has been waited for.
     let id = checked(unsafe {
-        libc::clone(run, own_stack, libc::CLONE_VM | libc::SIGCHLD, (&raw const start).cast_mut().cast())
+        libc::clone(run_reaper, own_stack, libc::CLONE_VM | libc::SIGCHLD, (&raw const start).cast_mut().cast())
     })?;
     let reaper = Reaper { id: id as u32, stacks };
-    drop(theirs);
+    drop(reaper_end);
     match receive(&reports) {
         Some((id, listener)) => Ok(Spawned { reaper, id, listener, reports }),
         None => {
@@ -81,7 +81,9 @@ impl Reaper {
     }
 
     fn kill(mut self) {
-        self.pid().into_iter().for_each(|pid| _ = rustix::process::kill_process(pid, rustix::process::Signal::KILL));
+        if let Some(pid) = self.pid() {
+            let _ = rustix::process::kill_process(pid, rustix::process::Signal::KILL);
+        }
         self.wait();
     }
 
@@ -94,31 +96,31 @@ impl Reaper {
 
 impl Drop for Reaper {
     fn drop(&mut self) {
-        // If it has not been waited for, it may still be running on them.
+        // A subreaper that has not been waited for may still be running on these stacks, so they are leaked.
         std::mem::forget(std::mem::take(&mut self.stacks));
     }
 }
 
-impl Start<'_> {
+impl Startup<'_> {
     fn fail(&self, error: &io::Error) -> c_int {
         self.error.store(error.raw_os_error().unwrap_or(libc::EINVAL), Ordering::SeqCst);
         1
     }
 }
 
-extern "C" fn become_command(start: *mut c_void) -> c_int {
+extern "C" fn run_command(start: *mut c_void) -> c_int {
     // SAFETY: `spawn` keeps it alive.
-    let start = unsafe { &*start.cast::<Start<'_>>() };
+    let start = unsafe { &*start.cast::<Startup<'_>>() };
     start.fail(&(start.exec)(&start.listener))
 }
 
-/// The life of the subreaper.
-extern "C" fn run(argument: *mut c_void) -> c_int {
+/// The main function of the subreaper.
+extern "C" fn run_reaper(argument: *mut c_void) -> c_int {
     // SAFETY: `spawn` keeps it alive until the message has been sent.
-    let start = unsafe { &*argument.cast::<Start<'_>>() };
+    let start = unsafe { &*argument.cast::<Startup<'_>>() };
     // SAFETY: these are system calls on integers and on memory that outlives them.
     let started = unsafe {
-        // It has our signal handlers, and is in our process group.
+        // The subreaper has our signal handlers and is in our process group, so it blocks every signal.
         let mut signals = std::mem::zeroed();
         libc::sigfillset(&raw mut signals);
         libc::sigprocmask(libc::SIG_SETMASK, &raw const signals, std::ptr::null_mut());
@@ -128,25 +130,29 @@ extern "C" fn run(argument: *mut c_void) -> c_int {
         let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_FILES | libc::SIGCHLD;
         checked(libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
             .and_then(|_| (start.prepare)())
-            .and_then(|()| checked(libc::clone(become_command, start.command_stack, flags, argument)))
+            .and_then(|()| checked(libc::clone(run_command, start.command_stack, flags, argument)))
     };
     let command = match started {
         Ok(command) if start.error.load(Ordering::SeqCst) == 0 => command,
         Ok(_) => return c_int::from(rustix::process::wait(WaitOptions::empty()).is_ok()),
         Err(error) => return start.fail(&error),
     };
+
     // SAFETY: as above. From the message on, only calls that leave `errno` alone are made.
     let channel = unsafe {
         libc::chdir(c"/".as_ptr());
         libc::dup2(start.channel, 0);
         libc::dup2(start.listener.load(Ordering::SeqCst), 1);
         if libc::syscall(libc::SYS_close_range, 2, u32::MAX, 0) != 0 {
-            (2..libc::sysconf(libc::_SC_OPEN_MAX).min(1 << 16)).for_each(|number| _ = libc::close(number as RawFd));
+            for number in 2..libc::sysconf(libc::_SC_OPEN_MAX).min(1 << 16) {
+                libc::close(number as RawFd);
+            }
         }
         with_message(command as u32, 1, |message| libc::syscall(libc::SYS_sendmsg, 0, message, 0));
         rustix::io::close(1);
         BorrowedFd::borrow_raw(0)
     };
+
     while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::empty()) {
         if pid.as_raw_pid() == command {
             let _ = rustix::io::write(channel, &status.as_raw().to_ne_bytes());
@@ -157,7 +163,7 @@ extern "C" fn run(argument: *mut c_void) -> c_int {
 
 /// A control message that carries one descriptor.
 #[repr(C)]
-struct Rights {
+struct DescriptorMessage {
     header: libc::cmsghdr,
     descriptor: RawFd,
 }
@@ -165,14 +171,20 @@ struct Rights {
 /// Calls `transfer` with a message that holds a process id and a descriptor, and returns what it holds afterwards.
 fn with_message<T>(mut pid: u32, descriptor: RawFd, transfer: impl FnOnce(*mut libc::msghdr) -> T) -> (T, u32, RawFd) {
     // SAFETY: both are plain C structures, for which all zeros is a valid value.
-    let (mut rights, mut message): (Rights, libc::msghdr) = unsafe { std::mem::zeroed() };
+    let (mut rights, mut message): (DescriptorMessage, libc::msghdr) = unsafe { std::mem::zeroed() };
     rights.header.cmsg_len = (size_of::<libc::cmsghdr>() + size_of::<RawFd>()) as _;
-    (rights.header.cmsg_level, rights.header.cmsg_type) = (libc::SOL_SOCKET, libc::SCM_RIGHTS);
+    rights.header.cmsg_level = libc::SOL_SOCKET;
+    rights.header.cmsg_type = libc::SCM_RIGHTS;
     rights.descriptor = descriptor;
+
     let mut data = libc::iovec { iov_base: (&raw mut pid).cast(), iov_len: size_of::<u32>() };
-    (message.msg_iov, message.msg_iovlen) = (&raw mut data, 1);
-    (message.msg_control, message.msg_controllen) = ((&raw mut rights).cast(), size_of::<Rights>() as _);
-    (transfer(&raw mut message), pid, rights.descriptor)
+    message.msg_iov = &raw mut data;
+    message.msg_iovlen = 1;
+    message.msg_control = (&raw mut rights).cast();
+    message.msg_controllen = size_of::<DescriptorMessage>() as _;
+
+    let result = transfer(&raw mut message);
+    (result, pid, rights.descriptor)
 }
 
 /// The command's process id and its listener. `None` if the subreaper has ended without sending them.
