@@ -15,9 +15,9 @@ use crate::kernel::{Question, Reply, SessionId};
 use crate::system::fs::{append_private, create_private_dir, open_regular};
 use crate::system::process::{now_ms, secret};
 
-const POLL: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
-/// Spares an asker in this process the wait for its next look.
+/// Wakes an asker in this process at once, so that it need not wait for its next poll.
 static ANSWERED: Notify = Notify::const_new();
 
 #[derive(Clone)]
@@ -50,7 +50,8 @@ impl Board {
     /// Says that a person can be reached, for as long as the file is open.
     pub fn attend(&self) -> io::Result<File> {
         let file = append_private(&self.0.join("attended"))?;
-        file.lock_shared().map(|()| file)
+        file.lock_shared()?;
+        Ok(file)
     }
 
     pub fn is_attended(&self) -> bool {
@@ -61,11 +62,11 @@ impl Board {
         let posted =
             Posted { id: secret(8)?, thread: thread.clone(), title: title.to_owned(), at_ms: now_ms(), question };
         let path = self.0.join(format!("{}.json", posted.id));
-        Ok(Pending { _lock: self.place(&path, &posted)?, id: posted.id, path })
+        Ok(Pending { _lock: self.write_locked(&path, &posted)?, id: posted.id, path })
     }
 
     /// The file appears whole and locked, and never in the place of another.
-    fn place(&self, path: &Path, content: &impl Serialize) -> io::Result<File> {
+    fn write_locked(&self, path: &Path, content: &impl Serialize) -> io::Result<File> {
         create_private_dir(&self.0)?;
         let mut draft = NamedTempFile::new_in(&self.0)?;
         draft.write_all(&serde_json::to_vec(content)?)?;
@@ -73,19 +74,13 @@ impl Board {
         Ok(draft.persist_noclobber(path)?)
     }
 
-    /// Oldest first.
+    /// Returns the questions that have no answer yet, oldest first.
     pub fn open_questions(&self) -> Vec<Posted> {
         let files = self.0.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let read = |path: PathBuf| {
-            let file = open_regular(&path).ok()?;
-            if file.try_lock_shared().is_ok() {
-                remove(&path);
-                return None;
-            }
-            serde_json::from_reader(io::BufReader::new(file)).ok().filter(|_| !path.with_extension("reply").exists())
-        };
-        let mut open: Vec<Posted> =
-            files.filter(|path| path.extension() == Some("json".as_ref())).filter_map(read).collect();
+        let mut open: Vec<Posted> = files
+            .filter(|path| path.extension() == Some("json".as_ref()))
+            .filter_map(|path| read_if_open(&path))
+            .collect();
         open.sort_by_key(|posted| posted.at_ms);
         open
     }
@@ -95,11 +90,11 @@ impl Board {
         if self.open_questions().iter().all(|posted| posted.id != id) {
             return Ok(false);
         }
-        let placed = self.place(&self.0.join(format!("{id}.reply")), reply);
+        let written = self.write_locked(&self.0.join(format!("{id}.reply")), reply);
         ANSWERED.notify_waiters();
-        match placed {
+        match written {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
-            placed => placed.map(|_| true),
+            written => written.map(|_| true),
         }
     }
 }
@@ -111,7 +106,7 @@ impl Pending {
             if let Ok(reply) = std::fs::read(self.path.with_extension("reply")) {
                 return serde_json::from_slice(&reply).unwrap_or(Reply::Nobody);
             }
-            let _ = tokio::time::timeout(POLL, answered).await;
+            let _ = tokio::time::timeout(POLL_INTERVAL, answered).await;
         }
     }
 }
@@ -120,6 +115,18 @@ impl Drop for Pending {
     fn drop(&mut self) {
         remove(&self.path);
     }
+}
+
+/// Also removes a question whose file is not locked, because its asker is gone.
+fn read_if_open(path: &Path) -> Option<Posted> {
+    let file = open_regular(path).ok()?;
+    if file.try_lock_shared().is_ok() {
+        remove(path);
+        return None;
+    }
+    let posted = serde_json::from_reader(io::BufReader::new(file)).ok()?;
+    let is_answered = path.with_extension("reply").exists();
+    if is_answered { None } else { Some(posted) }
 }
 
 fn remove(question: &Path) {

@@ -92,7 +92,7 @@ struct Driver {
 impl Driver {
     async fn drive(mut self) {
         let conversation = self.conversation.clone();
-        if conversation.0.closing.run_until_cancelled(conversation.reach(Phase::Starting)).await.is_some() {
+        if conversation.0.closing.run_until_cancelled(conversation.wait_for_phase(Phase::Starting)).await.is_some() {
             self.greet().await;
         }
         conversation.advance(Phase::Active);
@@ -103,7 +103,7 @@ impl Driver {
             if was_never_sent && conversation.0.closing.is_cancelled() {
                 break;
             }
-            self.conclude(&job, ended).await;
+            self.finish_job(&job, ended).await;
         }
         conversation.0.waiters.lock().unwrap_or_else(PoisonError::into_inner).clear();
         conversation.advance(Phase::Stopped);
@@ -117,7 +117,9 @@ impl Driver {
         let Some(agent) = &mut self.agent else { return };
         show_notices(agent);
         if self.conversation.0.traits.greets {
-            agent.greeting().into_iter().for_each(|line| self.conversation.emit(Event::Output(Output::Info(line))));
+            for line in agent.greeting() {
+                self.conversation.emit(Event::Output(Output::Info(line)));
+            }
         }
         if self.is_chat {
             agent.fire_start_hooks().await;
@@ -158,7 +160,7 @@ impl Driver {
         match job.input.clone() {
             Input::Line { text, author, attachments } => {
                 let attempt = Attempt { job_id: job.id.clone(), first_seq, is_repeated: job.first_seq.is_some() };
-                do_line(&conversation, agent, &text, author, attachments, attempt).await
+                run_line(&conversation, agent, &text, author, attachments, attempt).await
             }
             Input::Task { message, typed, goal, format } => {
                 let mut request = Request { message, format, ..Request::default() };
@@ -192,13 +194,13 @@ impl Driver {
         );
         if let Some(cluster) = cluster(&shared.config) {
             // A line that was accepted outlasts a restart of the cluster, in whatever order that comes up.
-            let look = || async {
+            let check_cluster = || async {
                 let needs_worker = is_message && !is_repeated;
                 let found =
                     if needs_worker { cluster.find_worker(&shared.config) } else { cluster.reach(&shared.config) };
                 Ok(found.await.err().map(|why| format!("{why:#}")))
             };
-            wait_out(conversation, look).await?;
+            wait_until_unblocked(conversation, check_cluster).await?;
         }
         let agent = match &mut self.agent {
             Some(agent) => agent,
@@ -217,7 +219,7 @@ impl Driver {
         agent.choose(choices)?;
         // A worker may still be at a repeated job, and then holds the session.
         if !is_repeated || agent.cluster().is_none() {
-            wait_out(conversation, || std::future::ready(try_to_acquire(agent))).await?;
+            wait_until_unblocked(conversation, || std::future::ready(try_to_acquire(agent))).await?;
         }
         shared.queue.begin(job, job.first_seq.unwrap_or(agent.history().next_seq()))?;
         conversation.state().agent = Some(agent.state());
@@ -226,7 +228,7 @@ impl Driver {
     }
 
     /// Tells the host how the job ended, and decides what becomes of the lines that wait.
-    async fn conclude(&mut self, job: &Job, ended: anyhow::Result<Ended>) {
+    async fn finish_job(&mut self, job: &Job, ended: anyhow::Result<Ended>) {
         let conversation = self.conversation.clone();
         let first_seq = self.first_seq.take();
         let is_stored =
@@ -258,8 +260,8 @@ impl Driver {
 
         let waiter = conversation.0.waiters.lock().unwrap_or_else(PoisonError::into_inner).remove(&job.id);
         let line = job.input.text();
-        let unsent = (!is_stored && !matches!(Line::parse(line), Line::Slash { .. }) && !line.is_empty())
-            .then(|| line.to_owned());
+        let is_unsent = !is_stored && !matches!(Line::parse(line), Line::Slash { .. }) && !line.is_empty();
+        let unsent = is_unsent.then(|| line.to_owned());
         match (&ended, error.clone(), unsent) {
             _ if waiter.is_some() => {}
             (Err(_), Some(text), unsent) => conversation.emit(Event::Error { text, unsent }),
@@ -325,7 +327,7 @@ impl Driver {
     }
 }
 
-async fn do_line(
+async fn run_line(
     conversation: &Conversation,
     agent: &mut Agent,
     line: &str,
@@ -388,7 +390,9 @@ fn apply(conversation: &Conversation, agent: &mut Agent, effect: Effect) -> anyh
         Effect::Ran(outcome) => return Ok(Ended::Ran(outcome)),
         Effect::Show(outputs) => {
             let quits = outputs.iter().any(|output| matches!(output, Output::Quit));
-            outputs.into_iter().for_each(show);
+            for output in outputs {
+                show(output);
+            }
             if quits {
                 return Ok(Ended::Quit);
             }
@@ -446,7 +450,7 @@ fn try_to_acquire(agent: &mut Agent) -> anyhow::Result<Option<String>> {
 }
 
 /// Waits for as long as `attempt` names an obstacle, and tells the user of the first.
-async fn wait_out<F>(conversation: &Conversation, mut attempt: impl FnMut() -> F) -> anyhow::Result<()>
+async fn wait_until_unblocked<F>(conversation: &Conversation, mut attempt: impl FnMut() -> F) -> anyhow::Result<()>
 where
     F: Future<Output = anyhow::Result<Option<String>>>,
 {

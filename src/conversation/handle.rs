@@ -125,7 +125,9 @@ impl Conversation {
     pub fn take_back(&self) -> Vec<String> {
         self.requeue_steering();
         let taken: Vec<Job> = self.state().waiting.drain(..).collect();
-        taken.iter().for_each(|job| self.forget(job));
+        for job in &taken {
+            self.forget(job);
+        }
         self.emit(Event::StateChanged);
         taken.iter().map(|job| job.input.text().to_owned()).collect()
     }
@@ -151,12 +153,12 @@ impl Conversation {
     pub async fn stop(&self) {
         self.close_when_done();
         self.0.control.send(Command::Suspend);
-        self.reach(Phase::Stopped).await;
+        self.wait_for_phase(Phase::Stopped).await;
     }
 
     /// Returns when the conversation has been closed, and the hooks of its end have run.
     pub async fn closed(&self) {
-        self.reach(Phase::Closed).await;
+        self.wait_for_phase(Phase::Closed).await;
     }
 
     pub fn closing(&self) -> &CancellationToken {
@@ -183,9 +185,12 @@ impl Conversation {
         let Some(agent) = agent else { return self.accept(job) };
         if let Some(outputs) = commands::without_agent(&line, &agent) {
             self.emit(Event::Command(line));
-            outputs.into_iter().for_each(|output| self.emit(Event::Output(output)));
+            for output in outputs {
+                self.emit(Event::Output(output));
+            }
             return Ok(());
         }
+
         // Reading a document takes too long to be done here.
         let is_quick_message =
             matches!(Line::parse(&line), Line::Message) && !mentions::is_slow(&agent.attacher, &line);
@@ -199,10 +204,13 @@ impl Conversation {
         if !request.grants.is_empty() {
             return self.accept(job);
         }
+
         self.store(&job)?;
         self.state().steering.push_back(job);
         self.0.control.send(Command::Steer(request.message));
-        warning.into_iter().for_each(|warning| self.warn(warning));
+        if let Some(warning) = warning {
+            self.warn(warning);
+        }
         self.emit(Event::StateChanged);
         Ok(())
     }
@@ -227,11 +235,16 @@ impl Conversation {
             count < MAX_WAITING,
             Unavailable(format!("{MAX_WAITING} lines are waiting here. Let the agent catch up."))
         );
-        self.0.thread.iter().try_for_each(|(id, shared)| shared.queue.add(id, job))
+        if let Some((id, shared)) = &self.0.thread {
+            shared.queue.add(id, job)?;
+        }
+        Ok(())
     }
 
     pub(super) fn forget(&self, job: &Job) {
-        self.0.thread.iter().for_each(|(_, shared)| shared.queue.finish(job));
+        if let Some((_, shared)) = &self.0.thread {
+            shared.queue.finish(job);
+        }
     }
 
     pub(super) fn enqueue(&self, job: Job) {
@@ -276,16 +289,21 @@ impl Conversation {
 
     /// A thread reads them again, because another host of this home may have changed them.
     pub fn current_choices(&self) -> anyhow::Result<Choices> {
-        let stored = self.0.thread.as_ref().map(|(id, shared)| shared.queue.choices(id)).transpose()?;
+        let stored = match &self.0.thread {
+            Some((id, shared)) => shared.queue.choices(id)?,
+            None => None,
+        };
         let mut state = self.state();
-        if let Some(stored) = stored.flatten() {
+        if let Some(stored) = stored {
             state.choices = stored;
         }
         Ok(state.choices.clone())
     }
 
     pub(super) fn keep_choices(&self, choices: Choices) -> anyhow::Result<()> {
-        self.0.thread.iter().try_for_each(|(id, shared)| shared.queue.save_choices(id, &choices))?;
+        if let Some((id, shared)) = &self.0.thread {
+            shared.queue.save_choices(id, &choices)?;
+        }
         {
             let mut state = self.state();
             if let (Some(mode), Some(agent)) = (choices.approval, &state.agent) {
@@ -301,7 +319,7 @@ impl Conversation {
         self.0.phase.send_modify(|phase| *phase = to.max(*phase));
     }
 
-    pub(super) async fn reach(&self, wanted: Phase) {
+    pub(super) async fn wait_for_phase(&self, wanted: Phase) {
         let _ = self.0.phase.subscribe().wait_for(|phase| *phase >= wanted).await;
     }
 
@@ -315,18 +333,20 @@ impl Conversation {
 
     /// The sink for the conversation's agent.
     pub(super) fn sink(&self) -> Arc<dyn EventSink> {
-        Arc::new(Forward(Arc::downgrade(&self.0)))
+        Arc::new(ForwardingSink(Arc::downgrade(&self.0)))
     }
 
     /// Keeps the state in step with a run's event. Says whether it has changed.
-    fn follow(&self, event: &EventKind) -> bool {
+    fn update_state(&self, event: &EventKind) -> bool {
         let mut state = self.state();
         match (event, &mut state.agent) {
             (EventKind::Usage(spend), Some(agent)) => agent.count(spend),
             (EventKind::CompactionEnd { tokens_after, .. }, Some(agent)) => agent.context.tokens = *tokens_after,
             (EventKind::UserMessage { .. }, _) => {
                 let read = state.steering.len().saturating_sub(self.0.control.steering().len());
-                state.steering.drain(..read).for_each(|job| self.forget(&job));
+                for job in state.steering.drain(..read) {
+                    self.forget(&job);
+                }
             }
             _ => return false,
         }
@@ -335,12 +355,12 @@ impl Conversation {
 }
 
 /// The state holds parts of the agent, which hold this sink, so a strong reference would never be freed.
-struct Forward(Weak<Inner>);
+struct ForwardingSink(Weak<Inner>);
 
-impl EventSink for Forward {
+impl EventSink for ForwardingSink {
     fn emit(&self, event: &kernel::Event) {
         let Some(conversation) = self.0.upgrade().map(Conversation) else { return };
-        let has_changed = conversation.follow(&event.kind);
+        let has_changed = conversation.update_state(&event.kind);
         conversation.emit(Event::Run(event.clone()));
         if has_changed {
             conversation.emit(Event::StateChanged);

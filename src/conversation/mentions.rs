@@ -7,7 +7,7 @@ use crate::config::{ConfigError, Words};
 use crate::kernel::Part;
 use crate::system::text::headline;
 
-/// A Chinese input method may type the wide one.
+/// A Chinese input method may type the full-width at sign.
 pub const MARKS: [char; 2] = ['@', '＠'];
 const MAX_CHECKED: usize = 10;
 

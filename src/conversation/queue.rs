@@ -27,11 +27,14 @@ pub struct Queue {
 impl Queue {
     /// Also returns the jobs that were left, each with its thread, oldest first.
     pub fn open(home: &Home, host: &'static str) -> anyhow::Result<(Self, Vec<(SessionId, Job)>)> {
-        let (database, owner) = (Database::open(home.root.join("jobs.db"), VERSION, SCHEMA)?, random_id(host));
+        let database = Database::open(home.root.join("jobs.db"), VERSION, SCHEMA)?;
+        let owner = random_id(host);
         let folder = home.root.join("jobs.db.owners");
         create_private_dir(&folder)?;
         let _lock =
             PidLock::acquire(&folder.join(&owner)).map_err(|_| anyhow::anyhow!("cannot lock {}", folder.display()))?;
+
+        // An owner whose lock can be taken has died, so its jobs become ours.
         let mut others =
             database.rows("SELECT owner FROM jobs WHERE host = ?", [host], |row| row.get::<_, String>(0))?;
         others.extend(folder.read_dir()?.flatten().filter_map(|entry| entry.file_name().into_string().ok()));
@@ -40,9 +43,12 @@ impl Queue {
                 database.execute("UPDATE jobs SET owner = ? WHERE owner = ?", [&owner, other])?;
             }
         }
+
         let query = "SELECT id, thread, line, first_seq FROM jobs WHERE owner = ? ORDER BY rowid";
         let left = database.rows(query, [&owner], |row| {
-            let (id, line, first_seq) = (row.get(0)?, row.get(2)?, row.get::<_, Option<u32>>(3)?.map(u64::from));
+            let id = row.get(0)?;
+            let line = row.get(2)?;
+            let first_seq = row.get::<_, Option<u32>>(3)?.map(u64::from);
             let job = Job { id, first_seq, ..Job::new(Input::line(line, Author::Person)) };
             Ok(row.get::<_, String>(1)?.parse().ok().map(|thread| (thread, job)))
         })?;
@@ -62,7 +68,7 @@ impl Queue {
         self.database.execute("UPDATE jobs SET first_seq = ? WHERE id = ?", params![first_seq as i64, job.id]).map(drop)
     }
 
-    /// One that cannot be removed is found again at the next start, and then seen to be done.
+    /// A job that cannot be removed is found again at the next start, and then seen to be done.
     pub fn finish(&self, job: &Job) {
         let _ = self.database.execute("DELETE FROM jobs WHERE id = ?", [&job.id]);
     }

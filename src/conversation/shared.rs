@@ -19,7 +19,7 @@ pub struct Shared {
 struct Loaded {
     choices: Choices,
     config: Config,
-    /// Of its files, from before they were read.
+    /// The stamps of the settings files, taken before the files were read.
     stamps: Vec<Option<(u64, SystemTime)>>,
 }
 
@@ -28,7 +28,7 @@ impl Shared {
         Self { config, queue, last_loaded: Mutex::default() }
     }
 
-    /// Today's settings, with the choices on top.
+    /// Returns the current settings, with the choices applied on top.
     pub fn load_config(&self, choices: &Choices) -> Result<Config, ConfigError> {
         let mut last = self.last_loaded.lock().unwrap_or_else(PoisonError::into_inner);
         let alike = last.as_ref().filter(|last| last.choices == *choices && last.config.cwd.is_dir());

@@ -25,11 +25,11 @@ use crate::kernel::{self, EventKind, Question, Record, Reply, SessionError, Sess
 use crate::system::text::headline;
 
 const MAX_LIVE: usize = 2000;
-const POLL: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// A thread that nobody has used or watched for this long is closed, with whatever it has running in the background.
-const IDLE: Duration = Duration::from_secs(30 * 60);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 /// A signal leaves the process three seconds.
-const TIME_TO_STOP: Duration = Duration::from_millis(2500);
+const STOP_TIMEOUT: Duration = Duration::from_millis(2500);
 
 /// How a host shows one thread. A question reaches it only after it is on the board, where any host can answer it.
 pub trait ThreadView: Listener + 'static {
@@ -82,7 +82,7 @@ impl<V: ThreadView> Threads<V> {
         });
         for (id, job) in left {
             let choices = threads.shared.queue.choices(&id)?.unwrap_or_default();
-            threads.wake(&id, choices)?.conversation.enqueue(job);
+            threads.activate(&id, choices)?.conversation.enqueue(job);
         }
         tokio::spawn(threads.clone().poll(threads.board.attend()?));
         Ok(threads)
@@ -96,15 +96,15 @@ impl<V: ThreadView> Threads<V> {
     /// Notices the questions that other processes post, and closes idle threads.
     async fn poll(self: Arc<Self>, _attending: std::fs::File) {
         let mut known = Vec::new();
-        while self.stopping.run_until_cancelled(tokio::time::sleep(POLL)).await.is_some() {
+        while self.stopping.run_until_cancelled(tokio::time::sleep(POLL_INTERVAL)).await.is_some() {
             let open: Vec<String> = self.board.open_questions().into_iter().map(|posted| posted.id).collect();
             if open != known {
                 known = open;
                 self.changed.send_replace(());
             }
-            self.live()
-                .extract_if(|_, thread| thread.is_idle())
-                .for_each(|(_, thread)| thread.conversation.close_when_done());
+            for (_, thread) in self.live().extract_if(|_, thread| thread.is_idle()) {
+                thread.conversation.close_when_done();
+            }
         }
     }
 
@@ -138,7 +138,7 @@ impl<V: ThreadView> Threads<V> {
 
     pub fn create(self: &Arc<Self>, choices: Choices) -> anyhow::Result<Arc<Thread<V>>> {
         let folder = choices.folder.clone().or(Some(self.config().cwd.clone()));
-        let thread = self.wake(&SessionId::random(), Choices { folder, ..Choices::default() })?;
+        let thread = self.activate(&SessionId::random(), Choices { folder, ..Choices::default() })?;
         if let Err(error) = thread.conversation.send(Op::Choose(choices)) {
             self.delete(&thread)?;
             return Err(error);
@@ -152,11 +152,12 @@ impl<V: ThreadView> Threads<V> {
             return Ok(thread.clone());
         }
         if let Some(choices) = self.shared.queue.choices(id)? {
-            return self.wake(id, choices);
+            return self.activate(id, choices);
         }
         // A session from a terminal goes on in its own project, if that is on this machine.
         let own = self.folder_of(id)?;
-        let thread = self.wake(id, Choices { folder: own.clone().filter(|it| it.is_dir()), ..Choices::default() })?;
+        let thread =
+            self.activate(id, Choices { folder: own.clone().filter(|it| it.is_dir()), ..Choices::default() })?;
         if let Some(gone) = own.filter(|folder| !folder.is_dir()) {
             let [gone, here] = [&gone, &self.config().cwd].map(|folder| self.config().home.show(folder));
             thread
@@ -173,7 +174,7 @@ impl<V: ThreadView> Threads<V> {
         })
     }
 
-    fn wake(self: &Arc<Self>, id: &SessionId, choices: Choices) -> anyhow::Result<Arc<Thread<V>>> {
+    fn activate(self: &Arc<Self>, id: &SessionId, choices: Choices) -> anyhow::Result<Arc<Thread<V>>> {
         let mut live = self.live();
         if let Some(thread) = live.get(id) {
             return Ok(thread.clone());
@@ -192,7 +193,7 @@ impl<V: ThreadView> Threads<V> {
     }
 
     /// A command has opened another session, which is another thread. The lines that wait were meant for that one.
-    fn follow(self: &Arc<Self>, from: &Conversation, to: &SessionId) -> anyhow::Result<()> {
+    fn move_to_session(self: &Arc<Self>, from: &Conversation, to: &SessionId) -> anyhow::Result<()> {
         let queue = &self.shared.queue;
         let choices = from.state().choices.clone();
         // A new session or a fork has the choices of the thread that it came from. One from another project does not.
@@ -235,7 +236,7 @@ impl<V: ThreadView> Threads<V> {
             }
         }
         let all_closed = futures_util::future::join_all(live.iter().map(Conversation::closed));
-        let _ = tokio::time::timeout(TIME_TO_STOP, all_closed).await;
+        let _ = tokio::time::timeout(STOP_TIMEOUT, all_closed).await;
     }
 }
 
@@ -248,7 +249,7 @@ impl<V: ThreadView> Thread<V> {
         if self.conversation.state().is_busy() || self.view.is_watched() {
             self.touch();
         }
-        self.used_at.lock().unwrap_or_else(PoisonError::into_inner).elapsed() > IDLE
+        self.used_at.lock().unwrap_or_else(PoisonError::into_inner).elapsed() > IDLE_TIMEOUT
     }
 }
 
@@ -271,7 +272,7 @@ impl<V: ThreadView> Listener for Relay<V> {
                 return self.post(&threads, conversation, (*id, question), asked);
             }
             Event::Moved { to } => {
-                if let Err(why) = threads.follow(conversation, to) {
+                if let Err(why) = threads.move_to_session(conversation, to) {
                     conversation.warn(format!("{why:#}"));
                 }
             }

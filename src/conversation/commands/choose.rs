@@ -13,7 +13,8 @@ fn menu(
     current: Option<String>,
     choices: impl Iterator<Item = (String, String)>,
 ) -> anyhow::Result<Effect> {
-    let (words, mut choices) = (agent.config().words(), choices.collect::<Vec<_>>());
+    let words = agent.config().words();
+    let mut choices: Vec<_> = choices.collect();
     // A model given as PRESET:MODEL is in no catalog.
     let unlisted = current.clone().filter(|current| choices.iter().all(|(value, _)| value != current));
     choices.extend(unlisted.map(|value| (value, String::new())));
@@ -21,12 +22,14 @@ fn menu(
         let label = if Some(&value) == current.as_ref() { words.fill("current", &[&value]) } else { value.clone() };
         Item { label, value, detail }
     };
-    let (title, items) = (words.get(&format!("slash.{command}")).to_owned(), choices.into_iter().map(item).collect());
+    let title = words.get(&format!("slash.{command}")).to_owned();
+    let items = choices.into_iter().map(item).collect();
     Ok(Effect::menu(Menu { title, command, items, preview: None, current }))
 }
 
 pub fn model(agent: &mut Agent, preset_id: &str) -> anyhow::Result<Effect> {
-    let (config, words) = (agent.config(), agent.config().words());
+    let config = agent.config();
+    let words = config.words();
     if preset_id.is_empty() {
         let mut presets: Vec<_> = config.catalog.presets().iter().collect();
         presets.sort_by_key(|preset| (preset.missing_key(&config.env).is_some(), preset.key(&config.env).is_none()));

@@ -16,9 +16,10 @@ pub fn skills(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
     Ok(Effect::text(listed))
 }
 
-/// Tries those that are down once more, and waits for all.
+/// Restarts the MCP servers that are down, waits for all of them, and lists them.
 pub async fn mcp(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
-    let (servers, words) = (agent.resources().hub.servers(), agent.config().words());
+    let servers = agent.resources().hub.servers();
+    let words = agent.config().words();
     futures_util::future::join_all(servers.iter().map(|server| server.revive())).await;
     agent.await_servers().await;
     let row = |server: &Server| {

@@ -1,4 +1,4 @@
-//! `/memory`.
+//! `/memory`, which adds, removes and searches the notes that the agent remembers.
 
 use anyhow::anyhow;
 
@@ -9,16 +9,17 @@ use crate::conversation::first_word;
 
 /// `add TEXT`, `user TEXT`, `remove TEXT`, or words to search for.
 pub fn memory(agent: &mut Agent, line: &str) -> anyhow::Result<Effect> {
-    let (memory, words) = (Memory::new(agent.config()), agent.config().words());
+    let memory = Memory::new(agent.config());
+    let words = agent.config().words();
     let add = |target, text| {
-        let shelf = MemoryFile::new(target, Reach::Project);
-        let file = agent.config().home.show(&memory.path(shelf));
-        let said =
+        let memory_file = MemoryFile::new(target, Reach::Project);
+        let file = agent.config().home.show(&memory.path(memory_file));
+        let reply =
             |is_new| if is_new { words.fill("memory.added", &[&file]) } else { words.fill("memory.known", &[&file]) };
-        memory.add(shelf, text).map(said)
+        memory.add(memory_file, text).map(reply)
     };
     let nothing = if line.is_empty() { words.get("memory.empty") } else { words.get("memory.none") };
-    let said = match first_word(line) {
+    let reply = match first_word(line) {
         ("add", text) => add(Target::Memory, text),
         ("user", text) if !text.is_empty() => add(Target::User, text),
         ("remove", text) => {
@@ -26,5 +27,5 @@ pub fn memory(agent: &mut Agent, line: &str) -> anyhow::Result<Effect> {
         }
         _ => memory.notes(line).map(|notes| if notes.is_empty() { nothing.to_owned() } else { listing(&notes) }),
     };
-    said.map(Effect::text).map_err(|why| anyhow!(why))
+    reply.map(Effect::text).map_err(|why| anyhow!(why))
 }

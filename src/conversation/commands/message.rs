@@ -10,7 +10,7 @@ use crate::kernel::Part;
 use crate::system::text::nearest;
 
 /// Commands of other agents. The phrase `instead.<name>` says what to use here.
-const FOREIGN: [&str; 3] = ["config", "cost", "plan"];
+const OTHER_AGENTS_COMMANDS: [&str; 3] = ["config", "cost", "plan"];
 
 pub async fn message(agent: &Agent, line: &str, author: Author) -> anyhow::Result<Request> {
     let (message, warning) = match author {
@@ -25,7 +25,9 @@ pub async fn message(agent: &Agent, line: &str, author: Author) -> anyhow::Resul
     {
         bail!(no_such_command(agent, name));
     }
-    warning.into_iter().for_each(|warning| agent.warn(warning));
+    if let Some(warning) = warning {
+        agent.warn(warning);
+    }
     Ok(request)
 }
 
@@ -67,7 +69,7 @@ fn looks_like_a_command(name: &str) -> bool {
 
 fn no_such_command(agent: &Agent, name: &str) -> String {
     let words = agent.config().words();
-    if FOREIGN.contains(&name) {
+    if OTHER_AGENTS_COMMANDS.contains(&name) {
         return words.get(&format!("instead.{name}")).to_owned();
     }
     let added = agent.resources().commands();

@@ -34,11 +34,12 @@ impl std::fmt::Display for Listed {
 
 /// The thread's file, if there is a thread, and the project's.
 fn files(config: &Config, thread: Option<&SessionId>) -> Vec<Permissions> {
-    thread
-        .map(|id| Permissions::of_thread(&config.home, id))
-        .into_iter()
-        .chain([Permissions::of_project(&config.home, &config.workspace)])
-        .collect()
+    let mut files = Vec::new();
+    if let Some(id) = thread {
+        files.push(Permissions::of_thread(&config.home, id));
+    }
+    files.push(Permissions::of_project(&config.home, &config.workspace));
+    files
 }
 
 pub fn list(config: &Config, thread: Option<&SessionId>) -> Result<Vec<Listed>, ConfigError> {
@@ -68,21 +69,22 @@ pub fn list(config: &Config, thread: Option<&SessionId>) -> Result<Vec<Listed>, 
 }
 
 pub fn remove(config: &Config, thread: Option<&SessionId>, rule: &str) -> Result<(), ConfigError> {
-    let removed = files(config, thread)
-        .iter()
-        .map(|file| file.remove(rule.trim()))
-        .collect::<Result<Vec<bool>, String>>()
-        .map_err(ConfigError)?;
-    let unknown = || {
-        ConfigError(format!(
+    let mut was_removed = false;
+    for file in files(config, thread) {
+        was_removed |= file.remove(rule.trim()).map_err(ConfigError)?;
+    }
+    if !was_removed {
+        return Err(ConfigError(format!(
             "no saved rule is \"{rule}\". Write it as the list shows it; one from the settings is changed there."
-        ))
-    };
-    removed.contains(&true).then_some(()).ok_or_else(unknown)
+        )));
+    }
+    Ok(())
 }
 
 pub fn slash(agent: &mut Agent, argument: &str) -> anyhow::Result<Effect> {
-    let (config, words, thread) = (agent.config(), agent.config().words(), agent.session_id());
+    let config = agent.config();
+    let words = config.words();
+    let thread = agent.session_id();
     let (argument, file) = match argument.strip_suffix("--project") {
         Some(rest) => (rest.trim(), Permissions::of_project(&config.home, &config.workspace)),
         None => (argument, Permissions::of_thread(&config.home, thread)),

@@ -41,9 +41,10 @@ pub fn status(state: &AgentState, _: &str) -> Vec<Output> {
 }
 
 pub fn context(state: &AgentState, _: &str) -> Vec<Output> {
-    let words = state.words;
     const BAR: u64 = 24;
-    let (fill, window) = (&state.context, state.window);
+    let words = state.words;
+    let fill = &state.context;
+    let window = state.window;
     let rows = fill.parts.iter().filter(|(_, tokens)| *tokens > 0).map(|(name, tokens)| {
         let bar = "▇".repeat(tokens.saturating_mul(BAR).div_ceil(fill.tokens.max(1)).min(BAR) as usize);
         vec![words.get(name).to_owned(), format!("{tokens:>7}"), bar]
@@ -54,13 +55,14 @@ pub fn context(state: &AgentState, _: &str) -> Vec<Output> {
 }
 
 pub fn usage(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
-    let (ledger, words) = (Ledger::new(&agent.config().home.root), agent.config().words());
+    let ledger = Ledger::new(&agent.config().home.root);
+    let words = agent.config().words();
     let session = usage_table(&ledger.report(None, Some(agent.session_id().as_str()))?, &[Grouping::Purpose], words);
     let week = usage_table(&ledger.report(Some(7), None)?, &[Grouping::Day, Grouping::Model], words);
     Ok(Effect::text(format!("{}\n{session}\n\n{}\n{week}", words.get("usage.this"), words.get("usage.week"))))
 }
 
-/// Of each grouping, the latest days or the largest rows.
+/// Shows the total, and for each grouping the latest days or the largest rows.
 pub fn usage_table(report: &Report, groupings: &[Grouping], words: Words) -> String {
     let shown = if groupings.len() == 1 { usize::MAX } else { 7 };
     let row = |name: &str, tally: &Tally| {
@@ -77,7 +79,9 @@ pub fn usage_table(report: &Report, groupings: &[Grouping], words: Words) -> Str
         }
         rows.push(vec![words.get(&format!("usage.{grouping}")).to_owned()]);
         rows.extend(groups.iter().take(shown).map(|(name, tally)| row(&format!("  {name}"), tally)));
-        rows.extend((groups.len() > shown).then(|| vec![format!("  … --by {grouping}")]));
+        if groups.len() > shown {
+            rows.push(vec![format!("  … --by {grouping}")]);
+        }
     }
     table(&rows)
 }

@@ -52,12 +52,13 @@ pub fn named(store: &Store, name: &str) -> anyhow::Result<Option<SessionId>> {
     Ok(found.pop())
 }
 
-fn ensure_begun(agent: &Agent) -> anyhow::Result<()> {
-    agent.history().prompts().next().map(drop).with_context(|| agent.config().words().get("session.empty").to_owned())
+fn ensure_not_empty(agent: &Agent) -> anyhow::Result<()> {
+    anyhow::ensure!(agent.history().prompts().next().is_some(), agent.config().words().get("session.empty").to_owned());
+    Ok(())
 }
 
 pub fn fork(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
-    ensure_begun(agent)?;
+    ensure_not_empty(agent)?;
     let original = agent.session_id().clone();
     agent.switch_session(&agent.store().fork(&original)?)?;
     // The screen already shows all that the fork holds.
@@ -66,35 +67,37 @@ pub fn fork(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
 }
 
 pub async fn rename(agent: &mut Agent, title: &str) -> anyhow::Result<Effect> {
-    ensure_begun(agent)?;
+    ensure_not_empty(agent)?;
     let title = headline(title, 200);
     agent.rename(title.clone()).await?;
     Ok(Effect::text(agent.config().words().fill("session.renamed", &[&title])))
 }
 
 pub fn export(agent: &mut Agent, file: &str) -> anyhow::Result<Effect> {
-    ensure_begun(agent)?;
-    let (config, id) = (agent.config(), agent.session_id());
+    ensure_not_empty(agent)?;
+    let config = agent.config();
+    let id = agent.session_id();
     let name = if file.is_empty() { format!("{id}.md") } else { file.to_owned() };
     let path = crate::system::fs::resolve(name.as_ref(), &config.cwd, &config.home.user);
     save_export(&path, &agent.store().export(id)?.render(ExportFormat::of_file(&path)))?;
     Ok(Effect::text(config.words().fill("session.exported", &[&config.home.show(&path)])))
 }
 
-/// Never over another file: a slip such as `README.md` would cost it.
+/// Refuses to overwrite a file, because a mistake such as `README.md` would destroy it.
 pub fn save_export(path: &std::path::Path, text: &str) -> anyhow::Result<()> {
     anyhow::ensure!(!path.exists(), "{} exists. Remove it, or name another file.", path.display());
     crate::system::fs::replace(path, text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
 }
 
 pub async fn compact(agent: &mut Agent, focus: &str) -> anyhow::Result<Effect> {
-    ensure_begun(agent)?;
+    ensure_not_empty(agent)?;
     Ok(Effect::Ran(agent.compact(focus).await))
 }
 
 /// This workspace's sessions come first.
 fn sessions(agent: &Agent) -> anyhow::Result<Effect> {
-    let (config, words) = (agent.config(), agent.config().words());
+    let config = agent.config();
+    let words = config.words();
     let mut listings = agent.store().list(None, LISTED_SESSIONS)?;
     listings.retain(|listing| listing.session_id != *agent.session_id());
     listings.sort_by_key(|listing| config.workspace != listing.workspace);
@@ -114,7 +117,7 @@ fn sessions(agent: &Agent) -> anyhow::Result<Effect> {
     let store = agent.store().clone();
     let preview = move |id: &str| {
         let log = id.parse().ok().and_then(|id| store.read(&id).ok()).unwrap_or_default();
-        last_words(&History::new(&log.entries))
+        preview_text(&History::new(&log.entries))
     };
     Ok(Effect::menu(Menu {
         title: words.get("slash.sessions").to_owned(),
@@ -125,13 +128,13 @@ fn sessions(agent: &Agent) -> anyhow::Result<Effect> {
     }))
 }
 
-fn last_words(history: &History) -> String {
-    let said = history.transcript().rev().filter_map(|(_, message)| match &**message {
+fn preview_text(history: &History) -> String {
+    let messages = history.transcript().rev().filter_map(|(_, message)| match &**message {
         Message::User { origin: Origin::Person, parts } => Some(format!("› {}", headline(Part::typed(parts), 200))),
         Message::Assistant { blocks } => Some(headline(&Block::text_of(blocks), 300)).filter(|text| !text.is_empty()),
         _ => None,
     });
-    let mut lines: Vec<String> = said.take(PREVIEWED_MESSAGES).collect();
+    let mut lines: Vec<String> = messages.take(PREVIEWED_MESSAGES).collect();
     lines.reverse();
     lines.join("\n")
 }
@@ -146,7 +149,10 @@ pub fn earlier_messages(agent: &Agent, command: &'static str) -> Option<Menu> {
             detail: String::new(),
         })
         .collect();
-    (!items.is_empty()).then(|| Menu {
+    if items.is_empty() {
+        return None;
+    }
+    Some(Menu {
         title: agent.config().words().get(&format!("slash.{command}")).to_owned(),
         command,
         items,
@@ -166,7 +172,8 @@ pub async fn back(agent: &mut Agent, which: &str) -> anyhow::Result<Effect> {
     if let Some(menu) = earlier_messages(agent, "back").filter(|_| which.is_empty()) {
         return Ok(Effect::menu(menu));
     }
-    let (words, (seq, text)) = (agent.config().words(), earlier_message(agent, which)?);
+    let words = agent.config().words();
+    let (seq, text) = earlier_message(agent, which)?;
     agent.rewind(seq).await?;
     Ok(Effect::Draft { notice: words.get("back.done").to_owned(), text })
 }
@@ -175,9 +182,10 @@ pub async fn aside(agent: &mut Agent, question: &str) -> anyhow::Result<Effect> 
     Ok(Effect::Ran(agent.ask_aside(question).await))
 }
 
-/// From every backend, since a migration leaves a copy behind.
+/// Deletes the session from every backend, since a migration leaves a copy behind.
 pub fn delete(config: &Config, id: &SessionId) -> anyhow::Result<()> {
-    let (settings, mut is_known) = (&config.settings.session, false);
+    let settings = &config.settings.session;
+    let mut is_known = false;
     for backend in settings.nats.iter().map(|_| Backend::Nats).chain([Backend::File, Backend::Sqlite]) {
         let store = Store::new(&SessionSettings { backend, ..settings.clone() });
         if store.has(id)? {
@@ -186,7 +194,7 @@ pub fn delete(config: &Config, id: &SessionId) -> anyhow::Result<()> {
         }
     }
     anyhow::ensure!(is_known, SessionError::Unknown(id.clone()));
-    // A later session of the same name must not inherit them.
+    // A later session of the same name must not inherit this one's rules.
     Ok(Permissions::of_thread(&config.home, id).clear()?)
 }
 

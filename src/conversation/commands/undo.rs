@@ -24,7 +24,8 @@ pub fn diff(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
 }
 
 pub async fn step(agent: &mut Agent, step: Step<'_>, argument: &str) -> anyhow::Result<Effect> {
-    let (words, (rest, conflicts)) = (agent.config().words(), split_force(argument));
+    let words = agent.config().words();
+    let (rest, conflicts) = split_force(argument);
     if rest == CANCEL {
         return Ok(Effect::text(words.get("undo.none").to_owned()));
     }
@@ -51,11 +52,13 @@ pub async fn step(agent: &mut Agent, step: Step<'_>, argument: &str) -> anyhow::
 }
 
 pub async fn rewind(agent: &mut Agent, argument: &str) -> anyhow::Result<Effect> {
-    let (words, (which, conflicts)) = (agent.config().words(), split_force(argument));
+    let words = agent.config().words();
+    let (which, conflicts) = split_force(argument);
     if let Some(menu) = session::earlier_messages(agent, "rewind").filter(|_| which.is_empty()) {
         return Ok(Effect::menu(menu));
     }
-    let ((seq, text), session_id) = (session::earlier_message(agent, which)?, agent.session_id().clone());
+    let (seq, text) = session::earlier_message(agent, which)?;
+    let session_id = agent.session_id().clone();
     let step = Step::Rewind(&session_id, seq);
     let restored = agent.restore(&step, conflicts).await?;
     agent.rewind(seq).await?;
