@@ -1,4 +1,5 @@
-//! Runs a scheduled task as an ordinary session, with a daily budget to keep, and perhaps nobody to answer.
+//! Runs a scheduled task as an ordinary session. It keeps to the daily budget, and expects that nobody may be there
+//! to answer questions.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -18,7 +19,7 @@ pub struct ScheduledRun {
     pub session: SessionId,
     pub title: String,
     pub prompt: String,
-    /// What the model should know besides.
+    /// Context that the model gets in addition to the prompt.
     pub briefing: String,
     pub cancel: CancellationToken,
 }
@@ -31,8 +32,8 @@ struct UnattendedSink {
     title: String,
     refusal: OnceLock<String>,
     /// A person who did not answer once is not waited for again.
-    has_waited_in_vain: Arc<AtomicBool>,
-    /// Takes an open question off the board.
+    has_timed_out: Arc<AtomicBool>,
+    /// Cancelled when the run ends, which takes any open question off the board.
     ended: CancellationToken,
 }
 
@@ -53,39 +54,47 @@ impl EventSink for UnattendedSink {
 }
 
 impl UnattendedSink {
-    /// Puts it on the board, if a page or a chat app could show it to somebody.
+    /// Posts the question on the board, if a page or a chat app could show it to somebody.
     fn ask(&self, id: u64, question: &Question) {
-        let (board, patience) = (Board::new(&self.config.home), self.config.settings.scheduler.approval_wait_seconds);
-        let may_ask = !patience.is_zero() && !self.has_waited_in_vain.load(Ordering::Relaxed) && board.is_attended();
-        let Some(Ok(pending)) = may_ask.then(|| board.post(&self.session, &self.title, question.clone())) else {
-            return self.control.send(Command::Answer { id, reply: Reply::Nobody });
+        let board = Board::new(&self.config.home);
+        let timeout = self.config.settings.scheduler.approval_wait_seconds;
+        let may_ask = !timeout.is_zero() && !self.has_timed_out.load(Ordering::Relaxed) && board.is_attended();
+        let posted = if may_ask { board.post(&self.session, &self.title, question.clone()).ok() } else { None };
+        let Some(pending) = posted else {
+            self.control.send(Command::Answer { id, reply: Reply::Nobody });
+            return;
         };
-        let (control, in_vain) = (self.control.clone(), self.has_waited_in_vain.clone());
+
+        let control = self.control.clone();
+        let has_timed_out = self.has_timed_out.clone();
         tokio::spawn(self.ended.clone().run_until_cancelled_owned(async move {
-            let reply = tokio::time::timeout(patience, pending.reply()).await;
-            in_vain.store(reply.is_err(), Ordering::Relaxed);
+            let reply = tokio::time::timeout(timeout, pending.reply()).await;
+            has_timed_out.store(reply.is_err(), Ordering::Relaxed);
             control.send(Command::Answer { id, reply: reply.unwrap_or(Reply::Nobody) });
         }));
     }
 
-    fn settle(&self, mut outcome: Outcome) -> Outcome {
+    /// A run that was interrupted because of the budget has reached a limit. It was not cancelled by the user.
+    fn apply_budget_refusal(&self, mut outcome: Outcome) -> Outcome {
         if let (Some(why), Status::Cancelled) = (self.refusal.get(), outcome.status) {
-            (outcome.status, outcome.error) = (Status::Limit, Some(why.clone()));
+            outcome.status = Status::Limit;
+            outcome.error = Some(why.clone());
         }
         outcome
     }
 }
 
-pub async fn run(order: ScheduledRun) -> Outcome {
-    Box::pin(try_to_run(order)).await.unwrap_or_else(Outcome::failed)
+pub async fn run(scheduled_run: ScheduledRun) -> Outcome {
+    Box::pin(try_to_run(scheduled_run)).await.unwrap_or_else(Outcome::failed)
 }
 
-async fn try_to_run(order: ScheduledRun) -> anyhow::Result<Outcome> {
-    let ScheduledRun { mut config, session, title, prompt, briefing, cancel } = order;
+async fn try_to_run(scheduled_run: ScheduledRun) -> anyhow::Result<Outcome> {
+    let ScheduledRun { mut config, session, title, prompt, briefing, cancel } = scheduled_run;
     if config.model()?.preset.pricing.is_some() {
         let caps = config.settings.runner.max_cost.into_iter().chain(Budget::cost_left(&config));
         config.settings.runner.max_cost = caps.reduce(f64::min);
     }
+
     let control = Control::default();
     let sink = Arc::new(UnattendedSink {
         config: config.clone(),
@@ -93,10 +102,11 @@ async fn try_to_run(order: ScheduledRun) -> anyhow::Result<Outcome> {
         session: session.clone(),
         title: title.clone(),
         refusal: OnceLock::new(),
-        has_waited_in_vain: Arc::default(),
+        has_timed_out: Arc::default(),
         ended: CancellationToken::new(),
     });
     let _ended = sink.ended.drop_guard_ref();
+
     let options = Options {
         session: SessionChoice::Named(session),
         capabilities: Capabilities::UNATTENDED,
@@ -107,7 +117,9 @@ async fn try_to_run(order: ScheduledRun) -> anyhow::Result<Outcome> {
     };
     let mut agent = Agent::open(config, options)?;
     control.post(briefing);
-    let outcome = sink.settle(agent.run_until_cancelled(vec![Part::text(prompt)], &cancel).await);
+    let outcome = agent.run_until_cancelled(vec![Part::text(prompt)], &cancel).await;
+    let outcome = sink.apply_budget_refusal(outcome);
+
     // A title is not worth failing a run for.
     if agent.cluster().is_none() || (agent.history().next_seq() > 1 && agent.acquire_session().is_ok()) {
         let _ = agent.rename(title).await;

@@ -10,14 +10,14 @@ use crate::system::process::{local_time, now_ms};
 
 const FILE: &str = "budget.json";
 
-/// What one day has used.
+/// The spending of one day.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Budget {
     date: String,
     cost: f64,
-    /// Of models without prices.
+    /// Only the tokens of models without prices are counted here.
     tokens: u64,
-    /// The person has been told that it is spent.
+    /// Whether the user has been told that the budget is spent.
     is_announced: bool,
 }
 
@@ -32,17 +32,25 @@ impl Budget {
         let store = Store::lock(home)?;
         let mut today = Self::today(home)?;
         let result = change(&mut today);
-        store::write(&store.root.join(FILE), &[today]).map(|()| result)
+        store::write(&store.root.join(FILE), &[today])?;
+        Ok(result)
     }
 
-    /// Why no more may be spent. An account that cannot be read counts as spent.
+    /// Says why no more may be spent, if that is so. A budget file that cannot be read counts as spent.
     pub fn refusal(config: &Config) -> Option<String> {
         let caps = &config.settings.scheduler;
-        let setting = match Self::today(&config.home) {
+        let today = match Self::today(&config.home) {
+            Ok(today) => today,
             Err(error) => return Some(error.0),
-            Ok(today) if caps.daily_max_cost.is_some_and(|cap| today.cost >= cap) => "daily_max_cost",
-            Ok(today) if (1..=today.tokens).contains(&caps.daily_max_tokens.into()) => "daily_max_tokens",
-            Ok(_) => return None,
+        };
+
+        let max_tokens = u64::from(caps.daily_max_tokens);
+        let setting = if caps.daily_max_cost.is_some_and(|cap| today.cost >= cap) {
+            "daily_max_cost"
+        } else if max_tokens > 0 && today.tokens >= max_tokens {
+            "daily_max_tokens"
+        } else {
+            return None;
         };
         Some(format!("today's budget for unattended work is spent. Wait for tomorrow, or raise scheduler.{setting}."))
     }
@@ -66,8 +74,8 @@ impl Budget {
         });
     }
 
-    /// True once a day.
-    pub(super) fn is_news(home: &Home) -> bool {
+    /// Returns true only for the first call of a day, so that the user hears of a spent budget once.
+    pub(super) fn should_announce(home: &Home) -> bool {
         Self::update(home, |today| !std::mem::replace(&mut today.is_announced, true)).unwrap_or(true)
     }
 }

@@ -21,14 +21,24 @@ pub struct Schedule {
 impl Schedule {
     pub async fn execute(self) -> anyhow::Result<u8> {
         let config = self.place.load()?;
-        // The desk holds the daemons' lock, which a slow reader of our output must not keep from them.
+
+        // `Schedules` holds the store's lock. It is dropped before printing, so that a slow reader of the output
+        // cannot block the daemons.
         let (answer, warnings) = {
             let mut schedules = Schedules::open(&config)?;
-            (self.action.unwrap_or_default().perform(&mut schedules, None), std::mem::take(&mut schedules.warnings))
+            let answer = self.action.unwrap_or_default().perform(&mut schedules, None);
+            (answer, std::mem::take(&mut schedules.warnings))
         };
-        warnings.iter().for_each(|warning| console::warn(warning));
+
+        for warning in &warnings {
+            console::warn(warning);
+        }
         let answer = answer?;
-        if self.json { console::json(&answer.json) } else { console::line(answer.text.trim_end()) }?;
+        if self.json {
+            console::json(&answer.json)?;
+        } else {
+            console::line(answer.text.trim_end())?;
+        }
         Ok(0)
     }
 }

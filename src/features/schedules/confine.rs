@@ -3,11 +3,12 @@
 use super::task::{Task, Trust};
 use crate::config::{ApprovalMode, SandboxMode, Settings};
 
-/// Turns today's settings into the task's. A mode that refuses stays; one that is looser does not.
+/// Adapts the current settings to a task. An approval mode that refuses calls is kept, and any other is replaced.
 pub fn confine(settings: &mut Settings, task: &Task) {
     if let Some(limits) = &task.limits {
         limits.narrow(settings);
     }
+
     settings.approval.mode = match (settings.approval.mode, task.trust()) {
         (refusing @ (ApprovalMode::Plan | ApprovalMode::AutoDeny), _) => refusing,
         (_, Trust::FailClosed) => ApprovalMode::Interactive,
@@ -16,6 +17,7 @@ pub fn confine(settings: &mut Settings, task: &Task) {
     if task.trust() == Trust::Trusted {
         settings.sandbox.mode = SandboxMode::Always;
     }
+
     settings.safety.allow = task.allow.clone();
     settings.runner.max_turns = task.policy.max_turns.unwrap_or(settings.scheduler.default_max_turns).max(1);
     settings.runner.max_cost = task.policy.max_cost.or(settings.runner.max_cost);

@@ -1,4 +1,4 @@
-//! The daemon's loop. It keeps only when each task is due, and sleeps until then or until its bell rings.
+//! The daemon's loop. It remembers only when each task is due, and sleeps until then or until a task changes.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -12,57 +12,76 @@ use tokio_util::sync::CancellationToken;
 use super::claim::Claim;
 use super::execution::execute;
 use super::store::Store;
-use super::wakeup::News;
+use super::wakeup::ChangedTasks;
 use super::{Result, when};
 use crate::config::{Config, Home};
 use crate::features::support::background::Notifier;
 use crate::system::process::now_ms;
 
-/// Timers stand still while a machine sleeps, and do not follow its clock.
+/// Timers stop while the machine is suspended and ignore changes of its clock, so no sleep is longer than this.
 const RECHECK_SECONDS: i64 = 60;
-/// Less than a signal leaves the process.
-const FAREWELL: Duration = Duration::from_secs(2);
+/// How long cancelled runs get to end. It is shorter than the time that the process has left after a signal.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
+const MAX_REMEMBERED_WARNINGS: usize = 100;
 
-struct Agenda<'a> {
+/// Tracks when each task is next due.
+struct TaskQueue<'a> {
     home: &'a Home,
     due: HashMap<Box<str>, i64>,
     warn: fn(&str),
-    /// So that a lasting fault is told once.
-    told: Vec<String>,
+    /// These are remembered so that a lasting fault is reported only once.
+    shown_warnings: Vec<String>,
 }
 
-impl Agenda<'_> {
-    fn tell(&mut self, warning: String) {
-        if !self.told.contains(&warning) {
+impl TaskQueue<'_> {
+    fn warn_once(&mut self, warning: String) {
+        if !self.shown_warnings.contains(&warning) {
             (self.warn)(&warning);
-            self.told.truncate(100);
-            self.told.push(warning);
+            self.shown_warnings.truncate(MAX_REMEMBERED_WARNINGS);
+            self.shown_warnings.push(warning);
         }
     }
 
-    fn locked<T>(&mut self, work: impl FnOnce(&Store) -> Result<T>) -> Option<T> {
-        Store::lock(self.home).and_then(|store| work(&store)).map_err(|error| self.tell(error.0)).ok()
+    /// Runs `work` under the store's lock. An error becomes a warning, because the daemon must keep running.
+    fn with_store<T>(&mut self, work: impl FnOnce(&Store) -> Result<T>) -> Option<T> {
+        match Store::lock(self.home).and_then(|store| work(&store)) {
+            Ok(value) => Some(value),
+            Err(error) => {
+                self.warn_once(error.0);
+                None
+            }
+        }
     }
 
-    fn look_at(&mut self, id: &str) {
-        match self.locked(|store| store.task(id)).flatten().and_then(|task| task.due()) {
+    fn reload_task(&mut self, id: &str) {
+        let task = self.with_store(|store| store.task(id)).flatten();
+        match task.and_then(|task| task.due()) {
             Some(due) => self.due.insert(id.into(), due),
             None => self.due.remove(id),
         };
     }
 
-    fn hear(&mut self, news: News) {
-        match news {
-            News::Tasks(ids) => ids.iter().for_each(|id| self.look_at(id)),
-            News::Anything => {
-                self.locked(|store| Ok(store.ids())).into_iter().flatten().for_each(|id| self.look_at(&id));
+    fn reload(&mut self, changed: ChangedTasks) {
+        match changed {
+            ChangedTasks::Ids(ids) => {
+                for id in &ids {
+                    self.reload_task(id);
+                }
+            }
+            ChangedTasks::Unknown => {
+                let Some(ids) = self.with_store(|store| Ok(store.ids())) else { return };
+                for id in ids {
+                    self.reload_task(&id);
+                }
             }
         }
     }
 
-    fn tidy(&mut self) {
-        self.locked(Store::import).into_iter().flatten().for_each(|warning| self.tell(warning));
-        self.locked(Store::reap);
+    fn maintain_store(&mut self) {
+        for warning in self.with_store(Store::import).unwrap_or_default() {
+            self.warn_once(warning);
+        }
+        self.with_store(Store::reap);
     }
 
     fn earliest(&self) -> Option<(&str, i64)> {
@@ -71,17 +90,23 @@ impl Agenda<'_> {
 
     fn claim_earliest(&mut self) -> Option<Claim> {
         let now = when::now();
-        let id = self.earliest().filter(|(_, due)| *due <= now)?.0.to_owned();
-        let claimed = self.locked(|store| store.claim(&id, now));
-        match claimed {
-            Some(_) => self.look_at(&id),
-            None => drop(self.due.insert(id.into(), now + RECHECK_SECONDS)),
+        let (id, due) = self.earliest()?;
+        if due > now {
+            return None;
         }
-        claimed.flatten()
+
+        let id = id.to_owned();
+        let Some(claim) = self.with_store(|store| store.claim(&id, now)) else {
+            // The task is postponed after an error, or the loop would retry it without a pause.
+            self.due.insert(id.into(), now + RECHECK_SECONDS);
+            return None;
+        };
+        self.reload_task(&id);
+        claim
     }
 }
 
-/// Runs what is due until `stop` is ready, and then cancels what is under way.
+/// Runs the tasks that are due until `stop` is ready, and then cancels the runs in progress.
 /// `log` gets a line as each run starts and ends.
 pub async fn serve(
     config: &Config,
@@ -91,41 +116,56 @@ pub async fn serve(
     stop: impl Future,
 ) -> Result<()> {
     let wakeup = Store::lock(&config.home)?.listen()?;
-    let mut agenda = Agenda { home: &config.home, due: HashMap::new(), warn, told: Vec::new() };
-    agenda.tidy();
-    agenda.hear(News::Anything);
+    let mut queue = TaskQueue { home: &config.home, due: HashMap::new(), warn, shown_warnings: Vec::new() };
+    queue.maintain_store();
+    queue.reload(ChangedTasks::Unknown);
+
     let mut stop = std::pin::pin!(stop);
     let mut runs: FuturesUnordered<LocalBoxFuture<'_, (PathBuf, Result<()>)>> = FuturesUnordered::new();
-    let mut switches: HashMap<PathBuf, CancellationToken> = HashMap::new();
-    let mut tidied = when::now();
+    let mut cancel_by_stop_file: HashMap<PathBuf, CancellationToken> = HashMap::new();
+    let mut maintained_at = when::now();
     loop {
-        let has_room = runs.len() < config.settings.scheduler.max_inflight.max(1) as usize;
-        let next = agenda.earliest().filter(|_| has_room).map_or(i64::MAX, |(_, due)| due);
-        let wait_ms = next.saturating_mul(1000).saturating_sub(now_ms() as i64).clamp(0, RECHECK_SECONDS * 1000);
+        let has_free_slot = runs.len() < config.settings.scheduler.max_inflight.max(1) as usize;
+        let next_due = match queue.earliest() {
+            Some((_, due)) if has_free_slot => due,
+            _ => i64::MAX,
+        };
+        let wait_ms = next_due.saturating_mul(1000).saturating_sub(now_ms() as i64).clamp(0, RECHECK_SECONDS * 1000);
         tokio::select! {
             _ = &mut stop => break,
-            news = wakeup.news() => agenda.hear(news),
-            Some((stop_file, ended)) = runs.next() => {
-                switches.remove(&stop_file);
-                ended.unwrap_or_else(|error| agenda.tell(error.0));
+            changed = wakeup.changed_tasks() => queue.reload(changed),
+            Some((stop_file, result)) = runs.next() => {
+                cancel_by_stop_file.remove(&stop_file);
+                if let Err(error) = result {
+                    queue.warn_once(error.0);
+                }
             }
             () = tokio::time::sleep(Duration::from_millis(wait_ms as u64)) => {}
         }
-        if (when::now() - tidied).abs() >= RECHECK_SECONDS {
-            tidied = when::now();
-            agenda.tidy();
+
+        if (when::now() - maintained_at).abs() >= RECHECK_SECONDS {
+            maintained_at = when::now();
+            queue.maintain_store();
         }
-        if has_room && let Some(claim) = agenda.claim_earliest() {
-            let (stop_file, cancel) = (claim.stop_file.clone(), CancellationToken::new());
-            switches.insert(stop_file.clone(), cancel.clone());
+        if has_free_slot && let Some(claim) = queue.claim_earliest() {
+            let stop_file = claim.stop_file.clone();
+            let cancel = CancellationToken::new();
+            cancel_by_stop_file.insert(stop_file.clone(), cancel.clone());
             runs.push(Box::pin(async move { (stop_file, execute(config, claim, cancel, notifier, log).await) }));
         }
-        switches.iter().filter(|(stop_file, _)| stop_file.exists()).for_each(|(_, cancel)| cancel.cancel());
+        for (stop_file, cancel) in &cancel_by_stop_file {
+            if stop_file.exists() {
+                cancel.cancel();
+            }
+        }
     }
+
     drop(wakeup);
-    switches.values().for_each(CancellationToken::cancel);
-    let _ = tokio::time::timeout(FAREWELL, async { while runs.next().await.is_some() {} }).await;
-    // Their locks stay on disk, for the next daemon to find and report.
+    for cancel in cancel_by_stop_file.values() {
+        cancel.cancel();
+    }
+    let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, async { while runs.next().await.is_some() {} }).await;
+    // Runs that have not ended keep their lock files, so that the next daemon finds and reports them.
     std::mem::forget(runs);
     Ok(())
 }

@@ -17,25 +17,31 @@ pub fn shell(config: &Config) -> Shell {
     Shell::new(config.key_variables(), 8000, config.settings.text.decoder)
 }
 
-/// Returns what failed.
+/// Returns a message for each delivery that failed.
 pub async fn deliver(config: &Config, task: &Task, run: &Run, text: &str) -> Vec<String> {
-    let (settings, mut failures) = (&config.settings.scheduler, Vec::new());
+    let settings = &config.settings.scheduler;
+    let mut failures = Vec::new();
+
     if let Some(line) = task.deliver_command.as_ref().or(settings.deliver_command.as_ref()) {
-        let sent = tokio::time::timeout(TIME_LIMIT, to_command(config, line, run, text)).await;
-        let sent = sent.unwrap_or_else(|_| Err("it took too long".to_owned()));
-        failures.extend(sent.err().map(|why| format!("the delivery command failed: {why}")));
+        let sent = tokio::time::timeout(TIME_LIMIT, send_to_command(config, line, run, text)).await;
+        if let Err(why) = sent.unwrap_or_else(|_| Err("it took too long".to_owned())) {
+            failures.push(format!("the delivery command failed: {why}"));
+        }
     }
-    if let Some(address) = task.deliver_webhook.as_ref().or(settings.deliver_webhook.as_ref()) {
-        failures.extend(to_webhook(address, run, text).await.err().map(|why| format!("the webhook failed: {why}")));
+    if let Some(address) = task.deliver_webhook.as_ref().or(settings.deliver_webhook.as_ref())
+        && let Err(why) = send_to_webhook(address, run, text).await
+    {
+        failures.push(format!("the webhook failed: {why}"));
     }
     failures
 }
 
-async fn to_command(config: &Config, line: &str, run: &Run, text: &str) -> Result<(), String> {
+async fn send_to_command(config: &Config, line: &str, run: &Run, text: &str) -> Result<(), String> {
     let variables = [("TASK_ID", &*run.task_id), ("TASK_NAME", &*run.name), ("RUN_STATUS", run.status.as_str())]
         .map(|(name, value)| (format!("KONGMING_{name}"), value.to_owned()));
     let job = shell(config).start_with(line, &config.cwd, Input::Open, None, &variables);
     let job = job.map_err(|error| error.to_string())?;
+
     // A command need not read its input.
     let _ = job.send(text).await;
     job.close_input().await;
@@ -45,11 +51,12 @@ async fn to_command(config: &Config, line: &str, run: &Run, text: &str) -> Resul
     }
 }
 
-async fn to_webhook(address: &str, run: &Run, text: &str) -> Result<(), String> {
+async fn send_to_webhook(address: &str, run: &Run, text: &str) -> Result<(), String> {
     let url = net::parse(address)?;
     let Run { task_id, run_id, name, status, session_id, scheduled_for, .. } = run;
     let body = json!({"v": VERSION, "task_id": task_id, "run_id": run_id, "name": name, "status": status,
         "session_id": session_id, "scheduled_for": scheduled_for, "text": text});
+
     let client = net::client(&url).timeout(TIME_LIMIT).build().map_err(|error| root_cause(&error))?;
     let request = client.post(url).header("content-type", "application/json").body(body.to_string());
     let status = request.send().await.map_err(|error| root_cause(&error.without_url()))?.status();

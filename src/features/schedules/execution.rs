@@ -1,5 +1,6 @@
-//! One claimed run, from its check to its delivery.
+//! Executes one claimed run: its check command, the agent, and the delivery of the result.
 
+use std::path::Path;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -8,34 +9,35 @@ use super::agent_run::{self, ScheduledRun};
 use super::claim::Claim;
 use super::runs::{Run, RunStatus};
 use super::store::Store;
+use super::task::Task;
 use super::{Budget, Result, confine, delivery};
 use crate::config::{Config, Overrides};
 use crate::features::support::background::Notifier;
 use crate::kernel::{Outcome, Status};
 use crate::system::process::{Ending, Input, local_time, now_ms};
-use crate::system::text::{clip, expand, headline};
+use crate::system::text::{Redactor, clip, expand, headline};
 
 const PROMPT: &str = include_str!("../../../config/prompts/scheduled.md");
 const SILENT: &str = "[SILENT]";
 const EXCERPT_BYTES: usize = 4000;
-/// How long a run that was told to stop may take over it.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long a cancelled run gets to stop.
+const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 
-struct End {
+struct RunResult {
     status: RunStatus,
     answer: String,
     why: Option<String>,
-    is_delivered: bool,
+    should_deliver: bool,
     has_session: bool,
 }
 
-impl End {
-    fn early(status: RunStatus, why: String) -> Self {
-        let is_delivered = status == RunStatus::Failed;
-        Self { status, answer: String::new(), why: Some(why), is_delivered, has_session: false }
+impl RunResult {
+    fn without_answer(status: RunStatus, why: String) -> Self {
+        let should_deliver = status == RunStatus::Failed;
+        Self { status, answer: String::new(), why: Some(why), should_deliver, has_session: false }
     }
 
-    fn of(outcome: Outcome, may_be_silent: bool) -> Self {
+    fn from_outcome(outcome: Outcome, may_be_silent: bool) -> Self {
         let answer = outcome.text.trim().to_owned();
         let status = match outcome.status {
             Status::Completed if may_be_silent && answer.starts_with(SILENT) => RunStatus::Silent,
@@ -47,63 +49,93 @@ impl End {
             let refused = format!("refused: {} {}", denial.tool, denial.summary);
             if denial.rules.is_empty() { refused } else { format!("{refused} (rule: {})", denial.rules.join(", ")) }
         });
-        let why = outcome.error.map(|error| [error].into_iter().chain(refusals).collect::<Vec<_>>().join("\n"));
-        let is_delivered = matches!(status, RunStatus::Completed | RunStatus::Failed);
-        Self { status, answer, why, is_delivered, has_session: outcome.session_id.is_some() }
+        let why = outcome.error.map(|error| {
+            let mut lines = vec![error];
+            lines.extend(refusals);
+            lines.join("\n")
+        });
+        let should_deliver = matches!(status, RunStatus::Completed | RunStatus::Failed);
+        Self { status, answer, why, should_deliver, has_session: outcome.session_id.is_some() }
     }
 }
 
 pub async fn execute(
-    daemon: &Config,
+    daemon_config: &Config,
     claim: Claim,
     cancel: CancellationToken,
     notifier: Notifier,
     log: fn(&str),
 ) -> Result<()> {
-    log(&progress(&claim.run));
-    let workdir = claim.task.folder.clone().or_else(|| Some(daemon.cwd.clone()));
-    let loaded = Config::load(&Overrides { workdir, ..daemon.overrides.clone() });
+    log(&log_line(&claim.run));
+    let workdir = claim.task.folder.clone().or_else(|| Some(daemon_config.cwd.clone()));
+    let loaded = Config::load(&Overrides { workdir, ..daemon_config.overrides.clone() });
     let end = match &loaded {
         Ok(config) => within_time_limit(config, &claim, &cancel).await,
-        Err(error) => End::early(RunStatus::Failed, error.to_string()),
+        Err(error) => RunResult::without_answer(RunStatus::Failed, error.to_string()),
     };
-    let (config, Claim { task, mut run, lock, stop_file, .. }) = (loaded.as_ref().unwrap_or(daemon), claim);
+    let config = loaded.as_ref().unwrap_or(daemon_config);
+    let Claim { task, mut run, lock, stop_file, .. } = claim;
+
     let redactor = config.redactor();
-    let (answer, why) = (redactor.redact(end.answer), end.why.map(|why| redactor.redact(why)));
+    let answer = redactor.redact(end.answer);
+    let why = end.why.map(|why| redactor.redact(why));
     run.end(&task, end.status, why.as_deref().map(excerpt));
-    run.final_message_excerpt = (!answer.is_empty()).then(|| excerpt(&answer));
-    run.session_id.take_if(|_| !end.has_session);
-    log(&progress(&run));
+    run.final_message_excerpt = if answer.is_empty() { None } else { Some(excerpt(&answer)) };
+    if !end.has_session {
+        run.session_id = None;
+    }
+    log(&log_line(&run));
+
     let posted = {
         let store = Store::lock(&config.home)?;
-        // The inbox first, so that whoever sees the run's end finds its result.
-        let posted = if end.is_delivered { store.post(&run) } else { Ok(()) };
+        // The inbox is written first, so that whoever sees that the run has ended also finds its result.
+        let posted = if end.should_deliver { store.add_to_inbox(&run) } else { Ok(()) };
         store.record(&run)?;
         let _ = std::fs::remove_file(stop_file);
         drop(lock);
         posted
     };
-    let text = [why.unwrap_or_default(), answer].join("\n");
-    let mut failures = Vec::new();
-    if end.is_delivered {
-        let announced = (notifier.send)(config, &format!("{} · {}\n{}", run.name, run.status, text.trim()));
-        failures.extend(announced.err().map(|why| format!("it did not reach the chat apps: {why:#}")));
-        failures.extend(delivery::deliver(config, &task, &run, text.trim()).await);
-    }
-    if !failures.is_empty() {
-        let failures = run.error_message.take().into_iter().chain(failures).collect::<Vec<_>>().join("\n");
-        run.error_message = Some(excerpt(&redactor.redact(failures)));
-        log(&progress(&run));
-        let store = Store::lock(&config.home)?;
-        store.record(&run)?;
-        run.final_message_excerpt = None;
-        store.post(&run)?;
+
+    if end.should_deliver {
+        let text = [why.unwrap_or_default(), answer].join("\n");
+        let failures = send_result(config, notifier, &task, &run, text.trim()).await;
+        if !failures.is_empty() {
+            record_delivery_failures(config, &redactor, run, failures, log)?;
+        }
     }
     posted
 }
 
-/// For the daemon's log, which is no place for an answer.
-fn progress(run: &Run) -> String {
+/// Sends the result to the chat apps, the delivery command and the webhook. Returns a message for each that failed.
+async fn send_result(config: &Config, notifier: Notifier, task: &Task, run: &Run, text: &str) -> Vec<String> {
+    let mut failures = Vec::new();
+    if let Err(why) = (notifier.send)(config, &format!("{} · {}\n{}", run.name, run.status, text)) {
+        failures.push(format!("it did not reach the chat apps: {why:#}"));
+    }
+    failures.extend(delivery::deliver(config, task, run, text).await);
+    failures
+}
+
+fn record_delivery_failures(
+    config: &Config,
+    redactor: &Redactor,
+    mut run: Run,
+    failures: Vec<String>,
+    log: fn(&str),
+) -> Result<()> {
+    let errors: Vec<String> = run.error_message.take().into_iter().chain(failures).collect();
+    run.error_message = Some(excerpt(&redactor.redact(errors.join("\n"))));
+    log(&log_line(&run));
+
+    let store = Store::lock(&config.home)?;
+    store.record(&run)?;
+    // The inbox has the answer already.
+    run.final_message_excerpt = None;
+    store.add_to_inbox(&run)
+}
+
+/// Formats a line for the daemon's log. The run's answer is left out, because it does not belong in a log.
+fn log_line(run: &Run) -> String {
     let why = run.error_message.as_ref().map(|why| format!(": {}", headline(why, 300))).unwrap_or_default();
     format!("{} {} ({}) {}{why}", local_time(now_ms()), run.name, run.task_id, run.status)
 }
@@ -113,43 +145,56 @@ fn excerpt(text: &str) -> String {
     if start.len() < text.len() { format!("{start}… (the rest is in the session)") } else { text.to_owned() }
 }
 
-async fn within_time_limit(config: &Config, claim: &Claim, cancel: &CancellationToken) -> End {
-    let limit = claim.task.time_limit();
+async fn within_time_limit(config: &Config, claim: &Claim, cancel: &CancellationToken) -> RunResult {
+    let limit = claim.task.time_limit_seconds();
     let mut work = Box::pin(attempt(config, claim, cancel));
-    let is_late = tokio::select! {
+    let timed_out = tokio::select! {
         end = &mut work => return end,
         () = tokio::time::sleep(Duration::from_secs(limit)) => true,
         () = cancel.cancelled() => false,
     };
+
     cancel.cancel();
-    let stuck = |_| End { has_session: true, ..End::early(RunStatus::Cancelled, "it had to be cut off".to_owned()) };
-    let end = tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(stuck);
-    if is_late && end.status == RunStatus::Cancelled {
+    let end = match tokio::time::timeout(STOP_TIMEOUT, work).await {
+        Ok(end) => end,
+        Err(_) => RunResult {
+            has_session: true,
+            ..RunResult::without_answer(RunStatus::Cancelled, "it had to be cut off".to_owned())
+        },
+    };
+    if timed_out && end.status == RunStatus::Cancelled {
         let why = Some(format!("it reached its time limit of {limit}s. Give the task a longer --timeout."));
-        return End { status: RunStatus::Failed, why, is_delivered: true, ..end };
+        return RunResult { status: RunStatus::Failed, why, should_deliver: true, ..end };
     }
     if end.status == RunStatus::Cancelled && !claim.stop_file.exists() {
         let why = Some("its daemon was stopped before it ended".to_owned());
-        return End { status: RunStatus::Abandoned, why, is_delivered: true, ..end };
+        return RunResult { status: RunStatus::Abandoned, why, should_deliver: true, ..end };
     }
     end
 }
 
-async fn attempt(config: &Config, claim: &Claim, cancel: &CancellationToken) -> End {
-    let (task, mut config) = (&claim.task, config.clone());
-    let findings = match cancel.run_until_cancelled(prepare(&config, claim)).await {
-        Some(Ok(findings)) => findings,
+async fn attempt(config: &Config, claim: &Claim, cancel: &CancellationToken) -> RunResult {
+    let task = &claim.task;
+    let mut config = config.clone();
+    let check_output = match cancel.run_until_cancelled(prepare(&config, claim)).await {
+        Some(Ok(check_output)) => check_output,
         Some(Err(end)) => return end,
-        None => return End::early(RunStatus::Cancelled, "it was stopped before the model was asked".to_owned()),
+        None => {
+            return RunResult::without_answer(
+                RunStatus::Cancelled,
+                "it was stopped before the model was asked".to_owned(),
+            );
+        }
     };
+
     confine::confine(&mut config.settings, task);
     let briefing = expand(PROMPT, |name| match name {
         "NAME" => Some(task.name.clone()),
         "DUE" => claim.run.scheduled_for.clone(),
-        "FINDINGS" => Some(findings.clone()),
+        "FINDINGS" => Some(check_output.clone()),
         _ => None,
     });
-    let order = ScheduledRun {
+    let scheduled_run = ScheduledRun {
         config,
         session: claim.session.clone(),
         title: task.name.clone(),
@@ -157,22 +202,32 @@ async fn attempt(config: &Config, claim: &Claim, cancel: &CancellationToken) -> 
         briefing: briefing.trim_end().to_owned(),
         cancel: cancel.clone(),
     };
-    End::of(agent_run::run(order).await, task.policy.silent_marker_enabled != Some(false))
+    RunResult::from_outcome(agent_run::run(scheduled_run).await, task.policy.silent_marker_enabled != Some(false))
 }
 
-/// What the check found, or why the model is not to be asked.
-async fn prepare(config: &Config, claim: &Claim) -> Result<String, End> {
-    while claim.replaced.iter().any(|lock| std::fs::File::open(lock).is_ok_and(|lock| lock.try_lock().is_err())) {
+/// Returns the output of the task's check. An error means that the run ends without asking the model.
+async fn prepare(config: &Config, claim: &Claim) -> Result<String, RunResult> {
+    while claim.replaced.iter().any(|lock| is_locked(lock)) {
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
+
     if let Some(why) = Budget::refusal(config) {
-        return Err(End {
-            is_delivered: Budget::is_news(&config.home) || claim.task.next_run_at.is_none(),
-            ..End::early(RunStatus::Skipped, why)
-        });
+        let should_deliver = Budget::should_announce(&config.home) || claim.task.next_run_at.is_none();
+        return Err(RunResult { should_deliver, ..RunResult::without_answer(RunStatus::Skipped, why) });
     }
-    let Some(line) = &claim.task.check else { return Ok(String::new()) };
-    let failed = |why: String| End::early(RunStatus::Failed, format!("its check failed: {why}"));
+
+    match &claim.task.check {
+        Some(line) => run_check(config, line).await,
+        None => Ok(String::new()),
+    }
+}
+
+fn is_locked(path: &Path) -> bool {
+    std::fs::File::open(path).is_ok_and(|file| file.try_lock().is_err())
+}
+
+async fn run_check(config: &Config, line: &str) -> Result<String, RunResult> {
+    let failed = |why: String| RunResult::without_answer(RunStatus::Failed, format!("its check failed: {why}"));
     let job = delivery::shell(config).start(line, &config.cwd, Input::Closed, None);
     let job = job.map_err(|error| failed(error.to_string()))?;
     let ending = job.wait().await;
@@ -180,7 +235,9 @@ async fn prepare(config: &Config, claim: &Claim) -> Result<String, End> {
     match ending {
         Ending::Exited(0) if output.trim().is_empty() => Ok(String::new()),
         Ending::Exited(0) => Ok(format!("<check_output>\n{}\n</check_output>", output.trim())),
-        Ending::Exited(1) => Err(End::early(RunStatus::Skipped, "its check found nothing to do".to_owned())),
+        Ending::Exited(1) => {
+            Err(RunResult::without_answer(RunStatus::Skipped, "its check found nothing to do".to_owned()))
+        }
         ending => Err(failed(format!("{ending}. {}", output.trim()))),
     }
 }

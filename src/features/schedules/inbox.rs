@@ -1,8 +1,9 @@
-//! Results that the person has not seen.
+//! The inbox, which holds the results that the user has not read yet.
 
 use super::Result;
+use super::error::io_error;
 use super::runs::Run;
-use super::store::{self, Store, failure};
+use super::store::{self, Store};
 use crate::config::Config;
 use crate::system::text::{headline, sanitize};
 
@@ -12,7 +13,7 @@ const MAX_BYTES: u64 = 1 << 20;
 
 impl Store {
     /// A full inbox loses its older half, which the tasks' histories still hold.
-    pub fn post(&self, run: &Run) -> Result<()> {
+    pub fn add_to_inbox(&self, run: &Run) -> Result<()> {
         let path = self.root.join(UNREAD);
         if store::append(&path, run)? > MAX_BYTES {
             let items: Vec<Run> = store::read_lines(&path)?;
@@ -26,9 +27,10 @@ impl Store {
     }
 
     pub fn take_unread(&self) -> Result<Vec<Run>> {
-        let (path, items) = (self.root.join(UNREAD), self.unread()?);
+        let path = self.root.join(UNREAD);
+        let items = self.unread()?;
         if !items.is_empty() {
-            std::fs::rename(&path, self.root.join(READ)).map_err(failure(&path))?;
+            std::fs::rename(&path, self.root.join(READ)).map_err(io_error(&path))?;
         }
         Ok(items)
     }

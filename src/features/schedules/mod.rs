@@ -1,4 +1,4 @@
-//! Tasks that run while nobody is there: their times, their files and the daemon that starts them.
+//! Scheduled tasks, which run unattended: their times, their files and the daemon that starts them.
 
 mod agent_run;
 mod budget;
@@ -7,6 +7,7 @@ mod cli;
 mod confine;
 mod daemon;
 mod delivery;
+mod error;
 mod execution;
 #[cfg(fuzzing)]
 pub mod fuzz;
@@ -24,9 +25,8 @@ mod wakeup;
 mod when;
 
 pub use budget::Budget;
+use error::Result;
 pub use operations::{Answer, Change, Draft, Schedules};
 pub use task::{Misfire, Overlap, Trust};
 pub use tool::ScheduleTool;
 pub use when::seconds;
-
-type Result<T, E = crate::config::ConfigError> = std::result::Result<T, E>;

@@ -1,4 +1,4 @@
-//! What a person or a model can ask of the schedules, answered in words and as JSON.
+//! The operations that a user or a model can perform on scheduled tasks. Each answers in text and as JSON.
 
 use serde_json::{Map, Value, json};
 
@@ -19,7 +19,7 @@ pub struct Schedules<'a> {
     config: &'a Config,
     store: Store,
     pub warnings: Vec<String>,
-    /// What the person types to come here, for hints.
+    /// The command that the user typed to get here. Hints name it.
     pub command: &'static str,
 }
 
@@ -59,8 +59,7 @@ pub enum Change {
 }
 
 impl Draft {
-    /// `session` is the maker's, if it has one.
-    pub fn into_task(self, config: &Config, session: Option<&SessionId>) -> Result<Task> {
+    fn validate(&self, config: &Config) -> Result<()> {
         if self.prompt.trim().is_empty() || self.prompt.len() > MAX_PROMPT_BYTES {
             return Err(ConfigError(format!(
                 "a task needs a prompt of 1 to {MAX_PROMPT_BYTES} bytes. Say what to do."
@@ -72,8 +71,18 @@ impl Draft {
         if let Some(preset) = self.preset.as_ref().filter(|preset| *preset != crate::config::AUTO) {
             config.catalog.preset(preset)?;
         }
-        self.webhook.as_deref().map(crate::system::net::parse).transpose().map_err(ConfigError)?;
-        let (now, prompt) = (when::now(), config.redactor().redact(self.prompt));
+        if let Some(address) = &self.webhook {
+            crate::system::net::parse(address).map_err(ConfigError)?;
+        }
+        Ok(())
+    }
+
+    /// `session` is the session that creates the task, if there is one.
+    pub fn into_task(self, config: &Config, session: Option<&SessionId>) -> Result<Task> {
+        self.validate(config)?;
+
+        let now = when::now();
+        let prompt = config.redactor().redact(self.prompt);
         let timezone = self.timezone.as_ref().or(config.settings.scheduler.default_timezone.as_ref());
         let trigger = Trigger::parse(&self.when, timezone.map(String::as_str), now)?;
         let name = self.name.filter(|name| !name.trim().is_empty());
@@ -81,8 +90,8 @@ impl Draft {
             task_id: random_id("task"),
             name: headline(&sanitize(name.as_ref().unwrap_or(&prompt)), 60),
             lifecycle: Lifecycle::Scheduled,
-            next_run_at: trigger.next(now, now).map(|next| when::stamp(next, &trigger.zone())),
-            created_at: Some(when::stamp(now, &trigger.zone())),
+            next_run_at: trigger.next(now, now).map(|next| when::format_timestamp(next, &trigger.zone())),
+            created_at: Some(when::format_timestamp(now, &trigger.zone())),
             trigger,
             policy: Policy {
                 concurrency_policy: self.overlap.unwrap_or_default(),
@@ -112,13 +121,22 @@ impl<'a> Schedules<'a> {
     pub fn open(config: &'a Config) -> Result<Self> {
         let store = Store::lock(&config.home)?;
         let mut warnings = store.import().unwrap_or_else(|error| vec![error.0]);
-        warnings.extend(store.reap().err().map(|error| error.0));
+        if let Err(error) = store.reap() {
+            warnings.push(error.0);
+        }
         Ok(Self { config, store, warnings, command: "kongming schedule" })
     }
 
     fn tasks(&mut self) -> Vec<Task> {
-        let read = |id: String| self.store.task(&id).map_err(|error| self.warnings.push(error.0)).ok()?;
-        self.store.ids().filter_map(read).filter(|task| task.lifecycle != Lifecycle::Deleted).collect()
+        let mut tasks = Vec::new();
+        for id in self.store.ids() {
+            match self.store.task(&id) {
+                Ok(Some(task)) if task.lifecycle != Lifecycle::Deleted => tasks.push(task),
+                Ok(_) => {}
+                Err(error) => self.warnings.push(error.0),
+            }
+        }
+        tasks
     }
 
     pub fn has_work_ahead(&mut self) -> bool {
@@ -126,11 +144,12 @@ impl<'a> Schedules<'a> {
         self.tasks().iter().any(|task| task.due().is_some() || is_running(&self.store, task))
     }
 
-    /// By its id or its name.
+    /// Finds a task by its id or its name.
     pub fn find(&mut self, wanted: &str) -> Result<Task> {
         if let Some(task) = self.store.task(wanted)? {
             return Ok(task);
         }
+
         let (mut named, others): (Vec<Task>, Vec<Task>) =
             self.tasks().into_iter().partition(|task| task.name == wanted);
         let hint = || did_you_mean(wanted, others.iter().flat_map(|task| [&*task.name, &*task.task_id]));
@@ -151,16 +170,16 @@ impl<'a> Schedules<'a> {
         Answer { text, json }
     }
 
-    fn warn_if_unheard(&mut self) {
+    fn warn_if_no_daemon(&mut self) {
         let words = self.config.words();
         if !self.config.settings.scheduler.enabled {
             self.warnings.push(words.get("schedule.off").to_owned());
-        } else if !self.store.ring("") {
+        } else if !self.store.notify_daemons("") {
             self.warnings.push(words.get("schedule.no_daemon").to_owned());
         }
     }
 
-    fn state(&self, task: &Task) -> String {
+    fn lifecycle_label(&self, task: &Task) -> String {
         self.config.words().get(&format!("lifecycle.{}", task.lifecycle)).to_owned()
     }
 
@@ -176,14 +195,15 @@ impl<'a> Schedules<'a> {
     pub fn add(&mut self, draft: Draft, session: Option<&SessionId>) -> Result<Answer> {
         let task = draft.into_task(self.config, session)?;
         self.store.save(&task)?;
-        self.warn_if_unheard();
+        self.warn_if_no_daemon();
         let added = self.config.words().fill("schedule.added", &[&task.task_id, &task.name]);
         Ok(Self::answer(&task, added + &self.next_runs(&task)))
     }
 
     pub fn show(&mut self, wanted: &str) -> Result<Answer> {
         let task = self.find(wanted)?;
-        let text = format!("{} ({}) {}{}", task.task_id, self.state(&task), task.describe(), self.next_runs(&task));
+        let text =
+            format!("{} ({}) {}{}", task.task_id, self.lifecycle_label(&task), task.describe(), self.next_runs(&task));
         Ok(Self::answer(&task, text))
     }
 
@@ -191,32 +211,42 @@ impl<'a> Schedules<'a> {
         let mut tasks = self.tasks();
         tasks.sort_by_cached_key(|task| (task.due().unwrap_or(i64::MAX), task.task_id.clone()));
         if tasks.iter().any(|task| task.due().is_some()) {
-            self.warn_if_unheard();
+            self.warn_if_no_daemon();
         }
         let words = self.config.words();
         let header = words.get("schedule.columns").split('|').map(str::to_owned).collect();
-        let (mut rows, mut records) = (vec![header], Vec::new());
+        let mut rows = vec![header];
+        let mut records = Vec::new();
         for task in &tasks {
-            let (next, when) = (task.scheduled().map(|next| task.stamp(next)), task.trigger.describe());
+            let next = task.scheduled_at().map(|next| task.format_timestamp(next));
+            let when = task.trigger.describe();
             records.push(json!({"task_id": task.task_id, "name": task.name, "next_run_at": next,
                 "last_run_at": task.last_run_at, "lifecycle": task.lifecycle, "when": when}));
-            let state = next.map_or_else(|| self.state(task), |next| when::readable(&next));
-            rows.push(vec![task.task_id.clone(), state, when::readable(&when), headline(&task.name, 60)]);
+            let lifecycle_label = next.map_or_else(|| self.lifecycle_label(task), |next| when::readable(&next));
+            rows.push(vec![task.task_id.clone(), lifecycle_label, when::readable(&when), headline(&task.name, 60)]);
         }
+
         let text = if tasks.is_empty() { words.fill("schedule.none", &[&self.command]) } else { table(&rows) };
         Answer { text, json: records.into() }
     }
 
     pub fn runs(&mut self, wanted: &str) -> Result<Answer> {
         let id = self.find(wanted)?.task_id;
-        let (live, mut runs) = (self.store.live_runs(&id)?, self.store.runs(&id)?);
-        let lost = runs.iter_mut().filter(|run| run.status == RunStatus::Running && !live.contains(&run.run_id));
-        lost.for_each(|run| run.status = RunStatus::Abandoned);
+        let live = self.store.live_runs(&id)?;
+        let mut runs = self.store.runs(&id)?;
+        for run in &mut runs {
+            if run.status == RunStatus::Running && !live.contains(&run.run_id) {
+                run.status = RunStatus::Abandoned;
+            }
+        }
+
         let row = |run: &Run| {
-            let [started, session] = [&run.started_at, &run.session_id].map(|field| field.clone().unwrap_or_default());
+            let started = run.started_at.clone().unwrap_or_default();
+            let session = run.session_id.clone().unwrap_or_default();
             vec![when::readable(&started), run.status.to_string(), session, headline(&run.text(), 100)]
         };
-        let (words, earlier) = (self.config.words(), runs.len().saturating_sub(LISTED_RUNS));
+        let words = self.config.words();
+        let earlier = runs.len().saturating_sub(LISTED_RUNS);
         let rows = table(&runs[earlier..].iter().map(row).collect::<Vec<_>>());
         let text = match earlier {
             0 if runs.is_empty() => words.get("schedule.no_runs").to_owned(),
@@ -227,10 +257,16 @@ impl<'a> Schedules<'a> {
     }
 
     pub fn change(&mut self, wanted: &str, change: Change) -> Result<Answer> {
-        let (mut task, now, words) = (self.find(wanted)?, when::now(), self.config.words());
+        let mut task = self.find(wanted)?;
+        let now = when::now();
+        let words = self.config.words();
         let id = task.task_id.clone();
+
         let text = match (change, task.lifecycle) {
-            (Change::Cancel, _) => words.fill("schedule.cancelled", &[&self.store.stop_runs(&id)?.len(), &id]),
+            (Change::Cancel, _) => {
+                let stopped = self.store.stop_runs(&id)?;
+                words.fill("schedule.cancelled", &[&stopped.len(), &id])
+            }
             (_, Lifecycle::Deleted) => return Err(ConfigError(format!("{id} was removed. Add it again."))),
             (Change::Pause | Change::Resume, Lifecycle::Exhausted) => {
                 return Err(ConfigError(format!(
@@ -244,14 +280,14 @@ impl<'a> Schedules<'a> {
             }
             (Change::Resume, before) => {
                 task.lifecycle = Lifecycle::Scheduled;
-                if before != Lifecycle::Scheduled && task.scheduled().is_none_or(|next| next <= now) {
-                    let next = task.trigger.next(task.scheduled().unwrap_or(now), now);
-                    task.next_run_at = Some(task.stamp(next.unwrap_or(now)));
+                if before != Lifecycle::Scheduled && task.scheduled_at().is_none_or(|next| next <= now) {
+                    let next = task.trigger.next(task.scheduled_at().unwrap_or(now), now);
+                    task.next_run_at = Some(task.format_timestamp(next.unwrap_or(now)));
                 }
                 words.fill("schedule.resumed", &[&id]) + &self.next_runs(&task)
             }
             (Change::RunNow, _) => {
-                task.manual_run_requested_at = Some(task.stamp(now));
+                task.manual_run_requested_at = Some(task.format_timestamp(now));
                 words.fill("schedule.requested", &[&id])
             }
             (Change::Remove, _) => {
@@ -260,17 +296,18 @@ impl<'a> Schedules<'a> {
                 words.fill("schedule.removed", &[&id])
             }
         };
+
         if matches!(change, Change::Cancel | Change::Pause) {
             task.manual_run_requested_at = None;
         }
         self.store.save(&task)?;
         if matches!(change, Change::Resume | Change::RunNow) {
-            self.warn_if_unheard();
+            self.warn_if_no_daemon();
         }
         Ok(Self::answer(&task, text))
     }
 
-    /// The unread results, which then count as read.
+    /// Returns the unread results, and marks them as read.
     pub fn inbox(&self) -> Result<Answer> {
         self.store.take_unread().map(|items| self.results(&items))
     }
@@ -289,13 +326,18 @@ impl<'a> Schedules<'a> {
             let head = [Some(&*run.name), Some(run.status.as_str()), finished.as_deref(), run.session_id.as_deref()];
             format!("{}\n{}", head.into_iter().flatten().collect::<Vec<_>>().join(" · "), run.text())
         };
-        let text = items.iter().map(item).collect::<Vec<_>>().join("\n\n");
-        let text = if items.is_empty() { self.config.words().fill("inbox.empty", &[&self.command]) } else { text };
+        let text = if items.is_empty() {
+            self.config.words().fill("inbox.empty", &[&self.command])
+        } else {
+            items.iter().map(item).collect::<Vec<_>>().join("\n\n")
+        };
         Answer { text, json: json!(items) }
     }
 
-    /// The text with the warnings after it, for a host with one place for both.
-    pub fn in_words(self, answer: &Answer) -> String {
-        sanitize(&[vec![answer.text.trim_end().to_owned()], self.warnings].concat().join("\n"))
+    /// Appends the warnings to the answer's text, for a host that has no separate place for them.
+    pub fn text_with_warnings(self, answer: &Answer) -> String {
+        let mut lines = vec![answer.text.trim_end().to_owned()];
+        lines.extend(self.warnings);
+        sanitize(&lines.join("\n"))
     }
 }

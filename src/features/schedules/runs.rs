@@ -1,4 +1,4 @@
-//! A task's history: a log in which a run's last line counts.
+//! A task's history of runs. It is an append-only log, in which a later line for a run replaces an earlier one.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::store::{self, Store, failure};
+use super::error::io_error;
+use super::store::{self, Store};
 use super::task::Task;
 use super::{Result, when};
 use crate::system::text::{choices, random_id};
@@ -48,8 +49,8 @@ impl Run {
             task_id: task.task_id.clone(),
             name: task.name.clone(),
             status: RunStatus::Running,
-            scheduled_for: Some(task.stamp(due)),
-            started_at: Some(task.stamp(now)),
+            scheduled_for: Some(task.format_timestamp(due)),
+            started_at: Some(task.format_timestamp(now)),
             finished_at: None,
             session_id: None,
             final_message_excerpt: None,
@@ -59,10 +60,12 @@ impl Run {
     }
 
     pub fn end(&mut self, task: &Task, status: RunStatus, why: Option<String>) {
-        (self.status, self.error_message, self.finished_at) = (status, why, Some(task.stamp(when::now())));
+        self.status = status;
+        self.error_message = why;
+        self.finished_at = Some(task.format_timestamp(when::now()));
     }
 
-    /// What went wrong, and what it answered.
+    /// Returns the run's error, if any, followed by its answer.
     pub fn text(&self) -> String {
         let parts = [&self.error_message, &self.final_message_excerpt];
         parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n")
@@ -70,7 +73,7 @@ impl Run {
 }
 
 impl Store {
-    /// The older, then the current.
+    /// Returns the rotated log and then the current one.
     fn logs(&self, task_id: &str) -> [PathBuf; 2] {
         [".1", ""].map(|suffix| self.root.join(format!("runs/{task_id}.jsonl{suffix}")))
     }
@@ -78,18 +81,19 @@ impl Store {
     pub fn record(&self, run: &Run) -> Result<()> {
         let [older, current] = self.logs(&run.task_id);
         if store::append(&current, run)? > ROTATE_BYTES {
-            std::fs::rename(&current, older).map_err(failure(&current))?;
+            std::fs::rename(&current, older).map_err(io_error(&current))?;
         }
         Ok(())
     }
 
-    /// Oldest first.
+    /// Returns a task's runs, oldest first.
     pub fn runs(&self, task_id: &str) -> Result<Vec<Run>> {
-        let (mut runs, mut places) = (Vec::new(), HashMap::new());
+        let mut runs = Vec::new();
+        let mut index_by_id = HashMap::new();
         for log in self.logs(task_id) {
             for run in store::read_lines::<Run>(&log)? {
-                let place = *places.entry(run.run_id.clone()).or_insert(runs.len());
-                match runs.get_mut(place) {
+                let index = *index_by_id.entry(run.run_id.clone()).or_insert(runs.len());
+                match runs.get_mut(index) {
                     Some(_) if run.other.get("_superseded") == Some(&Value::Bool(true)) => {}
                     Some(earlier) => *earlier = run,
                     None => runs.push(run),

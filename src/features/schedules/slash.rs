@@ -11,7 +11,7 @@ use crate::kernel::SessionId;
 
 #[derive(Parser)]
 #[command(name = "/schedule", no_binary_name = true, about = None)]
-struct Line {
+struct SlashArguments {
     #[command(subcommand)]
     action: Option<Action>,
 }
@@ -24,19 +24,19 @@ pub enum Action {
     #[default]
     List,
     /// All of a task
-    Show(Which),
+    Show(TaskArgument),
     /// A task's history
-    Runs(Which),
+    Runs(TaskArgument),
     /// Start no more of its runs
-    Pause(Which),
+    Pause(TaskArgument),
     /// Go on from now
-    Resume(Which),
+    Resume(TaskArgument),
     /// Have the daemon run it at once
-    RunNow(Which),
+    RunNow(TaskArgument),
     /// Stop its runs that are under way
-    Cancel(Which),
+    Cancel(TaskArgument),
     /// Stop it for good; its history stays
-    Remove(Which),
+    Remove(TaskArgument),
     /// The unread results
     Inbox {
         /// What was read last
@@ -46,7 +46,7 @@ pub enum Action {
 }
 
 #[derive(Args)]
-pub struct Which {
+pub struct TaskArgument {
     /// The task's id or name
     id: String,
 }
@@ -130,20 +130,21 @@ impl Action {
         match self {
             Self::Add(add) => schedules.add((*add).into(), session),
             Self::List => Ok(schedules.list()),
-            Self::Show(Which { id }) => schedules.show(&id),
-            Self::Runs(Which { id }) => schedules.runs(&id),
-            Self::Pause(Which { id }) => schedules.change(&id, Change::Pause),
-            Self::Resume(Which { id }) => schedules.change(&id, Change::Resume),
-            Self::RunNow(Which { id }) => schedules.change(&id, Change::RunNow),
-            Self::Cancel(Which { id }) => schedules.change(&id, Change::Cancel),
-            Self::Remove(Which { id }) => schedules.change(&id, Change::Remove),
+            Self::Show(TaskArgument { id }) => schedules.show(&id),
+            Self::Runs(TaskArgument { id }) => schedules.runs(&id),
+            Self::Pause(TaskArgument { id }) => schedules.change(&id, Change::Pause),
+            Self::Resume(TaskArgument { id }) => schedules.change(&id, Change::Resume),
+            Self::RunNow(TaskArgument { id }) => schedules.change(&id, Change::RunNow),
+            Self::Cancel(TaskArgument { id }) => schedules.change(&id, Change::Cancel),
+            Self::Remove(TaskArgument { id }) => schedules.change(&id, Change::Remove),
             Self::Inbox { again: false } => schedules.inbox(),
             Self::Inbox { again: true } => schedules.inbox_again(),
         }
     }
 }
 
-/// As a shell would, except that in prose `#` starts no comment and a lone `'` no quotation.
+/// Splits a line as a shell would, except that `#` starts no comment and a lone `'` starts no quotation, because
+/// prompts are prose. Both are hidden from the splitter as private-use characters.
 fn split(line: &str) -> Option<Vec<String>> {
     let line = line.replace('#', "\u{e000}");
     let words = shlex::split(&line).or_else(|| shlex::split(&line.replace('\'', "\u{e001}")))?;
@@ -153,15 +154,16 @@ fn split(line: &str) -> Option<Vec<String>> {
 pub fn schedule(agent: &mut Agent, argument: &str) -> anyhow::Result<Effect> {
     let words = agent.config().words();
     let arguments = split(argument).ok_or_else(|| anyhow!("{}", words.get("schedule.quote")))?;
-    let action = match Line::try_parse_from(arguments) {
+    let action = match SlashArguments::try_parse_from(arguments) {
         Ok(line) => line.action.unwrap_or_default(),
         Err(error) if error.use_stderr() => return Err(anyhow!("{}", error.to_string().trim_start_matches("error: "))),
         Err(help) => return Ok(Effect::text(help.to_string())),
     };
+
     let mut schedules = Schedules::open(agent.config())?;
     schedules.command = "/schedule";
     let answer = action.perform(&mut schedules, Some(agent.session_id()))?;
-    Ok(Effect::text(schedules.in_words(&answer)))
+    Ok(Effect::text(schedules.text_with_warnings(&answer)))
 }
 
 pub fn inbox(agent: &mut Agent, argument: &str) -> anyhow::Result<Effect> {

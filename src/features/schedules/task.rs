@@ -10,7 +10,7 @@ use crate::agent::safety::InheritedLimits;
 use crate::config::Rule;
 use crate::system::text::choices;
 
-const DEFAULT_TIME_LIMIT: u64 = 3600;
+const DEFAULT_TIME_LIMIT_SECONDS: u64 = 3600;
 
 choices!(Lifecycle {
     Scheduled = "scheduled",
@@ -37,7 +37,7 @@ pub struct Task {
     pub manual_run_requested_at: Option<String>,
     pub created_at: Option<String>,
     pub preset_id: Option<String>,
-    /// `None` is the daemon's.
+    /// `None` means the daemon's folder.
     pub folder: Option<PathBuf>,
     pub check: Option<String>,
     pub deliver_command: Option<String>,
@@ -71,32 +71,40 @@ pub struct Target {
 }
 
 impl Task {
-    pub fn stamp(&self, moment: i64) -> String {
-        when::stamp(moment, &self.trigger.zone())
+    pub fn format_timestamp(&self, moment: i64) -> String {
+        when::format_timestamp(moment, &self.trigger.zone())
     }
 
-    pub fn scheduled(&self) -> Option<i64> {
-        let text = self.next_run_at.as_ref().filter(|_| self.lifecycle == Lifecycle::Scheduled)?;
-        when::moment(text, &self.trigger.zone())
+    /// Returns when the schedule next starts a run.
+    pub fn scheduled_at(&self) -> Option<i64> {
+        if self.lifecycle != Lifecycle::Scheduled {
+            return None;
+        }
+        when::parse_timestamp(self.next_run_at.as_ref()?, &self.trigger.zone())
     }
 
-    pub fn requested(&self) -> Option<i64> {
-        let text = self.manual_run_requested_at.as_ref().filter(|_| self.lifecycle != Lifecycle::Deleted)?;
-        when::moment(text, &self.trigger.zone())
+    /// Returns when the user asked for a run that has not started yet.
+    pub fn requested_at(&self) -> Option<i64> {
+        if self.lifecycle == Lifecycle::Deleted {
+            return None;
+        }
+        when::parse_timestamp(self.manual_run_requested_at.as_ref()?, &self.trigger.zone())
     }
 
     pub fn due(&self) -> Option<i64> {
-        self.scheduled().into_iter().chain(self.requested()).min()
+        self.scheduled_at().into_iter().chain(self.requested_at()).min()
     }
 
-    /// Leaves the run for `due` behind, and says whether it was still ahead.
-    pub fn pass(&mut self, due: i64, now: i64) -> bool {
-        let (is_scheduled, is_requested) = (self.scheduled() == Some(due), self.requested() == Some(due));
+    /// Moves the task past the run that is due at `due`. Returns false if it was past that run already.
+    pub fn advance_past(&mut self, due: i64, now: i64) -> bool {
+        let is_scheduled = self.scheduled_at() == Some(due);
+        let is_requested = self.requested_at() == Some(due);
+
         if is_requested {
             self.manual_run_requested_at = None;
         }
         if is_scheduled {
-            self.next_run_at = self.trigger.next(due, now.max(due)).map(|next| self.stamp(next));
+            self.next_run_at = self.trigger.next(due, now.max(due)).map(|next| self.format_timestamp(next));
             if self.next_run_at.is_none() {
                 self.lifecycle = Lifecycle::Exhausted;
             }
@@ -105,20 +113,22 @@ impl Task {
     }
 
     pub fn upcoming(&self) -> Vec<String> {
-        let moments = std::iter::successors(self.scheduled(), |last| self.trigger.next(*last, *last));
-        moments.take(3).map(|moment| self.stamp(moment)).collect()
+        let moments = std::iter::successors(self.scheduled_at(), |last| self.trigger.next(*last, *last));
+        moments.take(3).map(|moment| self.format_timestamp(moment)).collect()
     }
 
     pub fn trust(&self) -> Trust {
         self.policy.approval_mode.unwrap_or_default()
     }
 
-    /// In seconds.
-    pub fn time_limit(&self) -> u64 {
-        self.policy.wall_timeout_seconds.filter(|limit| *limit >= 1.0).map_or(DEFAULT_TIME_LIMIT, |limit| limit as u64)
+    pub fn time_limit_seconds(&self) -> u64 {
+        self.policy
+            .wall_timeout_seconds
+            .filter(|limit| *limit >= 1.0)
+            .map_or(DEFAULT_TIME_LIMIT_SECONDS, |limit| limit as u64)
     }
 
-    /// All that a person needs in order to approve it. The prompt comes last, so it cannot pose as a term.
+    /// Lists all that the user needs to approve the task. The prompt comes last, so that it cannot pose as a setting.
     pub fn describe(&self) -> String {
         let rules = self.allow.iter().map(|rule| rule.text.as_str()).collect::<Vec<_>>().join(", ");
         let terms = [
@@ -131,7 +141,7 @@ impl Task {
             ("overlap", Some(self.policy.concurrency_policy.to_string())),
             ("missed", Some(self.policy.misfire_policy.to_string())),
             ("max-cost", self.policy.max_cost.map(|cost| cost.to_string())),
-            ("timeout", Some(format!("{}s", self.time_limit()))),
+            ("timeout", Some(format!("{}s", self.time_limit_seconds()))),
             ("check", self.check.clone()),
             ("deliver", self.deliver_command.clone()),
             ("webhook", self.deliver_webhook.clone()),

@@ -61,7 +61,7 @@ impl Arguments {
 impl ScheduleTool {
     pub const NAME: &str = "schedule";
 
-    /// Today's files, with the settings of the agent that calls, so that a task can do no more than that agent.
+    /// Reloads the configuration but keeps the calling agent's settings, so that a task can do no more than that agent.
     fn config(&self) -> Result<Config> {
         let agent = &self.agent_config;
         let overrides = Overrides { workdir: Some(agent.cwd.clone()), ..agent.overrides.clone() };
@@ -75,6 +75,7 @@ impl ScheduleTool {
                            user run: kongming schedule add --approval trust";
             return Err(ConfigError(refusal.to_owned()));
         }
+
         let allow = arguments.allow.unwrap_or_default();
         if let Some(rule) = allow.iter().find(|rule| !safety.allow.iter().any(|own| own.text == rule.text)) {
             return Err(ConfigError(format!(
@@ -83,6 +84,7 @@ impl ScheduleTool {
                 rule.text
             )));
         }
+
         Ok(Draft {
             name: arguments.name,
             when: arguments.schedule.unwrap_or_default(),
@@ -99,7 +101,7 @@ impl ScheduleTool {
         })
     }
 
-    fn weigh(&self, arguments: Arguments) -> Result<Intent> {
+    fn intent_of(&self, arguments: Arguments) -> Result<Intent> {
         let action = arguments.action;
         let task = match action {
             Action::List | Action::Runs => return Ok(Intent { access: Access::Internal, summary: action.to_string() }),
@@ -109,7 +111,7 @@ impl ScheduleTool {
         Ok(Intent { access: Access::Schedule, summary: format!("{action} {}", task.describe()) })
     }
 
-    fn act(&self, arguments: Arguments, session: &SessionId) -> Result<String> {
+    fn perform(&self, arguments: Arguments, session: &SessionId) -> Result<String> {
         let config = self.config()?;
         let mut schedules = Schedules::open(&config)?;
         let answer = match arguments.action {
@@ -122,7 +124,7 @@ impl ScheduleTool {
             Action::Cancel => schedules.change(arguments.task_id()?, Change::Cancel)?,
             Action::Remove => schedules.change(arguments.task_id()?, Change::Remove)?,
         };
-        Ok(schedules.in_words(&answer))
+        Ok(schedules.text_with_warnings(&answer))
     }
 }
 
@@ -158,10 +160,10 @@ impl Tool for ScheduleTool {
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {
-        self.weigh(parse_arguments(arguments)?).map_err(|error| error.0)
+        self.intent_of(parse_arguments(arguments)?).map_err(|error| error.0)
     }
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
-        self.act(parse_arguments(arguments)?, &context.session_id).map(ToolOutput::from).map_err(|error| error.0)
+        self.perform(parse_arguments(arguments)?, &context.session_id).map(ToolOutput::from).map_err(|error| error.0)
     }
 }

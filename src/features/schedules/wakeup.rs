@@ -1,4 +1,4 @@
-//! How a change reaches the daemons without polling: each listens on a FIFO for the ids of tasks.
+//! Tells the daemons of changes, so that they need not poll. Each daemon listens on a FIFO for the ids of tasks.
 
 use std::ffi::CString;
 use std::fs::OpenOptions;
@@ -10,40 +10,45 @@ use std::path::PathBuf;
 use tokio::net::unix::pipe;
 
 use super::Result;
-use super::store::{Store, failure, stems};
+use super::error::io_error;
+use super::store::{Store, file_stems};
 use crate::system::text::random_id;
 
-/// Less than any system's pipe holds. Ids may have been lost once this much is waiting.
-const CROWDED: usize = 4000;
+/// A full pipe drops writes. Past this many unread bytes, assume that some task ids were lost.
+const MAX_UNREAD_BYTES: usize = 4000;
 
 pub struct WakeupPipe {
     path: PathBuf,
     receiver: pipe::Receiver,
-    /// With no writer, a FIFO is always readable.
+    /// This end is kept open, because a FIFO without a writer always reports that it is readable.
     _writer: pipe::Sender,
 }
 
-pub enum News {
-    Tasks(Vec<String>),
-    Anything,
+pub enum ChangedTasks {
+    Ids(Vec<String>),
+    /// Any task may have changed.
+    Unknown,
 }
 
 impl Store {
-    /// Says whether a daemon is listening.
-    pub fn ring(&self, task_id: &str) -> bool {
+    /// Tells every daemon that a task has changed. Returns whether any daemon is listening.
+    pub fn notify_daemons(&self, task_id: &str) -> bool {
         let folder = self.root.join("daemons");
-        let mut is_heard = false;
-        for path in stems(&folder, ".fifo").map(|name| folder.join(name + ".fifo")) {
+        let mut has_listener = false;
+        for path in file_stems(&folder, ".fifo").map(|name| folder.join(name + ".fifo")) {
             match OpenOptions::new().write(true).custom_flags(libc::O_NONBLOCK).open(&path) {
                 Ok(mut fifo) => {
-                    is_heard = true;
+                    has_listener = true;
                     let _ = fifo.write(format!("{task_id}\n").as_bytes());
                 }
-                Err(error) if error.raw_os_error() == Some(libc::ENXIO) => drop(std::fs::remove_file(path)),
+                // The FIFO has no reader, so its daemon has died.
+                Err(error) if error.raw_os_error() == Some(libc::ENXIO) => {
+                    let _ = std::fs::remove_file(path);
+                }
                 Err(_) => {}
             }
         }
-        is_heard
+        has_listener
     }
 
     pub fn listen(&self) -> Result<WakeupPipe> {
@@ -57,22 +62,25 @@ impl Store {
                 return Err(io::Error::last_os_error());
             }
             let receiver = pipe::OpenOptions::new().open_receiver(&path)?;
-            Ok(WakeupPipe { path: path.clone(), receiver, _writer: pipe::OpenOptions::new().open_sender(&path)? })
+            let writer = pipe::OpenOptions::new().open_sender(&path)?;
+            Ok(WakeupPipe { path: path.clone(), receiver, _writer: writer })
         };
-        open().map_err(failure(&path))
+        open().map_err(io_error(&path))
     }
 }
 
 impl WakeupPipe {
-    pub async fn news(&self) -> News {
+    pub async fn changed_tasks(&self) -> ChangedTasks {
         let _ = self.receiver.readable().await;
-        let mut waiting = [0; CROWDED];
-        let count = self.receiver.try_read(&mut waiting).unwrap_or(0);
-        if count < CROWDED {
-            return News::Tasks(String::from_utf8_lossy(&waiting[..count]).lines().map(str::to_owned).collect());
+        let mut buffer = [0; MAX_UNREAD_BYTES];
+        let count = self.receiver.try_read(&mut buffer).unwrap_or(0);
+        if count < MAX_UNREAD_BYTES {
+            let ids = String::from_utf8_lossy(&buffer[..count]).lines().map(str::to_owned).collect();
+            return ChangedTasks::Ids(ids);
         }
-        while self.receiver.try_read(&mut waiting).is_ok_and(|count| count > 0) {}
-        News::Anything
+
+        while self.receiver.try_read(&mut buffer).is_ok_and(|count| count > 0) {}
+        ChangedTasks::Unknown
     }
 }
 

@@ -1,4 +1,4 @@
-//! WHEN, and the moments that it stands for. A moment is a count of seconds since 1970.
+//! Parses schedules and computes their run times. A moment is a count of seconds since 1970.
 
 use croner::Cron;
 use jiff::tz::TimeZone;
@@ -12,7 +12,7 @@ use crate::system::text::{choices, headline};
 
 pub const FORMS: &str = "a cron line (0 9 * * 1-5), an interval (every 90s), a delay (30m), \
                          or a time (18:00, 2030-01-31T09:00)";
-const LONGEST: u32 = 10 * 366 * 86_400;
+const MAX_DURATION_SECONDS: u32 = 10 * 366 * 86_400;
 
 choices!(Kind { Once = "once", Seconds = "seconds", Minutes = "interval", Cron = "cron" });
 
@@ -20,7 +20,7 @@ choices!(Kind { Once = "once", Seconds = "seconds", Minutes = "interval", Cron =
 pub struct Trigger {
     pub trigger_type: Kind,
     pub expr: String,
-    /// `None` is the system's.
+    /// `None` means the system's time zone.
     pub timezone: Option<String>,
     #[serde(flatten)]
     other: Map<String, Value>,
@@ -36,26 +36,26 @@ pub fn zone(name: Option<&str>) -> Result<TimeZone> {
         .map_err(|_| ConfigError(format!("\"{name}\" is no time zone. Use a name such as Asia/Shanghai or UTC.")))
 }
 
-/// RFC 3339.
-pub fn stamp(moment: i64, zone: &TimeZone) -> String {
+/// Formats a moment as RFC 3339.
+pub fn format_timestamp(moment: i64, zone: &TimeZone) -> String {
     let at = Timestamp::from_second(moment).unwrap_or(Timestamp::MAX);
     at.display_with_offset(zone.to_offset(at)).to_string()
 }
 
-/// A stamp for people, with its offset only if that is not this machine's. Other text stays as it is.
+/// Formats a timestamp for people, with its offset only if that is not this machine's. Other text stays as it is.
 pub fn readable(stamp: &str) -> String {
     let (Ok(at), Ok(clock)) = (stamp.parse::<Timestamp>(), stamp.parse::<civil::DateTime>()) else {
         return stamp.to_owned();
     };
     let shown = clock.strftime(if clock.second() == 0 { "%Y-%m-%d %H:%M" } else { "%Y-%m-%d %H:%M:%S" });
-    match stamp.rfind(['+', '-']).filter(|_| TimeZone::system().to_datetime(at) != clock) {
-        Some(sign) => format!("{shown} UTC{}", &stamp[sign..]),
-        None => shown.to_string(),
+    match stamp.rfind(['+', '-']) {
+        Some(sign) if TimeZone::system().to_datetime(at) != clock => format!("{shown} UTC{}", &stamp[sign..]),
+        _ => shown.to_string(),
     }
 }
 
-/// The ASCII for a wide character of an input method, as in `9：00`.
-fn narrow(c: char) -> char {
+/// Converts a full-width character to ASCII, because Chinese input methods write `9：00`.
+fn to_half_width(c: char) -> char {
     match c {
         '！'..='～' => char::from_u32(c as u32 - ('！' as u32 - '!' as u32)).unwrap_or(c),
         '\u{3000}' => ' ',
@@ -63,13 +63,16 @@ fn narrow(c: char) -> char {
     }
 }
 
-/// A time with no offset is in `zone`.
-pub fn moment(text: &str, zone: &TimeZone) -> Option<i64> {
-    let local = || zone.to_timestamp(text.parse::<civil::DateTime>().ok()?).ok();
-    text.parse::<Timestamp>().ok().or_else(local).map(Timestamp::as_second)
+/// Reads a time that has no offset as a time in `zone`.
+pub fn parse_timestamp(text: &str, zone: &TimeZone) -> Option<i64> {
+    if let Ok(timestamp) = text.parse::<Timestamp>() {
+        return Some(timestamp.as_second());
+    }
+    let local = text.parse::<civil::DateTime>().ok()?;
+    zone.to_timestamp(local).ok().map(Timestamp::as_second)
 }
 
-/// A length such as `90s` or `2 hours`.
+/// Parses a duration such as `90s` or `2 hours`.
 pub fn seconds(text: &str) -> Result<u32, String> {
     let text = text.trim();
     let (count, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
@@ -82,11 +85,12 @@ pub fn seconds(text: &str) -> Result<u32, String> {
     };
     let length = count.parse::<u32>().ok().and_then(|count| count.checked_mul(unit));
     length
-        .filter(|length| (1..=LONGEST).contains(length))
+        .filter(|length| (1..=MAX_DURATION_SECONDS).contains(length))
         .ok_or_else(|| "a length is a whole number with s, m, h or d, from a second to ten years".to_owned())
 }
 
-fn next_on_the_clock(text: &str, zone: &TimeZone, now: i64) -> Option<i64> {
+/// Finds the next moment at which the clock shows a time such as `18:00`.
+fn next_time_of_day(text: &str, zone: &TimeZone, now: i64) -> Option<i64> {
     let (hour, minute) = text.split_once(':')?;
     let time = civil::Time::new(hour.parse().ok()?, minute.parse().ok()?, 0, 0).ok()?;
     let today = zone.to_datetime(Timestamp::from_second(now).ok()?).date();
@@ -96,8 +100,9 @@ fn next_on_the_clock(text: &str, zone: &TimeZone, now: i64) -> Option<i64> {
 
 impl Trigger {
     pub fn parse(text: &str, timezone: Option<&str>, now: i64) -> Result<Self> {
-        let text: String = text.chars().map(narrow).collect();
-        let (text, zone) = (text.trim(), zone(timezone)?);
+        let text: String = text.chars().map(to_half_width).collect();
+        let text = text.trim();
+        let zone = zone(timezone)?;
         let refuse = |why: &str| {
             ConfigError(format!(
                 "\"{}\" is no schedule: {}. Give {FORMS}.",
@@ -105,10 +110,11 @@ impl Trigger {
                 why.trim_end_matches('.')
             ))
         };
+
         let delay = || seconds(text).ok().map(|delay| now + i64::from(delay));
-        let once = moment(text, &zone).or_else(|| next_on_the_clock(text, &zone, now)).or_else(delay);
+        let once = parse_timestamp(text, &zone).or_else(|| next_time_of_day(text, &zone, now)).or_else(delay);
         let (trigger_type, expr) = if let Some(moment) = once {
-            (Kind::Once, stamp(moment, &zone))
+            (Kind::Once, format_timestamp(moment, &zone))
         } else if let Some(period) = text.to_lowercase().strip_prefix("every ") {
             let count = if period.starts_with(char::is_alphabetic) { "1" } else { "" };
             (Kind::Seconds, seconds(&format!("{count}{period}")).map_err(|why| refuse(&why))?.to_string())
@@ -119,9 +125,12 @@ impl Trigger {
             let quote = if text.contains(' ') { "" } else { " One with spaces needs quotes: '0 9 * * *'." };
             return Err(ConfigError(refuse("it has none of the known forms").0 + quote));
         };
+
         let timezone = timezone.or(zone.iana_name()).map(str::to_owned);
         let trigger = Self { trigger_type, expr, timezone, other: Map::new() };
-        trigger.next(now, now).ok_or_else(|| refuse("it names no time in the future"))?;
+        if trigger.next(now, now).is_none() {
+            return Err(refuse("it names no time in the future"));
+        }
         Ok(trigger)
     }
 
@@ -144,7 +153,7 @@ impl Trigger {
             return Some(after + period - (after - anchor).rem_euclid(period));
         }
         if self.trigger_type == Kind::Once {
-            return moment(&self.expr, &self.zone()).filter(|moment| *moment > after);
+            return parse_timestamp(&self.expr, &self.zone()).filter(|moment| *moment > after);
         }
         let from = Timestamp::from_second(after).ok()?.to_zoned_datetime(self.zone());
         let next = self.expr.parse::<Cron>().ok()?.find_next_occurrence(&from, false).ok()?;
@@ -165,10 +174,14 @@ mod tests {
 
     /// The next moments in New York, without their year.
     fn upcoming(text: &str, from: &str) -> String {
-        let from = moment(from, &TimeZone::UTC).unwrap();
+        let from = parse_timestamp(from, &TimeZone::UTC).unwrap();
         let trigger = Trigger::parse(text, Some("America/New_York"), from).unwrap();
         let moments = std::iter::successors(trigger.next(from, from), |last| trigger.next(from, *last));
-        moments.take(2).map(|moment| stamp(moment, &trigger.zone())[5..].to_owned()).collect::<Vec<_>>().join(" ")
+        moments
+            .take(2)
+            .map(|moment| format_timestamp(moment, &trigger.zone())[5..].to_owned())
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[test]
