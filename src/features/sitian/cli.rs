@@ -57,12 +57,17 @@ impl Sitian {
         };
         let words = config.words();
         let printed = match self.action.as_ref().unwrap_or(&Action::Scan) {
-            Action::Scan => summary(&config, &files, &observe(&config, &files, Scope::All).await?.state)?,
+            Action::Scan => {
+                let scan = scan_and_analyse(&config, &files, Scope::All).await?;
+                summary(&config, &files, &scan.state)?
+            }
             Action::Summary => summary(&config, &files, &files.state()?)?,
             Action::RunOnce => {
-                let scan = observe(&config, &files, Scope::All).await?;
-                scan.state.risks.iter().for_each(|risk| console::warn(risk));
-                tally(&config, &scan)
+                let scan = scan_and_analyse(&config, &files, Scope::All).await?;
+                for risk in &scan.state.risks {
+                    console::warn(risk);
+                }
+                scan_counts(&config, &scan)
             }
             Action::Loop => {
                 let mut signals = Signals::listen()?;
@@ -71,15 +76,7 @@ impl Sitian {
                     failed = self.watch(&config, &files) => failed,
                 };
             }
-            Action::State => {
-                let state = files.state()?;
-                let rows = state.work_items.iter().map(|item| {
-                    let status = json!(item.status).as_str().unwrap_or_default().to_owned();
-                    vec![item.id.clone(), status, item.priority.clone(), item.title.clone()]
-                });
-                let rows: Vec<_> = rows.collect();
-                (json!(state), if rows.is_empty() { sitian::summary(&state, words) } else { table(&rows) })
-            }
+            Action::State => work_items(&config, &files.state()?),
             Action::Dismiss { id } => {
                 let item = sitian::dismiss(&config, &files, id)?;
                 (json!(item), words.fill("sitian.dismissed", &[&item.title]))
@@ -89,15 +86,16 @@ impl Sitian {
                 (json!({"removed": removed}), words.fill("sitian.cleaned", &[&removed.len()]))
             }
         };
-        self.print(printed).map(|()| 0)
+        self.print(printed)?;
+        Ok(0)
     }
 
     async fn watch(&self, config: &Config, files: &Files) -> anyhow::Result<u8> {
         let mut scope = Scope::All;
         loop {
-            let scan = observe(config, files, scope).await?;
+            let scan = scan_and_analyse(config, files, scope).await?;
             if scope == Scope::All || scan.observations > 0 {
-                self.print(tally(config, &scan))?;
+                self.print(scan_counts(config, &scan))?;
             }
             scope = Scope::Due;
             tokio::time::sleep(scan.until_next).await;
@@ -105,13 +103,18 @@ impl Sitian {
     }
 
     fn print(&self, (record, text): (Value, String)) -> anyhow::Result<()> {
-        Ok(if self.json { console::json(&record) } else { console::line(sanitize(&text).trim_end()) }?)
+        if self.json {
+            console::json(&record)?;
+        } else {
+            console::line(sanitize(&text).trim_end())?;
+        }
+        Ok(())
     }
 }
 
-async fn observe(config: &Config, files: &Files, scope: Scope) -> anyhow::Result<Scan> {
+async fn scan_and_analyse(config: &Config, files: &Files, scope: Scope) -> anyhow::Result<Scan> {
     let scan = observer::scan(config, files, scope).await?;
-    if scan.has_looked
+    if scan.has_scanned
         && let Err(why) = observer::analyse(config, files, &scan.state).await
     {
         console::warn(&format!("the analysis was skipped: {why:#}"));
@@ -119,7 +122,7 @@ async fn observe(config: &Config, files: &Files, scope: Scope) -> anyhow::Result
     Ok(scan)
 }
 
-fn tally(config: &Config, Scan { state, observations, .. }: &Scan) -> (Value, String) {
+fn scan_counts(config: &Config, Scan { state, observations, .. }: &Scan) -> (Value, String) {
     let open = state.open().count();
     (
         json!({"sources": state.sources, "observations": observations, "open": open, "skipped": state.risks}),
@@ -127,10 +130,25 @@ fn tally(config: &Config, Scan { state, observations, .. }: &Scan) -> (Value, St
     )
 }
 
+fn work_items(config: &Config, state: &State) -> (Value, String) {
+    let mut rows = Vec::new();
+    for item in &state.work_items {
+        let status = json!(item.status).as_str().unwrap_or_default().to_owned();
+        rows.push(vec![item.id.clone(), status, item.priority.clone(), item.title.clone()]);
+    }
+    let text = if rows.is_empty() { sitian::summary(state, config.words()) } else { table(&rows) };
+    (json!(state), text)
+}
+
 fn summary(config: &Config, files: &Files, state: &State) -> anyhow::Result<(Value, String)> {
-    let (words, analysis) = (config.words(), files.analysis(state)?);
-    let (text, items) = (sitian::summary(state, words), state.open().collect::<Vec<_>>());
+    let words = config.words();
+    let analysis = files.analysis(state)?;
+    let mut text = sitian::summary(state, words);
+    let items: Vec<_> = state.open().collect();
     let record = json!({"items": items, "skipped": state.risks, "summary": text, "analysis": analysis});
-    let analysis = analysis.map(|analysis| format!("\n\n## {}\n\n{analysis}", words.get("sitian.analysis")));
-    Ok((record, text + &analysis.unwrap_or_default()))
+
+    if let Some(analysis) = analysis {
+        text += &format!("\n\n## {}\n\n{analysis}", words.get("sitian.analysis"));
+    }
+    Ok((record, text))
 }

@@ -9,11 +9,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::State;
+use super::state::{State, VERSION, format_timestamp};
 use crate::config::{Config, ConfigError};
 use crate::system::fs::{self, LockError, PidLock, RotatingLog};
 
-pub const VERSION: u64 = 1;
 pub const STATE: &str = "workspace_state.json";
 pub const RUNTIME: &str = "runtime_state.json";
 pub const SUGGESTIONS: &str = "latest_suggestions.json";
@@ -36,23 +35,24 @@ impl Files {
     pub fn under(root: &Path, config: &Config) -> Result<Self, ConfigError> {
         let subdir = Path::new(config.settings.sitian.output_subdir.as_deref().unwrap_or_default());
         if !subdir.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-            let (subdir, root) = (subdir.display(), root.display());
+            let subdir = subdir.display();
+            let root = root.display();
             return Err(ConfigError(format!("sitian.output_subdir: {subdir} is not under {root}. Give a plain name.")));
         }
         Ok(Self { root: root.join(subdir).components().collect() })
     }
 
-    fn unusable(&self, name: &str, error: io::Error) -> anyhow::Error {
+    fn io_error(&self, name: &str, error: io::Error) -> anyhow::Error {
         anyhow!("cannot use {}: {error}. Check its permissions and the free space.", self.root.join(name).display())
     }
 
     pub(super) fn lock(&self) -> anyhow::Result<PidLock> {
-        fs::create_private_dir(&self.root).map_err(|error| self.unusable("", error))?;
+        fs::create_private_dir(&self.root).map_err(|error| self.io_error("", error))?;
         let started = Instant::now();
         loop {
             match PidLock::acquire(&self.root.join(".lock")) {
                 Ok(lock) => return Ok(lock),
-                Err(LockError::Io(error)) => return Err(self.unusable(".lock", error)),
+                Err(LockError::Io(error)) => return Err(self.io_error(".lock", error)),
                 Err(LockError::Held { .. }) if started.elapsed() > LOCK_WAIT => {
                     bail!("another scan has held {} for a minute. Try again when it has ended.", self.root.display())
                 }
@@ -61,7 +61,12 @@ impl Files {
         }
     }
 
-    /// `None` while another process is analysing.
+    /// Locks the folder only if it exists, so that a command with nothing to change does not create it.
+    pub(super) fn lock_if_exists(&self) -> anyhow::Result<Option<PidLock>> {
+        if self.root.exists() { self.lock().map(Some) } else { Ok(None) }
+    }
+
+    /// Returns `None` while another process is analysing.
     pub fn lock_analysis(&self) -> Option<PidLock> {
         PidLock::acquire(&self.root.join(".analysis.lock")).ok()
     }
@@ -75,7 +80,7 @@ impl Files {
         let value: Value = match self.bytes(name) {
             Ok(bytes) => serde_json::from_slice(&bytes).unwrap_or_default(),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Value::Null,
-            Err(error) => return Err(self.unusable(name, error)),
+            Err(error) => return Err(self.io_error(name, error)),
         };
         crate::system::text::check_version(value["version"].as_u64(), VERSION)
             .map_err(|newer| ConfigError(newer.explain(self.root.join(name).display())))?;
@@ -95,36 +100,37 @@ impl Files {
         if self.bytes(name).is_ok_and(|old| old == text.as_bytes()) {
             return Ok(());
         }
-        fs::replace_private(&self.root.join(name), text.as_bytes()).map_err(|error| self.unusable(name, error))
+        fs::replace_private(&self.root.join(name), text.as_bytes()).map_err(|error| self.io_error(name, error))
     }
 
-    pub(super) fn observe(&self, observations: &[Value]) -> anyhow::Result<()> {
+    pub(super) fn append_observations(&self, observations: &[Value]) -> anyhow::Result<()> {
         RotatingLog::open(self.root.join(OBSERVATIONS))
             .and_then(|log| observations.iter().try_for_each(|observation| log.write(observation)))
-            .map_err(|error| self.unusable(OBSERVATIONS, error))
+            .map_err(|error| self.io_error(OBSERVATIONS, error))
     }
 
-    /// The model's analysis, if it is of these very facts.
+    /// Returns the model's last analysis, unless the findings have changed since.
     pub fn analysis(&self, state: &State) -> anyhow::Result<Option<String>> {
         let report: Value = self.read(REPORT)?;
         Ok(report["analysis"].as_str().filter(|_| report["digest"] == state.digest()).map(str::to_owned))
     }
 
     pub fn store_analysis(&self, state: &State, analysis: &str) -> anyhow::Result<()> {
-        let (digest, now) = (state.digest(), super::state::stamp(crate::system::process::now_ms()));
+        let digest = state.digest();
+        let now = format_timestamp(crate::system::process::now_ms());
         self.write_text(ANALYSIS, analysis)?;
         self.write(REPORT, &json!({"version": VERSION, "generatedAt": now, "digest": digest, "analysis": analysis}))
     }
 
-    /// Removes the files that Sitian writes, and names them.
+    /// Removes the files that Sitian writes, and returns their names.
     pub fn clean(&self) -> anyhow::Result<Vec<&'static str>> {
         let mut removed = Vec::new();
-        let _lock = self.root.exists().then(|| self.lock()).transpose()?;
+        let _lock = self.lock_if_exists()?;
         for name in [OBSERVATIONS, "observations.jsonl.1", STATE, RUNTIME, SUGGESTIONS, SUMMARY, REPORT, ANALYSIS] {
             match std::fs::remove_file(self.root.join(name)) {
                 Ok(()) => removed.push(name),
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                Err(error) => return Err(self.unusable(name, error)),
+                Err(error) => return Err(self.io_error(name, error)),
             }
         }
         Ok(removed)

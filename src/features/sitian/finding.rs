@@ -1,12 +1,10 @@
-//! One fact that a source shows, and the cleaning of the text that it quotes.
+//! One fact that a scan finds in a source.
 
 use serde::{Deserialize, Serialize};
 
-use crate::system::text::{Redactor, headline, sanitize, sha256};
+use crate::system::text::sha256;
 
-const EVIDENCE_LINES: usize = 20;
-
-/// Most urgent first.
+/// The variants are ordered from the most urgent to the least.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
@@ -51,7 +49,7 @@ pub struct Finding {
     pub subject: String,
     pub evidence: Vec<String>,
     pub thread_id: Option<String>,
-    /// 0 when the source does not say.
+    /// This is 0 when the source gives no time.
     pub at_ms: u64,
 }
 
@@ -60,33 +58,15 @@ impl Finding {
         format!("w-{}", &sha256(format!("{} {}", self.cause.name(), self.place))[..8])
     }
 
-    /// A file that was only touched is no news.
-    pub fn says_the_same(&self, other: &Self) -> bool {
+    /// Ignores the time, so that a file that was only touched does not count as a change.
+    pub fn has_same_content(&self, other: &Self) -> bool {
         (self.cause, &self.place, &self.subject, &self.evidence)
             == (other.cause, &other.place, &other.subject, &other.evidence)
     }
 }
 
-/// Makes other programs' text safe to store and show.
-pub struct Quoter {
-    pub redactor: Redactor,
-    pub chars: usize,
-}
-
-impl Quoter {
-    /// Redacts before it cuts, so that no half of a key is left.
-    pub fn line(&self, text: &str) -> String {
-        headline(&self.redactor.redact(sanitize(text)), self.chars)
-    }
-
-    pub fn lines(&self, lines: &[String]) -> Vec<String> {
-        let more = lines.len().checked_sub(EVIDENCE_LINES + 1).map(|beyond| format!("… +{}", beyond + 1));
-        lines.iter().take(EVIDENCE_LINES).map(|line| self.line(line)).chain(more).collect()
-    }
-}
-
-/// `a, b, c +4`
-pub fn some_of(names: &[String]) -> String {
+/// Lists the first three names and counts the rest, as in `a, b, c +4`.
+pub fn abbreviate_list(names: &[String]) -> String {
     match names.split_at_checked(3) {
         Some((first, rest)) if !rest.is_empty() => format!("{} +{}", first.join(", "), rest.len()),
         _ => names.join(", "),

@@ -1,25 +1,32 @@
-//! A folder of files: which of them changed of late, and the checklists left open in those.
+//! Scans a folder for the files that changed recently, and for the unchecked checklist items in them.
 
 use std::io::Read;
 use std::path::Path;
 
-use super::finding::{Cause, Finding, some_of};
+use super::finding::{Cause, Finding, abbreviate_list};
 use super::logs::recent_files;
 use super::source::Source;
 use crate::system::text::Decoder;
 
 const CHECKLIST_BYTES: u64 = 256 << 10;
 
-/// `own` is Sitian's folder, whose files would be news at every scan.
-pub fn findings(source: &Source, since_ms: u64, own: &Path, decoder: Decoder) -> Result<Vec<Finding>, String> {
-    let (is_wanted, project) = (source.filter()?, source.path.display().to_string());
+/// Files in `output_folder` are skipped, because Sitian's own output changes at every scan.
+pub fn findings(
+    source: &Source,
+    since_ms: u64,
+    output_folder: &Path,
+    decoder: Decoder,
+) -> Result<Vec<Finding>, String> {
+    let is_wanted = source.filter()?;
+    let project = source.path.display().to_string();
     let name = |path: &Path| path.strip_prefix(&source.path).unwrap_or(path).to_owned();
     let walk = crate::system::fs::walker(&source.path).hidden(true).build();
-    let mut files = recent_files(walk, since_ms, |path| !path.starts_with(own) && is_wanted(&name(path)));
+    let mut files = recent_files(walk, since_ms, |path| !path.starts_with(output_folder) && is_wanted(&name(path)));
     files.truncate(source.top_n());
+
     let mut found = Vec::new();
     for (path, stamp) in &files {
-        let open = open_boxes(path, decoder);
+        let open = unchecked_items(path, decoder);
         if let Some(first) = open.first() {
             found.push(Finding {
                 cause: Cause::Plan,
@@ -32,13 +39,14 @@ pub fn findings(source: &Source, since_ms: u64, own: &Path, decoder: Decoder) ->
             });
         }
     }
+
     if let Some((_, latest)) = files.first() {
         let names: Vec<String> = files.iter().map(|(path, _)| name(path).display().to_string()).collect();
         let evidence = names.iter().zip(&files).map(|(name, (_, stamp))| format!("{name} ({} B)", stamp.size));
         found.push(Finding {
             place: format!("{project}/"),
             project,
-            subject: some_of(&names),
+            subject: abbreviate_list(&names),
             evidence: evidence.collect(),
             at_ms: latest.at_ms,
             ..Finding::default()
@@ -47,12 +55,14 @@ pub fn findings(source: &Source, since_ms: u64, own: &Path, decoder: Decoder) ->
     Ok(found)
 }
 
-fn open_boxes(path: &Path, decoder: Decoder) -> Vec<String> {
+fn unchecked_items(path: &Path, decoder: Decoder) -> Vec<String> {
     let mut bytes = Vec::new();
-    if path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("md") || kind.eq_ignore_ascii_case("txt")) {
-        let _ =
-            crate::system::fs::open_regular(path).and_then(|file| file.take(CHECKLIST_BYTES).read_to_end(&mut bytes));
+    let is_text =
+        path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("md") || kind.eq_ignore_ascii_case("txt"));
+    if is_text && let Ok(file) = crate::system::fs::open_regular(path) {
+        let _ = file.take(CHECKLIST_BYTES).read_to_end(&mut bytes);
     }
+
     let text = decoder.decode(&bytes);
     let boxes = text.lines().filter_map(|line| line.trim().strip_prefix(['-', '*'])?.strip_prefix(" [ ] "));
     boxes.map(str::to_owned).collect()

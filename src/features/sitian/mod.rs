@@ -9,6 +9,7 @@ mod files;
 mod finding;
 mod folder;
 mod git;
+mod log_reader;
 mod logs;
 mod observer;
 mod register;
@@ -16,10 +17,12 @@ mod report;
 #[cfg(feature = "web")]
 mod routes;
 mod scan;
+mod scanner;
 mod slash;
 mod source;
 mod state;
 mod tasks;
+mod text_cleaner;
 mod thread;
 
 pub use chat::{Chat, Chats};

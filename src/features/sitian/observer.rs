@@ -1,4 +1,5 @@
-//! Scans with our own sessions among the sources, asks a model for the analysis, and does both in the background.
+//! Runs scans with access to kongming's own sessions, asks a model to analyse the findings, and repeats both in the
+//! background.
 
 use std::time::Duration;
 
@@ -23,7 +24,7 @@ const ANALYSIS_TIMEOUT: Duration = Duration::from_secs(300);
 async fn observe_when_due(config: &Config) -> anyhow::Result<Duration> {
     let files = Files::new(config)?;
     let scan = scan(config, &files, Scope::Due).await?;
-    if scan.has_looked {
+    if scan.has_scanned {
         analyse(config, &files, &scan.state).await?;
     }
     Ok(scan.until_next)
@@ -47,12 +48,13 @@ pub async fn scan(config: &Config, files: &Files, scope: Scope) -> anyhow::Resul
     tokio::task::spawn_blocking(work).await?
 }
 
-/// Asks the model only if that is switched on and the facts are not those of its last answer.
+/// Asks the model only if analysis is switched on and the findings have changed since its last answer.
 pub async fn analyse(config: &Config, files: &Files, state: &State) -> anyhow::Result<()> {
     let settings = &config.settings.sitian.analyzer;
     if !settings.enabled || (state.open().next().is_none() && state.recent.is_empty()) {
         return Ok(());
     }
+
     let Some(_lock) = files.lock_analysis() else { return Ok(()) };
     if files.analysis(state)?.is_some() {
         return Ok(());
@@ -61,26 +63,33 @@ pub async fn analyse(config: &Config, files: &Files, state: &State) -> anyhow::R
         !DAILY_BUDGETS.iter().any(|budget| (budget.is_spent)(config)),
         "today's budget for unattended work is spent. Raise it under scheduler, or wait."
     );
-    let facts = state.open().map(|item| serde_json::json!({"id": item.id, "open": item.finding}));
-    let facts = facts.chain(state.recent.iter().map(|finding| serde_json::json!({"recent": finding})));
-    let facts = facts.flat_map(|fact| format!("{fact}\n").chars().collect::<Vec<_>>());
-    let facts: String = facts.take(settings.max_context_chars as usize).collect();
+    let facts = findings_as_json_lines(state, settings.max_context_chars as usize);
     let message = format!("{PROMPT}{}\n\n{facts}", config.words().get("sitian.language"));
 
-    let mut config_of_analysis = config.clone();
-    config_of_analysis.settings.runner.max_turns = 2;
+    let mut analysis_config = config.clone();
+    analysis_config.settings.runner.max_turns = 2;
     if let Some(preset) = &settings.preset_id {
-        config_of_analysis.settings.model.preset_id.clone_from(preset);
-        config_of_analysis.settings.model.reasoning_effort = None;
+        analysis_config.settings.model.preset_id.clone_from(preset);
+        analysis_config.settings.model.reasoning_effort = None;
     }
-    // It leaves no session, which the next scan would find.
-    let mut agent = Agent::open(config_of_analysis, Options::model_only())?;
+    // This agent stores no session, because the next scan would report it as the user's work.
+    let mut agent = Agent::open(analysis_config, Options::model_only())?;
     let outcome = tokio::time::timeout(ANALYSIS_TIMEOUT, agent.run(vec![Part::text(message)]))
         .await
         .map_err(|_| anyhow!("the model took over five minutes. Name a faster one in sitian.analyzer.preset_id."))?;
-    DAILY_BUDGETS.iter().for_each(|budget| (budget.charge)(config, &outcome));
+
+    for budget in DAILY_BUDGETS {
+        (budget.charge)(config, &outcome);
+    }
     ensure!(outcome.status == Status::Completed, outcome.error.unwrap_or_default());
     files.store_analysis(state, &config.redactor().redact(sanitize(&outcome.text)))
+}
+
+fn findings_as_json_lines(state: &State, max_chars: usize) -> String {
+    let open = state.open().map(|item| serde_json::json!({"id": item.id, "open": item.finding}));
+    let recent = state.recent.iter().map(|finding| serde_json::json!({"recent": finding}));
+    let lines: String = open.chain(recent).map(|fact| format!("{fact}\n")).collect();
+    lines.chars().take(max_chars).collect()
 }
 
 /// Scans on a thread of its own, for as long as the process lasts, because a scan reads files without yielding.
@@ -97,7 +106,9 @@ async fn keep_observing(config: &Config, notifier: Notifier) {
         let observed = observe_when_due(config).await.and_then(|wait| send_news(config, notifier).map(|()| wait));
         let error = observed.as_ref().err().map(|error| format!("Sitian: {error:#}"));
         // A lasting error is reported once.
-        if let Some(error) = error.as_ref().filter(|_| error != last_error) {
+        if error != last_error
+            && let Some(error) = &error
+        {
             console::warn(error);
         }
         last_error = error;

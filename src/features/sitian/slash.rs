@@ -15,8 +15,10 @@ use crate::kernel::Part;
 const EVIDENCE: &str = include_str!("../../../config/prompts/sitian-evidence.md");
 
 pub async fn sitian(agent: &mut Agent, argument: &str) -> anyhow::Result<Effect> {
-    let (files, words) = (Files::new(agent.config())?, agent.config().words());
+    let files = Files::new(agent.config())?;
+    let words = agent.config().words();
     ensure_no_typo("sitian", argument, &["dismiss"], words)?;
+
     let state = observer::scan(agent.config(), &files, Scope::All).await?.state;
     match first_word(argument) {
         ("" | "dismiss", "") if state.open().next().is_none() => Ok(Effect::text(summary(&state, words))),
@@ -26,16 +28,16 @@ pub async fn sitian(agent: &mut Agent, argument: &str) -> anyhow::Result<Effect>
             let item = dismiss(agent.config(), &files, id)?;
             Ok(Effect::text(words.fill("sitian.dismissed", &[&item.title])))
         }
-        (id, wishes) => {
+        (id, instructions) => {
             let item = state.item(id).ok_or_else(|| anyhow!(words.fill("sitian.unknown", &[&id])))?;
-            Ok(Effect::Ran(agent.run(order(item, wishes, words)).await))
+            Ok(Effect::Ran(agent.run(start_message(item, instructions, words)).await))
         }
     }
 }
 
 /// The first part counts as the person's own words, so nothing that was observed goes into it.
-fn order(item: &WorkItem, wishes: &str, words: Words) -> Vec<Part> {
-    let asked = words.fill("sitian.start", &[&item.id, &item.next_actions.concat(), &wishes]);
+fn start_message(item: &WorkItem, instructions: &str, words: Words) -> Vec<Part> {
+    let asked = words.fill("sitian.start", &[&item.id, &item.next_actions.concat(), &instructions]);
     vec![Part::text(asked.trim_end()), Part::text(format!("{EVIDENCE}\n{:#}", serde_json::json!(item.finding)))]
 }
 

@@ -1,4 +1,4 @@
-//! What to look at: the sources in the settings, or those that stand in for them.
+//! The sources to scan: those in the settings, or default ones if the settings name none.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::Config;
 
 /// Begins the id of a repository that is watched because kongming ran in it.
-const REPOSITORY: &str = "repo:";
+const REPOSITORY_ID_PREFIX: &str = "repo:";
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -53,44 +53,52 @@ impl Source {
             }
             set.build()
         };
-        let bad = |error| format!("{error}. Correct its include or exclude.");
-        let (include, exclude) = (set(&self.include).map_err(bad)?, set(&self.exclude).map_err(bad)?);
+        let explain = |error| format!("{error}. Correct its include or exclude.");
+        let include = set(&self.include).map_err(explain)?;
+        let exclude = set(&self.exclude).map_err(explain)?;
         Ok(move |path: &Path| (include.is_empty() || include.is_match(path)) && !exclude.is_match(path))
     }
 }
 
-/// `unsettled` names the sources that have work open. A repository among them stays watched, so that a scan from
-/// another folder does not close its items.
-pub fn sources<'a>(config: &Config, unsettled: impl Iterator<Item = &'a str>, notes: &mut Vec<String>) -> Vec<Source> {
+/// Lists the sources to scan, and adds a note for each entry of the settings that is skipped.
+/// `unclosed_ids` names the sources that still have work items.
+pub fn sources<'a>(
+    config: &Config,
+    unclosed_ids: impl Iterator<Item = &'a str>,
+    notes: &mut Vec<String>,
+) -> Vec<Source> {
     let mut all = vec![Source::new("kongming:schedules", Kind::Schedules, &config.home.root.join("cron"))];
     for (index, value) in config.settings.sitian.sources.iter().enumerate() {
-        let why = match Source::deserialize(value) {
-            Err(error) => error.to_string(),
-            Ok(source) if all.iter().any(|known| known.id == source.id) => format!("the id {} is taken", source.id),
-            Ok(source) if source.path.as_os_str().is_empty() && source.kind != Kind::GenericChat => {
-                "it has no path".to_owned()
-            }
-            Ok(source) => {
-                all.push(Source {
-                    path: crate::system::fs::resolve(&source.path, &config.home.user, &config.home.user),
-                    ..source
-                });
-                continue;
-            }
-        };
-        notes.push(format!("sitian.sources[{index}] was skipped: {why}. Correct it in the settings."));
+        match parse_source(config, value, &all) {
+            Ok(source) => all.push(source),
+            Err(why) => notes.push(format!("sitian.sources[{index}] was skipped: {why}. Correct it in the settings.")),
+        }
     }
+
     if config.settings.sitian.sources.is_empty() {
         all.push(Source::new("kongming:sessions", Kind::GenericChat, &config.home.root));
-        let earlier = unsettled.filter_map(|id| id.strip_prefix(REPOSITORY)).map(PathBuf::from);
+        // A repository with work items stays watched, so that a scan from another folder does not close them.
+        let earlier = unclosed_ids.filter_map(|id| id.strip_prefix(REPOSITORY_ID_PREFIX)).map(PathBuf::from);
         for root in earlier.chain([config.workspace.clone()]).filter(|root| is_repository(root)) {
-            let id = format!("{REPOSITORY}{}", root.display());
+            let id = format!("{REPOSITORY_ID_PREFIX}{}", root.display());
             if all.iter().all(|known| known.id != id) {
                 all.push(Source::new(&id, Kind::GitRepo, &root));
             }
         }
     }
     all
+}
+
+fn parse_source(config: &Config, value: &serde_json::Value, earlier: &[Source]) -> Result<Source, String> {
+    let source = Source::deserialize(value).map_err(|error| error.to_string())?;
+    if earlier.iter().any(|known| known.id == source.id) {
+        return Err(format!("the id {} is taken", source.id));
+    }
+    if source.path.as_os_str().is_empty() && source.kind != Kind::GenericChat {
+        return Err("it has no path".to_owned());
+    }
+    let path = crate::system::fs::resolve(&source.path, &config.home.user, &config.home.user);
+    Ok(Source { path, ..source })
 }
 
 fn is_repository(root: &Path) -> bool {
@@ -105,7 +113,7 @@ pub fn codex_sessions(config: &Config) -> PathBuf {
     config.env.get("CODEX_HOME").map_or(config.home.user.join(".codex"), PathBuf::from).join("sessions")
 }
 
-/// Entries for `sitian.sources`. Other agents' logs are not read until the person adds them.
+/// Suggests entries for `sitian.sources`. Other agents' logs are not read until the user adds them.
 pub fn offers(config: &Config) -> Vec<String> {
     let entry = |id: &str, kind: &str, path: &Path| {
         format!("{{id: {id}, kind: {kind}, path: {}}}", serde_json::json!(config.home.show(path)))
@@ -117,7 +125,10 @@ pub fn offers(config: &Config) -> Vec<String> {
     if found.is_empty() || !config.settings.sitian.sources.is_empty() {
         return Vec::new();
     }
+
     found.push("{id: chats, kind: generic_chat}".to_owned());
-    found.extend(is_repository(&config.workspace).then(|| entry("repo", "git_repo", &config.workspace)));
+    if is_repository(&config.workspace) {
+        found.push(entry("repo", "git_repo", &config.workspace));
+    }
     found
 }
