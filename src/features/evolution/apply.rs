@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::{Lesson, Lessons};
+use super::{Lesson, LessonStore};
 use crate::agent::memory::{Memory, MemoryFile, Reach, Target, essence};
 use crate::config::Config;
 use crate::system::text::{choices, headline, sha256};
@@ -12,57 +12,78 @@ use crate::system::text::{choices, headline, sha256};
 choices!(Choice { Memory = "accept_memory" | "memory", Skill = "accept_skill" | "skill", Ignore = "ignore" });
 
 impl Lesson {
-    pub fn usual_choice(&self) -> Choice {
+    pub fn default_choice(&self) -> Choice {
         if self.kind == "workflow" { Choice::Skill } else { Choice::Memory }
     }
 
-    /// One that names no workspace holds everywhere.
-    fn place(&self, config: &Config) -> (Memory, MemoryFile) {
+    /// A lesson that names no workspace applies everywhere.
+    fn memory_file(&self, config: &Config) -> (Memory, MemoryFile) {
         let target = match (self.suggested_target.as_deref(), self.kind.as_str()) {
             (Some("user"), _) => Target::User,
             (_, "error") => Target::Errors,
             _ => Target::Memory,
         };
         let scope = if self.workspace.is_some() { Reach::Project } else { Reach::Global };
-        (Memory::of(config, Path::new(self.workspace.as_deref().unwrap_or_default())), MemoryFile::new(target, scope))
+        let workspace = Path::new(self.workspace.as_deref().unwrap_or_default());
+        (Memory::of(config, workspace), MemoryFile::new(target, scope))
     }
 }
 
-/// Returns the file that it went to. The job is stored first, so that doing it again after a crash is safe.
+/// Returns the file that the lesson went to. The job is stored first, so that doing it again after a crash is safe.
 pub fn decide(lesson: &Lesson, choice: Choice, config: &Config) -> Result<Option<PathBuf>, String> {
-    let (lessons, (memory, shelf)) = (Lessons::new(config), lesson.place(config));
+    let lessons = LessonStore::new(config);
+    let (memory, file) = lesson.memory_file(config);
     let _lock = lessons.lock()?;
     if lessons.decision(lesson)?["applied_path"].is_string() {
         return Err(format!("{} is applied already; revert it first", lesson.nutrient_id));
     }
-    let mut item = json!({"nutrient_id": lesson.nutrient_id, "decision": choice, "applied_status": "skipped"});
+
+    let mut decision = json!({"nutrient_id": lesson.nutrient_id, "decision": choice, "applied_status": "skipped"});
     if choice == Choice::Ignore {
-        return lessons.record_decision(lesson, Some(item)).map(|()| None);
+        lessons.record_decision(lesson, Some(decision))?;
+        return Ok(None);
     }
-    let (text, is_retry) = (memory.admit(&lesson.content)?, lessons.job(lesson)?["status"] == "pending");
-    let (path, is_there) = match choice {
-        Choice::Skill => (draft_path(lesson, config), draft_path(lesson, config).exists()),
-        _ => (
-            memory.path(shelf),
-            memory.notes("")?.iter().any(|note| note.shelf == shelf && essence(&note.text) == essence(&text)),
-        ),
+
+    let text = memory.admit(&lesson.content)?;
+    let is_retry = lessons.job(lesson)?["status"] == "pending";
+    let path = if choice == Choice::Skill { draft_path(lesson, config) } else { memory.path(file) };
+    let exists_already = if choice == Choice::Skill {
+        path.exists()
+    } else {
+        memory.notes("")?.iter().any(|note| note.shelf == file && essence(&note.text) == essence(&text))
     };
-    let mut job = json!({"decision": choice, "path": path.to_string_lossy(), "text": text, "is_ours": is_retry || !is_there, "status": "pending"});
+    let mut job = json!({
+        "decision": choice,
+        "path": path.to_string_lossy(),
+        "text": text,
+        // A revert must not remove what was there before the lesson.
+        "is_ours": is_retry || !exists_already,
+        "status": "pending",
+    });
     lessons.record_job(lesson, &job)?;
+
     if choice == Choice::Memory {
-        memory.add(shelf, &text)?;
-    } else if !is_there {
-        let draft = format!(
-            "---\ndescription: {}\n# A draft. Remove the next line to let the model choose it.\ndisable-model-invocation: true\n---\n\n{text}\n",
-            json!(headline(&lesson.title, 200))
-        );
-        crate::system::fs::replace_private(&path, draft.as_bytes())
-            .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        memory.add(file, &text)?;
+    } else if !exists_already {
+        write_draft(&path, &lesson.title, &text)?;
     }
-    (job["status"], item["applied_status"], item["applied_path"]) =
-        ("done".into(), "applied".into(), job["path"].clone());
-    lessons.record_decision(lesson, Some(item)).and_then(|()| lessons.record_job(lesson, &job))?;
+
+    job["status"] = "done".into();
+    decision["applied_status"] = "applied".into();
+    decision["applied_path"] = job["path"].clone();
+    lessons.record_decision(lesson, Some(decision))?;
+    lessons.record_job(lesson, &job)?;
     Ok(Some(path))
+}
+
+fn write_draft(path: &Path, title: &str, text: &str) -> Result<(), String> {
+    let description = json!(headline(title, 200));
+    let draft = format!(
+        "---\ndescription: {description}\n# A draft. Remove the next line to let the model choose it.\n\
+         disable-model-invocation: true\n---\n\n{text}\n"
+    );
+    crate::system::fs::replace_private(path, draft.as_bytes())
+        .map_err(|error| format!("cannot write {}: {error}", path.display()))
 }
 
 fn draft_path(lesson: &Lesson, config: &Config) -> PathBuf {
@@ -73,31 +94,40 @@ fn draft_path(lesson: &Lesson, config: &Config) -> PathBuf {
     config.home.root.join("skills").join(name.trim_start_matches('-')).join("SKILL.md")
 }
 
-/// The lesson is open again. A draft may have been worked on, so it is hidden and not deleted.
+/// Makes the lesson open again. The user may have worked on a draft skill, so it is hidden and not deleted.
 pub fn revert(lesson: &Lesson, config: &Config) -> Result<(), String> {
-    let (lessons, (memory, shelf)) = (Lessons::new(config), lesson.place(config));
+    let lessons = LessonStore::new(config);
+    let (memory, file) = lesson.memory_file(config);
     let _lock = lessons.lock()?;
-    let (decision, mut job) = (lessons.decision(lesson)?, lessons.job(lesson)?);
-    let Some(path) = decision["applied_path"].as_str() else {
-        return if decision.is_null() {
-            Err(format!("{} is still open", lesson.nutrient_id))
-        } else {
-            lessons.record_decision(lesson, None)
-        };
-    };
-    let by_hand = || format!("the lesson is not in {path} as it was written; edit that file yourself");
-    let (text, draft) = (job["text"].as_str().ok_or_else(by_hand)?, draft_path(lesson, config));
-    if job["is_ours"] == true && decision["decision"] == Choice::Memory.as_str() {
-        let first = text.lines().next().unwrap_or_default();
-        if !memory.swap(shelf, text, None)?
-            && memory.notes("")?.iter().any(|note| note.shelf == shelf && note.text.contains(first))
-        {
-            return Err(by_hand());
-        }
-    } else if let Some(folder) = draft.parent().filter(|folder| job["is_ours"] == true && folder.exists()) {
-        let hidden = folder.with_file_name(format!(".reverted-{}", crate::system::process::now_ms()));
-        std::fs::rename(folder, hidden).map_err(|error| format!("cannot move {}: {error}", folder.display()))?;
+    let decision = lessons.decision(lesson)?;
+    let mut job = lessons.job(lesson)?;
+    if decision.is_null() {
+        return Err(format!("{} is still open", lesson.nutrient_id));
     }
+    let Some(path) = decision["applied_path"].as_str() else { return lessons.record_decision(lesson, None) };
+
+    let was_edited = || format!("the lesson is not in {path} as it was written; edit that file yourself");
+    let text = job["text"].as_str().ok_or_else(was_edited)?;
+    if job["is_ours"] == true {
+        if decision["decision"] == Choice::Memory.as_str() {
+            let is_removed = memory.swap(file, text, None)?;
+            let first_line = text.lines().next().unwrap_or_default();
+            if !is_removed && memory.notes("")?.iter().any(|note| note.shelf == file && note.text.contains(first_line))
+            {
+                return Err(was_edited());
+            }
+        } else {
+            hide_draft(&draft_path(lesson, config))?;
+        }
+    }
+
     job["status"] = "reverted".into();
-    lessons.record_job(lesson, &job).and_then(|()| lessons.record_decision(lesson, None))
+    lessons.record_job(lesson, &job)?;
+    lessons.record_decision(lesson, None)
+}
+
+fn hide_draft(draft: &Path) -> Result<(), String> {
+    let Some(folder) = draft.parent().filter(|folder| folder.exists()) else { return Ok(()) };
+    let hidden = folder.with_file_name(format!(".reverted-{}", crate::system::process::now_ms()));
+    std::fs::rename(folder, hidden).map_err(|error| format!("cannot move {}: {error}", folder.display()))
 }

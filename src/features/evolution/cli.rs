@@ -10,8 +10,8 @@ use crate::agent::sessions::Store;
 use crate::agent::{Agent, Options};
 use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError};
-use crate::features::evolution::slash::{act, describe};
-use crate::features::evolution::{Choice, Lesson, Lessons};
+use crate::features::evolution::slash::{apply_decision, describe};
+use crate::features::evolution::{Choice, Lesson, LessonStore};
 use crate::kernel::{History, SessionId};
 use crate::system::console;
 
@@ -71,49 +71,52 @@ enum Action {
 impl Evolve {
     pub async fn execute(self) -> anyhow::Result<u8> {
         let mut config = self.place.load()?;
-        let (lessons, words) = (Lessons::new(&config), config.words());
+        let lessons = LessonStore::new(&config);
+        let words = config.words();
+
         let (verb, id) = match self.action.as_ref().unwrap_or(&Action::List { all: false }) {
             Action::Accept { id, form } => (form.map_or("accept", Choice::as_str), id),
             Action::Ignore { id } => ("ignore", id),
             Action::Revert { id } => ("revert", id),
             Action::List { all } => {
-                let listed: Vec<Lesson> =
-                    lessons.all().map_err(ConfigError)?.into_iter().filter(|lesson| *all || lesson.is_open()).collect();
-                let shown = |lesson: &Lesson| {
-                    format!(
-                        "{}  {}  {}  {}\n{}\n",
-                        lesson.nutrient_id,
-                        lesson.status,
-                        lesson.kind,
-                        lesson.title,
-                        describe(lesson)
-                    )
-                };
-                let text = listed.iter().map(shown).collect::<Vec<_>>().join("\n");
-                return self
-                    .print(&json!(listed), if text.is_empty() { words.get("evolve.none") } else { text.trim_end() });
+                let mut listed = lessons.all().map_err(ConfigError)?;
+                listed.retain(|lesson| *all || lesson.is_open());
+                let text = listed.iter().map(list_entry).collect::<Vec<_>>().join("\n");
+                let text = if text.is_empty() { words.get("evolve.none") } else { text.trim_end() };
+                return self.print(&json!(listed), text);
             }
             Action::Review { session, focus, new, model_preset } => {
-                model_preset.iter().for_each(|id| config.settings.model.preset_id.clone_from(id));
-                let notices = review(config, session.clone(), focus, if *new { "requested" } else { "manual" }).await?;
+                if let Some(id) = model_preset {
+                    config.settings.model.preset_id.clone_from(id);
+                }
+                let trigger = if *new { "requested" } else { "manual" };
+                let notices = review(config, session.clone(), focus, trigger).await?;
                 let text = notices.join("\n").replace("/evolve", "kongming evolve");
-                return self.print(
-                    &json!({"notices": notices}),
-                    if text.is_empty() { words.get("evolve.nothing") } else { &text },
-                );
+                let text = if text.is_empty() { words.get("evolve.nothing") } else { &text };
+                return self.print(&json!({"notices": notices}), text);
             }
         };
-        let said = act(&config, verb, id).map_err(ConfigError)?;
-        self.print(&json!(lessons.named(id).map_err(ConfigError)?), &said)
+
+        let message = apply_decision(&config, verb, id).map_err(ConfigError)?;
+        let lesson = lessons.find(id).map_err(ConfigError)?;
+        self.print(&json!(lesson), &message)
     }
 
     fn print(&self, record: &serde_json::Value, text: &str) -> anyhow::Result<u8> {
-        if self.json { console::json(record) } else { console::line(text) }?;
+        if self.json {
+            console::json(record)?;
+        } else {
+            console::line(text)?;
+        }
         Ok(0)
     }
 }
 
-/// It only reads the session, so that can go on meanwhile.
+fn list_entry(lesson: &Lesson) -> String {
+    format!("{}  {}  {}  {}\n{}\n", lesson.nutrient_id, lesson.status, lesson.kind, lesson.title, describe(lesson))
+}
+
+/// The session is only read and not locked, so it can stay in use during the review.
 async fn review(
     config: Config,
     id: Option<SessionId>,
@@ -124,16 +127,13 @@ async fn review(
     let id = match id {
         Some(id) => id,
         None => {
-            store
-                .list(Some(&config.workspace.display().to_string()), 1)?
-                .pop()
-                .context("no session was started here")?
-                .session_id
+            let mut latest = store.list(Some(&config.workspace.display().to_string()), 1)?;
+            latest.pop().context("no session was started here")?.session_id
         }
     };
     let history = History::new(&store.read(&id)?.entries);
     let agent = Agent::open(config, Options::model_only())?;
-    let (work, _) =
-        reviewer::review(&AgentView { session_id: &id, history: &history, ..agent.view() }, focus, trigger, None)?;
+    let view = AgentView { session_id: &id, history: &history, ..agent.view() };
+    let (work, _) = reviewer::review(&view, focus, trigger, None)?;
     work.await.map_err(|why| anyhow!("the review failed: {why}"))
 }

@@ -10,19 +10,20 @@ pub const OPEN: &str = "open";
 #[serde(default)]
 pub struct Lesson {
     pub nutrient_id: String,
-    /// memory, workflow or error
+    /// One of `memory`, `workflow` and `error`.
     pub kind: String,
     pub title: String,
     pub content: String,
     pub confidence: f64,
-    /// Words from the conversation, and the entries that hold them.
+    /// A quotation from the conversation that supports the lesson.
     pub evidence: String,
+    /// The numbers of the session's entries that hold the quotation.
     pub evidence_turns: serde_json::Value,
     pub source_run_id: String,
     pub source_session_id: String,
     pub suggested_target: Option<String>,
     pub workspace: Option<String>,
-    /// What was decided, which is stored under `decisions/`.
+    /// The user's decision. It is stored under `decisions/`, and not in this line.
     #[serde(skip_deserializing, skip_serializing_if = "String::is_empty")]
     pub status: String,
 }

@@ -4,14 +4,18 @@ mod apply;
 mod cli;
 mod lesson;
 mod register;
+mod request_tool;
 mod review;
 mod reviewer;
 #[cfg(feature = "web")]
 mod routes;
 mod slash;
 mod store;
+mod window;
 
 use apply::{Choice, decide, revert};
 use lesson::Lesson;
-use review::{RequestTool, Requested, Review, Window};
-use store::Lessons;
+use request_tool::{RequestTool, RequestedFocus};
+use review::Review;
+use store::LessonStore;
+use window::Window;

@@ -3,7 +3,7 @@
 use linkme::distributed_slice;
 
 use super::reviewer::Reviewer;
-use super::{Choice, Lessons, cli, slash};
+use super::{Choice, LessonStore, cli, slash};
 use crate::agent::extension::{EXTENSIONS, ExtensionEntry};
 use crate::config::Config;
 use crate::conversation::commands::{SLASH_COMMANDS, SlashCommand};
@@ -31,7 +31,7 @@ static ROUTE_DESCRIPTIONS: fn(&mut crate::features::support::openapi::ApiDescrip
 
 #[distributed_slice(ACCEPTED_LESSONS)]
 fn accepted_lessons(config: &Config) -> Result<Vec<AcceptedLesson>, String> {
-    let mut lessons = Lessons::new(config).all()?;
+    let mut lessons = LessonStore::new(config).all()?;
     lessons.retain(|lesson| matches!(lesson.status.parse(), Ok(Choice::Memory | Choice::Skill)));
     Ok(lessons
         .into_iter()

@@ -1,61 +1,25 @@
-//! One review: what the reviewer reads, its only tool, and what becomes of its lessons.
+//! One review: the message that the reviewer gets, its only tool, and what becomes of its lessons.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Choice, Lesson, Lessons, decide};
+use super::window::{Excerpt, Window};
+use super::{Choice, Lesson, LessonStore, decide};
 use crate::agent::memory::{Memory, essence};
 use crate::config::Config;
 use crate::kernel::{
-    Access, Capabilities, History, Intent, Message, Origin, Param, Part, Tool, ToolContext, ToolKind, ToolOutput,
-    ToolSpec, ToolTraits, parse_arguments,
+    Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
 };
-use crate::system::text::{choices, estimate_tokens, head_tokens, headline};
+use crate::system::text::{choices, headline};
 
-const MAX_WINDOW_TOKENS: u64 = 12_000;
 const MIN_EVIDENCE_BYTES: usize = 6;
 const MAX_OWN_WORDS_CHARS: usize = 300;
 
 choices!(Kind { Memory = "memory", Workflow = "workflow", Error = "error" });
-
-/// The part of a session that a review reads.
-pub struct Window(Vec<Said>);
-
-struct Said {
-    seq: u64,
-    speaker: &'static str,
-    /// Of a person's message, only what they typed.
-    text: String,
-}
-
-impl Window {
-    /// The latest messages after `seq`. The person's own get their room first.
-    pub fn after(history: &History, seq: u64, max_messages: u32, model_window: u64) -> Self {
-        let said =
-            history.transcript().rev().take_while(|(at, _)| *at > seq || *at == 0).filter_map(|(seq, message)| {
-                let text = match &**message {
-                    Message::User { origin: Origin::Person, parts } => head_tokens(Part::typed(parts), 1000).to_owned(),
-                    Message::User { .. } => return None,
-                    _ => head_tokens(&message.plain(), 300).to_owned(),
-                };
-                Some(Said { seq, speaker: message.speaker(), text })
-            });
-        let (mut said, mut room) = (said.collect::<Vec<_>>(), MAX_WINDOW_TOKENS.min(model_window / 2));
-        said.sort_by_key(|said| said.speaker != "user");
-        said.truncate(max_messages as usize);
-        said.retain(|said| room.checked_sub(estimate_tokens(said.text.as_bytes())).map(|left| room = left).is_some());
-        said.sort_by_key(|said| said.seq);
-        Self(said)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-}
 
 pub struct Review {
     pub config: Config,
@@ -65,12 +29,12 @@ pub struct Review {
     pub trigger: &'static str,
     /// The first entry that a person is known to have typed. Piped messages may be anybody's text.
     pub typed_from: Option<u64>,
-    /// A summary and the lessons, once the reviewer has handed them in.
-    pub found: Mutex<Option<(String, Vec<Lesson>)>>,
+    /// The summary and the lessons, once the reviewer has submitted them.
+    pub submitted: Mutex<Option<(String, Vec<Lesson>)>>,
 }
 
 #[derive(Deserialize)]
-struct Findings {
+struct Submission {
     #[serde(default)]
     summary: String,
     lessons: Vec<Proposal>,
@@ -89,117 +53,153 @@ struct Proposal {
 
 impl Review {
     pub fn message(&self, focus: &str) -> String {
-        let lines = self.window.0.iter().map(|said| json!({said.speaker: said.text}).to_string());
+        let lines: Vec<String> =
+            self.window.messages.iter().map(|message| json!({message.speaker: message.text}).to_string()).collect();
         let known = Memory::new(&self.config).snapshot(4000).ok().flatten().unwrap_or_default();
         let focus = if focus.is_empty() { String::new() } else { format!("\n\nLook above all at: {focus}") };
-        format!("{known}\n\n# The conversation\n{}{focus}", lines.collect::<Vec<_>>().join("\n")).trim().to_owned()
+        format!("{known}\n\n# The conversation\n{}{focus}", lines.join("\n")).trim().to_owned()
     }
 
-    fn lesson(
-        &self,
-        Proposal { kind, title, content, evidence, confidence, about_user }: Proposal,
-    ) -> Result<Lesson, String> {
-        let (evidence, memory) = (evidence.trim(), Memory::new(&self.config));
-        let holders: Vec<&Said> = self
-            .window
-            .0
-            .iter()
-            .filter(|said| evidence.len() >= MIN_EVIDENCE_BYTES && said.text.contains(evidence))
-            .collect();
-        if holders.is_empty() {
+    /// Checks a proposal. An error tells the reviewer what to correct.
+    fn lesson_from(&self, proposal: Proposal) -> Result<Lesson, String> {
+        let Proposal { kind, title, content, evidence, confidence, about_user } = proposal;
+        let evidence = evidence.trim();
+        let memory = Memory::new(&self.config);
+
+        let quoted: Vec<&Excerpt> =
+            self.window.messages.iter().filter(|message| message.text.contains(evidence)).collect();
+        if evidence.len() < MIN_EVIDENCE_BYTES || quoted.is_empty() {
             return Err(format!("\"{title}\": its evidence is not a quotation from the conversation"));
         }
-        let is_about_user = about_user && kind == Kind::Memory && holders.iter().any(|said| said.speaker == "user");
+
+        let with_title = |why| format!("\"{title}\": {why}");
+        let content = memory.admit(&content).map_err(with_title)?;
+        memory.admit(evidence).map_err(with_title)?;
+
+        let is_about_user = about_user && quoted.iter().any(|message| message.speaker == "user");
+        let target = match kind {
+            Kind::Memory if is_about_user => "user",
+            Kind::Workflow => "skill",
+            Kind::Memory | Kind::Error => "memory",
+        };
         Ok(Lesson {
             nutrient_id: format!("l-{:08x}", fastrand::u32(..)),
             kind: kind.to_string(),
-            content: memory
-                .admit(&content)
-                .and_then(|content| memory.admit(evidence).map(|_| content))
-                .map_err(|why| format!("\"{title}\": {why}"))?,
+            content,
             title: headline(&title, 100),
             confidence: confidence.clamp(0.0, 1.0),
             evidence: evidence.to_owned(),
-            evidence_turns: holders.iter().map(|said| said.seq).collect(),
+            evidence_turns: quoted.iter().map(|message| message.seq).collect(),
             source_run_id: self.run_id.clone(),
             source_session_id: self.session_id.clone(),
-            suggested_target: Some(
-                if is_about_user {
-                    "user"
-                } else if kind == Kind::Workflow {
-                    "skill"
-                } else {
-                    "memory"
-                }
-                .to_owned(),
-            ),
+            suggested_target: Some(target.to_owned()),
             workspace: Some(self.config.workspace.display().to_string()),
             status: String::new(),
         })
     }
 
-    /// Stores how it went, and returns what to tell the person.
+    /// Stores the review's result, and returns the notices for the user.
     pub fn conclude(&self, failure: Option<String>) -> Result<Vec<String>, String> {
-        let (store, words, found) = (
-            Lessons::new(&self.config),
-            self.config.words(),
-            self.found.lock().unwrap_or_else(PoisonError::into_inner).take(),
-        );
-        let (status, seqs) = (
-            if found.is_some() { "completed" } else { "failed" },
-            [self.window.0.first(), self.window.0.last()].map(|said| said.map(|said| said.seq)),
-        );
-        let (summary, mut lessons) = found.unwrap_or_default();
-        let (lock, known) = (store.lock()?, store.all()?);
-        // What is applied unasked is the person's own sentence, so nothing that the reviewer has read can ride along.
-        let applies = |lesson: &Lesson| {
-            self.config.settings.evolution.learning.auto_apply
-                && lesson.suggested_target.as_deref() == Some("user")
-                && self.own_words(lesson).is_some()
-        };
-        for lesson in lessons.iter_mut().filter(|lesson| applies(lesson)) {
+        let submitted = self.submitted.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let is_completed = submitted.is_some();
+        let (summary, mut lessons) = submitted.unwrap_or_default();
+
+        let store = LessonStore::new(&self.config);
+        let lock = store.lock()?;
+        let known = store.all()?;
+        // A lesson that is applied without asking holds only the user's own sentence, so that no other text that the
+        // reviewer has read can get into memory with it.
+        for lesson in lessons.iter_mut().filter(|lesson| self.applies_automatically(lesson)) {
             lesson.content = format!("The user said: {}", self.own_words(lesson).unwrap_or_default());
         }
-        let mut said: HashSet<String> = known.iter().map(|old| essence(&old.content)).collect();
-        lessons.retain(|lesson| said.insert(essence(&lesson.content)));
-        let result = json!({"review_summary": summary, "nutrients": lessons, "skip_reasons": Vec::from_iter(&failure)});
-        let review = json!({"version": 1, "run_id": self.run_id, "session_id": self.session_id, "status": status, "trigger_reason": self.trigger, "transcript_window": seqs, "result": result});
-        store.record_review(review, &lessons)?;
-        // A window whose review failed is not paid for again and again.
-        store.record_state(
-            &self.session_id,
-            &json!({"last_reviewed_run_id": self.run_id, "last_review_status": status, "last_reviewed_seq": seqs[1]}),
-        )?;
+        let mut seen: HashSet<String> = known.iter().map(|old| essence(&old.content)).collect();
+        lessons.retain(|lesson| seen.insert(essence(&lesson.content)));
+        let status = if is_completed { "completed" } else { "failed" };
+        self.record(&store, status, &summary, &lessons, failure.as_deref())?;
         drop(lock);
-        if status == "failed" {
+
+        if !is_completed {
             return Err(failure.unwrap_or("the reviewer handed in nothing".to_owned()));
         }
-        let (applied, open): (Vec<&Lesson>, Vec<&Lesson>) =
-            lessons.iter().partition(|lesson| applies(lesson) && decide(lesson, Choice::Memory, &self.config).is_ok());
-        let notices =
-            applied.iter().map(|lesson| words.fill("evolve.applied", &[&lesson.content, &lesson.nutrient_id]));
-        Ok(notices.chain((!open.is_empty()).then(|| words.fill("evolve.found", &[&open.len()]))).collect())
+        Ok(self.apply_and_announce(&lessons))
     }
 
-    /// The whole sentences that the evidence is from: a few words out of them could say the opposite.
-    fn own_words(&self, lesson: &Lesson) -> Option<&str> {
-        let mut typed = self
-            .window
-            .0
-            .iter()
-            .filter(|said| said.speaker == "user" && self.typed_from.is_some_and(|seq| said.seq >= seq));
-        let (text, at) = typed.find_map(|said| Some((&said.text, said.text.find(&lesson.evidence)?)))?;
-        let stops = text
-            .char_indices()
-            .filter(|&(at, c)| "\n。！？".contains(c) || (".!?".contains(c) && text[at + 1..].starts_with(' ')));
-        let ends: Vec<usize> = stops.map(|(at, c)| at + c.len_utf8()).collect();
-        let start = ends.iter().copied().rfind(|&end| end <= at).unwrap_or(0);
-        let words =
-            text[start..ends.into_iter().find(|&end| end >= at + lesson.evidence.len()).unwrap_or(text.len())].trim();
-        // A long message is mostly pasted.
-        (text.chars().count() <= 2 * MAX_OWN_WORDS_CHARS && words.chars().count() <= MAX_OWN_WORDS_CHARS)
-            .then_some(words)
+    fn record(
+        &self,
+        store: &LessonStore,
+        status: &str,
+        summary: &str,
+        lessons: &[Lesson],
+        failure: Option<&str>,
+    ) -> Result<(), String> {
+        let first_seq = self.window.messages.first().map(|message| message.seq);
+        let last_seq = self.window.messages.last().map(|message| message.seq);
+        let review = json!({
+            "version": 1,
+            "run_id": self.run_id,
+            "session_id": self.session_id,
+            "status": status,
+            "trigger_reason": self.trigger,
+            "transcript_window": [first_seq, last_seq],
+            "result": {"review_summary": summary, "nutrients": lessons, "skip_reasons": Vec::from_iter(failure)},
+        });
+        store.record_review(review, lessons)?;
+
+        // The messages count as reviewed even after a failure, so that they are not paid for again and again.
+        let state =
+            json!({"last_reviewed_run_id": self.run_id, "last_review_status": status, "last_reviewed_seq": last_seq});
+        store.record_state(&self.session_id, &state)
     }
+
+    /// Applies the lessons that need no decision, and returns the notices for the user.
+    fn apply_and_announce(&self, lessons: &[Lesson]) -> Vec<String> {
+        let words = self.config.words();
+        let mut notices = Vec::new();
+        let mut open: usize = 0;
+        for lesson in lessons {
+            if self.applies_automatically(lesson) && decide(lesson, Choice::Memory, &self.config).is_ok() {
+                notices.push(words.fill("evolve.applied", &[&lesson.content, &lesson.nutrient_id]));
+            } else {
+                open += 1;
+            }
+        }
+        if open > 0 {
+            notices.push(words.fill("evolve.found", &[&open]));
+        }
+        notices
+    }
+
+    fn applies_automatically(&self, lesson: &Lesson) -> bool {
+        self.config.settings.evolution.learning.auto_apply
+            && lesson.suggested_target.as_deref() == Some("user")
+            && self.own_words(lesson).is_some()
+    }
+
+    /// Returns the user's whole sentences around the evidence, because a few words out of them could say the opposite.
+    fn own_words(&self, lesson: &Lesson) -> Option<&str> {
+        let typed_from = self.typed_from?;
+        let mut typed =
+            self.window.messages.iter().filter(|message| message.speaker == "user" && message.seq >= typed_from);
+        let (text, start) = typed.find_map(|message| Some((&message.text, message.text.find(&lesson.evidence)?)))?;
+        let sentences = enclosing_sentences(text, start, start + lesson.evidence.len());
+
+        // A long message is mostly pasted text, which is not the user's own.
+        let is_short =
+            text.chars().count() <= 2 * MAX_OWN_WORDS_CHARS && sentences.chars().count() <= MAX_OWN_WORDS_CHARS;
+        is_short.then_some(sentences)
+    }
+}
+
+/// Widens a byte range of `text` to whole sentences.
+fn enclosing_sentences(text: &str, start: usize, end: usize) -> &str {
+    let sentence_ends: Vec<usize> = text
+        .char_indices()
+        .filter(|&(at, c)| "\n。！？".contains(c) || (".!?".contains(c) && text[at + 1..].starts_with(' ')))
+        .map(|(at, c)| at + c.len_utf8())
+        .collect();
+    let start = sentence_ends.iter().copied().rfind(|&at| at <= start).unwrap_or(0);
+    let end = sentence_ends.iter().copied().find(|&at| at >= end).unwrap_or(text.len());
+    text[start..end].trim()
 }
 
 #[async_trait]
@@ -208,7 +208,14 @@ impl Tool for Review {
         let text = json!({"type": "string"});
         let lesson = json!({
             "type": "object",
-            "properties": {"kind": {"type": "string", "enum": Kind::WORDS}, "title": text, "content": text, "evidence": text, "confidence": {"type": "number"}, "about_user": {"type": "boolean"}},
+            "properties": {
+                "kind": {"type": "string", "enum": Kind::WORDS},
+                "title": text,
+                "content": text,
+                "evidence": text,
+                "confidence": {"type": "number"},
+                "about_user": {"type": "boolean"},
+            },
             "required": ["kind", "title", "content", "evidence", "confidence"],
         });
         ToolSpec::new(
@@ -227,53 +234,26 @@ impl Tool for Review {
     }
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
-        let (Findings { summary, mut lessons }, settings) =
-            (parse_arguments(arguments)?, &self.config.settings.evolution.learning);
+        let Submission { summary, mut lessons } = parse_arguments(arguments)?;
+        let settings = &self.config.settings.evolution.learning;
         lessons.retain(|lesson| lesson.confidence >= settings.nutrient_confidence_threshold);
         lessons.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
-        let (mut sound, mut faults) = (Vec::new(), Vec::new());
+
+        let mut valid = Vec::new();
+        let mut faults = Vec::new();
         for proposal in lessons.into_iter().take(settings.max_nutrients as usize) {
-            self.lesson(proposal).map_or_else(|fault| faults.push(fault), |lesson| sound.push(lesson));
+            match self.lesson_from(proposal) {
+                Ok(lesson) => valid.push(lesson),
+                Err(fault) => faults.push(fault),
+            }
         }
-        *self.found.lock().unwrap_or_else(PoisonError::into_inner) = Some((headline(&summary, 500), sound));
+        *self.submitted.lock().unwrap_or_else(PoisonError::into_inner) = Some((headline(&summary, 500), valid));
         if !faults.is_empty() {
             return Err(format!("{}. Call again with the whole list, mended or without those.", faults.join("; ")));
         }
-        // A closing word would cost one more request.
+
+        // The run is ended here, because the model's closing message would cost one more request.
         context.cancel.cancel();
         Ok("Stored.".to_owned().into())
-    }
-}
-
-/// The focus of a review that the model has asked for.
-pub type Requested = Arc<Mutex<Option<String>>>;
-
-pub struct RequestTool(pub Requested);
-
-impl RequestTool {
-    pub const NAME: &str = "request_evolution_review";
-}
-
-#[async_trait]
-impl Tool for RequestTool {
-    fn spec(&self) -> ToolSpec {
-        ToolSpec::new(
-            Self::NAME,
-            "Have this conversation reviewed for lasting lessons, after this turn.",
-            [Param::string("focus")],
-        )
-    }
-
-    fn traits(&self) -> ToolTraits {
-        ToolTraits::new(ToolKind::Other, Capabilities::LEARN | Capabilities::PERSIST).unlisted().trusted()
-    }
-
-    fn intent(&self, arguments: &Value) -> Result<Intent, String> {
-        Ok(Intent { access: Access::Internal, summary: headline(arguments["focus"].as_str().unwrap_or_default(), 300) })
-    }
-
-    async fn run(&self, arguments: &Value, _: &ToolContext) -> Result<ToolOutput, String> {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(self.intent(arguments)?.summary);
-        Ok("It will be reviewed in the background. The user decides on its lessons.".to_owned().into())
     }
 }

@@ -1,11 +1,11 @@
-//! When a session is reviewed, and the Runner that does it. Nothing ever waits for a review.
+//! Decides when a session is reviewed, and sets up the `Runner` that does it. Nothing ever waits for a review.
 
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::task::JoinHandle;
 
-use super::{Lessons, RequestTool, Requested, Review, Window};
+use super::{LessonStore, RequestTool, RequestedFocus, Review, Window};
 use crate::agent::extension::{AgentView, Extension, ToolEntry, ToolSetup};
 use crate::agent::provider;
 use crate::agent::sessions::{Ledger, Store};
@@ -15,26 +15,28 @@ use crate::kernel::{
     Runner, Spend, SystemPrompt, Task, Tool, Toolset,
 };
 
-const LOCAL_PAUSE: std::time::Duration = std::time::Duration::from_secs(3);
+/// A review by a local model starts after this delay, because a user who answers at once would only cut it off.
+const LOCAL_MODEL_DELAY: std::time::Duration = std::time::Duration::from_secs(3);
 const MAX_TURNS: u32 = 3;
 
-/// A review in the background. Dropping it ends the review, which leaves its window unread.
-struct Reviewing {
+/// A review in the background. Dropping it ends the review, and its messages then stay unreviewed.
+struct RunningReview {
     task: JoinHandle<()>,
-    /// A model on this machine answers one request at a time.
+    /// Whether the model is local. Such a model answers one request at a time.
     is_local: bool,
     focus: String,
 }
 
-impl Drop for Reviewing {
+impl Drop for RunningReview {
     fn drop(&mut self) {
         self.task.abort();
     }
 }
 
-struct AsReview(Ledger);
+/// Records usage in the ledger with the purpose of a review.
+struct ReviewUsageSink(Ledger);
 
-impl EventSink for AsReview {
+impl EventSink for ReviewUsageSink {
     fn emit(&self, event: &Event) {
         match &event.kind {
             EventKind::Usage(spend) => self.0.emit(&Event {
@@ -49,8 +51,8 @@ impl EventSink for AsReview {
 /// The reviews of one agent's conversation.
 #[derive(Default)]
 pub struct Reviewer {
-    requested: Requested,
-    reviewing: Mutex<Option<Reviewing>>,
+    requested: RequestedFocus,
+    running: Mutex<Option<RunningReview>>,
 }
 
 impl Extension for Reviewer {
@@ -59,19 +61,22 @@ impl Extension for Reviewer {
     }
 
     fn greeting(&self, config: &Config) -> Vec<String> {
-        Vec::from_iter(Lessons::new(config).news().map(|open| config.words().fill("evolve.found", &[&open])))
+        match LessonStore::new(config).open_count_if_recent() {
+            Some(open) => vec![config.words().fill("evolve.found", &[&open])],
+            None => Vec::new(),
+        }
     }
 
     /// The user is about to use the model, so a review on the same machine waits until after their turn.
     fn before_run(&self) {
-        if let Some(review) = self.reviewing().take_if(|review| review.is_local && !review.task.is_finished()) {
+        if let Some(review) = self.running().take_if(|review| review.is_local && !review.task.is_finished()) {
             *self.requested() = Some(review.focus.clone());
         }
     }
 
     /// Starts a review if one was asked for, or if the user has typed enough since the last.
     fn after_turn(&self, agent: &AgentView<'_>, was_typed: bool) -> Result<(), String> {
-        let is_reviewing = self.reviewing().as_ref().is_some_and(|review| !review.task.is_finished());
+        let is_reviewing = self.running().as_ref().is_some_and(|review| !review.task.is_finished());
         if is_reviewing || !agent.capabilities.contains(Capabilities::LEARN) {
             return Ok(());
         }
@@ -84,11 +89,12 @@ impl Extension for Reviewer {
         started.map_err(|error| format!("no review can start: {error}"))
     }
 
-    /// A review that is not done goes on in a process of its own, so that the exit need not wait.
+    /// An unfinished review starts again in a process of its own, so that the exit need not wait.
     fn on_close(&self, agent: &AgentView<'_>) {
-        let unfinished = self.reviewing().take().filter(|review| !review.task.is_finished());
+        let unfinished = self.running().take().filter(|review| !review.task.is_finished());
         let Some(focus) = self.requested().take().or(unfinished.map(|review| review.focus.clone())) else { return };
         let Ok(program) = std::env::current_exe() else { return };
+
         let config = agent.config;
         let mut command = Command::new(program);
         command.args(["evolve", "review", "--new"]);
@@ -107,8 +113,8 @@ impl Reviewer {
         self.requested.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn reviewing(&self) -> MutexGuard<'_, Option<Reviewing>> {
-        self.reviewing.lock().unwrap_or_else(PoisonError::into_inner)
+    fn running(&self) -> MutexGuard<'_, Option<RunningReview>> {
+        self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn start(
@@ -122,18 +128,21 @@ impl Reviewer {
         let sender = agent.notices.clone();
         let words = agent.config.words();
         let task = tokio::spawn(async move {
-            // A user who answers at once would only cut it off.
             if is_local && trigger != "manual" {
-                tokio::time::sleep(LOCAL_PAUSE).await;
+                tokio::time::sleep(LOCAL_MODEL_DELAY).await;
             }
-            let mut notices =
-                work.await.unwrap_or_else(|why| vec![words.fill("evolve.failed", &[&why.trim_end_matches('.')])]);
+            let mut notices = match work.await {
+                Ok(notices) => notices,
+                Err(why) => vec![words.fill("evolve.failed", &[&why.trim_end_matches('.')])],
+            };
             if notices.is_empty() && trigger == "manual" {
                 notices.push(words.get("evolve.nothing").to_owned());
             }
-            notices.into_iter().for_each(|notice| sender.warn(notice));
+            for notice in notices {
+                sender.warn(notice);
+            }
         });
-        *self.reviewing() = Some(Reviewing { task, is_local, focus: focus.to_owned() });
+        *self.running() = Some(RunningReview { task, is_local, focus: focus.to_owned() });
         Ok(())
     }
 }
@@ -143,42 +152,65 @@ fn is_due(agent: &AgentView<'_>) -> bool {
     if !settings.auto_trigger_enabled {
         return false;
     }
-    let nth_last = agent.history.prompts().rev().nth(settings.every_n_runs as usize - 1);
-    nth_last
-        .is_some_and(|(seq, _)| seq > Lessons::new(agent.config).reviewed_up_to(agent.session_id.as_str()).unwrap_or(0))
+    // A review is due once the last `every_n_runs` prompts are all unreviewed.
+    let Some((seq, _)) = agent.history.prompts().rev().nth(settings.every_n_runs as usize - 1) else { return false };
+    seq > LessonStore::new(agent.config).reviewed_up_to(agent.session_id.as_str()).unwrap_or(0)
 }
 
-/// Returns the work, which gives what to tell the user, and whether its model is on this machine or network.
+/// Prepares a review. Returns a future that runs it and gives the notices for the user, and whether its model is on
+/// this machine or network.
 pub fn review(
     agent: &AgentView<'_>,
     focus: &str,
     trigger: &'static str,
     typed_from: Option<u64>,
 ) -> Result<(impl Future<Output = Result<Vec<String>, String>> + use<>, bool), ConfigError> {
-    let AgentView { config, session_id: id, history, parts: ours, .. } = *agent;
+    let AgentView { config, session_id, history, .. } = *agent;
     let settings = &config.settings.evolution.learning;
-    let model =
-        settings.preset_id.as_ref().map_or_else(|| Ok(agent.model.clone()), |id| config.model_named(id, None))?;
-    // If its result could not be stored, it must not be paid for.
-    let lessons = Lessons::new(config);
-    let reviewed = lessons.all().and_then(|_| lessons.reviewed_up_to(id.as_str())).map_err(ConfigError)?;
+    let model = match &settings.preset_id {
+        Some(preset_id) => config.model_named(preset_id, None)?,
+        None => agent.model.clone(),
+    };
+
+    // The store is checked first, so that no review is paid for whose result could not be stored.
+    let lessons = LessonStore::new(config);
+    lessons.all().map_err(ConfigError)?;
+    let reviewed = lessons.reviewed_up_to(session_id.as_str()).map_err(ConfigError)?;
     let since = if trigger == "manual" { 0 } else { reviewed };
     let window = Window::after(history, since, settings.max_history_messages, model.preset.window());
     if window.is_empty() {
         return Err(ConfigError("there is nothing to review yet.".to_owned()));
     }
-    let (session_id, run_id) = (id.to_string(), crate::system::text::random_id("run"));
+
     let review = Arc::new(Review {
         config: config.clone(),
-        session_id,
-        run_id,
+        session_id: session_id.to_string(),
+        run_id: crate::system::text::random_id("run"),
         window,
         trigger,
         typed_from,
-        found: Default::default(),
+        submitted: Default::default(),
     });
-    let parts = Parts {
-        provider: provider(config, &model)?,
+    let parts = Parts { provider: provider(config, &model)?, ..reviewer_parts(config, agent.parts, &review) };
+    let in_memory = Store::new(&SessionSettings { backend: Backend::Memory, ..config.settings.session.clone() });
+    let (session, _) = in_memory.open(session_id).map_err(|error| ConfigError(error.to_string()))?;
+    let task = Task { message: vec![Part::text(review.message(focus))], ..Task::default() };
+    let timeout = settings.review_timeout_seconds;
+
+    let work = async move {
+        let mut runner = Runner::new(parts, session, History::default(), Control::default());
+        let failure = match tokio::time::timeout(timeout, runner.run(task)).await {
+            Ok(outcome) => outcome.error,
+            Err(_) => Some("it ran out of time".to_owned()),
+        };
+        review.conclude(failure)
+    };
+    Ok((work, model.preset.is_on_local_network()))
+}
+
+/// Derives the reviewer's parts from the agent's. The reviewer has one tool, and no hooks or checkpoints.
+fn reviewer_parts(config: &Config, agent_parts: &Parts, review: &Arc<Review>) -> Parts {
+    Parts {
         fallbacks: Vec::new(),
         tools: Toolset {
             listed: vec![review.spec()],
@@ -187,25 +219,15 @@ pub fn review(
         },
         hooks: Arc::new(NoHooks),
         checkpoints: Arc::new(crate::agent::checkpoints::Recorder::off(config)),
-        sinks: vec![Arc::new(AsReview(Ledger::new(&config.home.root)))],
-        limits: Limits { max_turns: MAX_TURNS, ..ours.limits },
+        sinks: vec![Arc::new(ReviewUsageSink(Ledger::new(&config.home.root)))],
+        limits: Limits { max_turns: MAX_TURNS, ..agent_parts.limits },
         brief: SystemPrompt {
             prompt: include_str!("../../../config/prompts/review.md").to_owned(),
-            surroundings: ours.brief.surroundings.clone(),
-            workspace: ours.brief.workspace.clone(),
+            surroundings: agent_parts.brief.surroundings.clone(),
+            workspace: agent_parts.brief.workspace.clone(),
             ..SystemPrompt::default()
         },
         audience: Audience::Program,
-        ..ours.clone()
-    };
-    let nowhere = Store::new(&SessionSettings { backend: Backend::Memory, ..config.settings.session.clone() });
-    let (session, _) = nowhere.open(id).map_err(|error| ConfigError(error.to_string()))?;
-    let (task, timeout) =
-        (Task { message: vec![Part::text(review.message(focus))], ..Task::default() }, settings.review_timeout_seconds);
-    let work = async move {
-        let mut runner = Runner::new(parts, session, History::default(), Control::default());
-        let ended = tokio::time::timeout(timeout, runner.run(task)).await;
-        review.conclude(ended.map_or(Some("it ran out of time".to_owned()), |outcome| outcome.error))
-    };
-    Ok((work, model.preset.is_on_local_network()))
+        ..agent_parts.clone()
+    }
 }

@@ -8,8 +8,8 @@ use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Lessons;
-use super::slash::act;
+use super::LessonStore;
+use super::slash::apply_decision;
 use crate::config::Config;
 use crate::features::support::http::{ActionRequest, ApiError, HostConfig, JsonResult, from_record, with_settings};
 use crate::system::text::choices;
@@ -49,7 +49,7 @@ struct Lesson {
 /// Lists the lessons, newest first.
 async fn list(State(host): HostConfig) -> JsonResult<Vec<Lesson>> {
     with_settings(&host, |config| {
-        let stored = Lessons::new(config).all().map_err(ApiError::bad_request)?;
+        let stored = LessonStore::new(config).all().map_err(ApiError::bad_request)?;
         stored.iter().rev().map(|lesson| Ok(Lesson { is_open: lesson.is_open(), ..from_record(lesson)? })).collect()
     })
     .await
@@ -71,7 +71,7 @@ async fn decide(
     Json(request): Json<ActionRequest<LessonAction>>,
 ) -> JsonResult<LessonDecided> {
     with_settings(&host, move |config| {
-        let text = act(config, request.action.as_str(), &id).map_err(ApiError::bad_request)?;
+        let text = apply_decision(config, request.action.as_str(), &id).map_err(ApiError::bad_request)?;
         Ok(LessonDecided { text })
     })
     .await
