@@ -1,18 +1,18 @@
-//! Changing and searching the index of documents, for any host. Paths are as the person gave them.
+//! Changes and searches the index of documents, for any host. Paths are as the user gave them.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::agent::{Safeguards, services};
 use crate::config::{Config, ConfigError};
-use crate::features::documents::index::{self, Hit, Index, Query, Tally, Update, Watcher, Writer};
+use crate::features::documents::index::{self, Hit, Index, ProgressReporter, Query, Update, UpdateCounts, Writer};
 use crate::kernel::{SecretFilter, Service};
 
 fn resolve(paths: &[PathBuf], config: &Config) -> Vec<PathBuf> {
     paths.iter().map(|path| crate::system::fs::resolve(path, &config.cwd, &config.home.user)).collect()
 }
 
-/// Paths that may be added, and the turn to add them. No paths means all that were added before.
+/// Checked paths to add, with the lock on the index. With no paths, all that were added before are refreshed.
 pub struct Addition<'a> {
     config: &'a Config,
     paths: Vec<PathBuf>,
@@ -23,38 +23,46 @@ pub struct Addition<'a> {
 
 impl<'a> Addition<'a> {
     pub async fn prepare(config: &'a Config, paths: &[PathBuf], on_wait: fn()) -> anyhow::Result<Self> {
-        let (index, paths, is_secret) = (Index::new(config), resolve(paths, config), Safeguards::secret_filter(config));
+        let index = Index::new(config);
+        let paths = resolve(paths, config);
+        let is_secret = Safeguards::secret_filter(config);
+
         let refusal = |path: &PathBuf, why: &str| ConfigError(format!("cannot add {}: {why}", config.home.show(path)));
-        let absent = |path| refusal(path, "there is no such file or folder.");
+        let not_found = |path| refusal(path, "there is no such file or folder.");
         if let Some(path) = paths.iter().find(|path| is_secret(path)) {
             return Err(refusal(path, "it is secret, or a rule denies reading it.").into());
         }
         if let Some(path) = paths.iter().find(|path| path.exists() && !path.is_file() && !path.is_dir()) {
             return Err(refusal(path, "it is a device, pipe or socket. Save its text in a file.").into());
         }
-        // One that was added and has since been deleted is only refreshed.
+
+        // A missing path is allowed if it was added before, so that a refresh can drop its files.
         let missing: Vec<PathBuf> = paths.iter().filter(|path| !path.exists()).cloned().collect();
         if !index.exists() && (paths.is_empty() || !missing.is_empty()) {
-            let nothing = ConfigError("nothing has been added yet. Name a file or a folder.".to_owned());
-            return Err(missing.first().map_or(nothing, absent).into());
+            let error = match missing.first() {
+                Some(path) => not_found(path),
+                None => ConfigError("nothing has been added yet. Name a file or a folder.".to_owned()),
+            };
+            return Err(error.into());
         }
+
         let embedder = services::embedder(config)?;
         let writer = Writer::open(&index, on_wait).await?;
         if let Some(path) = writer.first_unknown(&missing)? {
-            return Err(absent(path).into());
+            return Err(not_found(path).into());
         }
         Ok(Self { config, paths, is_secret, embedder, writer })
     }
 
-    /// Returns what was done, and what `stop` gave if that came first.
+    /// Returns the counts of what was done, and the output of `stop` if that was ready first.
     pub async fn run<T>(
         self,
-        watcher: &dyn Watcher,
+        reporter: &dyn ProgressReporter,
         is_forced: bool,
         stop: impl Future<Output = T>,
-    ) -> (Tally, anyhow::Result<Option<T>>) {
+    ) -> (UpdateCounts, anyhow::Result<Option<T>>) {
         let Self { config, paths, is_secret, embedder, writer } = self;
-        let mut update = Update { config, writer, is_secret, watcher, is_forced, tally: Tally::default() };
+        let mut update = Update { config, writer, is_secret, reporter, is_forced, counts: UpdateCounts::default() };
         let work = async {
             update.read(&paths).await?;
             if let Some(service) = embedder { update.embed(service).await } else { Ok(()) }
@@ -64,31 +72,32 @@ impl<'a> Addition<'a> {
             stopped = stop => Ok(Some(stopped)),
             done = work => done.map(|()| None),
         };
-        (update.tally, ended)
+        (update.counts, ended)
     }
 }
 
-/// No paths means the whole index.
+/// Returns the number of files that were removed. With no paths, it deletes the whole index.
 pub async fn remove(config: &Config, paths: &[PathBuf], on_wait: fn()) -> anyhow::Result<usize> {
-    let (index, paths) = (Index::new(config), resolve(paths, config));
-    let unknown = |path: &Path| {
+    let index = Index::new(config);
+    let paths = resolve(paths, config);
+    let not_indexed = |path: &Path| {
         ConfigError(format!("nothing in {} is indexed. `kongming docs list` shows what is.", config.home.show(path)))
     };
     match (paths.first(), index.exists()) {
         (None, false) => Ok(0),
         (None, true) => Writer::erase(&index, on_wait).await,
-        (Some(path), false) => Err(unknown(path).into()),
+        (Some(path), false) => Err(not_indexed(path).into()),
         (Some(_), true) => {
             let writer = Writer::open(&index, on_wait).await?;
             match writer.first_unknown(&paths)? {
-                Some(path) => Err(unknown(path).into()),
+                Some(path) => Err(not_indexed(path).into()),
                 None => writer.remove(&paths),
             }
         }
     }
 }
 
-/// The best passages, and a warning if the search fell short.
+/// Returns the best passages, and a warning if the search was incomplete.
 pub async fn find(
     config: &Config,
     text: String,

@@ -10,7 +10,7 @@ use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
-use crate::features::documents::index::{Index, Watcher};
+use crate::features::documents::index::{Index, ProgressReporter};
 use crate::features::documents::operations;
 use crate::features::support::http::{HostConfig, JsonResult, block_on, from_record, with_settings};
 
@@ -85,7 +85,7 @@ struct IndexTally {
 #[derive(Default)]
 struct Warnings(RefCell<Vec<String>>);
 
-impl Watcher for Warnings {
+impl ProgressReporter for Warnings {
     fn begin(&self, _: &'static str, _: usize) {}
 
     fn advance(&self, _: usize) {}

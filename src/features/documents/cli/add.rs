@@ -1,13 +1,13 @@
-//! `kongming docs add`.
+//! `kongming docs add`: indexes files and folders, and shows its progress.
 
 use std::path::PathBuf;
 
 use anyhow::anyhow;
 use clap::Args;
 
-use super::{counted, say_waiting};
+use super::messages::{pluralize, print_lock_wait};
 use crate::config::Config;
-use crate::features::documents::index::{Tally, Watcher};
+use crate::features::documents::index::{ProgressReporter, UpdateCounts};
 use crate::features::documents::operations::Addition;
 use crate::kernel::ProviderError;
 use crate::system::console;
@@ -25,24 +25,30 @@ pub struct Add {
 
 impl Add {
     pub async fn execute(self, config: &Config, is_json: bool) -> anyhow::Result<u8> {
-        let addition = Addition::prepare(config, &self.paths, say_waiting).await?;
-        let (mut signals, progress) = (Signals::listen()?, Progress::new(0));
+        let addition = Addition::prepare(config, &self.paths, print_lock_wait).await?;
+        let mut signals = Signals::listen()?;
+        let progress = Progress::new(0);
         progress.begin("looking for files", 0);
-        let (tally, ended) = addition.run(&progress, self.force, signals.next()).await;
+        let (counts, ended) = addition.run(&progress, self.force, signals.next()).await;
         drop(progress);
 
-        if is_json { console::json(&tally) } else { console::line(&summary(&tally)) }?;
-        let has_none = tally.added + tally.updated + tally.unchanged + tally.removed == 0;
+        if is_json {
+            console::json(&counts)?;
+        } else {
+            console::line(&summary(&counts))?;
+        }
+
+        let has_no_files = counts.added + counts.updated + counts.unchanged + counts.removed == 0;
         match ended {
             Ok(Some(signal)) => {
                 console::note("Stopped. `kongming docs add` goes on from here.");
                 Ok(signal.exit_code())
             }
-            Ok(None) if has_none && tally.failed == 0 => {
+            Ok(None) if has_no_files && counts.failed == 0 => {
                 console::warn("no documents were found. Hidden and ignored files are skipped unless you name them.");
                 Ok(0)
             }
-            Ok(None) => Ok(u8::from(has_none)),
+            Ok(None) => Ok(u8::from(has_no_files)),
             Err(why) if why.is::<ProviderError>() => Err(anyhow!(
                 "embedding failed: {why}\nFull-text search works meanwhile, and `kongming docs add` goes on from here."
             )),
@@ -51,24 +57,24 @@ impl Add {
     }
 }
 
-fn summary(tally: &Tally) -> String {
-    let Tally { added, updated, unchanged, removed, failed, passages, embedded } = *tally;
+fn summary(counts: &UpdateCounts) -> String {
+    let UpdateCounts { added, updated, unchanged, removed, failed, passages, embedded } = *counts;
     let files =
         [(added, "added"), (updated, "updated"), (unchanged, "unchanged"), (removed, "removed"), (failed, "skipped")];
-    let groups = [("file", &files[..]), ("passage", &[(passages, "read"), (embedded, "embedded")])];
-    let parts = groups.iter().flat_map(|(thing, counts)| {
-        counts
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(move |(count, what)| format!("{} {what}", counted(*count, thing)))
-    });
-    match parts.collect::<Vec<_>>().join(", ") {
-        nothing if nothing.is_empty() => "No files were added.".to_owned(),
-        done => done + ".",
+    let passages = [(passages, "read"), (embedded, "embedded")];
+
+    let mut parts = Vec::new();
+    for (noun, counts) in [("file", &files[..]), ("passage", &passages[..])] {
+        for &(count, verb) in counts {
+            if count > 0 {
+                parts.push(format!("{} {verb}", pluralize(count, noun)));
+            }
+        }
     }
+    if parts.is_empty() { "No files were added.".to_owned() } else { parts.join(", ") + "." }
 }
 
-impl Watcher for Progress {
+impl ProgressReporter for Progress {
     fn begin(&self, stage: &'static str, steps: usize) {
         Self::begin(self, stage, steps);
     }

@@ -1,12 +1,12 @@
-//! `kongming docs ask`.
+//! `kongming docs ask`: has a model answer a question from the passages that match it.
 
 use clap::Args;
 use serde_json::json;
 
-use super::Sought;
+use super::search_arguments::SearchArguments;
 use crate::config::flags::LocationFlags;
 use crate::config::flags::ModelChoice;
-use crate::features::documents::index::Inquiry;
+use crate::features::documents::index::QuestionWithPassages;
 use crate::features::support::model_caller::ModelCaller;
 use crate::kernel::{Outcome, Part};
 use crate::system::console;
@@ -14,7 +14,7 @@ use crate::system::console;
 #[derive(Args)]
 pub struct Ask {
     #[command(flatten)]
-    sought: Sought,
+    query: SearchArguments,
     #[command(flatten)]
     model: ModelChoice,
 }
@@ -22,24 +22,29 @@ pub struct Ask {
 impl Ask {
     pub async fn execute(self, place: &LocationFlags, is_json: bool) -> anyhow::Result<u8> {
         let config = self.model.load(place)?;
-        let room = config.model()?.preset.window() / 2;
-        let inquiry = Inquiry::new(self.sought.text(), self.sought.find(&config).await?, room);
-        let asked = match inquiry.message(&config) {
-            Some(text) => Some(ModelCaller::new(&config, "reading the passages")?.ask(vec![Part::text(text)]).await?),
-            None => None,
-        };
-        let outcome = match asked.transpose() {
-            Ok(outcome) => outcome,
-            Err(code) => return Ok(code),
-        };
-        let answer = inquiry.answer(outcome.as_ref().map(|outcome| outcome.text.as_str()));
+        let max_tokens = config.model()?.preset.window() / 2;
+        let hits = self.query.find(&config).await?;
+        let question = QuestionWithPassages::new(self.query.text(), hits, max_tokens);
+
+        let mut outcome = None;
+        if let Some(text) = question.message(&config) {
+            match ModelCaller::new(&config, "reading the passages")?.ask(vec![Part::text(text)]).await? {
+                Ok(answered) => outcome = Some(answered),
+                Err(code) => return Ok(code),
+            }
+        }
+
+        let answer = question.answer(outcome.as_ref().map(|outcome| outcome.text.as_str()));
         if is_json {
-            let (mut record, Outcome { usage, cost, .. }) = (json!(answer), outcome.unwrap_or_default());
-            (record["usage"], record["cost"]) = (json!(usage), json!(cost));
+            let Outcome { usage, cost, .. } = outcome.unwrap_or_default();
+            let mut record = json!(answer);
+            record["usage"] = json!(usage);
+            record["cost"] = json!(cost);
             console::json(&record)?;
         } else {
             console::line(&answer.render(&config))?;
         }
+
         if !answer.unknown_citations.is_empty() {
             console::warn(&format!(
                 "the answer cites {:?}, but no such passage was retrieved.",

@@ -1,4 +1,4 @@
-//! `kongming read`: a document as Markdown. It is also the entry of the process that parses one.
+//! `kongming read`: prints a document as Markdown. It is also the entry point of the child process that parses one.
 
 use std::path::PathBuf;
 
@@ -36,9 +36,14 @@ impl Read {
             console::write(&serve(request)?)?;
             return Ok(0);
         }
-        let (config, file) = (self.place.load()?, self.file.unwrap_or_default());
-        let (reader, path) = (Reader::new(&config), resolve(&file, &config.cwd, &config.home.user));
-        let (cancel, mut signals) = (CancellationToken::new(), Signals::listen()?);
+
+        let config = self.place.load()?;
+        let file = self.file.unwrap_or_default();
+        let reader = Reader::new(&config);
+        let path = resolve(&file, &config.cwd, &config.home.user);
+        let cancel = CancellationToken::new();
+        let mut signals = Signals::listen()?;
+
         let token = cancel.clone();
         let mut work = std::pin::pin!(blocking(move || {
             if self.convert { reader.converted(&path, &token) } else { reader.reading(&path, &token) }
@@ -52,14 +57,23 @@ impl Read {
                 return Ok(signal.exit_code());
             }
         };
+
         let markdown = reading.markdown();
-        let warning = reading.warning.clone().or(markdown.is_empty().then(|| "it holds no text".to_owned()));
-        warning.iter().for_each(|warning| console::warn(&format!("{}: {warning}.", file.display())));
+        let mut warning = reading.warning.clone();
+        if warning.is_none() && markdown.is_empty() {
+            warning = Some("it holds no text".to_owned());
+        }
+        if let Some(warning) = &warning {
+            console::warn(&format!("{}: {warning}.", file.display()));
+        }
+
         if self.json {
-            let path = file.to_string_lossy();
-            console::json(
-                &json!({"path": path, "sections": reading.sections, "unread_pages": reading.unread_pages, "warning": warning}),
-            )?;
+            console::json(&json!({
+                "path": file.to_string_lossy(),
+                "sections": reading.sections,
+                "unread_pages": reading.unread_pages,
+                "warning": warning,
+            }))?;
         } else {
             console::write(&markdown)?;
         }

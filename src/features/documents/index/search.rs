@@ -1,26 +1,31 @@
-//! One search: by words and by meaning at the same time, with the two rankings fused.
+//! Runs a full-text search and a vector search at the same time, and fuses the two rankings.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{anyhow, ensure};
+use anyhow::anyhow;
 use rusqlite::Connection;
 use serde::Serialize;
 use tokio::task::spawn_blocking;
 
 use super::embedding::Model;
+use super::scope::Scope;
 use super::store::{self, Index, State, path_at, rows};
-use super::{Embedder, chunks, fulltext, tokens, vectors};
+use super::{chunks, fulltext, tokens, vectors};
 use crate::config::{Config, ConfigError};
-use crate::kernel::SecretFilter;
+use crate::kernel::{SecretFilter, Service};
 
 /// How far down each ranking is read.
-const DEPTH: usize = 100;
+const RANKING_DEPTH: usize = 100;
 /// The usual constant of reciprocal-rank fusion.
-const FUSION: f64 = 60.0;
-/// Time enough for a local server to load its model.
-const PATIENCE: Duration = Duration::from_secs(20);
+const FUSION_CONSTANT: f64 = 60.0;
+/// This is long enough for a local server to load its model.
+const EMBEDDING_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// Opens the model of `documents.embedding_preset_id`, if one is set.
+pub type Embedder = fn(&Config) -> Result<Option<Arc<dyn Service>>, ConfigError>;
 
 #[derive(Clone)]
 pub struct Query {
@@ -33,7 +38,7 @@ pub struct Query {
 
 #[derive(Serialize)]
 pub struct Hit {
-    #[serde(serialize_with = "store::lossy")]
+    #[serde(serialize_with = "store::serialize_lossy")]
     pub path: PathBuf,
     pub place: Option<String>,
     pub heading: String,
@@ -42,10 +47,12 @@ pub struct Hit {
 }
 
 impl Hit {
-    /// Such as `a.pdf, page 3, Terms > Delay`.
+    /// Says where the passage is, as in `a.pdf, page 3, Terms > Delay`.
     pub fn source(&self, config: &Config) -> String {
-        let near = self.path.strip_prefix(&config.cwd).map(|path| path.display().to_string());
-        let path = near.unwrap_or_else(|_| config.home.show(&self.path));
+        let path = match self.path.strip_prefix(&config.cwd) {
+            Ok(relative) => relative.display().to_string(),
+            Err(_) => config.home.show(&self.path),
+        };
         let parts = [&path, self.place.as_deref().unwrap_or_default(), &self.heading];
         let state = match self.state {
             State::Current => "",
@@ -56,60 +63,47 @@ impl Hit {
     }
 }
 
-/// The chunks that a search may find; `None` is all.
-#[derive(Clone, Default)]
-pub struct Scope(Option<HashSet<i64>>);
-
-impl Scope {
-    pub fn has(&self, chunk_id: i64) -> bool {
-        self.0.as_ref().is_none_or(|ids| ids.contains(&chunk_id))
-    }
-
-    fn of_files(db: &Connection, is_wanted: impl Fn(&store::File) -> bool) -> rusqlite::Result<Self> {
-        let mut ids = HashSet::new();
-        for file in store::files(db)?.iter().filter(|file| is_wanted(file)) {
-            ids.extend(store::chunk_ids(db, file.id)?);
-        }
-        Ok(Self(Some(ids)))
-    }
-}
-
-/// The best passages, and a warning if meaning could not count for all of them.
+/// Returns the best passages, and a warning if the vector search could not cover all of the index.
 pub async fn search(config: &Config, embedder: Embedder, query: Query) -> anyhow::Result<(Vec<Hit>, Option<String>)> {
     let index = Index::new(config);
     if !index.exists() {
         return Err(ConfigError("no documents are indexed. Add some with `kongming docs add PATH`.".to_owned()).into());
     }
+
     let is_within = |file: &store::File| query.within.iter().any(|path| file.path.starts_with(path));
     let mut scope = Scope::default();
     if let Some(path) = query.within.first() {
         scope = index.read(|db| Scope::of_files(db, is_within))?;
-        if scope.0.as_ref().is_none_or(HashSet::is_empty) {
+        if !scope.lists_chunks() {
             let path = config.home.show(path);
             return Err(ConfigError(format!("nothing in {path} is indexed. Add it with `kongming docs add`.")).into());
         }
     }
-    let (mut hits, mut warning) = ranked(config, embedder, &query, &scope).await?;
-    // Asking the veil about every file is slow, so that waits until a secret one turns up.
+
+    let (mut hits, mut warning) = search_in_scope(config, embedder, &query, &scope).await?;
+    // Checking every file for secrecy is slow, so that is done only once a secret one is among the hits.
     if hits.iter().any(|hit| (query.is_secret)(&hit.path)) {
-        let is_open =
+        let is_allowed =
             |file: &store::File| (query.within.is_empty() || is_within(file)) && !(query.is_secret)(&file.path);
-        scope = index.read(|db| Scope::of_files(db, is_open))?;
-        (hits, warning) = ranked(config, embedder, &query, &scope).await?;
+        scope = index.read(|db| Scope::of_files(db, is_allowed))?;
+        (hits, warning) = search_in_scope(config, embedder, &query, &scope).await?;
         hits.retain(|hit| !(query.is_secret)(&hit.path));
     }
     Ok((hits, warning))
 }
 
-async fn ranked(
+async fn search_in_scope(
     config: &Config,
     embedder: Embedder,
     query: &Query,
     scope: &Scope,
 ) -> anyhow::Result<(Vec<Hit>, Option<String>)> {
-    let (index, depth) = (Index::new(config), DEPTH.max(query.limit));
+    let index = Index::new(config);
+    let depth = RANKING_DEPTH.max(query.limit);
     let by_words = spawn_blocking({
-        let (index, text, scope) = (index.clone(), query.text.clone(), scope.clone());
+        let index = index.clone();
+        let text = query.text.clone();
+        let scope = scope.clone();
         move || index.read(|db| fulltext::rank(db, &text, &scope, depth))
     });
     let (by_meaning, warning) = match by_meaning(config, embedder, &query.text, scope.clone(), depth).await {
@@ -117,23 +111,29 @@ async fn ranked(
         Ok((ids, lacking)) => (ids, Some(format!("passages with no vector yet: {lacking}. Run `kongming docs add`."))),
         Err(why) => (Vec::new(), Some(format!("searching by full text alone: {why:#}"))),
     };
-    let best = fuse([by_words.await??, by_meaning]);
-    let passage = "SELECT path, stamp, place, heading, text FROM chunks JOIN files ON files.id = file_id
-        WHERE chunks.id = ?";
-    let hits = index.read(|db| {
-        let mut hits = Vec::new();
-        for id in best.iter().take(query.limit) {
-            hits.extend(rows(db, passage, [id], |row| {
-                let (path, stamp) = (path_at(row, 0)?, row.get::<_, String>(1)?);
-                let (place, heading, text) = (row.get(2)?, row.get(3)?, row.get(4)?);
-                Ok(Hit { state: State::of(&path, &stamp), path, place, heading, text })
-            })?);
-        }
-        Ok(hits)
-    })?;
+
+    let mut best = fuse([by_words.await??, by_meaning]);
+    best.truncate(query.limit);
+    let hits = index.read(|db| load_hits(db, &best))?;
     Ok((hits, warning))
 }
 
+fn load_hits(db: &Connection, chunk_ids: &[i64]) -> rusqlite::Result<Vec<Hit>> {
+    let passage = "SELECT path, stamp, place, heading, text FROM chunks JOIN files ON files.id = file_id
+        WHERE chunks.id = ?";
+    let mut hits = Vec::new();
+    for id in chunk_ids {
+        hits.extend(rows(db, passage, [id], |row| {
+            let path = path_at(row, 0)?;
+            let stamp: String = row.get(1)?;
+            let state = State::of(&path, &stamp);
+            Ok(Hit { path, place: row.get(2)?, heading: row.get(3)?, text: row.get(4)?, state })
+        })?);
+    }
+    Ok(hits)
+}
+
+/// Returns the nearest chunks, and how many chunks have no vector yet.
 async fn by_meaning(
     config: &Config,
     embedder: Embedder,
@@ -141,31 +141,34 @@ async fn by_meaning(
     scope: Scope,
     depth: usize,
 ) -> anyhow::Result<(Vec<i64>, i64)> {
-    // Someone is waiting, and full text is there to fall back on.
-    let mut impatient = config.clone();
-    impatient.settings.retry.max_retries = Some(0);
-    let Some(model) = embedder(&impatient)?.map(Model) else { return Ok(Default::default()) };
+    // There are no retries, because the user is waiting and the full-text search still gives results.
+    let mut without_retries = config.clone();
+    without_retries.settings.retry.max_retries = Some(0);
+    let Some(model) = embedder(&without_retries)?.map(Model) else { return Ok(Default::default()) };
+
     let text = config.redactor().redact(text.to_owned());
     let text = tokens::head(&text, chunks::limit(config.settings.documents.embedding_max_tokens));
-    let late = |_| anyhow!("the embedding model took over {} seconds.", PATIENCE.as_secs());
-    let (signature, vector) = tokio::time::timeout(PATIENCE, model.query(text)).await.map_err(late)??;
+    let timed_out = |_| anyhow!("the embedding model took over {} seconds.", EMBEDDING_TIMEOUT.as_secs());
+    let (signature, vector) = tokio::time::timeout(EMBEDDING_TIMEOUT, model.query(text)).await.map_err(timed_out)??;
+
     let index = Index::new(config);
     let scan = move |db: &Connection| match signature.is_stored(db)? {
         Some(true) => vectors::nearest(db, &vector, &scope, depth).map(Some),
         _ => Ok(None),
     };
     let found = spawn_blocking(move || index.read(scan)).await??;
-    ensure!(found.is_some(), "the index has no vectors from this embedding model. Run `kongming docs add`.");
-    Ok(found.unwrap_or_default())
+    found.ok_or_else(|| anyhow!("the index has no vectors from this embedding model. Run `kongming docs add`."))
 }
 
-/// Of two that tie, the one that the first ranking prefers comes first.
+/// Merges the rankings by reciprocal rank. Of two chunks that tie, the one that the first ranking prefers comes first.
 fn fuse(rankings: [Vec<i64>; 2]) -> Vec<i64> {
     let mut scores: BTreeMap<i64, f64> = BTreeMap::new();
     let mut ids = Vec::new();
     for (rank, id) in rankings.iter().flat_map(|ranking| ranking.iter().enumerate()) {
-        ids.extend((!scores.contains_key(id)).then_some(*id));
-        *scores.entry(*id).or_default() += 1.0 / (FUSION + 1.0 + rank as f64);
+        if !scores.contains_key(id) {
+            ids.push(*id);
+        }
+        *scores.entry(*id).or_default() += 1.0 / (FUSION_CONSTANT + 1.0 + rank as f64);
     }
     ids.sort_by(|a, b| scores[b].total_cmp(&scores[a]));
     ids

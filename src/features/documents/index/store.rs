@@ -30,7 +30,7 @@ pub const SCHEMA: &str = "
     CREATE TABLE model (name TEXT NOT NULL, scale REAL NOT NULL, vector BLOB NOT NULL);";
 
 choices!(
-    /// A file now, against the time when it was read.
+    /// How a file compares with what it was when it was indexed.
     State { Current = "current", Changed = "changed", Missing = "missing" }
 );
 
@@ -44,6 +44,7 @@ impl State {
     }
 }
 
+/// Returns a file's size and time of modification, which together tell whether it has changed.
 pub fn stamp(file: &Metadata) -> String {
     format!("{} {}.{:09}", file.len(), file.mtime(), file.mtime_nsec())
 }
@@ -56,7 +57,7 @@ pub fn path_at(row: &Row<'_>, column: usize) -> rusqlite::Result<PathBuf> {
     Ok(OsStr::from_bytes(row.get_ref(column)?.as_bytes()?).into())
 }
 
-pub fn lossy<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+pub fn serialize_lossy<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&path.display())
 }
 
@@ -73,15 +74,20 @@ pub struct File {
     pub id: i64,
     pub path: PathBuf,
     pub stamp: String,
-    /// All else that its chunks, or its failure, depend on.
+    /// Encodes everything else that the file's chunks, or its failure, depend on.
     pub recipe: String,
     pub failure: Option<String>,
 }
 
 pub fn files(db: &Connection) -> rusqlite::Result<Vec<File>> {
     rows(db, "SELECT id, path, stamp, recipe, failure FROM files ORDER BY path", [], |row| {
-        let (id, path) = (row.get(0)?, path_at(row, 1)?);
-        Ok(File { id, path, stamp: row.get(2)?, recipe: row.get(3)?, failure: row.get(4)? })
+        Ok(File {
+            id: row.get(0)?,
+            path: path_at(row, 1)?,
+            stamp: row.get(2)?,
+            recipe: row.get(3)?,
+            failure: row.get(4)?,
+        })
     })
 }
 
@@ -90,8 +96,8 @@ pub fn chunk_ids(db: &Connection, file_id: i64) -> rusqlite::Result<Vec<i64>> {
 }
 
 #[derive(Serialize)]
-pub struct Listed {
-    #[serde(serialize_with = "lossy")]
+pub struct ListedFile {
+    #[serde(serialize_with = "serialize_lossy")]
     pub path: PathBuf,
     pub passages: u32,
     pub embedded: u32,
@@ -114,24 +120,30 @@ impl Index {
         self.path.exists()
     }
 
-    /// A connection, and the version of the tables, which is 0 before there are any.
+    /// Returns a connection and the version of the tables, which is 0 before there are any.
     pub(super) fn connect(&self) -> anyhow::Result<(Connection, u32)> {
-        let db = self.checked(sqlite::open(&self.path))?;
-        let version = self.checked(sqlite::version(&db))?;
+        let db = self.explain(sqlite::open(&self.path))?;
+        let version = self.explain(sqlite::version(&db))?;
         check_version(Some(version.into()), VERSION)
             .map_err(|newer| ConfigError(newer.explain(self.path.display())))?;
         Ok((db, version))
     }
 
-    /// Looks at the index as it is at one moment, whatever a writer does meanwhile. None is like an empty one.
-    pub(super) fn read<T: Default>(&self, look: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> anyhow::Result<T> {
-        match self.exists().then(|| self.connect()).transpose()? {
-            Some((mut db, VERSION)) => self.checked(db.transaction().and_then(|moment| look(&moment))),
-            _ => Ok(T::default()),
+    /// Runs a query on a snapshot of the index, whatever a writer does meanwhile. A missing index reads as empty.
+    pub(super) fn read<T: Default>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> anyhow::Result<T> {
+        if !self.exists() {
+            return Ok(T::default());
         }
+        let (mut db, version) = self.connect()?;
+        if version != VERSION {
+            return Ok(T::default());
+        }
+        let snapshot = self.explain(db.transaction())?;
+        self.explain(query(&snapshot))
     }
 
-    pub(super) fn checked<T>(&self, result: rusqlite::Result<T>) -> anyhow::Result<T> {
+    /// Turns an error of SQLite into a message that tells the user what to do.
+    pub(super) fn explain<T>(&self, result: rusqlite::Result<T>) -> anyhow::Result<T> {
         result.map_err(|error| {
             let advice = match error.sqlite_error_code() {
                 Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => "Check that its disk has room.",
@@ -143,16 +155,17 @@ impl Index {
         })
     }
 
-    pub fn list(&self) -> anyhow::Result<Vec<Listed>> {
+    pub fn list(&self) -> anyhow::Result<Vec<ListedFile>> {
         let counts =
             "SELECT count(*), count(nullif(scale, 0)) FROM chunks LEFT JOIN vectors ON chunk_id = id WHERE file_id = ?";
         self.read(|db| {
             let mut counts = db.prepare(counts)?;
-            let listed = files(db)?.into_iter().map(|File { id, path, stamp, failure, .. }| {
+            let mut listed = Vec::new();
+            for File { id, path, stamp, failure, .. } in files(db)? {
                 let (passages, embedded) = counts.query_row([id], |row| Ok((row.get(0)?, row.get(1)?)))?;
-                Ok(Listed { state: State::of(&path, &stamp), path, passages, embedded, error: failure })
-            });
-            listed.collect()
+                listed.push(ListedFile { state: State::of(&path, &stamp), path, passages, embedded, error: failure });
+            }
+            Ok(listed)
         })
     }
 }

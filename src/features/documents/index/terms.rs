@@ -1,5 +1,5 @@
-//! The terms of a text and of a query. FTS5 folds case and stems English; Chinese has no spaces, so each
-//! two neighbouring characters are made a word for it.
+//! Turns texts and queries into terms for the full-text index. FTS5 folds case and stems English.
+//! Chinese has no spaces, so each pair of neighbouring characters is indexed as a word.
 
 use serde::Deserialize;
 
@@ -25,51 +25,52 @@ struct StopWords {
     particles: String,
 }
 
-/// Chinese, Japanese and Korean.
-fn is_paired(c: char) -> bool {
+/// Whether the character is Chinese, Japanese or Korean.
+fn is_cjk(c: char) -> bool {
     matches!(c, '\u{3007}' | '\u{3041}'..='\u{3096}' | '\u{30a1}'..='\u{30fa}' | '\u{30fc}' | '\u{3400}'..='\u{4dbf}')
         || matches!(c, '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' | '\u{20000}'..='\u{323af}')
 }
 
-/// One spelling for what reads the same.
-fn fold(text: &str) -> String {
-    let mut folded = String::with_capacity(text.len());
+/// Gives one spelling to characters that read the same, and drops invisible ones and accents that combine.
+fn normalize(text: &str) -> String {
+    let mut normalized = String::with_capacity(text.len());
     for c in text.chars() {
         match c as usize {
             0xad | 0x300..=0x36f | 0x200b..=0x200d | 0x2060 | 0xfeff => {}
-            code @ 0x2f00..=0x2fd5 => folded.extend(RADICALS.chars().nth(code - 0x2f00)),
-            code @ 0xfb00..=0xfb06 => folded.push_str(LIGATURES[code - 0xfb00]),
-            code @ 0xff01..=0xff5e => folded.push(char::from((code - 0xfee0) as u8)),
-            _ => folded.push(c),
+            code @ 0x2f00..=0x2fd5 => normalized.extend(RADICALS.chars().nth(code - 0x2f00)),
+            code @ 0xfb00..=0xfb06 => normalized.push_str(LIGATURES[code - 0xfb00]),
+            code @ 0xff01..=0xff5e => normalized.push(char::from((code - 0xfee0) as u8)),
+            _ => normalized.push(c),
         }
     }
-    folded
+    normalized
 }
 
-/// What FTS5 is given for a text. It must be given the same again to forget it, so a change here is a new
-/// version of the format. A run's last character stands alone, so that each character starts a term.
+/// Returns what FTS5 indexes for a text. Deleting a row needs the same string again, so a change here is a new version
+/// of the format. The last character of a CJK run stands alone, so that each character starts a term.
 pub fn indexed(text: &str) -> String {
-    let (mut terms, mut open) = (String::with_capacity(text.len() * 2), None);
-    for c in fold(text).chars() {
-        match open {
+    let mut terms = String::with_capacity(text.len() * 2);
+    let mut pending_cjk = None;
+    for c in normalize(text).chars() {
+        match pending_cjk {
             // A line's end, justification or emphasis may fall inside a word.
             Some(_) if matches!(c, ' ' | '\n' | '*') => {}
-            Some(before) if is_paired(c) => {
+            Some(before) if is_cjk(c) => {
                 terms.extend([before, c, ' ']);
-                open = Some(c);
+                pending_cjk = Some(c);
             }
-            None if is_paired(c) => {
+            None if is_cjk(c) => {
                 terms.push(' ');
-                open = Some(c);
+                pending_cjk = Some(c);
             }
             Some(last) => {
                 terms.extend([last, ' ', c]);
-                open = None;
+                pending_cjk = None;
             }
             None => terms.push(c),
         }
     }
-    terms.extend(open);
+    terms.extend(pending_cjk);
     terms
 }
 
@@ -79,42 +80,35 @@ pub struct Term(String);
 
 impl Term {
     fn is_lone_character(&self) -> bool {
-        self.0.chars().count() == 1 && self.0.starts_with(is_paired)
+        self.0.chars().count() == 1 && self.0.starts_with(is_cjk)
     }
 
-    /// In FTS5's syntax.
+    /// Returns the term in FTS5's query syntax.
     pub fn expression(&self) -> String {
         format!("\"{}\"{}", self.0, if self.is_lone_character() { "*" } else { "" })
     }
 }
 
 pub fn of_query(query: &str) -> Vec<Term> {
-    let query = fold(clip(query, MAX_QUERY_BYTES)).replace('İ', "i").to_lowercase();
-    let telling = terms(&query, &built_in!("stop-words"));
-    if telling.is_empty() { terms(&query, &StopWords::default()) } else { telling }
+    let query = normalize(clip(query, MAX_QUERY_BYTES)).replace('İ', "i").to_lowercase();
+    // Stop words count only in a query that has nothing else.
+    let keywords = terms(&query, &built_in!("stop-words"));
+    if keywords.is_empty() { terms(&query, &StopWords::default()) } else { keywords }
 }
 
 fn terms(query: &str, stop: &StopWords) -> Vec<Term> {
-    let query = stop.chinese.iter().fold(query.to_owned(), |query, word| query.replace(word, " "));
-    let mut found = Vec::new();
-    for run in query.split(|c| !is_paired(c)).map(|run| run.chars().collect::<Vec<char>>()) {
-        match run[..] {
-            [alone] if !stop.particles.contains(alone) => found.push(alone.to_string()),
-            _ => found.extend(run.windows(2).map(String::from_iter)),
-        }
+    let mut query = query.to_owned();
+    for word in &stop.chinese {
+        query = query.replace(word, " ");
     }
-    // `sources.list` is also sought as a whole, which ranks it above its words apart.
-    for compound in query.split(|c: char| is_paired(c) || !(c.is_alphanumeric() || "-_./:@".contains(c))) {
-        let words: Vec<&str> = compound.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
-        found.extend((2..=8).contains(&words.len()).then(|| words.join(" ")));
-        found.extend(words.into_iter().filter(|word| !stop.english.split(' ').any(|it| it == *word)).map(Into::into));
-    }
+
     let mut terms = Vec::new();
-    for term in found.into_iter().map(Term) {
+    for term in cjk_terms(&query, stop).into_iter().chain(word_terms(&query, stop)).map(Term) {
         if !terms.contains(&term) {
             terms.push(term);
         }
     }
+
     if terms.iter().filter(|term| !term.is_lone_character()).count() > FEW_TERMS {
         terms.retain(|term| !term.is_lone_character());
     }
@@ -122,20 +116,56 @@ fn terms(query: &str, stop: &StopWords) -> Vec<Term> {
     terms
 }
 
-/// One line of a passage, from the sentence or row that has most of the query.
+/// Returns each pair of neighbouring CJK characters, and each such character that stands alone.
+fn cjk_terms(query: &str, stop: &StopWords) -> Vec<String> {
+    let mut found = Vec::new();
+    for run in query.split(|c| !is_cjk(c)) {
+        let run: Vec<char> = run.chars().collect();
+        match run[..] {
+            [alone] if !stop.particles.contains(alone) => found.push(alone.to_string()),
+            _ => found.extend(run.windows(2).map(String::from_iter)),
+        }
+    }
+    found
+}
+
+fn word_terms(query: &str, stop: &StopWords) -> Vec<String> {
+    let is_separator = |c: char| is_cjk(c) || !(c.is_alphanumeric() || "-_./:@".contains(c));
+    let mut found = Vec::new();
+    for compound in query.split(is_separator) {
+        let words: Vec<&str> = compound.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        // A compound such as `sources.list` is also searched as a phrase, which ranks it above its separate words.
+        if (2..=8).contains(&words.len()) {
+            found.push(words.join(" "));
+        }
+        for word in words {
+            if !stop.english.split(' ').any(|stop_word| stop_word == word) {
+                found.push(word.to_owned());
+            }
+        }
+    }
+    found
+}
+
+/// Returns one line of a passage, which starts at the sentence or row that matches most of the query.
 pub fn excerpt(text: &str, query: &str, chars: usize) -> String {
     // The first letters of a word stand in for its stem.
     let forms = |Term(term)| [term.chars().take(5).collect(), term];
     let forms: Vec<String> = of_query(query).into_iter().flat_map(forms).collect();
-    let (mut best, mut at) = ((0, 0), 0);
+
+    let mut best_matches = 0;
+    let mut best_start = 0;
+    let mut at = 0;
     for sentence in text.split_inclusive(['\n', '。']).flat_map(|line| line.split_inclusive(". ")) {
-        let folded = fold(sentence).to_lowercase();
-        let held = forms.iter().filter(|form| folded.contains(*form)).count();
-        if held > best.0 {
-            best = (held, at);
+        let normalized = normalize(sentence).to_lowercase();
+        let matches = forms.iter().filter(|form| normalized.contains(*form)).count();
+        if matches > best_matches {
+            best_matches = matches;
+            best_start = at;
         }
         at += sentence.len();
     }
-    let start = if text.chars().count() <= chars { 0 } else { best.1 };
+
+    let start = if text.chars().count() <= chars { 0 } else { best_start };
     format!("{}{}", if start > 0 { "…" } else { "" }, headline(&text[start..], chars))
 }

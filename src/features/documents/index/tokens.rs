@@ -1,7 +1,7 @@
-//! How much of an embedding model's input a text takes. Such models have small vocabularies, in which
-//! punctuation, digits and identifiers cost far more than `text::estimate_tokens` reckons for a chat model.
+//! Estimates how many tokens a text takes in an embedding model. Such models have small vocabularies, in which
+//! punctuation, digits and identifiers cost far more than `text::estimate_tokens` assumes for a chat model.
 
-/// In quarters of a token, rounded towards too many.
+/// Returns the cost of a character in quarters of a token. It errs towards too many.
 fn cost(before: char, c: char) -> usize {
     match c {
         ' ' if before != ' ' => 0,
@@ -23,12 +23,14 @@ pub fn count(text: &str) -> usize {
     costs(text).map(|(_, cost)| cost).sum::<usize>().div_ceil(4)
 }
 
-/// The longest start of the text within so many tokens, and at least one character.
+/// Returns the longest prefix that fits in `tokens`, and at least one character.
 pub fn head(text: &str, tokens: usize) -> &str {
     let mut used = 0;
-    let over = costs(text).find(|&(at, cost)| {
+    for (at, cost) in costs(text) {
         used += cost;
-        at > 0 && used > tokens * 4
-    });
-    over.map_or(text, |(at, _)| &text[..at])
+        if at > 0 && used > tokens * 4 {
+            return &text[..at];
+        }
+    }
+    text
 }

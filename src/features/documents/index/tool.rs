@@ -1,4 +1,4 @@
-//! `search_docs`: the index, for the agent.
+//! The `search_docs` tool, with which the agent searches the index.
 
 use std::sync::Arc;
 
@@ -13,8 +13,8 @@ use crate::kernel::{
     Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
 };
 
-const PASSAGES: usize = 5;
-const MOST_PASSAGES: usize = 20;
+const DEFAULT_PASSAGES: usize = 5;
+const MAX_PASSAGES: usize = 20;
 
 pub struct SearchDocs(pub Arc<Config>);
 
@@ -43,11 +43,15 @@ impl Tool for SearchDocs {
         ToolTraits::new(ToolKind::Search, Capabilities::empty())
     }
 
-    /// Indexing a file was the person's consent to its being searched, wherever it lies, unless they want to be
-    /// asked about every read.
+    /// By indexing a file, the user agreed to have it searched, wherever it is. So a search needs approval only if they
+    /// want to be asked about every read.
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {
-        let asking = Some(&self.0).filter(|config| config.settings.approval.ask_for_reads);
-        let access = asking.map_or(Access::Internal, |config| Access::Read(config.workspace.clone()));
+        let config = &self.0;
+        let access = if config.settings.approval.ask_for_reads {
+            Access::Read(config.workspace.clone())
+        } else {
+            Access::Internal
+        };
         Ok(Intent { access, summary: parse_arguments::<Arguments>(arguments)?.query })
     }
 
@@ -57,14 +61,25 @@ impl Tool for SearchDocs {
         if query.trim().is_empty() {
             return Err("The query is empty. Give a question, or some words.".to_owned());
         }
-        let path = path.filter(|path| !path.trim().is_empty());
-        let within =
-            path.iter().map(|path| crate::system::fs::resolve(path.as_ref(), &config.cwd, &config.home.user)).collect();
-        let limit = limit.filter(|limit| *limit > 0).map_or(PASSAGES, |limit| MOST_PASSAGES.min(limit as usize));
+
+        let within = match path {
+            Some(path) if !path.trim().is_empty() => {
+                vec![crate::system::fs::resolve(path.as_ref(), &config.cwd, &config.home.user)]
+            }
+            _ => Vec::new(),
+        };
+        let limit = match limit {
+            Some(limit) if limit > 0 => MAX_PASSAGES.min(limit as usize),
+            _ => DEFAULT_PASSAGES,
+        };
         let query = Query { text: query, within, limit, is_secret: context.secret_filter() };
+
         let found = context.cancel.run_until_cancelled(search(config, services::embedder, query)).await;
         let (hits, warning) = found.ok_or("The user interrupted the search.")?.map_err(|why| format!("{why:#}"))?;
-        warning.iter().for_each(|warning| context.warn(warning));
+        if let Some(warning) = &warning {
+            context.warn(warning);
+        }
+
         if hits.is_empty() {
             return Ok("No passage matches. Try other words, in the documents' own language.".to_owned().into());
         }

@@ -10,10 +10,10 @@ use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::embedding::{BATCH, Model};
+use super::discovery::{Discovered, discover};
+use super::embedding::{BATCH_SIZE, Model};
 use super::store::{self, File};
-use super::survey::{Survey, survey};
-use super::writer::{Reading, Writer};
+use super::writer::{ParsedFile, Writer};
 use super::{chunks, vectors};
 use crate::agent::readers::Reader;
 use crate::config::Config;
@@ -21,100 +21,133 @@ use crate::kernel::{SecretFilter, Service};
 use crate::system::text::{sanitize, sha256};
 
 /// The most files that are read, and requests that are sent, at once.
-const AT_ONCE: usize = 4;
+const MAX_CONCURRENCY: usize = 4;
 
-/// Whoever shows the work.
-pub trait Watcher {
+/// Shows the progress and the warnings of an update.
+pub trait ProgressReporter {
     fn begin(&self, stage: &'static str, steps: usize);
     fn advance(&self, steps: usize);
     fn warn(&self, text: &str);
 }
 
-/// Counts of files, but for the last two.
+/// All but `passages` and `embedded` are counts of files.
 #[derive(Default, Serialize)]
-pub struct Tally {
+pub struct UpdateCounts {
     pub added: usize,
     pub updated: usize,
     pub unchanged: usize,
     pub removed: usize,
     pub failed: usize,
-    /// Of the files that were read.
+    /// The passages of the files that were read.
     pub passages: usize,
     pub embedded: usize,
 }
 
-/// Its work may be dropped at any point: what was done stays, and the next update does the rest.
+/// An update may be dropped at any point. What was done stays, and the next update does the rest.
 pub struct Update<'a> {
     pub config: &'a Config,
     pub writer: Writer,
     pub is_secret: SecretFilter,
-    pub watcher: &'a dyn Watcher,
+    pub reporter: &'a dyn ProgressReporter,
     /// Whether files that look unchanged are read too.
     pub is_forced: bool,
-    pub tally: Tally,
+    pub counts: UpdateCounts,
+}
+
+/// Whether an update of the `named` paths covers this path.
+fn is_selected(path: &Path, named: &[PathBuf]) -> bool {
+    named.is_empty() || named.iter().any(|named| path.starts_with(named))
 }
 
 impl Update<'_> {
-    /// Adds these paths and refreshes all under them. With none, it refreshes all that was ever added.
+    /// Adds these paths and refreshes everything under them. With no paths, it refreshes all that was ever added.
     pub async fn read(&mut self, named: &[PathBuf]) -> anyhow::Result<()> {
         let cancel = CancellationToken::new();
         let _stop_threads = cancel.clone().drop_guard();
-        named.iter().filter(|path| path.exists()).try_for_each(|path| self.writer.add_root(path))?;
-        let is_meant = |path: &Path| named.is_empty() || named.iter().any(|named| path.starts_with(named));
-        let (mut roots, is_secret, stop) = (self.writer.roots()?, self.is_secret.clone(), cancel.clone());
-        roots.retain(|root| is_meant(&root.path));
-        let Survey { files, away, warnings } =
-            tokio::task::spawn_blocking(move || survey(&roots, &is_secret, &stop)).await?;
-        warnings.iter().for_each(|warning| self.watcher.warn(warning));
-        for root in &away {
-            let root = self.config.home.show(root);
-            self.watcher
-                .warn(&format!("the disk of {root} is not there, so its files stay in the index as they were."));
+        for path in named.iter().filter(|path| path.exists()) {
+            self.writer.add_root(path)?;
         }
+        let found = self.discover_files(named, &cancel).await?;
 
+        let indexed = self.writer.files()?;
+        let count_before = indexed.len();
         let mut known: HashMap<PathBuf, File> = HashMap::new();
-        let held = self.writer.files()?;
-        let held_before = held.len();
-        for file in held.into_iter().filter(|file| is_meant(&file.path)) {
-            if files.contains_key(&file.path) {
+        for file in indexed.into_iter().filter(|file| is_selected(&file.path, named)) {
+            if found.files.contains_key(&file.path) {
                 known.insert(file.path.clone(), file);
-            } else if !away.iter().any(|root| file.path.starts_with(root)) {
-                self.writer.forget(&file)?;
-                self.tally.removed += 1;
+            } else if !found.unmounted.iter().any(|root| file.path.starts_with(root)) {
+                self.writer.remove_file(&file)?;
+                self.counts.removed += 1;
             }
         }
+
         let named: HashSet<&PathBuf> = named.iter().collect();
         let mut due = Vec::new();
-        for (path, now) in files {
-            let is_as_read = |file: &&File| {
-                let recipe = if file.failure.is_some() { self.failure_recipe(&now) } else { self.limit().to_string() };
-                !self.is_forced && file.stamp == store::stamp(&now) && file.recipe == recipe
-            };
-            match known.get(&path).filter(is_as_read).map(|file| &file.failure) {
-                Some(None) => self.tally.unchanged += 1,
-                Some(Some(why)) if !named.contains(&path) => self.fail(&path, why),
-                _ => due.push((path, now)),
+        for (path, metadata) in found.files {
+            let unchanged = known.get(&path).filter(|file| self.is_up_to_date(file, &metadata));
+            match unchanged.map(|file| &file.failure) {
+                Some(None) => self.counts.unchanged += 1,
+                // A file that failed before is tried again only if the user names it.
+                Some(Some(why)) if !named.contains(&path) => self.report_failure(&path, why),
+                _ => due.push((path, metadata)),
             }
         }
         self.read_files(due, &known, &cancel).await?;
-        let Tally { added, updated, removed, .. } = self.tally;
-        if (added + updated + removed) * 4 > held_before { self.writer.compact() } else { Ok(()) }
+
+        // Compacting rewrites the whole full-text index, so it waits until over a quarter of the files have changed.
+        let UpdateCounts { added, updated, removed, .. } = self.counts;
+        if (added + updated + removed) * 4 > count_before {
+            self.writer.compact()?;
+        }
+        Ok(())
+    }
+
+    async fn discover_files(&self, named: &[PathBuf], cancel: &CancellationToken) -> anyhow::Result<Discovered> {
+        let mut roots = self.writer.roots()?;
+        roots.retain(|root| is_selected(&root.path, named));
+        let is_secret = self.is_secret.clone();
+        let cancel = cancel.clone();
+        let found = tokio::task::spawn_blocking(move || discover(&roots, &is_secret, &cancel)).await?;
+
+        for warning in &found.warnings {
+            self.reporter.warn(warning);
+        }
+        for root in &found.unmounted {
+            let root = self.config.home.show(root);
+            let warning = format!("the disk of {root} is not there, so its files stay in the index as they were.");
+            self.reporter.warn(&warning);
+        }
+        Ok(found)
+    }
+
+    fn is_up_to_date(&self, file: &File, metadata: &Metadata) -> bool {
+        let recipe = if file.failure.is_some() { self.failure_recipe(metadata) } else { self.limit().to_string() };
+        !self.is_forced && file.stamp == store::stamp(metadata) && file.recipe == recipe
     }
 
     fn limit(&self) -> usize {
         chunks::limit(self.config.settings.documents.embedding_max_tokens)
     }
 
-    /// A failure can be slow, so it is tried again only when its cause may have gone. `chmod` moves the ctime.
+    /// Hashes all that could have caused a failure. Failing can be slow, so a file is retried only when this changes.
+    /// It includes the ctime, because `chmod` changes that.
     fn failure_recipe(&self, file: &Metadata) -> String {
-        let it = &self.config.settings.documents;
-        let limits = (it.timeout_seconds, it.max_memory_mib, it.max_unpacked_mib, it.converter_timeout_seconds);
-        sha256(format!("{:?}", (file.ctime(), file.ctime_nsec(), limits, &it.converter, env!("CARGO_PKG_VERSION"))))
+        let settings = &self.config.settings.documents;
+        let limits = (
+            settings.timeout_seconds,
+            settings.max_memory_mib,
+            settings.max_unpacked_mib,
+            settings.converter_timeout_seconds,
+        );
+        sha256(format!(
+            "{:?}",
+            (file.ctime(), file.ctime_nsec(), limits, &settings.converter, env!("CARGO_PKG_VERSION"))
+        ))
     }
 
-    fn fail(&mut self, path: &Path, why: &str) {
-        self.tally.failed += 1;
-        self.watcher.warn(&format!("skipped {}: {why}", self.config.home.show(path)));
+    fn report_failure(&mut self, path: &Path, why: &str) {
+        self.counts.failed += 1;
+        self.reporter.warn(&format!("skipped {}: {why}", self.config.home.show(path)));
     }
 
     async fn read_files(
@@ -123,34 +156,39 @@ impl Update<'_> {
         known: &HashMap<PathBuf, File>,
         cancel: &CancellationToken,
     ) -> anyhow::Result<()> {
-        self.watcher.begin("reading", due.len());
-        let (tools, limit) = (Arc::new((Reader::new(self.config), self.config.redactor())), self.limit());
+        self.reporter.begin("reading", due.len());
+        let tools = Arc::new((Reader::new(self.config), self.config.redactor()));
+        let limit = self.limit();
         let jobs = stream::iter(due).map(|(path, before)| {
-            let (tools, cancel) = (tools.clone(), cancel.clone());
+            let tools = tools.clone();
+            let cancel = cancel.clone();
             tokio::task::spawn_blocking(move || {
                 let (reader, redactor) = &*tools;
                 let chunks = reader.read(&path, &cancel).map(|mut sections| {
-                    sections.iter_mut().for_each(|it| it.markdown = redactor.redact(sanitize(&it.markdown)));
+                    for section in &mut sections {
+                        section.markdown = redactor.redact(sanitize(&section.markdown));
+                    }
                     chunks::split(&sections, limit)
                 });
                 (path, before, chunks)
             })
         });
+
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let mut readings = jobs.buffer_unordered(cores.min(AT_ONCE));
+        let mut readings = jobs.buffer_unordered(cores.min(MAX_CONCURRENCY));
         while let Some(read) = readings.next().await {
             // The stamp is from before the reading, so a file that changed meanwhile is read again.
             let (path, before, chunks) = read?;
             match &chunks {
-                Err(why) => self.fail(&path, why),
-                Ok(_) if known.get(&path).is_some_and(|file| file.failure.is_none()) => self.tally.updated += 1,
-                Ok(_) => self.tally.added += 1,
+                Err(why) => self.report_failure(&path, why),
+                Ok(_) if known.get(&path).is_some_and(|file| file.failure.is_none()) => self.counts.updated += 1,
+                Ok(_) => self.counts.added += 1,
             }
-            self.tally.passages += chunks.as_ref().map_or(0, Vec::len);
+            self.counts.passages += chunks.as_ref().map_or(0, Vec::len);
             let recipe = if chunks.is_ok() { limit.to_string() } else { self.failure_recipe(&before) };
-            self.writer.store(&Reading { path, stamp: store::stamp(&before), recipe, chunks })?;
-            self.watcher.advance(1);
-            // With files always ready, a signal would otherwise go unheard.
+            self.writer.store(&ParsedFile { path, stamp: store::stamp(&before), recipe, chunks })?;
+            self.reporter.advance(1);
+            // If files are always ready, this loop would otherwise never let a signal be handled.
             tokio::task::yield_now().await;
         }
         Ok(())
@@ -158,34 +196,43 @@ impl Update<'_> {
 
     /// Gives a vector to every passage that has none from this model.
     pub async fn embed(&mut self, service: Arc<dyn Service>) -> anyhow::Result<()> {
-        let (model, writer) = (Model(service), &self.writer);
+        let model = Model(service);
+        let writer = &self.writer;
         let signature = model.signature().await?;
-        if writer.change(|db| vectors::adopt(db, &signature))? {
-            self.watcher.warn("the embedding model has changed, so every passage is embedded again.");
+        if writer.transact(|db| vectors::set_model(db, &signature))? {
+            self.reporter.warn("the embedding model has changed, so every passage is embedded again.");
         }
+
         let mut due = Vec::new();
         for file in writer.files()?.iter().filter(|file| !(self.is_secret)(&file.path)) {
-            due.extend(writer.index.checked(vectors::lacking(&writer.db, file.id))?);
+            due.extend(writer.index.explain(vectors::unembedded_chunks(&writer.db, file.id))?);
         }
         due.sort_unstable();
-        self.watcher.begin("embedding", due.len());
-        let jobs = stream::iter(due.chunks(BATCH)).map(async |ids| {
+
+        self.reporter.begin("embedding", due.len());
+        let jobs = stream::iter(due.chunks(BATCH_SIZE)).map(async |ids| {
             let inputs = ids.iter().map(|id| vectors::input(&writer.db, *id)).collect::<Result<Vec<_>, _>>();
-            anyhow::Ok((ids, model.passages(&writer.index.checked(inputs)?, &signature).await?))
+            anyhow::Ok((ids, model.passages(&writer.index.explain(inputs)?, &signature).await?))
         });
-        let (mut batches, mut refusals) = (jobs.buffer_unordered(AT_ONCE), Vec::new());
+        let mut batches = jobs.buffer_unordered(MAX_CONCURRENCY);
+        let mut refusals = Vec::new();
         while let Some(batch) = batches.next().await {
-            let (ids, made) = batch?;
-            let none = vectors::Vector::default();
-            let mut each = ids.iter().zip(&made);
-            writer.change(|db| each.try_for_each(|(id, it)| vectors::store(db, *id, it.as_ref().unwrap_or(&none))))?;
-            self.tally.embedded += made.iter().flatten().count();
-            refusals.extend(made.into_iter().filter_map(Result::err));
-            self.watcher.advance(ids.len());
+            let (ids, results) = batch?;
+            let refused = vectors::Vector::default();
+            writer.transact(|db| {
+                for (id, result) in ids.iter().zip(&results) {
+                    vectors::store(db, *id, result.as_ref().unwrap_or(&refused))?;
+                }
+                Ok(())
+            })?;
+            self.counts.embedded += results.iter().flatten().count();
+            refusals.extend(results.into_iter().filter_map(Result::err));
+            self.reporter.advance(ids.len());
         }
+
         if let Some(why) = refusals.first() {
             let count = refusals.len();
-            self.watcher.warn(&format!(
+            self.reporter.warn(&format!(
                 "the embedding model refused {count} of the passages, which only their words will find: {why}"
             ));
         }
