@@ -12,7 +12,8 @@ mod trace;
 fn main() {
     #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
     {
-        let argument = |position| std::env::args().nth(position).expect("name a binary with symbols, and the script to write");
+        let argument =
+            |position| std::env::args().nth(position).expect("name a binary with symbols, and the script to write");
         list::write_script(&argument(1), &argument(2));
     }
 }

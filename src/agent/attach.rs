@@ -32,7 +32,7 @@ pub struct Attacher {
 impl Attacher {
     pub fn new(config: &Config, model: &Model, is_secret: SecretFilter) -> Self {
         // `auto` chooses a preset by what is attached, so anything that one of its presets can take is accepted.
-        let is_auto = config.settings.model.preset_id == crate::config::AUTO;
+        let is_auto = config.settings.model.preset_id.eq_ignore_ascii_case(crate::config::AUTO);
         let largest_window =
             if is_auto { config.keyed_presets().iter().map(|preset| preset.window()).max() } else { None };
         Self {

@@ -59,7 +59,7 @@ impl Agent {
             SessionChoice::New | SessionChoice::Temporary => store.open(&SessionId::random()),
             SessionChoice::Named(id) => store.open(id),
             SessionChoice::Last => store.open(&last_session(store, config, options.audience, &mut notices)?),
-            SessionChoice::Borrowed(id) => store.borrow(id),
+            SessionChoice::Borrowed(id) => store.open_read_only(id),
         }?;
         notices.extend(log.warning);
         notices.extend(super::safety::notice_of_lost_rules(&config.home));
@@ -246,7 +246,7 @@ impl Agent {
     /// Switches to another session. If that cannot be opened, the current one stays.
     pub fn switch_session(&mut self, id: &SessionId) -> Result<(), SessionError> {
         if id == self.session_id() {
-            self.opened_log = self.store().borrow(id)?.1.entries;
+            self.opened_log = self.store().open_read_only(id)?.1.entries;
             return Ok(());
         }
 
@@ -262,7 +262,7 @@ impl Agent {
 
     /// Releases the session's lock, so that another process, such as a terminal, can use it.
     pub fn release_session(&mut self) {
-        self.runner.replace_session(Store::released(self.session_id()));
+        self.runner.replace_session(Store::read_only_handle(self.session_id()));
     }
 
     /// Takes the session's lock again, and loads whatever other processes have added.
@@ -281,7 +281,7 @@ impl Agent {
 
     /// Wraps the session, so that every later entry is written through the wrapper.
     pub fn wrap_session(&mut self, wrap: impl FnOnce(Box<dyn Session>) -> Box<dyn Session>) {
-        let session = self.runner.replace_session(Store::released(self.session_id()));
+        let session = self.runner.replace_session(Store::read_only_handle(self.session_id()));
         self.runner.replace_session(wrap(session));
     }
 
@@ -299,7 +299,7 @@ impl Agent {
 
     /// Counts the run for the versions of the skills that it used.
     fn count_skill_uses(&mut self, outcome: &Outcome) {
-        let warnings = self.resources().serving.settle(outcome.status);
+        let warnings = self.resources().serving.finish_run(outcome.status);
         self.warn_once(warnings);
     }
 

@@ -34,7 +34,7 @@ impl Invoker {
         let hub = &self.resources.hub;
         // The names of servers' prompts have a colon, and a server may still be starting.
         if name.contains(':') {
-            cancel.run_until_cancelled(hub.settle()).await;
+            cancel.run_until_cancelled(hub.wait_until_started()).await;
         }
         let prompts = hub.prompts();
         let Some((server, prompt)) = prompts.iter().find(|(_, prompt)| prompt.command.eq_ignore_ascii_case(name))

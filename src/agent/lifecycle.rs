@@ -17,7 +17,7 @@ impl Agent {
 
     /// Waits for the MCP servers to start. A caller needs this if it cannot send its message a second time.
     pub async fn await_servers(&self) {
-        self.control().cancellation().run_until_cancelled(self.resources().hub.settle()).await;
+        self.control().cancellation().run_until_cancelled(self.resources().hub.wait_until_started()).await;
     }
 
     /// What has happened while the user was away.
@@ -59,7 +59,7 @@ impl Agent {
         if self.setup.options.is_whole_program {
             self.fire(HookEvent::ProgramExit, &id, &CancellationToken::new()).await;
         }
-        self.resources().hooks.settle().await;
+        self.resources().hooks.wait_for_background().await;
     }
 
     async fn fire(&self, event: HookEvent, id: &SessionId, cancel: &CancellationToken) {

@@ -14,13 +14,13 @@ impl Agent {
         let resources = &setup.resources;
         resources.serving.enter(self.session_id().as_str());
         if let Some(host_prompt) = &setup.options.host_prompt {
-            self.runner.parts.brief.prompt.clone_from(&host_prompt.prompt);
-            self.runner.parts.brief.workspace.clone_from(&host_prompt.workspace);
+            self.runner.parts.system_prompt.prompt.clone_from(&host_prompt.prompt);
+            self.runner.parts.system_prompt.workspace.clone_from(&host_prompt.workspace);
         }
 
         let tools = self.toolbox.toolset(self.history().epoch(), &self.runner.parts);
         let skills = resources.skills();
-        let library = config.for_finding();
+        let library = config.for_discovery();
         let (instructions, mut warnings) = Instructions::gather(&library, &self.secret_filter(), self.runner.window());
 
         let mut tool_notes = Vec::new();
@@ -36,13 +36,13 @@ impl Agent {
         });
 
         let parts = &mut self.runner.parts;
-        parts.brief.tool_notes = tool_notes;
-        parts.brief.server_note = resources.hub.note().filter(|_| config.settings.tool.enabled.is_none());
-        parts.brief.user_notes = match &setup.options.host_prompt {
+        parts.system_prompt.tool_notes = tool_notes;
+        parts.system_prompt.server_note = resources.hub.note().filter(|_| config.settings.tool.enabled.is_none());
+        parts.system_prompt.user_notes = match &setup.options.host_prompt {
             Some(host_prompt) => host_prompt.notes.clone(),
             None => memory.into_iter().chain(instructions).collect(),
         };
-        parts.brief.surroundings = prompt::surroundings(config, setup.safeguards.mode.get());
+        parts.system_prompt.surroundings = prompt::surroundings(config, setup.safeguards.mode.get());
         parts.tools = tools;
         warnings.extend(skills.faults().cloned());
         self.warn_once(warnings);

@@ -85,7 +85,7 @@ impl Agent {
         // The notices are dropped, since the user saw them when the agent was opened.
         let assembly =
             Assembly { setup: &setup, toolbox: &toolbox, launcher: launchers.local, notices: &mut Vec::new() };
-        self.runner.refit(assembly.parts(&model)?);
+        self.runner.replace_parts(assembly.parts(&model)?);
         self.setup = setup;
         self.model = model;
         self.toolbox = toolbox;

@@ -115,7 +115,7 @@ impl Catalog {
     }
 
     /// Adds the preset [`SCRIPTED_PRESET`], which needs no key. Nothing is ever sent to its address.
-    pub fn add_stand_in(&mut self) -> Result<(), ConfigError> {
+    pub fn add_scripted_preset(&mut self) -> Result<(), ConfigError> {
         let scripted = presets_of(built_in!("eval-model"), Path::new("built in"), &mut Vec::new())?;
         Arc::make_mut(&mut self.presets).splice(0..0, scripted);
         Ok(())

@@ -6,7 +6,7 @@
 pub struct ConfigError(pub String);
 
 /// The error for something that needs a Cargo feature which this build lacks. `what` starts the sentence.
-pub fn left_out(feature: &str, what: &str) -> ConfigError {
+pub fn missing_feature(feature: &str, what: &str) -> ConfigError {
     ConfigError(format!(
         "{what} needs the Cargo feature \"{feature}\", which this build of kongming leaves out. \
         In kongming's source folder, run `make install`, which builds every feature."

@@ -1,6 +1,7 @@
 //! Settings, keys and the model catalog, resolved once into plain values. No global state.
 
 mod background;
+mod broken_file;
 mod catalog;
 mod choices;
 mod deserializers;
@@ -31,11 +32,12 @@ mod tool_names;
 mod words;
 mod yaml;
 
+pub use broken_file::broken_file;
 pub use catalog::{Catalog, SCRIPTED_PRESET};
 pub use choices::Choices;
 pub use edit::{store_key, store_setting};
 pub use environment::Environment;
-pub use error::{ConfigError, left_out};
+pub use error::{ConfigError, missing_feature};
 pub use front_matter::FrontMatter;
 pub use home::Home;
 pub use hook::{Action, AgentAction, CommandAction, Comparison, Condition, Hook, HttpAction};

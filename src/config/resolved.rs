@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{
     Backend, Catalog, ConfigError, Environment, Home, Layers, McpServer, Project, Relay, ServerFile, Settings, Source,
-    Words, left_out, serving, yaml,
+    Words, missing_feature, serving, yaml,
 };
 use crate::kernel::RetryPolicy;
 use crate::system::text::Redactor;
@@ -88,7 +88,7 @@ impl Config {
         let mut settings = layers.settings()?;
         settings.join_cluster()?;
         if settings.tool.computer.enabled && !cfg!(feature = "desktop") {
-            warnings.push(left_out("desktop", "The setting tool.computer.enabled").0);
+            warnings.push(missing_feature("desktop", "The setting tool.computer.enabled").0);
         }
 
         let catalog = Catalog::load(&home, &env, &mut warnings)?;
@@ -201,7 +201,7 @@ impl Config {
     }
 
     /// The configuration in which to look for instructions, skills and roles. A library replaces the home there.
-    pub fn for_finding(&self) -> Cow<'_, Self> {
+    pub fn for_discovery(&self) -> Cow<'_, Self> {
         match &self.library {
             Some(folder) => Cow::Owned(Self { home: Home::self_contained(folder), base: None, ..self.clone() }),
             None => Cow::Borrowed(self),

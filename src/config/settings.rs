@@ -9,7 +9,7 @@ use super::background::{EvolutionSettings, SchedulerSettings, SitianSettings};
 use super::deserializers::{all_or_names, amount, at_least, count, names, rules, seconds, timeout};
 use super::media::{ComputerSettings, DocumentSettings, ImageSettings, SlideSettings};
 use super::serving::{ChannelSettings, ClusterSettings, TeamSettings, WebSettings};
-use super::{ConfigError, Effort, Hook, McpServer, Rule, left_out};
+use super::{ConfigError, Effort, Hook, McpServer, Rule, missing_feature};
 use crate::system::net::NatsAddress;
 use crate::system::text::{Decoder, choices};
 
@@ -74,7 +74,7 @@ impl Settings {
             return Ok(());
         };
         if !cfg!(feature = "cluster") {
-            return Err(left_out("cluster", "The setting cluster.nats_url"));
+            return Err(missing_feature("cluster", "The setting cluster.nats_url"));
         }
 
         let address = NatsAddress::new(url, name, Duration::from_secs((*lease_seconds).into()), *replicas as usize);

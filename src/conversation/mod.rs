@@ -2,7 +2,6 @@
 //! and the slash commands. A host sends it [`Op`]s and draws its [`Event`]s, so what works in one host works in all.
 //! Nothing here knows a terminal, HTTP or any one feature.
 
-pub mod board;
 pub mod commands;
 mod driver;
 mod event;
@@ -11,6 +10,7 @@ mod line;
 pub mod mentions;
 mod op;
 mod options;
+pub mod questions;
 mod queue;
 pub mod replay;
 mod shared;

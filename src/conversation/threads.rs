@@ -11,12 +11,12 @@ use anyhow::ensure;
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::board::Board;
 use super::driver::open_thread;
 use super::event::Event;
 use super::handle::{Conversation, Listener};
 use super::line::Line;
 use super::op::{Op, Unavailable};
+use super::questions::QuestionStore;
 use super::queue::Queue;
 use super::shared::Shared;
 use crate::agent::sessions::Store;
@@ -51,7 +51,7 @@ type MakeView<V> = Box<dyn Fn(&SessionId) -> V + Send + Sync>;
 
 pub struct Threads<V> {
     pub store: Arc<Store>,
-    pub board: Board,
+    pub board: QuestionStore,
     /// Changes with the list of threads, their states or the questions.
     pub changed: watch::Sender<()>,
     shared: Arc<Shared>,
@@ -73,7 +73,7 @@ impl<V: ThreadView> Threads<V> {
         let (queue, left) = Queue::open(&config.home, host)?;
         let threads = Arc::new(Self {
             store: Arc::new(Store::new(&config.settings.session)),
-            board: Board::new(&config.home),
+            board: QuestionStore::new(&config.home),
             changed: watch::Sender::new(()),
             shared: Arc::new(Shared::new(config.clone(), queue)),
             make_view: Box::new(make_view),

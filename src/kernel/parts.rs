@@ -34,7 +34,7 @@ pub struct Parts {
     pub redactor: Redactor,
     pub limits: Limits,
     pub audience: Audience,
-    pub brief: SystemPrompt,
+    pub system_prompt: SystemPrompt,
 }
 
 /// The tools of an agent. `toolset.rs` has the methods that look them up.

@@ -70,11 +70,14 @@ pub enum Delta<'a> {
 pub struct ProviderError {
     pub fault: Fault,
     pub message: String,
+    /// Whether the remedy is a change to the preset or its key, which only their owner can make.
+    #[serde(default)]
+    pub needs_setup: bool,
 }
 
 impl ProviderError {
     pub fn new(fault: Fault, message: impl Into<String>) -> Self {
-        Self { fault, message: message.into() }
+        Self { fault, message: message.into(), needs_setup: false }
     }
 
     pub fn transient(message: impl Into<String>) -> Self {

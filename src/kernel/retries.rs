@@ -17,7 +17,7 @@ pub struct RetryPolicy {
 
 impl RetryPolicy {
     /// Limits the retries to three by default. It suits a model that has a fallback, or an optional request.
-    pub fn impatient(self) -> Self {
+    pub fn with_few_retries(self) -> Self {
         Self { max_retries: self.max_retries.or(Some(3)), ..self }
     }
 

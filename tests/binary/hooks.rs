@@ -182,3 +182,12 @@ fn a_script_that_has_changed_since_it_was_trusted_does_not_run_and_the_deny_rule
     rig.results([write("d")]);
     assert!(rig.has("planted"));
 }
+
+#[test]
+fn a_condition_can_test_the_exit_code_of_a_command() {
+    let mut hook = on("post_tool_use", "echo fired >> fired.txt");
+    hook["condition"] = json!({"field": "tool_exit_code", "op": "glob", "value": "3"});
+    let rig = hooked(&[hook]);
+    rig.results(["exit 2", "exit 3"].map(|command| call("run_shell", json!({"command": command}))));
+    assert_eq!(rig.read("fired.txt"), "fired\n");
+}

@@ -236,6 +236,17 @@ fn large_files_ignored_data_and_any_name_come_back_and_build_output_is_not_copie
 }
 
 #[test]
+fn build_output_that_only_the_global_gitignore_names_is_not_copied() {
+    let rig = Rig::new();
+    rig.put(rig.user.join(".config/git/ignore"), "target/\n");
+    rig.put("target/app", "BUILT");
+    rig.put("notes", "kept");
+    rig.results([shell("rm -r target notes")]);
+    assert_eq!(undo(&rig, &[])["not_saved"], json!(["target"]));
+    assert_eq!(rig.read("notes"), "kept");
+}
+
+#[test]
 fn a_command_that_would_destroy_what_no_checkpoint_holds_needs_a_person() {
     let rig = Rig::new();
     std::fs::File::create(rig.work.join("huge")).unwrap().set_len(1 << 30).unwrap();

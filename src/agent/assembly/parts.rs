@@ -76,7 +76,7 @@ impl Assembly<'_> {
                 max_cost: settings.runner.max_cost,
             },
             audience: options.audience,
-            brief: prompt::system_prompt(config, self.toolbox.profile, options.audience),
+            system_prompt: prompt::system_prompt(config, self.toolbox.profile, options.audience),
         })
     }
 

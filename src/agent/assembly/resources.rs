@@ -15,7 +15,7 @@ pub struct Resources {
     pub children: Arc<ChildRegistry>,
     pub(in crate::agent) skills: Arc<Mutex<Arc<Skills>>>,
     pub(in crate::agent) serving: Arc<Serving>,
-    pub(in crate::agent) hooks: Arc<hooks::Lasting>,
+    pub(in crate::agent) hooks: Arc<hooks::HookState>,
     pub(in crate::agent) extensions: Arc<[Box<dyn Extension>]>,
 }
 
@@ -31,7 +31,7 @@ impl Resources {
         Self {
             hub: Arc::default(),
             children: Arc::default(),
-            skills: Arc::new(Mutex::new(Arc::new(Skills::find(&config.for_finding())))),
+            skills: Arc::new(Mutex::new(Arc::new(Skills::find(&config.for_discovery())))),
             serving: Arc::new(Serving::new(config)),
             hooks: Arc::default(),
             extensions: extension::create_all(),
@@ -43,7 +43,7 @@ impl Resources {
     }
 
     pub(in crate::agent) fn find_skills(&self, config: &Config) {
-        *self.skills.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(Skills::find(&config.for_finding()));
+        *self.skills.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(Skills::find(&config.for_discovery()));
     }
 
     pub fn commands(&self) -> Vec<AddedCommand> {

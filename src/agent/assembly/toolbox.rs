@@ -155,7 +155,7 @@ impl Toolbox {
 
         let mut listed: Vec<ToolSpec> =
             parts.tools.listed.iter().filter(|spec| !is_dynamic(&spec.name)).cloned().collect();
-        let is_same_epoch = epoch.model == parts.provider.identity() && epoch.prompt == parts.brief.prompt;
+        let is_same_epoch = epoch.model == parts.provider.identity() && epoch.prompt == parts.system_prompt.prompt;
         match epoch.tools.strip_prefix(&listed[..]) {
             Some(rest) if is_same_epoch && rest.iter().all(|spec| is_dynamic(&spec.name)) => {
                 listed.extend_from_slice(rest)

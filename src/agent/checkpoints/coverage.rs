@@ -84,7 +84,11 @@ fn read_ignore_rules(top: &Path, folder: &Path) -> Gitignore {
             rules.add(file);
         }
     };
+    // A later file overrides an earlier one.
     if folder == top {
+        if let Some(global) = ignore::gitignore::gitconfig_excludes_path() {
+            add_if_present(global);
+        }
         add_if_present(top.join(".git/info/exclude"));
     }
     add_if_present(folder.join(".gitignore"));

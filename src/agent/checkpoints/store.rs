@@ -99,7 +99,8 @@ impl Store {
         let object = self.object(name);
         // The length is compared, because a power cut may have left a short copy.
         if object.metadata().is_ok_and(|copy| copy.len() == bytes.len() as u64) {
-            return Ok(());
+            // Another process removes old copies that no stored turn names, and this turn is not stored yet.
+            return std::fs::File::open(object)?.set_modified(std::time::SystemTime::now());
         }
 
         let folder = self.root.join("objects");

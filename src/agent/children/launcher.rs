@@ -86,7 +86,7 @@ impl Launcher for ChildLauncher {
     }
 
     fn check_role(&self, role: &str) -> Result<(), String> {
-        Roles::find(&self.setup.config.for_finding()).named(role).map(drop)
+        Roles::find(&self.setup.config.for_discovery()).named(role).map(drop)
     }
 }
 
@@ -118,7 +118,7 @@ impl ChildLauncher {
         }
 
         let role = match &request.role {
-            Some(name) => Roles::find(&config.for_finding()).named(name)?.clone(),
+            Some(name) => Roles::find(&config.for_discovery()).named(name)?.clone(),
             None => Role::default(),
         };
         request.is_background.fetch_or(role.in_background, Ordering::Relaxed);
@@ -138,7 +138,7 @@ impl ChildLauncher {
             if request.is_fork {
                 message.push(Part::text(instructions));
             } else {
-                parts.brief.prompt = instructions;
+                parts.system_prompt.prompt = instructions;
             }
 
             let (session, _) = self.setup.store.open(id).map_err(|error| error.to_string())?;
@@ -168,7 +168,7 @@ impl ChildLauncher {
     }
 
     async fn create_worktree(&self, id: &SessionId, parent: &Parent) -> Result<Worktree, String> {
-        let workspace = parent.parts.brief.workspace.clone();
+        let workspace = parent.parts.system_prompt.workspace.clone();
         let root = self.setup.config.home.root.join("worktrees").join(id.as_str());
         blocking(move || Worktree::create(workspace.as_ref(), root).map_err(|why| format!("{why:#}"))).await
     }
@@ -300,9 +300,9 @@ impl ChildLauncher {
             Assembly { setup: &setup, toolbox: &toolbox, launcher: launchers.local, notices: &mut Vec::new() };
         let mut parts = assembly.parts(&model).map_err(|error| error.0)?;
 
-        let workspace = std::mem::replace(&mut parts.brief, parent.parts.brief.clone()).workspace;
-        parts.brief.workspace = workspace;
-        parts.brief.surroundings = prompt::surroundings(&setup.config, setup.safeguards.mode.get());
+        let workspace = std::mem::replace(&mut parts.system_prompt, parent.parts.system_prompt.clone()).workspace;
+        parts.system_prompt.workspace = workspace;
+        parts.system_prompt.surroundings = prompt::surroundings(&setup.config, setup.safeguards.mode.get());
         if setup.config.settings.guest.name.is_none() {
             parts.provider = parent.parts.provider.clone();
             parts.tools.listed = parent.parts.tools.listed.clone();

@@ -178,7 +178,7 @@ impl GuestProcess {
             return;
         }
         if !matches!(read, Ok(1..)) {
-            let stderr = self.service.last_words().await;
+            let stderr = self.service.stderr_tail().await;
             let colon = if stderr.is_empty() { "" } else { ": " };
             self.events.push_back(Event::Failed(format!("it ended before its turn did{colon}{stderr}")));
             return;

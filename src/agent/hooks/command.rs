@@ -6,7 +6,7 @@ use super::context::HookContext;
 use super::event_data::EventData;
 use crate::config::CommandAction;
 use crate::kernel::{HookEvent, SessionId};
-use crate::system::process::{Ending, Input, Sandbox, Terms};
+use crate::system::process::{Ending, Input, Sandbox, SandboxPolicy};
 use crate::system::text::{expand, headline};
 
 pub async fn run(
@@ -80,11 +80,11 @@ fn interpret_ending(
     }
 }
 
-async fn sandbox_terms<'s>(context: &'s HookContext, data: &EventData) -> Result<Terms<'s>, String> {
+async fn sandbox_terms<'s>(context: &'s HookContext, data: &EventData) -> Result<SandboxPolicy<'s>, String> {
     if !Sandbox::is_available() {
         return Err("it is to run in the sandbox, and this system has none; set its sandbox to false".to_owned());
     }
     let session_id = data.text("session_id").parse().unwrap_or_else(|_| SessionId::random());
     let off_limits = context.gate.off_limits(&session_id).await?;
-    Ok(Terms::with_any_host(&context.sandbox, off_limits))
+    Ok(SandboxPolicy::with_any_host(&context.sandbox, off_limits))
 }

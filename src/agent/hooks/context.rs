@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::state::Lasting;
+use super::state::HookState;
 use crate::config::{Environment, Hook, Project};
 use crate::kernel::{Approval, Control, Launcher, NoticeSender};
 use crate::system::process::{Sandbox, Shell};
@@ -19,7 +19,7 @@ pub struct HookContext {
     pub gate: Arc<dyn Approval>,
     pub notice_sender: NoticeSender,
     pub control: Control,
-    pub lasting: Arc<Lasting>,
+    pub lasting: Arc<HookState>,
     pub launcher: Arc<dyn Launcher>,
 }
 

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::action::ActionOutcome;
 use super::context::HookContext;
 use super::event_data::EventData;
-use super::state::Lasting;
+use super::state::HookState;
 use super::{agent, command, http};
 use crate::config::{Action, Config, Hook};
 use crate::kernel::{Approval, Control, HookEvent, Hooks, Launcher, NoticeSender, Parent, Reaction};
@@ -27,7 +27,7 @@ impl Dispatcher {
         (sandbox, gate): (Arc<Sandbox>, Arc<dyn Approval>),
         notice_sender: NoticeSender,
         control: Control,
-        lasting: Arc<Lasting>,
+        lasting: Arc<HookState>,
         launcher: Arc<dyn Launcher>,
     ) -> Self {
         let hooks = config.settings.hook.entries.clone();

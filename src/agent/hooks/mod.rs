@@ -10,4 +10,4 @@ mod http;
 mod state;
 
 pub use dispatcher::Dispatcher;
-pub use state::Lasting;
+pub use state::HookState;

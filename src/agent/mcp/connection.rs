@@ -211,7 +211,7 @@ async fn connect(
 }
 
 async fn with_last_output(why: &str, process: &Service) -> String {
-    let output = process.last_words().await;
+    let output = process.stderr_tail().await;
     if output.is_empty() { why.to_owned() } else { format!("{why}; it last said: {output}") }
 }
 

@@ -48,7 +48,10 @@ impl Content {
         let field = |key: &str| block[key].as_str();
         let kind = field("mimeType").unwrap_or("data");
         let uri = field("uri").unwrap_or_default();
-        let data = field("data").or(field("blob")).map(|data| STANDARD.decode(data.trim()).unwrap_or_default());
+        let Ok(data) = field("data").or(field("blob")).map(|data| STANDARD.decode(data.trim())).transpose() else {
+            self.lines.push(format!("[The server sent {kind} that is not valid base64.]"));
+            return;
+        };
 
         self.lines.push(match (field("text"), data) {
             (Some(text), _) => text.to_owned(),

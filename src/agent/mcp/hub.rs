@@ -45,7 +45,7 @@ impl Hub {
     }
 
     /// Waits until each server is ready, has failed, or has taken so long that it is left to join later.
-    pub async fn settle(&self) {
+    pub async fn wait_until_started(&self) {
         join_all(self.servers().iter().map(|server| server.settle_until_deadline())).await;
     }
 

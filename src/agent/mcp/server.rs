@@ -67,7 +67,7 @@ impl Server {
     }
 
     /// Waits until the server is ready or down.
-    pub async fn settle(&self) -> State {
+    pub async fn wait_until_started(&self) -> State {
         let _ = self.state.subscribe().wait_for(|state| !matches!(state, State::Starting)).await;
         self.state()
     }
@@ -75,7 +75,7 @@ impl Server {
     pub(super) async fn settle_until_deadline(&self) {
         let start_deadline = || self.start_deadline.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(deadline) = *start_deadline() else { return };
-        let timed_out = tokio::time::timeout_at(deadline.into(), self.settle()).await.is_err();
+        let timed_out = tokio::time::timeout_at(deadline.into(), self.wait_until_started()).await.is_err();
         if timed_out && start_deadline().take().is_some() {
             let id = &self.launch.id;
             self.notice_sender.warn(format!("the MCP server {id} is still starting; its tools join when it is ready"));
@@ -83,7 +83,7 @@ impl Server {
     }
 
     /// If the server is down, makes the supervisor try it again at once.
-    pub async fn revive(&self) {
+    pub async fn reconnect_if_down(&self) {
         if let State::Ready(connection) = self.state() {
             connection.close_if_unresponsive().await;
         }
@@ -102,8 +102,8 @@ impl Server {
     }
 
     pub(super) async fn connection(&self) -> Result<Arc<Connection>, String> {
-        self.revive().await;
-        match self.settle().await {
+        self.reconnect_if_down().await;
+        match self.wait_until_started().await {
             State::Ready(connection) => Ok(connection),
             State::Down(why) => Err(format!("The MCP server {} is down: {why}.", self.launch.id)),
             State::Starting => Err(format!("The MCP server {} is starting; try again.", self.launch.id)),

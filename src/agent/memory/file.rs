@@ -38,16 +38,16 @@ impl MemoryFile {
 #[derive(Clone, Serialize)]
 pub struct Note {
     #[serde(flatten)]
-    pub shelf: MemoryFile,
+    pub file: MemoryFile,
     pub text: String,
 }
 
 /// Normalises a text to find duplicates. Case, white space and the final punctuation make no difference.
-pub fn essence(text: &str) -> String {
+pub fn normalize_for_comparison(text: &str) -> String {
     let bare = text.trim_end_matches(['.', '。', '!', '！', ' ']);
     bare.chars().filter(|c| !c.is_whitespace()).flat_map(char::to_lowercase).collect()
 }
 
 pub fn listing(notes: &[Note]) -> String {
-    notes.iter().map(|note| format!("[{}] {}", note.shelf.label(), note.text)).collect::<Vec<_>>().join("\n")
+    notes.iter().map(|note| format!("[{}] {}", note.file.label(), note.text)).collect::<Vec<_>>().join("\n")
 }

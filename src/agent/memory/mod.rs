@@ -5,7 +5,7 @@ mod snapshot;
 mod store;
 mod tool;
 
-pub use file::{MemoryFile, Reach, Target, essence, listing};
+pub use file::{MemoryFile, Reach, Target, listing, normalize_for_comparison};
 pub use snapshot::HEADING;
 pub use store::Memory;
 pub use tool::MemoryTool;

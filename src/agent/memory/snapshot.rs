@@ -24,13 +24,13 @@ pub fn render(notes: &[Note], window: u64) -> Option<String> {
         return None;
     }
     let mut sections: Vec<Section<'_>> =
-        notes.chunk_by(|a, b| a.shelf == b.shelf).map(|notes| Section { notes, kept: Vec::new() }).collect();
+        notes.chunk_by(|a, b| a.file == b.file).map(|notes| Section { notes, kept: Vec::new() }).collect();
     let is_cut = fill(&mut sections, window);
 
     let mut snapshot =
         format!("{HEADING}\nNotes from earlier sessions. They may be out of date; what the user says now wins.");
     for section in sections.iter().filter(|section| !section.kept.is_empty()) {
-        snapshot += &format!("\n## {}", section.notes[0].shelf.label());
+        snapshot += &format!("\n## {}", section.notes[0].file.label());
         for text in section.kept.iter().rev() {
             snapshot += BULLET;
             snapshot += text;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::file::{MemoryFile, Note, Reach, Target, essence};
+use super::file::{MemoryFile, Note, Reach, Target, normalize_for_comparison};
 use super::snapshot;
 use crate::config::{Config, read_bytes};
 use crate::system::fs::{find_named, replace_private, wait_for_lock};
@@ -55,7 +55,7 @@ impl Memory {
         for file in MemoryFile::all() {
             let (_, entries) = self.open(file)?;
             for text in entries {
-                notes.push(Note { shelf: file, text: self.redactor.redact(text) });
+                notes.push(Note { file: file, text: self.redactor.redact(text) });
             }
         }
         Ok(search(query, notes, |note| ("", &note.text)))
@@ -70,7 +70,7 @@ impl Memory {
     pub fn add(&self, file: MemoryFile, text: &str) -> Result<bool, String> {
         let text = self.admit(text)?;
         self.edit_entries(file, |entries| {
-            let is_new = entries.iter().all(|entry| essence(entry) != essence(&text));
+            let is_new = entries.iter().all(|entry| normalize_for_comparison(entry) != normalize_for_comparison(&text));
             if is_new {
                 entries.push(text);
             }
@@ -101,10 +101,10 @@ impl Memory {
             }
         };
 
-        if !self.swap(note.shelf, &note.text, replacement)? {
+        if !self.swap(note.file, &note.text, replacement)? {
             return Err("that entry has just changed; look again".to_owned());
         }
-        Ok(Note { shelf: note.shelf, text: old_text })
+        Ok(Note { file: note.file, text: old_text })
     }
 
     /// Finds the only entry that holds `text`. An entry that equals it wins over those that merely contain it.
@@ -113,8 +113,8 @@ impl Memory {
         found.retain(|note| {
             !text.is_empty()
                 && note.text.contains(text)
-                && target.is_none_or(|target| note.shelf.target == target)
-                && scope.is_none_or(|scope| note.shelf == MemoryFile::new(note.shelf.target, scope))
+                && target.is_none_or(|target| note.file.target == target)
+                && scope.is_none_or(|scope| note.file == MemoryFile::new(note.file.target, scope))
         });
 
         if let Some(exact) = found.iter().position(|note| note.text == text) {
@@ -131,7 +131,11 @@ impl Memory {
         self.edit_entries(file, |entries| {
             let position = entries.iter().position(|known| self.redactor.redact(known.clone()) == entry);
             let Some(position) = position else { return Ok(false) };
-            let new = new.filter(|new| entries.iter().all(|known| known == entry || essence(known) != essence(new)));
+            let new = new.filter(|new| {
+                entries
+                    .iter()
+                    .all(|known| known == entry || normalize_for_comparison(known) != normalize_for_comparison(new))
+            });
             match new {
                 Some(new) => entries[position] = new,
                 None => {

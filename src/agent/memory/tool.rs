@@ -71,7 +71,7 @@ fn run_action(
     Ok(match action {
         Action::View => {
             let mut notes = memory.notes(&content)?;
-            notes.retain(|note| note.shelf.target == target || !content.is_empty());
+            notes.retain(|note| note.file.target == target || !content.is_empty());
             if notes.is_empty() { "Nothing.".to_owned() } else { listing(&notes) }
         }
         Action::Add => {

@@ -193,7 +193,13 @@ impl Failure {
         // Secrets are redacted before the message is cut, or half of a key could remain.
         let message = headline(&redactor.redact(self.message.clone()), 400);
         let message = if message.is_empty() { "no message" } else { message.trim_end_matches(['.', '。']) };
-        ProviderError::new(fault, format!("{} answered with {status}: {message}. {advice}", preset.id).trim_end())
+        let message = format!("{} answered with {status}: {message}. {advice}", preset.id);
+        let needs_setup = fault == Fault::Fatal && self.refuses_key();
+        ProviderError { needs_setup, ..ProviderError::new(fault, message.trim_end()) }
+    }
+
+    fn refuses_key(&self) -> bool {
+        self.status == Some(403) || self.is_about_key()
     }
 
     /// Says what the user can do about the error. It is empty if there is nothing to suggest.
@@ -204,12 +210,10 @@ impl Failure {
             (Fault::Exhausted, _) => {
                 "The account has no credit or quota left: top it up, or choose another preset.".to_owned()
             }
-            (Fault::Fatal, status) if status == Some(403) || self.is_about_key() => {
-                match preset.key_variables.first() {
-                    Some(name) => format!("Check the key in {name}, or run `kongming init`."),
-                    None => "The preset has no key: give it an api_key_env in model-providers.yaml.".to_owned(),
-                }
-            }
+            (Fault::Fatal, _) if self.refuses_key() => match preset.key_variables.first() {
+                Some(name) => format!("Check the key in {name}, or run `kongming init`."),
+                None => "The preset has no key: give it an api_key_env in model-providers.yaml.".to_owned(),
+            },
             (Fault::Fatal, Some(300..=399 | 404 | 405)) => {
                 format!("Check the base URL ({}) and the model's name ({}).", preset.address(), preset.model)
             }

@@ -37,7 +37,7 @@ impl HttpService {
         // A local server answers 500 to an input that is too long, and waiting does not help with that.
         let preset = model.preset.clone();
         let retry = config.retry_policy();
-        let retry = if preset.is_on_local_network() { retry.impatient() } else { retry };
+        let retry = if preset.is_on_local_network() { retry.with_few_retries() } else { retry };
         let endpoint = Endpoint::new(model, config.redactor());
         Ok(Self { preset, endpoint, retry })
     }

@@ -3,12 +3,12 @@
 use super::Fault;
 
 /// How many more bytes a file may unpack to.
-pub struct Allowance {
+pub struct UnpackBudget {
     mib: u32,
     pub left: u64,
 }
 
-impl Allowance {
+impl UnpackBudget {
     pub fn new(mib: u32) -> Self {
         Self { mib, left: u64::from(mib) << 20 }
     }

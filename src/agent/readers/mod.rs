@@ -15,7 +15,7 @@ mod reader;
 mod reading;
 mod table;
 
-pub use allowance::Allowance;
+pub use allowance::UnpackBudget;
 pub use fault::Fault;
 use kind::Kind;
 pub use office::{Element, Package};

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use super::limits::MAX_TEXT_MIB;
-use super::{Allowance, Fault, Kind, Reading, delimited, html, office, pdf, picture};
+use super::{Fault, Kind, Reading, UnpackBudget, delimited, html, office, pdf, picture};
 use crate::config::Config;
 use crate::system::process::limited::{self, Failure, Limits};
 
@@ -75,7 +75,7 @@ pub fn serve(request: &str) -> io::Result<String> {
 
     let mut bytes = Vec::new();
     io::stdin().read_to_end(&mut bytes)?;
-    let allowance = Allowance::new(unpacked_mib);
+    let allowance = UnpackBudget::new(unpacked_mib);
     let text = || String::from_utf8_lossy(&bytes);
 
     let reading = match kind {

@@ -147,10 +147,9 @@ impl Guard<'_> {
                 }
             }
             "find" => self.check_find(command),
-            "mv" if !command.has_option(|option| option == "-t") => {
-                let operands: Vec<&Word> = command.operands().collect();
-                // The last operand is the destination.
-                for source in operands.iter().rev().skip(1) {
+            "mv" => {
+                let (sources, _) = command.sources_and_destination();
+                for source in sources {
                     self.check_critical_target(source, command, "moves away");
                 }
             }
@@ -173,11 +172,15 @@ impl Guard<'_> {
     fn check_home_folder_read(&mut self, command: &SimpleCommand, program: &str) {
         let reads_trees = DANGER.programs.tree_readers.has(program)
             || (DANGER.programs.readers_with_r.has(program) && is_recursive(command));
-        let has_destination = matches!(program, "cp" | "rsync");
-        let sources = command.operands().count().saturating_sub(usize::from(has_destination));
+        let mut sources: Vec<&Word> = command.operands().collect();
+        match program {
+            "cp" => sources = command.sources_and_destination().0,
+            "rsync" => _ = sources.pop(),
+            _ => {}
+        }
         let holds_home =
             |word: &Word| self.paths(word, command).iter().any(|path| self.places.user_home.starts_with(path));
-        if reads_trees && command.operands().take(sources).any(holds_home) {
+        if reads_trees && sources.into_iter().any(holds_home) {
             self.findings.require_approval("it reads all of a home folder, credentials included");
         }
     }
@@ -186,19 +189,20 @@ impl Guard<'_> {
         let paths = |word: &Word| self.paths(word, command);
         let operands: Vec<&Word> = command.operands().collect();
         let has = |options: &[&str]| command.has_option(|option| options.iter().any(|known| option.starts_with(known)));
-        let mut files: Vec<PathBuf> = match (program, operands.split_last()) {
-            ("rm" | "unlink" | "truncate", _) => operands.iter().flat_map(|word| paths(word)).collect(),
-            ("tee", _) if !has(&["-a", "--append"]) => operands.iter().flat_map(|word| paths(word)).collect(),
-            ("sed" | "perl", _) if has(&["-i", "--in-place"]) => operands.iter().flat_map(|word| paths(word)).collect(),
-            ("dd", _) => operands
+        let mut files: Vec<PathBuf> = match program {
+            "rm" | "unlink" | "truncate" => operands.iter().flat_map(|word| paths(word)).collect(),
+            "tee" if !has(&["-a", "--append"]) => operands.iter().flat_map(|word| paths(word)).collect(),
+            "sed" | "perl" if has(&["-i", "--in-place"]) => operands.iter().flat_map(|word| paths(word)).collect(),
+            "dd" => operands
                 .iter()
                 .filter_map(|word| Some(word.with_text(word.text.strip_prefix("of=")?)))
                 .flat_map(|word| paths(&word))
                 .collect(),
-            ("mv" | "cp" | "install" | "ln", Some((target, sources))) => {
+            "mv" | "cp" | "install" | "ln" => {
+                let (sources, destination) = command.sources_and_destination();
                 let sources: Vec<PathBuf> = sources.iter().flat_map(|word| paths(word)).collect();
                 let mut replaced = Vec::new();
-                for target in paths(target) {
+                for target in destination.iter().flat_map(paths) {
                     if target.is_dir() {
                         let names = sources.iter().filter_map(|source| source.file_name());
                         replaced.extend(names.map(|name| target.join(name)));

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::log::Listing;
 use crate::kernel::{Block, Entry, History, Message, Origin, Part, Record};
 use crate::system::process::local_time;
-use crate::system::text::{choices, escape_html, headline, inert_html};
+use crate::system::text::{choices, escape_html, headline, safe_html};
 
 const PAGE: &str = include_str!("../../../config/export.html");
 
@@ -130,7 +130,7 @@ impl Export {
         let body = pieces.into_iter().map(|piece| match piece {
             Piece::Speaker(name) => format!("<h2 class=\"speaker\">{name}</h2>\n"),
             Piece::Typed(text) => format!("<p class=\"typed\">{}</p>\n", escape_html(text)),
-            Piece::Markdown(text) => inert_html(text),
+            Piece::Markdown(text) => safe_html(text),
             Piece::Image { media_type, data } => {
                 format!(
                     "<img alt=\"attached\" src=\"data:{};base64,{}\">\n",

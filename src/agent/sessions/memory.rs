@@ -40,8 +40,9 @@ impl Storage for MemoryStore {
 
     fn open(&self, id: &SessionId) -> Result<(Box<dyn Session>, Log), SessionError> {
         let log = self.unless_held(id, |slot| {
-            slot.is_held = true;
-            decode(&slot.stored.lines, self.place(id))
+            let log = decode(&slot.stored.lines, self.place(id));
+            slot.is_held = log.is_ok();
+            log
         })??;
         let next_seq = log.entries.last().map_or(1, |entry| entry.seq + 1);
         Ok((Box::new(MemorySession { id: id.clone(), store: self.clone(), next_seq }), log))

@@ -96,7 +96,7 @@ impl NatsStore {
     }
 
     fn topic(&self, id: &SessionId) -> Result<Topic, Fault> {
-        Ok(Topic::new(&Bus::at(&self.address)?, |bus| &bus.sessions, &key(id)))
+        Ok(Topic::new(&Bus::shared(&self.address)?, |bus| &bus.sessions, &key(id)))
     }
 
     fn read<T>(&self, id: &SessionId, inspect: impl FnOnce(&Replay) -> T) -> Result<T, SessionError> {
@@ -107,12 +107,13 @@ impl NatsStore {
             _ => Replay::default(),
         };
 
-        for record in topic.bus.wait(topic.all_after(replay.sequence))? {
+        for record in topic.bus.block_on(topic.all_after(replay.sequence))? {
             // A record has no version of its own. One of an unknown kind is from the format after ours.
             let format = crate::system::text::NewerFormat(u64::from(crate::kernel::FORMAT_VERSION) + 1);
             let newer = |_| SessionError::Newer { place: self.place(id), format };
-            let body =
-                || if record.blob.is_some() { topic.bus.wait(topic.body(&record)) } else { Ok(record.inline.clone()) };
+            let body = || {
+                if record.blob.is_some() { topic.bus.block_on(topic.body(&record)) } else { Ok(record.inline.clone()) }
+            };
             replay.sequence = record.sequence;
             match serde_json::from_str(&record.kind).map_err(newer)? {
                 RecordKind::Fence => {}
@@ -143,11 +144,11 @@ impl NatsStore {
         let topic = self.topic(id)?;
         let host = host_name();
         let holder = format!("{host} {} {}", std::process::id(), random_id("lock"));
-        let lock = topic.bus.wait(Lock::take(&topic.bus, &key(id), holder))?.map_err(|holder| {
+        let lock = topic.bus.block_on(Lock::take(&topic.bus, &key(id), holder))?.map_err(|holder| {
             let pid = holder.strip_prefix(&format!("{host} ")).and_then(|rest| rest.split(' ').next()?.parse().ok());
             SessionError::Held { id: id.clone(), pid }
         })?;
-        let appender = topic.bus.wait(topic.take(&RecordKind::Fence.header(), Vec::new()))?;
+        let appender = topic.bus.block_on(topic.take(&RecordKind::Fence.header(), Vec::new()))?;
         Ok((lock, appender, topic.bus.clone()))
     }
 }
@@ -171,7 +172,7 @@ impl Storage for NatsStore {
     fn output(&self, id: &SessionId, seq: u64) -> Result<Option<String>, SessionError> {
         let Some(record) = self.read(id, |replay| replay.outputs.get(&seq).cloned())? else { return Ok(None) };
         let topic = self.topic(id)?;
-        Ok(Some(String::from_utf8_lossy(&topic.bus.wait(topic.body(&record))?).into_owned()))
+        Ok(Some(String::from_utf8_lossy(&topic.bus.block_on(topic.body(&record))?).into_owned()))
     }
 
     fn outputs(&self, id: &SessionId) -> Result<Vec<u64>, SessionError> {
@@ -183,7 +184,7 @@ impl Storage for NatsStore {
         let kept_from = appender.last;
         for output in outputs {
             let (seq, text) = output?;
-            bus.wait(appender.write(&RecordKind::Output { seq }.header(), text.into()))
+            bus.block_on(appender.write(&RecordKind::Output { seq }.header(), text.into()))
                 .map_err(|fault| session_error(id, fault))?;
         }
 
@@ -192,7 +193,7 @@ impl Storage for NatsStore {
             lines.push(b'\n');
         }
         let whole = RecordKind::Whole { at_ms: stored.updated_ms, cwd: stored.cwd.clone(), kept_from };
-        bus.wait(appender.write(&whole.header(), lines)).map_err(|fault| session_error(id, fault))
+        bus.block_on(appender.write(&whole.header(), lines)).map_err(|fault| session_error(id, fault))
     }
 
     /// Leaves one empty record, from which the indexes of other hosts learn that the session is gone.
@@ -203,23 +204,23 @@ impl Storage for NatsStore {
             appender.write(&empty.header(), Vec::new()).await?;
             appender.erase_earlier().await
         };
-        bus.wait(erase).map_err(|fault| session_error(id, fault))
+        bus.block_on(erase).map_err(|fault| session_error(id, fault))
     }
 
     fn ids(&self) -> Result<Vec<SessionId>, SessionError> {
-        let bus = Bus::at(&self.address)?;
+        let bus = Bus::shared(&self.address)?;
         let list = async {
             let subjects = bus.sessions.stream.info_with_subjects(format!("{}.>", bus.sessions.prefix)).await?;
             subjects.try_filter_map(async |(subject, _)| Ok(id_of(&subject))).try_collect().await
         };
-        Ok(bus.wait(async { list.await.map_err(|error| self.address.fault(error)) })?)
+        Ok(bus.block_on(async { list.await.map_err(|error| self.address.fault(error)) })?)
     }
 
     /// The generation is the stream's creation time and the sequence number of its last record.
     fn generation(&self) -> Result<Option<String>, SessionError> {
-        let bus = Bus::at(&self.address)?;
+        let bus = Bus::shared(&self.address)?;
         let info =
-            bus.wait(async { bus.sessions.stream.get_info().await.map_err(|error| self.address.fault(error)) })?;
+            bus.block_on(async { bus.sessions.stream.get_info().await.map_err(|error| self.address.fault(error)) })?;
         Ok(Some(format!("{} {}", info.created.unix_timestamp(), info.state.last_sequence)))
     }
 
@@ -232,10 +233,10 @@ impl Storage for NatsStore {
             }
             _ => return self.ids(),
         };
-        let bus = Bus::at(&self.address)?;
+        let bus = Bus::shared(&self.address)?;
         let records = stream::iter(records).map(|sequence| bus.sessions.stream.get_raw_message(sequence));
         let ids = records.buffer_unordered(64).filter_map(async |message| id_of(&message.ok()?.subject));
-        Ok(bus.wait(async { Ok(ids.collect::<HashSet<_>>().await) })?.into_iter().collect())
+        Ok(bus.block_on(async { Ok(ids.collect::<HashSet<_>>().await) })?.into_iter().collect())
     }
 }
 

@@ -57,13 +57,13 @@ impl Store {
     }
 
     /// Reads a session without locking it, so the returned handle refuses to write. A missing session reads as empty.
-    pub fn borrow(&self, id: &SessionId) -> Result<(Box<dyn Session>, Log), SessionError> {
+    pub fn open_read_only(&self, id: &SessionId) -> Result<(Box<dyn Session>, Log), SessionError> {
         let stored = self.storage.load(id)?.unwrap_or_default();
-        Ok((Self::released(id), decode(&stored.lines, self.storage.place(id))?))
+        Ok((Self::read_only_handle(id), decode(&stored.lines, self.storage.place(id))?))
     }
 
     /// Returns a handle for a session that this process has not locked. It refuses every write.
-    pub fn released(id: &SessionId) -> Box<dyn Session> {
+    pub fn read_only_handle(id: &SessionId) -> Box<dyn Session> {
         Box::new(ReadOnlySession(id.clone()))
     }
 

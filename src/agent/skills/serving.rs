@@ -66,7 +66,7 @@ impl Serving {
     }
 
     /// Ends a run, and returns what the user should be told.
-    pub fn settle(&self, status: Status) -> Vec<String> {
+    pub fn finish_run(&self, status: Status) -> Vec<String> {
         let Run { used, notices, .. } = &mut *self.run();
         if status == Status::Cancelled {
             // A cancelled run says nothing about the skills that it used.

@@ -29,7 +29,7 @@ impl Original {
         let bytes = match read_file(path, MAX_FILE_MIB) {
             Ok(bytes) => bytes,
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            Err(error) => return Err(environment.cannot("change", path, &error)),
+            Err(error) => return Err(environment.explain_io_error("change", path, &error)),
         };
 
         if is_binary(&bytes) || bytes.starts_with(b"%PDF-") {
@@ -76,7 +76,7 @@ type Plan<'a> = &'a dyn Fn(&Path, Option<&Original>) -> Result<Change, String>;
 /// The diff that the change would make.
 pub fn preview(environment: &ToolEnvironment, path: &str, plan: Plan<'_>) -> Result<Option<String>, String> {
     let path = environment.resolve(path);
-    environment.ensure_not_orphaned(&path)?;
+    environment.ensure_cwd_exists(&path)?;
     let original = Original::read(environment, &path)?;
     let change = plan(&path, original.as_ref())?;
     let old_text = original.as_ref().map_or("", |original| &original.document.text);
@@ -93,7 +93,7 @@ pub fn make(
     let path = &environment.resolve(path);
     let cannot = |error: io::Error| format!("Cannot write {}: {error}. Nothing was changed.", environment.show(path));
     for _ in 0..MAX_ATTEMPTS {
-        environment.ensure_not_orphaned(path)?;
+        environment.ensure_cwd_exists(path)?;
         let lock = lock_for_change(path).map_err(cannot)?;
         let original = Original::read(environment, path)?;
         let change = plan(path, original.as_ref())?;

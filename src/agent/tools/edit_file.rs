@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::change::{self, Change, Original, has_extension, has_raw_form};
 use super::edit::Edit;
 use super::notebook::Notebook;
-use super::seen::Knowledge;
+use super::seen::SeenFileGuard;
 use super::splice::{splice, splice_lines};
 use super::{ToolEnvironment, elision};
 use crate::kernel::{
@@ -89,7 +89,7 @@ impl Tool for EditFile {
     }
 
     async fn preview(&self, arguments: &Value, context: &ToolContext) -> Result<Option<String>, String> {
-        let knowledge = Knowledge::of(context);
+        let knowledge = SeenFileGuard::of(context);
         let environment = self.0.clone();
         let Arguments { path, edits } = Arguments::parse(arguments)?;
         blocking(move || {
@@ -104,7 +104,7 @@ impl Tool for EditFile {
         let environment = self.0.clone();
         let Arguments { path, edits } = Arguments::parse(arguments)?;
         let cancel = context.cancel.clone();
-        let knowledge = Knowledge::of(context);
+        let knowledge = SeenFileGuard::of(context);
         blocking(move || {
             change::make(
                 &environment,
@@ -124,12 +124,13 @@ fn edits_param() -> Param {
 
 fn plan(
     environment: &ToolEnvironment,
-    knowledge: &Knowledge,
+    knowledge: &SeenFileGuard,
     path: &Path,
     original: Option<&Original>,
     edits: &[Edit],
 ) -> Result<Change, String> {
-    let original = original.ok_or_else(|| environment.cannot("edit", path, &io::ErrorKind::NotFound.into()))?;
+    let original =
+        original.ok_or_else(|| environment.explain_io_error("edit", path, &io::ErrorKind::NotFound.into()))?;
     original.ensure_round_trips()?;
 
     let mut text = original.document.text.clone();

@@ -51,7 +51,7 @@ impl ToolEnvironment {
     }
 
     /// Refuses a path if creating its folders would recreate a working folder that was moved or deleted.
-    pub fn ensure_not_orphaned(&self, path: &Path) -> Result<(), String> {
+    pub fn ensure_cwd_exists(&self, path: &Path) -> Result<(), String> {
         match self.cwd.ancestors().take_while(|folder| !folder.exists()).last() {
             Some(gone) if path.starts_with(gone) => Err(format!(
                 "The working folder {} has been moved or deleted, so nothing was done. Do not make it again; tell the user, who can resume this session in its new place.",
@@ -68,8 +68,8 @@ impl ToolEnvironment {
     }
 
     /// Explains to the model why it cannot `verb` the path, and what to do instead.
-    pub fn cannot(&self, verb: &str, path: &Path, error: &io::Error) -> String {
-        if let Err(message) = self.ensure_not_orphaned(path) {
+    pub fn explain_io_error(&self, verb: &str, path: &Path, error: &io::Error) -> String {
+        if let Err(message) = self.ensure_cwd_exists(path) {
             return message;
         }
 

@@ -80,7 +80,7 @@ impl Tool for Glob {
             let (root, pattern) = arguments.split(&environment);
             let matcher = walk::matcher(&pattern)?;
             if !root.exists() {
-                return Err(environment.cannot("search", &root, &io::ErrorKind::NotFound.into()));
+                return Err(environment.explain_io_error("search", &root, &io::ErrorKind::NotFound.into()));
             }
 
             let mut page = Page::new(arguments.offset, arguments.limit, MAX_FILES, environment.list_bytes());

@@ -84,7 +84,7 @@ impl Tool for Grep {
         let is_secret = context.secret_filter();
         blocking(move || {
             let root = environment.resolve(&arguments.path);
-            root.metadata().map_err(|error| environment.cannot("search", &root, &error))?;
+            root.metadata().map_err(|error| environment.explain_io_error("search", &root, &error))?;
 
             let glob = arguments.glob.as_deref().filter(|glob| !glob.is_empty()).map(walk::matcher).transpose()?;
             let matches_glob =

@@ -57,7 +57,7 @@ impl Tool for ListDir {
                 return Err(format!("{} is a file. Use read_file.", environment.show(&path)));
             }
 
-            let entries = path.read_dir().map_err(|error| environment.cannot("list", &path, &error))?;
+            let entries = path.read_dir().map_err(|error| environment.explain_io_error("list", &path, &error))?;
             let mut names: Vec<String> = entries.flatten().map(describe).collect();
             names.sort_unstable();
 

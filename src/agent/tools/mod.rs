@@ -41,7 +41,7 @@ pub use list_dir::ListDir;
 pub use read_file::ReadFile;
 pub use recent_contents::RecentContents;
 pub use run_shell::{Commands, RunShell, ShellCheck};
-pub use seen::Knowledge;
+pub use seen::SeenFileGuard;
 pub use shell_job::ShellJob;
 pub use update_plan::UpdatePlan;
 pub use web_fetch::WebFetch;

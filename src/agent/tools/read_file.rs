@@ -77,7 +77,7 @@ impl Tool for ReadFile {
 
 fn read(path: &Path, raw: bool, request: &PageRequest<'_>) -> Result<ToolOutput, String> {
     let PageRequest { environment, cancel, .. } = *request;
-    let cannot = |error: io::Error| environment.cannot("read", path, &error);
+    let cannot = |error: io::Error| environment.explain_io_error("read", path, &error);
     let unreadable = |why: String| cannot(io::Error::other(why));
 
     // This read comes first, so that the recorded digest is never of newer bytes than the model is shown. A digest of

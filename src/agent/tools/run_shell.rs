@@ -15,7 +15,7 @@ use crate::kernel::{
     Access, Capabilities, Check, Confinement, Details, Exit, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput,
     ToolSpec, ToolTraits, parse_arguments,
 };
-use crate::system::process::{Ending, Input, Job, Reach, Sandbox, Shell, Terms};
+use crate::system::process::{Ending, Input, Job, Reach, Sandbox, SandboxPolicy, Shell};
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 const CHECK_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -38,7 +38,7 @@ impl Commands {
     }
 
     /// Returns the sandbox's terms for this call, or `None` if the command runs outside the sandbox.
-    async fn terms(&self, context: &ToolContext, is_in_background: bool) -> Result<Option<Terms<'_>>, String> {
+    async fn terms(&self, context: &ToolContext, is_in_background: bool) -> Result<Option<SandboxPolicy<'_>>, String> {
         let reach = match context.confinement {
             Confinement::Free => return Ok(None),
             Confinement::ReadOnly => Reach::ReadOnly,
@@ -48,10 +48,10 @@ impl Commands {
             .off_limits()
             .await
             .map_err(|why| format!("Not run: {why}. Call it again with outside_sandbox: true, which asks the user."))?;
-        Ok(Some(Terms { sandbox: &self.sandbox, off_limits, reach, is_in_background }))
+        Ok(Some(SandboxPolicy { sandbox: &self.sandbox, off_limits, reach, is_in_background }))
     }
 
-    fn start(&self, line: &str, cwd: &Path, input: Input, terms: Option<Terms<'_>>) -> Result<Job, String> {
+    fn start(&self, line: &str, cwd: &Path, input: Input, terms: Option<SandboxPolicy<'_>>) -> Result<Job, String> {
         if !cwd.is_dir() {
             return Err(format!(
                 "The folder {} does not exist, so the command did not run. Leave cwd out.",
@@ -191,7 +191,7 @@ impl Tool for RunShell {
         let Arguments { command, timeout, cwd, background, .. } = parse_arguments(arguments)?;
         let commands = &self.commands;
         let cwd = self.environment.resolve(&cwd);
-        self.environment.ensure_not_orphaned(&cwd)?;
+        self.environment.ensure_cwd_exists(&cwd)?;
 
         if background {
             let terms = commands.terms(context, true).await?;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::system::process::{Network, Reach, Terms};
+use crate::system::process::{Network, Reach, SandboxPolicy};
 
 const DENIED: [&str; 11] = [
     "permission denied",
@@ -40,7 +40,7 @@ pub struct SandboxNote {
 }
 
 impl SandboxNote {
-    pub fn of(terms: Option<&Terms<'_>>, cwd: &Path) -> Self {
+    pub fn of(terms: Option<&SandboxPolicy<'_>>, cwd: &Path) -> Self {
         let Some(terms) = terms else { return Self::default() };
         let limits = match (&terms.reach, terms.sandbox.network) {
             (Reach::ReadOnly, _) => {

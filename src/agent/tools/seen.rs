@@ -15,12 +15,12 @@ pub const MAX_SEEN_MIB: u64 = 4;
 const MAX_DIFF_BYTES: usize = 4000;
 
 /// What the model that made a call has seen of files.
-pub struct Knowledge {
+pub struct SeenFileGuard {
     seen: Arc<SeenFiles>,
     is_secret: SecretFilter,
 }
 
-impl Knowledge {
+impl SeenFileGuard {
     pub fn of(context: &ToolContext) -> Self {
         Self { seen: context.seen.clone(), is_secret: context.secret_filter() }
     }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::change::{self, Change, Original};
-use super::seen::Knowledge;
+use super::seen::SeenFileGuard;
 use super::{ToolEnvironment, elision};
 use crate::kernel::{
     Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
@@ -70,7 +70,7 @@ impl WriteFile {
         if arguments.path.ends_with('/') {
             return Err(format!("{} names a folder. Add the file's name.", arguments.path));
         }
-        Ok(Write { environment: self.0.clone(), arguments, knowledge: Knowledge::of(context) })
+        Ok(Write { environment: self.0.clone(), arguments, knowledge: SeenFileGuard::of(context) })
     }
 }
 
@@ -78,7 +78,7 @@ impl WriteFile {
 struct Write {
     environment: Arc<ToolEnvironment>,
     arguments: Arguments,
-    knowledge: Knowledge,
+    knowledge: SeenFileGuard,
 }
 
 impl Write {

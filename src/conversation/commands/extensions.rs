@@ -20,7 +20,7 @@ pub fn skills(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
 pub async fn mcp(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
     let servers = agent.resources().hub.servers();
     let words = agent.config().words();
-    futures_util::future::join_all(servers.iter().map(|server| server.revive())).await;
+    futures_util::future::join_all(servers.iter().map(|server| server.reconnect_if_down())).await;
     agent.await_servers().await;
     let row = |server: &Server| {
         let catalogue = server.catalogue();

@@ -156,7 +156,7 @@ pub fn all() -> impl Iterator<Item = &'static SlashCommand> {
 }
 
 pub fn find(name: &str) -> Option<&'static SlashCommand> {
-    let name = if name == "exit" { "quit" } else { name };
+    let name = if name.eq_ignore_ascii_case("exit") { "quit" } else { name };
     all().find(|command| command.name.eq_ignore_ascii_case(name))
 }
 

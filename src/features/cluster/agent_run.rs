@@ -75,7 +75,8 @@ async fn run(worker: &Config, Assignment { run: job, folder, sink, progress }: A
 
 /// Retries for a few leases, because a dead worker's lock on the session outlasts its lease on the job by a little.
 async fn acquire_session(agent: &mut Agent) -> anyhow::Result<()> {
-    let lease = agent.config().settings.workers().map(Bus::at).transpose()?.map(|bus| bus.lease).unwrap_or_default();
+    let lease =
+        agent.config().settings.workers().map(Bus::shared).transpose()?.map(|bus| bus.lease).unwrap_or_default();
     let started = std::time::Instant::now();
     loop {
         match agent.acquire_session() {

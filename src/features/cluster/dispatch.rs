@@ -20,7 +20,7 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(15);
 /// Connects without blocking the caller's thread.
 pub async fn connect(address: &NatsAddress) -> anyhow::Result<Arc<Bus>> {
     let address = address.clone();
-    Ok(tokio::task::spawn_blocking(move || Bus::at(&address)).await??)
+    Ok(tokio::task::spawn_blocking(move || Bus::shared(&address)).await??)
 }
 
 /// Connects, and checks that a worker answers. An `Err` says why new runs are refused.
@@ -53,7 +53,7 @@ pub struct Dispatch<'a> {
 impl Dispatch<'_> {
     /// Returns how the job ended, and every steering message that was sent to it.
     pub async fn run(mut self) -> anyhow::Result<(Outcome, Vec<Vec<Part>>)> {
-        let bus = if self.is_repeated { Bus::at(self.address)? } else { connect_to_worker(self.address).await? };
+        let bus = if self.is_repeated { Bus::shared(self.address)? } else { connect_to_worker(self.address).await? };
         let channel = JobChannel::new(&bus, &self.id);
         let seen =
             if self.is_repeated { channel.reports.all_after(0).await?.pop().map(|last| last.sequence) } else { None };

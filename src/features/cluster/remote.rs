@@ -40,11 +40,11 @@ impl Cluster for Workers {
         let first_seq = request.attempt.first_seq;
 
         // The worker needs the session's lock for as long as it runs.
-        runner.replace_session(Store::released(&id));
+        runner.replace_session(Store::read_only_handle(&id));
         let ended = dispatch(request, runner, &proxy).await;
         let (outcome, steering) = ended.unwrap_or_else(|why| (Outcome::failed(why), Vec::new()));
 
-        match store.borrow(&id) {
+        match store.open_read_only(&id) {
             Ok((session, log)) => runner.switch(session, History::new(&log.entries)),
             Err(error) => proxy.emit(EventKind::Warning { text: error.to_string() }),
         }
@@ -93,9 +93,9 @@ async fn dispatch(
         depth: request.depth,
         folder: config.cwd.strip_prefix(&config.workspace).unwrap_or("".as_ref()).to_owned(),
         prompt: HostPrompt {
-            prompt: format!("{}\n{}", parts.brief.prompt, WORKER_PROMPT.trim_end()),
-            workspace: parts.brief.workspace.clone(),
-            notes: parts.brief.user_notes.clone(),
+            prompt: format!("{}\n{}", parts.system_prompt.prompt, WORKER_PROMPT.trim_end()),
+            workspace: parts.system_prompt.workspace.clone(),
+            notes: parts.system_prompt.user_notes.clone(),
         },
         preset_id: preset_id.to_owned(),
         effort: request.effort,

@@ -55,7 +55,7 @@ pub async fn serve(
     log: fn(&str),
     stop: impl Future,
 ) -> anyhow::Result<()> {
-    let bus = Bus::at(address)?;
+    let bus = Bus::shared(address)?;
     let name = format!("{}:{}", host_name(), std::process::id());
     let worker = Arc::new(Worker { config: config.clone(), bus, name, work, log, stop: CancellationToken::new() });
     let slots = config.settings.cluster.worker_slots;

@@ -44,7 +44,7 @@ async fn converse(job: Job) -> anyhow::Result<Outcome> {
     if scripted_model.is_some() {
         // A scripted trial has to give the same result everywhere, and needs no key.
         capabilities.remove(Capabilities::NETWORK);
-        config.catalog.add_stand_in()?;
+        config.catalog.add_scripted_preset()?;
         let settings = &mut config.settings;
         settings.model.preset_id = SCRIPTED_PRESET.to_owned();
         settings.model.reasoning_effort = None;

@@ -10,7 +10,7 @@ use super::Task;
 use super::lenient::Text;
 use crate::agent::safety;
 use crate::config::{Config, SandboxMode};
-use crate::system::process::{Ending, Input, OffLimits, Sandbox, Shell, Terms};
+use crate::system::process::{Ending, Input, OffLimits, Sandbox, SandboxPolicy, Shell};
 
 const OUTPUT_BYTES: usize = 4000;
 
@@ -90,8 +90,10 @@ impl Scratch {
             ("PYTHONDONTWRITEBYTECODE", "1".to_owned()),
         ];
         let variables = variables.map(|(name, value)| (name.to_owned(), value));
-        let terms =
-            self.sandbox.as_ref().map(|(sandbox, off_limits)| Terms::with_any_host(sandbox, off_limits.clone()));
+        let terms = self
+            .sandbox
+            .as_ref()
+            .map(|(sandbox, off_limits)| SandboxPolicy::with_any_host(sandbox, off_limits.clone()));
         let job = self.shell.start_with(line, &self.work, Input::Closed, terms, &variables);
         let job = job.map_err(|error| format!("cannot start a command: {error}"))?;
         let ended = self.cancel.run_until_cancelled(tokio::time::timeout(limit, job.wait())).await;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::{Lesson, LessonStore};
-use crate::agent::memory::{Memory, MemoryFile, Reach, Target, essence};
+use crate::agent::memory::{Memory, MemoryFile, Reach, Target, normalize_for_comparison};
 use crate::config::Config;
 use crate::system::text::{choices, headline, sha256};
 
@@ -50,7 +50,10 @@ pub fn decide(lesson: &Lesson, choice: Choice, config: &Config) -> Result<Option
     let exists_already = if choice == Choice::Skill {
         path.exists()
     } else {
-        memory.notes("")?.iter().any(|note| note.shelf == file && essence(&note.text) == essence(&text))
+        memory
+            .notes("")?
+            .iter()
+            .any(|note| note.file == file && normalize_for_comparison(&note.text) == normalize_for_comparison(&text))
     };
     let mut job = json!({
         "decision": choice,
@@ -112,8 +115,7 @@ pub fn revert(lesson: &Lesson, config: &Config) -> Result<(), String> {
         if decision["decision"] == Choice::Memory.as_str() {
             let is_removed = memory.swap(file, text, None)?;
             let first_line = text.lines().next().unwrap_or_default();
-            if !is_removed && memory.notes("")?.iter().any(|note| note.shelf == file && note.text.contains(first_line))
-            {
+            if !is_removed && memory.notes("")?.iter().any(|note| note.file == file && note.text.contains(first_line)) {
                 return Err(was_edited());
             }
         } else {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::window::{Excerpt, Window};
 use super::{Choice, Lesson, LessonStore, decide};
-use crate::agent::memory::{Memory, essence};
+use crate::agent::memory::{Memory, normalize_for_comparison};
 use crate::config::Config;
 use crate::kernel::{
     Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
@@ -112,8 +112,8 @@ impl Review {
         for lesson in lessons.iter_mut().filter(|lesson| self.applies_automatically(lesson)) {
             lesson.content = format!("The user said: {}", self.own_words(lesson).unwrap_or_default());
         }
-        let mut seen: HashSet<String> = known.iter().map(|old| essence(&old.content)).collect();
-        lessons.retain(|lesson| seen.insert(essence(&lesson.content)));
+        let mut seen: HashSet<String> = known.iter().map(|old| normalize_for_comparison(&old.content)).collect();
+        lessons.retain(|lesson| seen.insert(normalize_for_comparison(&lesson.content)));
         let status = if is_completed { "completed" } else { "failed" };
         self.record(&store, status, &summary, &lessons, failure.as_deref())?;
         drop(lock);

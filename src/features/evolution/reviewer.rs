@@ -221,10 +221,10 @@ fn reviewer_parts(config: &Config, agent_parts: &Parts, review: &Arc<Review>) ->
         checkpoints: Arc::new(crate::agent::checkpoints::Recorder::off(config)),
         sinks: vec![Arc::new(ReviewUsageSink(Ledger::new(&config.home.root)))],
         limits: Limits { max_turns: MAX_TURNS, ..agent_parts.limits },
-        brief: SystemPrompt {
+        system_prompt: SystemPrompt {
             prompt: include_str!("../../../config/prompts/review.md").to_owned(),
-            surroundings: agent_parts.brief.surroundings.clone(),
-            workspace: agent_parts.brief.workspace.clone(),
+            surroundings: agent_parts.system_prompt.surroundings.clone(),
+            workspace: agent_parts.system_prompt.workspace.clone(),
             ..SystemPrompt::default()
         },
         audience: Audience::Program,

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::agent::tools::Knowledge;
+use crate::agent::tools::SeenFileGuard;
 use crate::agent::tools::{ImageGenerator, ToolEnvironment};
 use crate::kernel::{
     Access, Capabilities, FileView, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
@@ -56,10 +56,10 @@ impl Tool for GenerateImage {
         let mut image_generator = self.image_generator.clone()?;
         let path = self.environment.resolve(&path);
         image_generator.size = size.filter(|size| !size.is_empty()).or(image_generator.size);
-        self.environment.ensure_not_orphaned(&path)?;
+        self.environment.ensure_cwd_exists(&path)?;
         let existing = crate::system::fs::read_file(&path, 64).ok();
         if let Some(existing) = &existing
-            && Knowledge::of(context).ensure_seen(&self.environment, &path, existing, "").is_err()
+            && SeenFileGuard::of(context).ensure_seen(&self.environment, &path, existing, "").is_err()
         {
             let shown = self.environment.show(&path);
             return Err(format!("{shown} exists, and you have not seen it. Choose another path, or read it first."));
@@ -68,7 +68,7 @@ impl Tool for GenerateImage {
         let bytes = drawn.ok_or("The user interrupted it.")?.map_err(|why| format!("No picture was saved: {why}"))?;
         let shown = self.environment.show(&path);
         let saved = crate::system::fs::replace_if_unchanged(&path, existing.as_deref(), &bytes);
-        if !saved.map_err(|error| self.environment.cannot("write", &path, &error))? {
+        if !saved.map_err(|error| self.environment.explain_io_error("write", &path, &error))? {
             return Err(format!("{shown} was changed while the picture was drawn, so it was not replaced."));
         }
         let text = format!("Saved {shown} ({} KB).", bytes.len().div_ceil(1000));

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::Budget;
 use crate::agent::{Agent, Options, Placement, SessionChoice};
 use crate::config::Config;
-use crate::conversation::board::Board;
+use crate::conversation::questions::QuestionStore;
 use crate::kernel::{
     Capabilities, Command, Control, Event, EventKind, EventSink, Outcome, Part, Question, Reply, SessionId, Status,
 };
@@ -56,7 +56,7 @@ impl EventSink for UnattendedSink {
 impl UnattendedSink {
     /// Posts the question on the board, if a page or a chat app could show it to somebody.
     fn ask(&self, id: u64, question: &Question) {
-        let board = Board::new(&self.config.home);
+        let board = QuestionStore::new(&self.config.home);
         let timeout = self.config.settings.scheduler.approval_wait_seconds;
         let may_ask = !timeout.is_zero() && !self.has_timed_out.load(Ordering::Relaxed) && board.is_attended();
         let posted = if may_ask { board.post(&self.session, &self.title, question.clone()).ok() } else { None };

@@ -68,7 +68,7 @@ impl Draft {
         if self.max_cost.is_some_and(|cost| !(cost > 0.0 && cost.is_finite())) {
             return Err(ConfigError("a task's budget is an amount of more than 0, such as 2.5.".to_owned()));
         }
-        if let Some(preset) = self.preset.as_ref().filter(|preset| *preset != crate::config::AUTO) {
+        if let Some(preset) = self.preset.as_ref().filter(|preset| !preset.eq_ignore_ascii_case(crate::config::AUTO)) {
             config.catalog.preset(preset)?;
         }
         if let Some(address) = &self.webhook {

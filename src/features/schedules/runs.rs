@@ -82,6 +82,8 @@ impl Store {
         let [older, current] = self.logs(&run.task_id);
         if store::append(&current, run)? > ROTATE_BYTES {
             std::fs::rename(&current, older).map_err(io_error(&current))?;
+            // Sitian looks for the latest run in the current log. A run's later line replaces its earlier one.
+            store::append(&current, run)?;
         }
         Ok(())
     }

@@ -46,7 +46,7 @@ impl Look {
         let theme = config.settings.slides.theme.as_deref();
         let template = config.settings.slides.template.as_deref();
         let look = Self::from_names(theme, template, &config.cwd, &config.home.user);
-        Ok(look.map_err(|why| format!("{why}. Mend the setting slides.theme"))?.unwrap_or(Self::Theme(Theme::Paper)))
+        Ok(look.map_err(|why| format!("{why}. Correct the setting slides.theme"))?.unwrap_or(Self::Theme(Theme::Paper)))
     }
 
     fn design(&self) -> Result<Design, String> {

@@ -202,7 +202,7 @@ impl Slides {
             let Err(why) = Outline::parse(&text).and_then(|outline| builder.check_pictures(&outline, self.draw)) else {
                 break;
             };
-            message = vec![Part::text(format!("That makes no deck: {why}. Reply with the whole outline, mended."))];
+            message = vec![Part::text(format!("That makes no deck: {why}. Reply with the whole outline, corrected."))];
         }
         Ok(Ok(text))
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::outline::LEVELS;
 use super::package::{Part, links_of};
-use crate::agent::readers::{Allowance, Element, Fault, Package};
+use crate::agent::readers::{Element, Fault, Package, UnpackBudget};
 
 const MAX_UNPACKED_MIB: u32 = 128;
 const GUTTER: f64 = 30.0;
@@ -68,7 +68,7 @@ impl Design {
     }
 
     fn read(bytes: Vec<u8>) -> Result<Self, Fault> {
-        let mut package = Package::open(bytes, Allowance::new(MAX_UNPACKED_MIB))?;
+        let mut package = Package::open(bytes, UnpackBudget::new(MAX_UNPACKED_MIB))?;
         let main = package.links("")?.of_kind("officeDocument").next().unwrap_or_default().to_owned();
         let root = package.required(&main)?;
         let links = package.links(&main)?;

@@ -42,7 +42,7 @@ impl Session {
         let closing = self.conversation.closing().clone();
         tokio::spawn(closing.run_until_cancelled_owned(async move {
             // MCP servers add commands too, so wait for them to start.
-            agent.resources.hub.settle().await;
+            agent.resources.hub.wait_until_started().await;
             updates.send("available_commands_update", json!({"availableCommands": available_commands(&agent)}));
         }));
     }

@@ -2,7 +2,7 @@
 
 use super::store::Store;
 use crate::config::Words;
-use crate::conversation::board::{Board, Posted};
+use crate::conversation::questions::{OpenQuestion, QuestionStore};
 use crate::conversation::threads::{ThreadView, Threads};
 use crate::kernel::{ApprovalLevel, Question, Reply, Scope};
 use crate::system::text::{choices, clip, reveal};
@@ -29,7 +29,7 @@ pub async fn relay(threads: &Threads<impl ThreadView>, store: &Store, warn: fn(&
 }
 
 /// The commands come last, so whoever can answer has been sent all that comes before.
-fn describe(posted: &Posted, words: Words) -> String {
+fn describe(posted: &OpenQuestion, words: Words) -> String {
     let mut lines = vec![words.fill("channels.asks", &[&posted.title])];
     match &posted.question {
         Question::Approval { tool, summary, diff, reason, needs, child, .. } => {
@@ -54,7 +54,7 @@ fn describe(posted: &Posted, words: Words) -> String {
     reveal(&format!("{}\n\n{}", lines.join("\n"), ways_to_answer(posted, words)))
 }
 
-fn ways_to_answer(Posted { id, question, .. }: &Posted, words: Words) -> String {
+fn ways_to_answer(OpenQuestion { id, question, .. }: &OpenQuestion, words: Words) -> String {
     let ways = match (question, question.rules()) {
         (Question::Choice { .. }, _) => words.fill("channels.choose", &[id, id]),
         (_, []) => words.fill("channels.approve", &[id, id]),
@@ -73,7 +73,7 @@ pub fn command(name: &str) -> Option<(Verb, &str)> {
 }
 
 /// Returns what to tell the user.
-pub fn answer(board: &Board, verb: Verb, id: &str, text: &str, words: Words) -> anyhow::Result<String> {
+pub fn answer(board: &QuestionStore, verb: Verb, id: &str, text: &str, words: Words) -> anyhow::Result<String> {
     let Some(posted) = board.open_questions().into_iter().find(|posted| posted.id == id) else {
         return Ok(words.get("channels.closed").to_owned());
     };

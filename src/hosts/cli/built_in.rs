@@ -85,7 +85,9 @@ macro_rules! left_out {
                 command.disable_help_flag(true).arg(anything)
             },
             execute: |_, _| {
-                Box::pin(async { Err(crate::config::left_out($feature, concat!("`kongming ", $name, "`")).into()) })
+                Box::pin(async {
+                    Err(crate::config::missing_feature($feature, concat!("`kongming ", $name, "`")).into())
+                })
             },
         }
     };

@@ -28,7 +28,7 @@ enum Action {
     Pair,
     /// The people who are paired
     List,
-    /// Stop hearing a person, and sending to them
+    /// Stop answering a person, and sending to them
     Unpair {
         /// As `list` shows it
         id: String,

@@ -62,8 +62,8 @@ impl Memory {
         let done = match self.action.as_ref().unwrap_or(&Action::List { words: Vec::new() }) {
             Action::List { words: wanted } => memory.notes(&wanted.join(" ")).map(|mut notes| {
                 notes.retain(|note| {
-                    self.target.is_none_or(|target| note.shelf.target == target)
-                        && (!self.global || note.shelf.scope == Reach::Global)
+                    self.target.is_none_or(|target| note.file.target == target)
+                        && (!self.global || note.file.scope == Reach::Global)
                 });
                 let nothing = if wanted.is_empty() { words.get("memory.empty") } else { words.get("memory.none") };
                 (json!(notes), if notes.is_empty() { nothing.to_owned() } else { listing(&notes) })

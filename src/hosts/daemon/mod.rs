@@ -22,7 +22,9 @@ pub async fn serve(config: &Config) -> anyhow::Result<()> {
     let chat_apps = super::chat_apps::Host::new(config, console::warn)?;
     #[cfg(not(feature = "chat-apps"))]
     if config.settings.channels.has_any() {
-        return Err(crate::config::left_out("chat-apps", "A chat app is switched on under channels, which").into());
+        return Err(
+            crate::config::missing_feature("chat-apps", "A chat app is switched on under channels, which").into()
+        );
     }
     console::note("kongming: the daemon is running; Ctrl-C stops it");
 

@@ -16,7 +16,7 @@ use super::gateway::{Backend, Gateway};
 use super::team::Budget;
 use super::{assets, guard, login, preview};
 use crate::features::support::http::{ApiError, ApiResult, JsonResult};
-use crate::system::text::inert_html;
+use crate::system::text::safe_html;
 
 const MAX_TEXTS: usize = 500;
 
@@ -127,6 +127,6 @@ async fn markdown(
     if texts.len() > MAX_TEXTS {
         return Err(ApiError::bad_request(format!("that is over {MAX_TEXTS} texts. Send them in parts.")));
     }
-    let html = gateway.compute(move || texts.iter().map(|text| inert_html(text)).collect()).await?;
+    let html = gateway.compute(move || texts.iter().map(|text| safe_html(text)).collect()).await?;
     Ok(Json(RenderedTexts { html }))
 }

@@ -121,7 +121,7 @@ pub async fn snapshot(threads: &Threads, thread: &Thread, limit: usize) -> anyho
         let store = threads.store.clone();
         let id = thread.id.clone();
         let read = move || {
-            let mut entries = store.borrow(&id)?.1.entries;
+            let mut entries = store.open_read_only(&id)?.1.entries;
             entries.retain(|entry| mark.next_seq.is_none_or(|end| entry.seq < end));
             anyhow::Ok((stored_events(&entries), entries.last().map_or(1, |last| last.seq + 1)))
         };

@@ -144,7 +144,7 @@ impl Run<'_> {
 
     async fn may_read(&self, call: &ValidCall) -> bool {
         let Access::Write(path) = &call.intent.access else { return false };
-        let in_workspace = path.starts_with(&self.parts.brief.workspace);
+        let in_workspace = path.starts_with(&self.parts.system_prompt.workspace);
         let read = ApprovalRequest { access: &Access::Read(path.clone()), ..self.approval_request("read_file", call) };
         in_workspace && self.parts.approval.decide(read).await.verdict == Verdict::Allow
     }

@@ -43,7 +43,7 @@ impl Journal {
     /// Writes the first entry of a new session.
     pub async fn start(&mut self, parts: &Parts) -> Result<(), SessionError> {
         if self.history.next_seq() == 1 {
-            self.record(Record::Start { workspace: parts.brief.workspace.clone(), child_of: None }).await?;
+            self.record(Record::Start { workspace: parts.system_prompt.workspace.clone(), child_of: None }).await?;
         }
         Ok(())
     }
@@ -51,13 +51,13 @@ impl Journal {
     /// Starts an epoch if the model, prompt or tools have changed. A new date or branch arrives
     /// as a message instead, which keeps the provider's cached prefix.
     pub async fn open_epoch(&mut self, parts: &Parts, model: String) -> Result<(), SessionError> {
-        let brief = &parts.brief;
+        let system_prompt = &parts.system_prompt;
         self.start(parts).await?;
         let current = self.history.epoch();
-        if current.model != model || current.prompt != brief.prompt || current.tools != parts.tools.listed {
+        if current.model != model || current.prompt != system_prompt.prompt || current.tools != parts.tools.listed {
             self.start_epoch(parts, model).await?;
-        } else if self.history.surroundings() != brief.surroundings {
-            self.user_message(Origin::Surroundings, vec![Part::text(&brief.surroundings)]).await?;
+        } else if self.history.surroundings() != system_prompt.surroundings {
+            self.user_message(Origin::Surroundings, vec![Part::text(&system_prompt.surroundings)]).await?;
         }
         self.update_notes(parts).await
     }
@@ -81,8 +81,8 @@ impl Journal {
     pub async fn start_epoch(&mut self, parts: &Parts, model: String) -> Result<(), SessionError> {
         let epoch = Epoch {
             model,
-            prompt: parts.brief.prompt.clone(),
-            surroundings: parts.brief.surroundings.clone(),
+            prompt: parts.system_prompt.prompt.clone(),
+            surroundings: parts.system_prompt.surroundings.clone(),
             notes: notes(parts),
             tools: parts.tools.listed.clone(),
         };
@@ -90,8 +90,8 @@ impl Journal {
     }
 }
 
-fn notes(Parts { brief, tools, .. }: &Parts) -> Vec<String> {
-    let of_tools = brief.tool_notes.iter().filter(|(tool, _)| tools.lists(tool) || tools.has(tool));
-    let notes = of_tools.map(|(_, note)| note).chain(&brief.server_note).chain(&brief.user_notes);
+fn notes(Parts { system_prompt, tools, .. }: &Parts) -> Vec<String> {
+    let of_tools = system_prompt.tool_notes.iter().filter(|(tool, _)| tools.lists(tool) || tools.has(tool));
+    let notes = of_tools.map(|(_, note)| note).chain(&system_prompt.server_note).chain(&system_prompt.user_notes);
     notes.cloned().chain(tools.note()).collect()
 }

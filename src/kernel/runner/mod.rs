@@ -59,7 +59,7 @@ impl Runner {
         Self { parts, journal: Journal { session, history }, control, models: ModelState::default(), parent: None }
     }
 
-    pub fn refit(&mut self, parts: Parts) {
+    pub fn replace_parts(&mut self, parts: Parts) {
         self.parts = parts;
         self.models.fallback = None;
     }

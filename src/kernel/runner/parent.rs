@@ -19,7 +19,7 @@ impl Parent {
         cancel: CancellationToken,
         is_fork: bool,
     ) -> Result<Runner, SessionError> {
-        let workspace = parts.brief.workspace.clone();
+        let workspace = parts.system_prompt.workspace.clone();
         let child_of = Some(self.session_id.to_string());
         let mut journal = Journal { session, history: History::default() };
         journal.record(Record::Start { workspace, child_of }).await?;

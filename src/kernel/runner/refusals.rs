@@ -45,7 +45,7 @@ impl Run<'_> {
 
     /// Once the provider has answered, stores what the last attempt left out, so that it stays out.
     pub(super) async fn keep_left_out(&mut self, search: RefusalSearch) -> Result<(), Halt> {
-        let Some(ProviderError { fault, message }) = search.first_refusal else { return Ok(()) };
+        let Some(ProviderError { fault, message, .. }) = search.first_refusal else { return Ok(()) };
         let messages = match search.left_out.len() {
             1 => "1 message".to_owned(),
             count => format!("{count} messages"),

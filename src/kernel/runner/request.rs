@@ -108,7 +108,7 @@ impl Run<'_> {
         let policy = self.parts.limits.retry;
         let mut quota_wait_left = self.parts.limits.wait_for_quota;
         let has_fallback = self.next_fallback() < self.parts.fallbacks.len();
-        let mut retries = Retries::new(if has_fallback { policy.impatient() } else { policy });
+        let mut retries = Retries::new(if has_fallback { policy.with_few_retries() } else { policy });
 
         loop {
             self.check_budget()?;

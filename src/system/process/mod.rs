@@ -21,7 +21,7 @@ pub use crate::system::net::proxy::HostGate;
 pub use capture::Capture;
 pub use clock::{local_time, now_ms};
 pub use git::{Git, GitError};
-pub use sandbox::{Network, OffLimits, Reach, Sandbox, Terms};
+pub use sandbox::{Network, OffLimits, Reach, Sandbox, SandboxPolicy};
 #[cfg(feature = "desktop")]
 pub use screen::Screen;
 pub use secret::secret;

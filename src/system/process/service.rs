@@ -53,7 +53,7 @@ impl Service {
     }
 
     /// Returns the end of the program's stderr, which says why it failed.
-    pub async fn last_words(&self) -> String {
+    pub async fn stderr_tail(&self) -> String {
         let _ = tokio::time::timeout(GRACE_PERIOD, self.ended.cancelled()).await;
         let last_lines = self.stderr.lock().unwrap_or_else(PoisonError::into_inner).last_lines(3);
         crate::system::text::headline(&last_lines, 400)

@@ -15,7 +15,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::child::{Invocation, Process};
 use super::sandbox::SandboxGuard;
-use super::{Capture, Terms, watchdog};
+use super::{Capture, SandboxPolicy, watchdog};
 use crate::system::text::Decoder;
 
 /// With these variables, pagers just print, editors fail, and nothing waits for a password.
@@ -72,7 +72,7 @@ impl Shell {
         Self { hidden_variables, output_limit, decoder, program: OnceLock::new() }
     }
 
-    pub fn start(&self, line: &str, cwd: &Path, input: Input, terms: Option<Terms<'_>>) -> io::Result<Job> {
+    pub fn start(&self, line: &str, cwd: &Path, input: Input, terms: Option<SandboxPolicy<'_>>) -> io::Result<Job> {
         self.start_with(line, cwd, input, terms, &[])
     }
 
@@ -82,7 +82,7 @@ impl Shell {
         line: &str,
         cwd: &Path,
         input: Input,
-        terms: Option<Terms<'_>>,
+        terms: Option<SandboxPolicy<'_>>,
         variables: &[(String, String)],
     ) -> io::Result<Job> {
         tracing::debug!(?cwd, is_sandboxed = terms.is_some(), "starting a command");

@@ -8,7 +8,7 @@ pub const JOINER: char = '\u{2060}';
 /// Works around two rules of CommonMark. It lets `**` touch punctuation only when a space is on its other side, which
 /// Chinese never writes, so a joiner is put between the two. And it takes the marks in `__init__.py`, `src/*.rs`,
 /// `2*3*4` and `C:\\.ssh` for markup, so those are escaped.
-pub fn loosen(text: &str) -> String {
+pub fn fix_emphasis(text: &str) -> String {
     let chars: Vec<char> = text.chars().collect();
     let is_punctuation = |c: char| !c.is_alphanumeric() && !c.is_whitespace() && c != '*';
     let mut loosened = String::with_capacity(text.len());
@@ -52,8 +52,8 @@ fn is_literal(run: &[char], before: char, after: char) -> bool {
     }
 }
 
-/// Applies [`loosen`] to each line of prose. Code blocks are skipped, because an escape would show there.
-pub fn loosen_all(markdown: &str) -> String {
+/// Applies [`fix_emphasis`] to each line of prose. Code blocks are skipped, because an escape would show there.
+pub fn fix_all_emphasis(markdown: &str) -> String {
     let blocks = Parser::new(markdown).into_offset_iter();
     let verbatim =
         blocks.filter(|(event, _)| matches!(event, Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock) | Event::Rule));
@@ -68,7 +68,7 @@ pub fn loosen_all(markdown: &str) -> String {
         if verbatim.peek().is_some_and(|block| block.start < end) {
             loosened.push_str(line);
         } else {
-            loosened.push_str(&loosen(line));
+            loosened.push_str(&fix_emphasis(line));
         }
         start = end;
     }

@@ -2,11 +2,11 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, html};
 
-use super::{JOINER, loosen_all};
+use super::{JOINER, fix_all_emphasis};
 
 /// Markdown as HTML in which markup stays text, no image loads, and links lead only to the web.
-pub fn inert_html(markdown: &str) -> String {
-    let markdown = loosen_all(markdown);
+pub fn safe_html(markdown: &str) -> String {
+    let markdown = fix_all_emphasis(markdown);
     let events =
         Parser::new_ext(&markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).map(|event| match event {
             Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),

@@ -10,11 +10,11 @@ mod word;
 mod workbook;
 mod xml;
 
-use super::{Allowance, Fault, Reading};
+use super::{Fault, Reading, UnpackBudget};
 pub use package::Package;
 pub use xml::Element;
 
-pub fn read(bytes: Vec<u8>, allowance: Allowance) -> Result<Reading, Fault> {
+pub fn read(bytes: Vec<u8>, allowance: UnpackBudget) -> Result<Reading, Fault> {
     let mut package = Package::open(bytes, allowance)?;
     let manifest = package.text("META-INF/manifest.xml")?.unwrap_or_default();
     if manifest.contains("encryption-data") {

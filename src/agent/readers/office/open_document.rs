@@ -1,12 +1,12 @@
 //! An OpenDocument text, spreadsheet or deck. All three share their paragraphs, lists and tables.
 
 use super::xml::Element;
-use super::{Allowance, Fault, Reading};
+use super::{Fault, Reading, UnpackBudget};
 use crate::agent::readers::Section;
 use crate::agent::readers::reading::{heading, join, plain};
 use crate::agent::readers::table::Table;
 
-pub fn read(root: &Element, allowance: Allowance) -> Result<Reading, Fault> {
+pub fn read(root: &Element, allowance: UnpackBudget) -> Result<Reading, Fault> {
     let (mut walk, mut sections) = (Walk(allowance), Vec::new());
     for sheet in root.at("body/spreadsheet").iter().flat_map(|book| book.named("table")) {
         let place = format!("sheet {}", sheet.attribute("name").unwrap_or_default());
@@ -22,7 +22,7 @@ pub fn read(root: &Element, allowance: Allowance) -> Result<Reading, Fault> {
 }
 
 /// A cell can say that it repeats a million times, which counts as unpacking.
-struct Walk(Allowance);
+struct Walk(UnpackBudget);
 
 impl Walk {
     /// `depth` counts the lists that it is in.

@@ -7,17 +7,17 @@ use zip::ZipArchive;
 use zip::result::ZipError;
 
 use super::xml::Element;
-use super::{Allowance, Fault};
+use super::{Fault, UnpackBudget};
 
 pub struct Package {
     zip: ZipArchive<Cursor<Vec<u8>>>,
     /// By name, in lower case.
     parts: HashMap<String, usize>,
-    pub allowance: Allowance,
+    pub allowance: UnpackBudget,
 }
 
 impl Package {
-    pub fn open(bytes: Vec<u8>, allowance: Allowance) -> Result<Self, Fault> {
+    pub fn open(bytes: Vec<u8>, allowance: UnpackBudget) -> Result<Self, Fault> {
         let zip = ZipArchive::new(Cursor::new(bytes)).map_err(|_| Fault::broken("its zip is cut short or corrupt"))?;
         let parts = (0..zip.len()).filter_map(|index| Some((key(&zip.name_for_index(index)?.ok()?), index))).collect();
         Ok(Self { zip, parts, allowance })

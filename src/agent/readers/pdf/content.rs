@@ -8,7 +8,7 @@ use hayro_syntax::page::{Page, Resources};
 
 use super::font::Font;
 use super::line::{Point, Word, upright};
-use super::{Allowance, Fault};
+use super::{Fault, UnpackBudget};
 
 const MAX_FORM_DEPTH: usize = 12;
 
@@ -60,7 +60,7 @@ struct State {
 }
 
 pub struct Interpreter<'a> {
-    allowance: Allowance,
+    allowance: UnpackBudget,
     /// The fonts, keyed by the address of their dictionary in the file.
     fonts: HashMap<usize, Font<'a>>,
     drawn: PageContent,
@@ -69,7 +69,7 @@ pub struct Interpreter<'a> {
 }
 
 impl<'a> Interpreter<'a> {
-    pub fn new(allowance: Allowance) -> Self {
+    pub fn new(allowance: UnpackBudget) -> Self {
         Self { allowance, fonts: HashMap::new(), drawn: PageContent::default(), actual_text: None }
     }
 

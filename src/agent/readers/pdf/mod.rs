@@ -11,13 +11,13 @@ use std::collections::BTreeMap;
 
 use hayro_syntax::{LoadPdfError, Pdf};
 
-use super::{Allowance, Fault, Reading};
+use super::{Fault, Reading, UnpackBudget};
 use content::{Interpreter, PageContent};
 
 /// A scanned page may still have this much real text, such as a page number or the scanner's name.
 const MAX_SCAN_CHARACTERS: usize = 40;
 
-pub fn read(bytes: Vec<u8>, allowance: Allowance) -> Result<Reading, Fault> {
+pub fn read(bytes: Vec<u8>, allowance: UnpackBudget) -> Result<Reading, Fault> {
     let is_whole = memchr::memmem::find(&bytes[bytes.len().saturating_sub(4096)..], b"%%EOF").is_some();
     let cause = if is_whole { "no page of it can be read" } else { "it is cut short" };
     let pdf = Pdf::new(bytes).map_err(|error| match error {

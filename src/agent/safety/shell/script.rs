@@ -72,4 +72,36 @@ impl SimpleCommand {
             .filter(move |(position, word)| *position > end_of_options || !word.text.starts_with('-'))
             .map(|(_, word)| word)
     }
+
+    /// The sources and the destination of a program such as `mv` or `cp`. The destination is the last operand, unless
+    /// `-t` or `--target-directory` names it.
+    pub fn sources_and_destination(&self) -> (Vec<&Word>, Option<Word>) {
+        let mut sources: Vec<&Word> = self.operands().collect();
+        let arguments = self.arguments();
+        for (position, word) in arguments.iter().enumerate().take_while(|(_, word)| word.text != "--") {
+            match target_option(&word.text) {
+                None => {}
+                Some("") => {
+                    let folder = arguments.get(position + 1);
+                    sources.retain(|source| !folder.is_some_and(|folder| std::ptr::eq(folder, *source)));
+                    return (sources, folder.cloned());
+                }
+                Some(folder) => return (sources, Some(word.with_text(folder))),
+            }
+        }
+        let destination = sources.pop().cloned();
+        (sources, destination)
+    }
+}
+
+/// If this argument is `-t` or `--target-directory`, the folder that is attached to it, which may be empty.
+fn target_option(argument: &str) -> Option<&str> {
+    if let Some(long) = argument.strip_prefix("--") {
+        // GNU programs accept any unambiguous start of a long option.
+        let (name, folder) = long.split_once('=').unwrap_or((long, ""));
+        return (!name.is_empty() && "target-directory".starts_with(name)).then_some(folder);
+    }
+    let (other_flags, folder) = argument.strip_prefix('-')?.split_once('t')?;
+    // These options take a value, of which the letter may be a part.
+    (!other_flags.contains(['S', 'g', 'm', 'o'])).then_some(folder)
 }

@@ -143,11 +143,10 @@ impl Reader<'_> {
 
 /// The line that `eval` or `watch` runs, which is its arguments after the options.
 fn joined_arguments(command: &SimpleCommand) -> Word {
-    let words: Vec<&Word> = command
-        .arguments()
-        .iter()
-        .skip_while(|word| word.text.starts_with(|c: char| c == '-' || c.is_ascii_digit()))
-        .collect();
+    // The number is the value of an option, as in `watch -n 0.5`.
+    let is_option =
+        |word: &&Word| word.text.starts_with('-') || word.text.chars().all(|c| c == '.' || c.is_ascii_digit());
+    let words: Vec<&Word> = command.arguments().iter().skip_while(is_option).collect();
     let text = words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ");
     Word { text, is_known: words.iter().all(|word| word.is_known), ..Word::default() }
 }

@@ -4,7 +4,7 @@ mod dialect;
 mod reader;
 mod slide;
 
-use crate::system::text::loosen_all;
+use crate::system::text::fix_all_emphasis;
 use dialect::Front;
 pub use slide::{Block, LEVELS, Paragraph, Picture, Role, Row, Run, Slide, Style, Table, text_of};
 
@@ -22,7 +22,7 @@ impl Outline {
         let markdown = markdown.replace("\r\n", "\n").replace('\r', "\n");
         let (front_matter, body) = dialect::front_matter(&markdown)?;
         let skipped = markdown[..markdown.len() - body.len()].matches('\n').count();
-        let (mut slides, mut warnings) = reader::read(&loosen_all(&dialect::normalize(body)), skipped)?;
+        let (mut slides, mut warnings) = reader::read(&fix_all_emphasis(&dialect::normalize(body)), skipped)?;
         slides.retain(|slide| !(slide.title.is_empty() && slide.blocks.is_empty() && slide.notes.is_empty()));
         let Some(first) = slides.iter().position(|slide| !slide.title.is_empty()) else {
             return Err(

@@ -6,7 +6,7 @@ use ratatui::text::Span;
 
 use crate::hosts::tui::theme::{ACCENT, BOLD, DIM, PLAIN, Row, row, span};
 use crate::hosts::tui::wrap::wrap;
-use crate::system::text::{JOINER, loosen};
+use crate::system::text::{JOINER, fix_emphasis};
 
 /// Renders and wraps a heading, list item, quote, rule or plain line.
 pub fn block(line: &str, width: usize) -> Vec<Row> {
@@ -46,7 +46,7 @@ fn is_item_number(word: &str) -> bool {
 /// Styles emphasis, code and links. Anything else stays as it was written.
 pub fn spans(text: &str, base: Style) -> Vec<Span<'static>> {
     // The leading joiner keeps the parser from reading a block into what is only a fragment.
-    let source = format!("{JOINER} {}", loosen(text));
+    let source = format!("{JOINER} {}", fix_emphasis(text));
     let mut spans = Vec::new();
     let mut styles = vec![base];
     let mut links = Vec::new();

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Choices;
 use crate::conversation::Op;
-use crate::conversation::board::Posted;
+use crate::conversation::questions::OpenQuestion;
 use crate::features::support::http::{ApiError, ApiResult, Done, JsonResult, done, header_text};
 use crate::hosts::web::feed::Cursor;
 use crate::hosts::web::view::{self, ApiState, Snapshot, Thread, Threads};
@@ -226,7 +226,7 @@ fn event_stream(events: impl Stream<Item = Event> + Send + 'static) -> Response 
 }
 
 /// Lists what every thread, child and scheduled run is asking, oldest first.
-pub async fn questions(State(threads): ApiState) -> Json<Vec<Posted>> {
+pub async fn questions(State(threads): ApiState) -> Json<Vec<OpenQuestion>> {
     Json(threads.board.open_questions())
 }
 

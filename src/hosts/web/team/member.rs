@@ -57,17 +57,15 @@ fn load_config() -> anyhow::Result<Config> {
     let fixed = [("session.backend", json!("file")), ("cluster.nats_url", Value::Null)];
     let flags = fixed.map(|(key, value)| (key, value, "the team")).into();
     let overrides = Overrides { workdir: Some(workspace.clone()), flags, ..Overrides::default() };
-    let own_files =
-        [home.settings_file(), home.root.join("model-providers.yaml"), workspace.join(".kongming/setting.yaml")];
     loop {
         let broken = match Config::load(&overrides) {
             Ok(config) => return Ok(config),
             Err(broken) => broken,
         };
-        let moved = match own_files.iter().find(|file| broken.0.contains(&*file.to_string_lossy())) {
-            Some(file) => set_aside(file, &workspace, "broken-settings", ".yaml"),
-            None if broken.0.contains("/base/") => return Err(broken.into()),
-            None => set_aside(&home.root.join(".env"), &workspace, ".env.broken", ""),
+        let moved = match crate::config::broken_file(&home, &workspace) {
+            Some(file) if file.ends_with(".env") => set_aside(&file, &workspace, ".env.broken", ""),
+            Some(file) => set_aside(&file, &workspace, "broken-settings", ".yaml"),
+            None => return Err(broken.into()),
         };
         if moved.is_err() {
             return Err(broken.into());

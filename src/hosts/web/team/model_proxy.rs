@@ -104,6 +104,10 @@ async fn handle_call(State(proxy): State<ModelProxy>, body: Body) -> ApiResult<B
     Ok(Body::from_stream(lines))
 }
 
+fn setup_error(error: impl std::fmt::Display) -> ProviderError {
+    ProviderError { needs_setup: true, ..ProviderError::new(Fault::Fatal, error.to_string()) }
+}
+
 fn fatal(why: impl ToString) -> ProviderError {
     ProviderError::new(Fault::Fatal, why.to_string())
 }
@@ -120,8 +124,7 @@ impl ModelProxy {
 
     /// An error in the server's own setup goes to the operator's log, and the member gets a general message instead.
     fn error_for_member(&self, error: ProviderError) -> ProviderError {
-        let is_about_setup =
-            matches!(error.fault, Fault::Unreachable | Fault::Exhausted) || error.message.contains("kongming init");
+        let is_about_setup = matches!(error.fault, Fault::Unreachable | Fault::Exhausted) || error.needs_setup;
         if !is_about_setup {
             return error;
         }
@@ -145,7 +148,7 @@ impl ModelProxy {
         let mut charge = PendingCharge { spending: &self.spending, preset, usage: None };
         match request.call {
             Call::Chat { effort, session_id, epoch, messages } => {
-                let provider = models.provider(config, &preset.id, effort).map_err(fatal)?;
+                let provider = models.provider(config, &preset.id, effort).map_err(setup_error)?;
                 let so_far = charge.usage.insert(estimate);
                 let mut on_delta = |delta: Delta<'_>| {
                     let (reply, text) = match delta {
@@ -166,7 +169,7 @@ impl ModelProxy {
                 answer.map(RelayMessage::Answer)
             }
             Call::Service { path, body: body @ Value::Object(_) } if SERVICES.contains(&path.as_str()) => {
-                let service = HttpService::new(config, "team.presets", &preset.id).map_err(fatal)?;
+                let service = HttpService::new(config, "team.presets", &preset.id).map_err(setup_error)?;
                 charge.usage = Some(estimate);
                 let response = service.call(&path, body).await;
                 if response.is_err() {

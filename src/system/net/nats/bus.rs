@@ -52,7 +52,7 @@ pub struct Bus {
 
 impl Bus {
     /// Returns the shared connection. The first call blocks to connect. Later ones fail at once if the server is down.
-    pub fn at(address: &NatsAddress) -> Result<Arc<Self>, Fault> {
+    pub fn shared(address: &NatsAddress) -> Result<Arc<Self>, Fault> {
         static OPEN: Mutex<Vec<Arc<Bus>>> = Mutex::new(Vec::new());
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
         match open.iter().find(|bus| bus.address == *address) {
@@ -130,7 +130,7 @@ impl Bus {
     }
 
     /// Blocks until the work is done, also inside another runtime.
-    pub fn wait<T: Send>(&self, work: impl Future<Output = Result<T, Fault>> + Send) -> Result<T, Fault> {
+    pub fn block_on<T: Send>(&self, work: impl Future<Output = Result<T, Fault>> + Send) -> Result<T, Fault> {
         let done = std::thread::scope(|scope| scope.spawn(|| self.runtime.block_on(work)).join());
         done.unwrap_or_else(|_| Err(self.address.fault("its client failed")))
     }

@@ -73,7 +73,7 @@ impl Drop for Lock {
             }
         };
         if bus.is_connected() {
-            let _ = bus.wait(async { Ok(tokio::time::timeout(Duration::from_secs(2), release).await) });
+            let _ = bus.block_on(async { Ok(tokio::time::timeout(Duration::from_secs(2), release).await) });
         }
     }
 }

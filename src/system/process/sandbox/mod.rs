@@ -40,14 +40,14 @@ pub struct OffLimits {
 }
 
 /// How one command is confined.
-pub struct Terms<'a> {
+pub struct SandboxPolicy<'a> {
     pub sandbox: &'a Sandbox,
     pub off_limits: OffLimits,
     pub reach: Reach,
     pub is_in_background: bool,
 }
 
-impl<'a> Terms<'a> {
+impl<'a> SandboxPolicy<'a> {
     /// For a command that the person has set up, such as a hook. Nobody is asked about the hosts that it reaches.
     pub fn with_any_host(sandbox: &'a Sandbox, off_limits: OffLimits) -> Self {
         Self { sandbox, off_limits, reach: Reach::Ordinary(Arc::new(AnyHost)), is_in_background: false }
@@ -125,7 +125,7 @@ impl Sandbox {
     }
 }
 
-impl Terms<'_> {
+impl SandboxPolicy<'_> {
     /// Starts a shell confined. `line` is what it is going to run.
     pub(super) fn spawn(self, mut invocation: Invocation, line: &str) -> io::Result<(Process, SandboxGuard)> {
         let Self { sandbox, off_limits: OffLimits { hidden, read_only }, reach, is_in_background } = self;

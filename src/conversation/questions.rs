@@ -21,11 +21,11 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 static ANSWERED: Notify = Notify::const_new();
 
 #[derive(Clone)]
-pub struct Board(PathBuf);
+pub struct QuestionStore(PathBuf);
 
 #[derive(Clone, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Question"))]
-pub struct Posted {
+pub struct OpenQuestion {
     pub id: String,
     pub thread: SessionId,
     /// What the run is about.
@@ -42,7 +42,7 @@ pub struct Pending {
     _lock: File,
 }
 
-impl Board {
+impl QuestionStore {
     pub fn new(home: &Home) -> Self {
         Self(home.root.join("questions"))
     }
@@ -60,7 +60,7 @@ impl Board {
 
     pub fn post(&self, thread: &SessionId, title: &str, question: Question) -> io::Result<Pending> {
         let posted =
-            Posted { id: secret(8)?, thread: thread.clone(), title: title.to_owned(), at_ms: now_ms(), question };
+            OpenQuestion { id: secret(8)?, thread: thread.clone(), title: title.to_owned(), at_ms: now_ms(), question };
         let path = self.0.join(format!("{}.json", posted.id));
         Ok(Pending { _lock: self.write_locked(&path, &posted)?, id: posted.id, path })
     }
@@ -75,9 +75,9 @@ impl Board {
     }
 
     /// Returns the questions that have no answer yet, oldest first.
-    pub fn open_questions(&self) -> Vec<Posted> {
+    pub fn open_questions(&self) -> Vec<OpenQuestion> {
         let files = self.0.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut open: Vec<Posted> = files
+        let mut open: Vec<OpenQuestion> = files
             .filter(|path| path.extension() == Some("json".as_ref()))
             .filter_map(|path| read_if_open(&path))
             .collect();
@@ -118,7 +118,7 @@ impl Drop for Pending {
 }
 
 /// Also removes a question whose file is not locked, because its asker is gone.
-fn read_if_open(path: &Path) -> Option<Posted> {
+fn read_if_open(path: &Path) -> Option<OpenQuestion> {
     let file = open_regular(path).ok()?;
     if file.try_lock_shared().is_ok() {
         remove(path);
