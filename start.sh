@@ -18,5 +18,5 @@ if ! command -v cargo >/dev/null; then
     echo "kongming is built with Rust 1.95 or later, and cargo was not found. Install it from https://rustup.rs" >&2
     exit 1
 fi
-# The chat needs none of the optional features, and without them the first build is shorter.
-exec cargo run --release --locked --no-default-features --manifest-path "$root/Cargo.toml" -- cli "$@"
+# The chat needs none of the optional features. Without them, and with less optimisation, the first build is far shorter.
+exec cargo run --profile quick --locked --no-default-features --manifest-path "$root/Cargo.toml" -- cli "$@"

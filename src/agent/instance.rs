@@ -160,7 +160,7 @@ impl Agent {
         } else {
             let until = self.goal.clone().map(|line| Arc::new(self.shell_check(line)) as Arc<dyn Check>);
             let first_seq = attempt.map(|attempt| attempt.first_seq);
-            self.runner.run(Task { message, until, form: format, grants, first_seq }).await
+            self.runner.run(Task { message, until, format, grants, first_seq }).await
         };
 
         self.count_skill_uses(&outcome);
@@ -187,7 +187,7 @@ impl Agent {
     }
 
     /// Runs a command that the user typed, and shows the model what it printed.
-    pub async fn share(&mut self, line: String) -> Outcome {
+    pub async fn run_user_command(&mut self, line: String) -> Outcome {
         self.prepare_run().await;
         let command = self.shell_check(line);
         self.runner.share(&command).await

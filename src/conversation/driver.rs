@@ -338,7 +338,7 @@ async fn run_line(
     let parsed = Line::parse(line);
     match parsed {
         Line::Shell(command) if author == Author::Person => {
-            return Ok(Ended::Ran(agent.share(command.to_owned()).await));
+            return Ok(Ended::Ran(agent.run_user_command(command.to_owned()).await));
         }
         Line::Slash { name, argument } if let Some(command) = commands::find(name) => {
             if !command.sends_a_message {

@@ -23,7 +23,7 @@ type AllTools<'a> = Chain<Iter<'a, (ToolSpec, Arc<dyn Tool>)>, Iter<'a, (ToolSpe
 
 impl Toolset {
     /// The specs of `find_tools` and `call_tool`.
-    pub fn pair() -> [ToolSpec; 2] {
+    pub fn lookup_specs() -> [ToolSpec; 2] {
         [
             ToolSpec::new(FIND, "Look up unlisted tools, by name or words.", [Param::string("query").required()]),
             ToolSpec::new(
@@ -86,7 +86,7 @@ impl Toolset {
                 let find = FindTools(self.clone());
                 Ok((find.spec(), Arc::new(find)))
             }
-            CALL if self.lists(CALL) => Err(arguments::usage(&Self::pair()[1])),
+            CALL if self.lists(CALL) => Err(arguments::usage(&Self::lookup_specs()[1])),
             _ if self.lists(name) => Err(format!("{name} is not available to you now.")),
             _ => {
                 let names = self.names();
@@ -146,7 +146,7 @@ struct FindTools(Toolset);
 #[async_trait]
 impl Tool for FindTools {
     fn spec(&self) -> ToolSpec {
-        let [find, _] = Toolset::pair();
+        let [find, _] = Toolset::lookup_specs();
         find
     }
 

@@ -90,7 +90,8 @@ fn a_worker_gets_the_workspace_asks_the_person_and_sends_its_files_back() {
     owner.tell(&thread, "go");
     owner.reply(&owner.question(), json!("yes"));
     assert_eq!(texts(&events.until_idle(), "content.delta").concat(), "over");
-    assert_has!(rig.model.last().results()[0], "SENT ALONG", cluster.workers[0].1.home.to_str().unwrap());
+    let cache = cluster.workers[0].1.user.join(".cache/kongming/workspaces");
+    assert_has!(rig.model.last().results()[0], "SENT ALONG", cache.to_str().unwrap());
     assert_lacks!(rig.model.last().results()[0], ".env");
     assert_has!(rig.model.last().raw, "MY OWN RULE");
     assert_eq!((rig.read("new.txt").as_str(), rig.has("old.txt"), rig.has(".env")), ("made there", false, true));
@@ -298,17 +299,4 @@ fn a_worker_makes_the_streams_anew_when_the_server_has_lost_them() {
     cluster.worker_that("made the streams anew");
     let site = Site::start(&cluster.rig, &[]);
     assert_eq!(texts(&site.owner().turn(&site.owner().thread(allowed()), "go"), "llm.response"), ["fine"]);
-}
-
-#[test]
-fn a_worker_keeps_its_copies_in_the_cache_folder() {
-    let cluster = Cluster::new(1);
-    cluster.rig.model.script([shell("pwd"), say("ok")]);
-    let site = Site::start(&cluster.rig, &[]);
-    let owner = site.owner();
-    let thread = owner.thread(allowed());
-    owner.send("POST", &format!("{thread}/messages"), json!({"text": "go"}));
-    cluster.await_requests(2);
-    let cache = cluster.workers[0].1.user.join(".cache/kongming/workspaces");
-    assert_has!(cluster.rig.model.last().results()[0], cache.to_str().unwrap());
 }

@@ -204,10 +204,10 @@ fn stored_permissions_open_and_a_damaged_file_fails_closed() {
     rig.put(&file, utf16(include_str!("../fixtures/permissions-v2.json")));
     assert_eq!(verdicts(), ["allow", "ask", "deny"]);
     assert_has!(rig.run(&["safety", "check", "brew install x", "--session-id", "s"]).out, "outside the sandbox");
-    for broken in ["{\"deny\": [", "{\"schema_version\": 3}"] {
+    for (broken, why) in [("{\"deny\": [", "cannot be read"), ("{\"schema_version\": 3}", "newer than this kongming")] {
         rig.put(&file, broken);
         assert_eq!(verdicts(), ["deny"; 3]);
-        rig.run(&["permissions", "allow", "glob", "--session-id", "s"]).exits(2).says("cannot be read");
+        rig.run(&["permissions", "allow", "glob", "--session-id", "s"]).exits(2).says(why);
         assert_eq!(rig.read(&file), broken);
     }
 }

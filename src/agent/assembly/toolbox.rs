@@ -131,7 +131,7 @@ impl Toolbox {
 
         ensure_chosen_tools_exist(&self.setup.config, &known)?;
         if chosen.is_none_or(|chosen| chosen.iter().any(|name| is_dynamic(name))) {
-            listed.extend(Toolset::pair());
+            listed.extend(Toolset::lookup_specs());
         }
         Ok(Toolset { listed, fixed: offered.into(), source: Some(self.dynamic_tools.clone()) })
     }
@@ -221,7 +221,8 @@ fn rules_of_settings(config: &Config) -> impl Iterator<Item = &str> {
 fn ensure_name_is_free(name: &str, known: &[String]) -> Result<(), ConfigError> {
     // Aliases are reserved too, or a rule that allowed a tool called `shell` would also allow `run_shell`.
     let is_reserved = is_dynamic(name) || tool_aliased(name).is_some();
-    let is_used = known.iter().any(|known| known == name) || Toolset::pair().iter().any(|fixed| fixed.name == name);
+    let is_used =
+        known.iter().any(|known| known == name) || Toolset::lookup_specs().iter().any(|fixed| fixed.name == name);
     if is_reserved || is_used {
         return Err(ConfigError(format!("the tool name \"{name}\" is taken. Choose another.")));
     }

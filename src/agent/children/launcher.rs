@@ -122,7 +122,7 @@ impl ChildLauncher {
             None => Role::default(),
         };
         request.is_background.fetch_or(role.in_background, Ordering::Relaxed);
-        let form: Option<Arc<dyn AnswerFormat>> = match &request.schema {
+        let format: Option<Arc<dyn AnswerFormat>> = match &request.schema {
             Some(schema) => Some(Arc::new(Schema::new(schema)?)),
             None => None,
         };
@@ -147,7 +147,7 @@ impl ChildLauncher {
                 .await
                 .map_err(|error| error.to_string())?;
 
-            let task = Task { message, form, grants: parent.grants.clone(), ..Task::default() };
+            let task = Task { message, format, grants: parent.grants.clone(), ..Task::default() };
             let running = self.run_task(task, &mut runner, &request, &role, parent);
             let timeout = request.timeout.or(role.timeout_seconds.map(Duration::from_secs));
             Ok(with_timeout(timeout, &cancel, running).await)

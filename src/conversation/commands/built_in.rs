@@ -35,7 +35,7 @@ static BUILT_IN: &[Slash] = &[
     Slash::change("effort", "[EFFORT]", choose::effort).not_with_guest(),
     Slash::change("approval", "[MODE]", choose::approval).not_from_pipe(),
     Slash::change("permissions", "[…]", permissions::slash).not_from_pipe(),
-    Slash::work("btw", "QUESTION", |agent, rest| Box::pin(session::aside(agent, rest))).not_with_guest(),
+    Slash::work("btw", "QUESTION", |agent, rest| Box::pin(session::side_question(agent, rest))).not_with_guest(),
     Slash::change("goal", "[COMMAND]", choose::goal).not_from_pipe(),
     Slash::work("init", "[WISHES]", |agent, rest| Box::pin(extensions::init(agent, rest))).sent_as_message(),
     Slash::change("skills", "", extensions::skills).only_shows(),

@@ -178,7 +178,7 @@ pub async fn back(agent: &mut Agent, which: &str) -> anyhow::Result<Effect> {
     Ok(Effect::Draft { notice: words.get("back.done").to_owned(), text })
 }
 
-pub async fn aside(agent: &mut Agent, question: &str) -> anyhow::Result<Effect> {
+pub async fn side_question(agent: &mut Agent, question: &str) -> anyhow::Result<Effect> {
     Ok(Effect::Ran(agent.ask_aside(question).await))
 }
 

@@ -77,7 +77,7 @@ impl Runner {
     }
 
     pub async fn run(&mut self, task: Task) -> Outcome {
-        let has_format = task.form.is_some();
+        let has_format = task.format.is_some();
         let mut run = self.begin();
         let ended = run.work(task).await;
         // A script that asked for a format must never get text in another.
@@ -134,7 +134,7 @@ impl Runner {
 }
 
 impl Run<'_> {
-    async fn work(&mut self, Task { mut message, until, form, grants, first_seq }: Task) -> Result<(), Halt> {
+    async fn work(&mut self, Task { mut message, until, format, grants, first_seq }: Task) -> Result<(), Halt> {
         self.grants = grants;
         let is_resuming = message.is_empty() || first_seq.is_some_and(|seq| self.journal.history.prompts_from(seq) > 0);
         let mut stored_answer = None;
@@ -149,11 +149,11 @@ impl Run<'_> {
 
         if let Some(answer) = stored_answer {
             self.outcome.text = answer;
-            if self.is_done(until.as_deref()).await? && self.matches_format(form.as_deref()).await? {
+            if self.is_done(until.as_deref()).await? && self.matches_format(format.as_deref()).await? {
                 return Ok(());
             }
         } else if !is_resuming {
-            message.extend(form.as_ref().map(|form| Part::text(form.instructions())));
+            message.extend(format.as_ref().map(|format| Part::text(format.instructions())));
             self.add_user_message(message).await?;
         }
 
@@ -176,7 +176,7 @@ impl Run<'_> {
                 self.add_runner_message(EMPTY).await?;
             } else if step.stop == Stop::Done
                 && self.is_done(until.as_deref()).await?
-                && self.matches_format(form.as_deref()).await?
+                && self.matches_format(format.as_deref()).await?
             {
                 return Ok(());
             }

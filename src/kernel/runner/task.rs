@@ -17,7 +17,7 @@ pub struct Task {
     pub message: Vec<Part>,
     /// The run is not done until this passes.
     pub until: Option<Arc<dyn Check>>,
-    pub form: Option<Arc<dyn AnswerFormat>>,
+    pub format: Option<Arc<dyn AnswerFormat>>,
     /// Allow rules for this run.
     pub grants: Vec<String>,
     /// The log's next `seq` at the task's first attempt. If that attempt stored the message, this one resumes.

@@ -235,6 +235,18 @@ fn a_resumed_chat_has_the_rows_that_it_had_live() {
 }
 
 #[test]
+fn a_stored_session_of_version_2_shows_its_diff_and_its_undo_and_asks_again() {
+    let rig = Rig::new();
+    rig.put(rig.home.join("sessions/s/s.jsonl"), include_str!("../../fixtures/session-v2-replay.jsonl"));
+    rig.model.script([say("all-over")]);
+    let chat = Terminal::chat(&rig, "--session-id s");
+    chat.see("30 + corrected").see("Restored 1: notes.txt").see("touch made").see("y once");
+    assert!(!rig.has("made"));
+    chat.press("y").see("all-over");
+    assert!(rig.has("made"));
+}
+
+#[test]
 fn an_undo_from_the_command_line_shows_in_the_replay() {
     let rig = Rig::new();
     rig.task(
