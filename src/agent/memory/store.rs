@@ -55,7 +55,7 @@ impl Memory {
         for file in MemoryFile::all() {
             let (_, entries) = self.open(file)?;
             for text in entries {
-                notes.push(Note { file: file, text: self.redactor.redact(text) });
+                notes.push(Note { file, text: self.redactor.redact(text) });
             }
         }
         Ok(search(query, notes, |note| ("", &note.text)))

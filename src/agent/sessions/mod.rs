@@ -15,7 +15,8 @@ mod python;
 mod sqlite;
 mod storage;
 mod store;
-#[cfg(all(test, feature = "cluster"))]
+#[cfg(test)]
+#[cfg(feature = "cluster")]
 mod suite;
 mod trace;
 mod upgrade;
