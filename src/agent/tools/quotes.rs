@@ -80,8 +80,8 @@ fn copy_quotes(in_file: &[char], old: &[char], new: &mut [char]) {
         // A quote at the edge of a run may match by chance, unless that edge is the start or the end of both texts.
         let first = usize::from(old_index + new_index > 0);
         let end = len - usize::from(old_index + len < old.len() || new_index + len < new.len());
-        for at in first..end {
-            new[new_index + at] = in_file[old_index + at];
+        if first < end {
+            new[new_index + first..new_index + end].copy_from_slice(&in_file[old_index + first..old_index + end]);
         }
     }
 }
