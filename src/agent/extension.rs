@@ -48,7 +48,7 @@ pub trait Extension: Any + Send + Sync {
     fn before_run(&self) {}
 
     /// Called when a message in a chat has been answered. An `Err` is shown to the user once.
-    fn after_turn(&self, _agent: &AgentView<'_>, _was_typed: bool) -> Result<(), String> {
+    fn after_chat_run(&self, _agent: &AgentView<'_>, _was_typed: bool) -> Result<(), String> {
         Ok(())
     }
 

@@ -26,11 +26,11 @@ impl Agent {
     }
 
     /// Tells the features that a message in a chat has been answered.
-    pub fn end_turn(&mut self, was_typed: bool) {
+    pub fn end_chat_run(&mut self, was_typed: bool) {
         let view = self.view();
         let extensions = self.resources().extensions.iter();
         let warnings: Vec<String> =
-            extensions.filter_map(|extension| extension.after_turn(&view, was_typed).err()).collect();
+            extensions.filter_map(|extension| extension.after_chat_run(&view, was_typed).err()).collect();
         self.warn_once(warnings);
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::agent::providers::HttpService;
-use crate::agent::tools::ImageGenerator;
+use crate::agent::providers::ImageGenerator;
 use crate::config::{Config, ConfigError};
 use crate::kernel::Service;
 

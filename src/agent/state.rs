@@ -5,6 +5,8 @@ use crate::agent::safety::ModeSwitch;
 use crate::config::{Backend, Effort, Words};
 use crate::kernel::{Block, History, Message, Origin, Purpose, SessionId, Spend, Tally};
 
+/// A conversation takes this snapshot before and after each job. During a run, only `approval`, `spent` and the token
+/// count of `context` are kept up to date.
 #[derive(Clone)]
 pub struct AgentState {
     pub session_id: SessionId,

@@ -15,7 +15,7 @@ impl Agent {
         // After a rewind the model needs no message, because the conversation no longer holds the changes either.
         if !matches!(step, Step::Rewind(..)) && !restored.restored.is_empty() && !self.history().messages().is_empty() {
             let listed = restored.restored.iter().take(50).map(String::as_str).collect::<Vec<_>>().join("\n");
-            self.runner.tell(&format!("{UNDONE}{listed}")).await?;
+            self.runner.add_news_message(&format!("{UNDONE}{listed}")).await?;
         }
         Ok(restored)
     }

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::tool_names::{canonical_name, is_separator};
 
 const MAX_BYTES: usize = 4096;
+// The names under which a rule may give a path. Such a rule holds for every tool that reads, or that writes, so a new
+// file tool is covered without being listed here.
 const READERS: [&str; 4] = ["read_file", "grep", "glob", "list_dir"];
 const WRITERS: [&str; 2] = ["write_file", "edit_file"];
 
@@ -121,7 +123,11 @@ fn subject(text: &str) -> Result<Subject, String> {
             }
             _ => Err("network takes a host without a port, such as example.com or *.example.com".to_owned()),
         },
-        _ => Err("only run_shell, web_fetch, network and the file tools take brackets".to_owned()),
+        _ => Err(format!(
+            "only run_shell, web_fetch, network and the file tools take brackets. The file tools are {}, {}",
+            READERS.join(", "),
+            WRITERS.join(", ")
+        )),
     }
 }
 

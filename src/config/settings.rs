@@ -74,7 +74,8 @@ impl Settings {
             return Ok(());
         };
         if !cfg!(feature = "cluster") {
-            return Err(missing_feature("cluster", "The setting cluster.nats_url"));
+            let missing = missing_feature("cluster", "The setting cluster.nats_url");
+            return Err(ConfigError(format!("{missing} Or remove that setting, to work on this machine alone.")));
         }
 
         let address = NatsAddress::new(url, name, Duration::from_secs((*lease_seconds).into()), *replicas as usize);

@@ -366,7 +366,7 @@ async fn run_line(
     })?;
     request.message.extend(attachments);
     let outcome = agent.run(Request { attempt: Some(attempt), ..request }).await;
-    agent.end_turn(author == Author::Person);
+    agent.end_chat_run(author == Author::Person);
     if conversation.0.traits.has_draft && matches!(parsed, Line::Message) && is_unanswered(&outcome) {
         // The message is taken back as if it had not been sent, unless a steering message has joined it.
         let prompts: Vec<u64> =

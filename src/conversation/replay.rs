@@ -11,23 +11,21 @@ use crate::kernel::{
 
 /// What a call shows as its result when kongming ended before it had one.
 const NO_RESULT: &str = "kongming ended before this call had a result.";
+const NOT_ANSWERED: &str = "This call has not run, because the question about it was not answered.";
 
+/// For a conversation that will ask its open question again. The calls behind that question are shown then.
 pub fn events(entries: &[Entry]) -> Vec<Event> {
-    let mut replay = Replay::default();
-    for entry in Entry::current_path(entries) {
-        replay.at_ms = entry.at_ms;
-        match &entry.record {
-            Record::Message(message) => replay.message(message),
-            Record::Activity(activity) => replay.activity(activity),
-            Record::Question { .. } => replay.is_asking = true,
-            Record::Answered {} => replay.is_asking = false,
-            _ => {}
-        }
-    }
-    // The calls behind an open question are shown when it is asked again.
+    let mut replay = Replay::of(entries);
     if !replay.is_asking {
         replay.close_open_calls();
     }
+    replay.events
+}
+
+/// For a view that asks nothing, so it also shows the calls behind an open question.
+pub fn all_events(entries: &[Entry]) -> Vec<Event> {
+    let mut replay = Replay::of(entries);
+    replay.close_open_calls();
     replay.events
 }
 
@@ -55,6 +53,21 @@ struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
+    fn of(entries: &'a [Entry]) -> Self {
+        let mut replay = Self::default();
+        for entry in Entry::current_path(entries) {
+            replay.at_ms = entry.at_ms;
+            match &entry.record {
+                Record::Message(message) => replay.message(message),
+                Record::Activity(activity) => replay.activity(activity),
+                Record::Question { .. } => replay.is_asking = true,
+                Record::Answered {} => replay.is_asking = false,
+                _ => {}
+            }
+        }
+        replay
+    }
+
     fn push(&mut self, kind: EventKind) {
         self.events.push(Event::Run(kernel::Event { kind, run_id: "".into(), turn: 0, timestamp_ms: self.at_ms }));
     }
@@ -111,17 +124,13 @@ impl<'a> Replay<'a> {
     }
 
     fn close_open_calls(&mut self) {
-        self.is_asking = false;
+        let text = if std::mem::take(&mut self.is_asking) { NOT_ANSWERED } else { NO_RESULT };
         let mut calls: Vec<(usize, &ToolCall)> = self.open_calls.drain().map(|(_, open)| open).collect();
         calls.sort_by_key(|(position, _)| *position);
         for (_, call) in calls {
-            let mut result = ToolResult {
-                call_id: call.id.clone(),
-                text: NO_RESULT.to_owned(),
-                is_error: true,
-                ..ToolResult::default()
-            };
-            result.details.summary.clone_from(&call.arguments);
+            let mut result =
+                ToolResult { call_id: call.id.clone(), text: text.to_owned(), is_error: true, ..ToolResult::default() };
+            result.details.summary = call.guess_summary();
             self.call(&call.name, &call.arguments, &result);
         }
     }

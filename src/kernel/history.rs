@@ -103,6 +103,7 @@ impl History {
         &self.epoch
     }
 
+    /// What the next request holds. After a compaction, a summary stands for the older messages.
     pub fn messages(&self) -> &[Arc<Message>] {
         &self.messages
     }

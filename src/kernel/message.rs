@@ -235,6 +235,17 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
+    /// A summary for a stored call whose tool gave none: the argument that tells the call apart, or else all of them.
+    pub fn guess_summary(&self) -> String {
+        let arguments: Value = serde_json::from_str(&self.arguments).unwrap_or_default();
+        let names = ["command", "pattern", "skill", "path", "question", "prompt", "url", "query", "mode", "action"];
+        match names.iter().find_map(|name| arguments[name].as_str()) {
+            Some(argument) => argument.to_owned(),
+            None if arguments.as_object().is_some_and(|all| !all.is_empty()) => arguments.to_string(),
+            None => String::new(),
+        }
+    }
+
     /// Makes an id in a form that every provider accepts.
     pub fn random_id() -> String {
         format!("call_{:016x}", fastrand::u64(..))

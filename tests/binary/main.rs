@@ -18,7 +18,7 @@ mod computer;
 mod context;
 mod cost;
 mod crashes;
-mod docs;
+mod document_index;
 mod documents;
 mod edits;
 mod embed;

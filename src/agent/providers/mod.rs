@@ -12,6 +12,7 @@ mod failure;
 mod frames;
 #[cfg(fuzzing)]
 pub mod fuzz;
+mod image_generator;
 mod json;
 mod provider;
 pub mod relay;
@@ -25,5 +26,6 @@ mod wire;
 
 pub use dump::RawDump;
 pub use endpoint::Endpoint;
+pub use image_generator::ImageGenerator;
 pub use provider::HttpProvider;
 pub use service::HttpService;

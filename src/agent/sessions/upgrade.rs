@@ -9,8 +9,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::kernel::{
-    Attached, Block, Decider, Details, Entry, Exit, Message, Origin, Part, Record, Refusal, Report, ToolCall, ToolKind,
-    ToolResult, text_digest,
+    Attached, Block, Decider, Details, Entry, Exit, Message, Origin, Part, Record, Refusal, Report, StepState,
+    ToolCall, ToolKind, ToolResult, text_digest,
 };
 use crate::system::text::unified_diff;
 
@@ -52,7 +52,7 @@ fn mark_attachment(part: &mut Part, origin: Origin) {
 
 fn details(call: &ToolCall, result: &ToolResult) -> Details {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
-    let mut details = Details { kind: kind(&call.name), summary: summary(&arguments), ..Details::default() };
+    let mut details = Details { kind: kind(&call.name), summary: call.guess_summary(), ..Details::default() };
     details.refusal = refusal(&result.text).filter(|_| result.is_error);
     match call.name.as_str() {
         _ if details.refusal.is_some() => {}
@@ -64,7 +64,13 @@ fn details(call: &ToolCall, result: &ToolResult) -> Details {
         "run_agent_workflow" => details.report = report(&result.text),
         _ if result.is_error => {}
         "edit_file" => details.diff = diff(&arguments),
-        "update_plan" => details.plan = serde_json::from_value(arguments["steps"].clone()).ok(),
+        "update_plan" => {
+            details.plan = serde_json::from_value(arguments["steps"].clone()).ok();
+            if let Some(steps) = &details.plan {
+                let done = steps.iter().filter(|step| step.state == StepState::Done).count();
+                details.summary = format!("{done}/{}", steps.len());
+            }
+        }
         _ => {}
     }
     details
@@ -79,16 +85,6 @@ fn kind(tool: &str) -> ToolKind {
         "web_fetch" | "web_search" => ToolKind::Fetch,
         "ask_user" => ToolKind::Ask,
         _ => ToolKind::Other,
-    }
-}
-
-/// The argument that tells the call apart, or else all of them.
-fn summary(arguments: &Value) -> String {
-    let names = ["command", "pattern", "skill", "path", "question", "prompt", "url", "query", "mode", "action"];
-    match names.iter().find_map(|name| arguments[name].as_str()) {
-        Some(argument) => argument.to_owned(),
-        None if arguments.as_object().is_some_and(|all| !all.is_empty()) => arguments.to_string(),
-        None => String::new(),
     }
 }
 

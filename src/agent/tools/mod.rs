@@ -1,4 +1,5 @@
-//! The built-in tools, one to a file. They do not ask for approval: the gate has judged a call before it gets here.
+//! The built-in tools, each in a file of its name, and the code that they share.
+//! They do not ask for approval: the gate has judged a call before it gets here.
 
 mod ask_user;
 mod change;
@@ -10,7 +11,6 @@ mod environment;
 pub mod fuzz;
 mod glob;
 mod grep;
-mod image_generator;
 mod list_dir;
 mod notebook;
 mod page;
@@ -36,7 +36,6 @@ pub use environment::ToolEnvironment;
 use environment::{default_path, positive};
 pub use glob::Glob;
 pub use grep::Grep;
-pub use image_generator::ImageGenerator;
 pub use list_dir::ListDir;
 pub use read_file::ReadFile;
 pub use recent_contents::RecentContents;

@@ -249,7 +249,7 @@ impl Tool for Review {
         }
         *self.submitted.lock().unwrap_or_else(PoisonError::into_inner) = Some((headline(&summary, 500), valid));
         if !faults.is_empty() {
-            return Err(format!("{}. Call again with the whole list, mended or without those.", faults.join("; ")));
+            return Err(format!("{}. Call again with the whole list, corrected or without those.", faults.join("; ")));
         }
 
         // The run is ended here, because the model's closing message would cost one more request.

@@ -75,7 +75,7 @@ impl Extension for Reviewer {
     }
 
     /// Starts a review if one was asked for, or if the user has typed enough since the last.
-    fn after_turn(&self, agent: &AgentView<'_>, was_typed: bool) -> Result<(), String> {
+    fn after_chat_run(&self, agent: &AgentView<'_>, was_typed: bool) -> Result<(), String> {
         let is_reviewing = self.running().as_ref().is_some_and(|review| !review.task.is_finished());
         if is_reviewing || !agent.capabilities.contains(Capabilities::LEARN) {
             return Ok(());

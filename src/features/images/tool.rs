@@ -6,8 +6,9 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::agent::providers::ImageGenerator;
 use crate::agent::tools::SeenFileGuard;
-use crate::agent::tools::{ImageGenerator, ToolEnvironment};
+use crate::agent::tools::ToolEnvironment;
 use crate::kernel::{
     Access, Capabilities, FileView, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
     ViewSource, parse_arguments,

@@ -44,7 +44,7 @@ impl Playback {
         };
         let mut presenter = Presenter::default();
         let mut last_ms = None;
-        for event in replay::events(entries) {
+        for event in replay::all_events(entries) {
             if let Event::Run(event) = &event
                 && let Some(last_ms) = last_ms.replace(event.timestamp_ms).filter(|_| is_terminal)
             {

@@ -123,7 +123,9 @@ pub async fn snapshot(threads: &Threads, thread: &Thread, limit: usize) -> anyho
         let read = move || {
             let mut entries = store.open_read_only(&id)?.1.entries;
             entries.retain(|entry| mark.next_seq.is_none_or(|end| entry.seq < end));
-            anyhow::Ok((stored_events(&entries), entries.last().map_or(1, |last| last.seq + 1)))
+            // While a job runs, its own events show the calls that wait for an answer.
+            let replay = if mark.next_seq.is_some() { replay::events } else { replay::all_events };
+            anyhow::Ok((for_page(replay(&entries)), entries.last().map_or(1, |last| last.seq + 1)))
         };
         let (mut events, next_seq) = tokio::task::spawn_blocking(read).await??;
         // Without a bound on the entries, a run that has begun meanwhile would be shown twice.
@@ -142,9 +144,9 @@ pub async fn snapshot(threads: &Threads, thread: &Thread, limit: usize) -> anyho
     }
 }
 
-fn stored_events(entries: &[kernel::Entry]) -> Vec<ThreadEvent> {
+fn for_page(replayed: Vec<Event>) -> Vec<ThreadEvent> {
     // A page takes the whole text from `llm.response`, so the same text as a delta would only double the size.
     let is_delta =
         |event: &Event| matches!(event, Event::Run(kernel::Event { kind: EventKind::ContentDelta { .. }, .. }));
-    replay::events(entries).into_iter().filter(|event| !is_delta(event)).flat_map(wire::encode).collect()
+    replayed.into_iter().filter(|event| !is_delta(event)).flat_map(wire::encode).collect()
 }

@@ -63,7 +63,7 @@ impl Runner {
     }
 
     /// Adds news for the model to the conversation.
-    pub async fn tell(&mut self, news: &str) -> Result<(), SessionError> {
+    pub async fn add_news_message(&mut self, news: &str) -> Result<(), SessionError> {
         self.journal.user_message(Origin::Runner, vec![Part::text(news)]).await
     }
 

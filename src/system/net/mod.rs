@@ -1,6 +1,7 @@
 //! What every HTTP client here shares, and the checks for private addresses. The sandbox's proxy and the NATS client
 //! are in the modules below.
 
+pub mod fetch;
 #[cfg(feature = "cluster")]
 pub mod nats;
 mod nats_address;

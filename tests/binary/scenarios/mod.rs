@@ -247,6 +247,17 @@ fn a_stored_session_of_version_2_shows_its_diff_and_its_undo_and_asks_again() {
 }
 
 #[test]
+fn a_page_shows_the_call_that_a_terminal_left_unanswered() {
+    let rig = Rig::new();
+    rig.put(rig.home.join("sessions/s/s.jsonl"), include_str!("../../fixtures/session-v2-replay.jsonl"));
+    let site = Site::start(&rig, &[]);
+    let thread = site.owner().get("/api/threads/s");
+    let last = &thread["events"].as_array().unwrap().last().unwrap()["payload"];
+    assert_eq!(last["summary"], "touch made");
+    assert_eq!(last["text"], "This call has not run, because the question about it was not answered.");
+}
+
+#[test]
 fn an_undo_from_the_command_line_shows_in_the_replay() {
     let rig = Rig::new();
     rig.task(

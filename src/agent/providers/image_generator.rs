@@ -58,8 +58,7 @@ impl ImageGenerator {
     /// The API key is not sent, since pictures are served by other hosts.
     async fn download(&self, url: url::Url) -> Result<Vec<u8>, String> {
         let fetching = async {
-            let response =
-                super::web_fetch::get_following_redirects(&url, |_| self.may_reach_private, |_| false).await?;
+            let response = net::fetch::get_following_redirects(&url, |_| self.may_reach_private, |_| false).await?;
             let (bytes, is_cut) = net::body(response, MAX_BYTES).await.map_err(|error| root_cause(&error))?;
             if is_cut {
                 return Err(format!("it is larger than the limit of {} MiB", MAX_BYTES >> 20));
