@@ -49,6 +49,12 @@ sandbox:
 undo:
   enabled: true
 
+# The project's tests, which run when the model stops after it has changed code.
+check:
+  enabled: true
+  command:  # it runs at the top of the workspace; empty means the one that the project's files show
+  timeout_seconds: 300
+
 session:
   backend: file  # file, sqlite or memory; with cluster.nats_url the first two become nats
   file_store_path: sessions

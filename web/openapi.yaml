@@ -1378,6 +1378,35 @@ components:
       in: query
       name: key
   schemas:
+    AttemptReport:
+      type: object
+      properties:
+        preset_id:
+          type: string
+        session_id:
+          anyOf:
+          - $ref: '#/components/schemas/SessionId'
+          - type: 'null'
+        status:
+          $ref: '#/components/schemas/RunStatus'
+        error:
+          type:
+          - string
+          - 'null'
+        receipt:
+          anyOf:
+          - $ref: '#/components/schemas/Receipt'
+          - type: 'null'
+        chosen:
+          type: boolean
+      required:
+      - preset_id
+      - session_id
+      - status
+      - error
+      - receipt
+      - chosen
+      description: How one of several attempts at a task ended.
     Budget:
       type: object
       properties:
@@ -1401,6 +1430,102 @@ components:
       - max_cost
       - max_tokens
       description: What a member has spent today, and the daily limits. A limit that is not set means no limit.
+    ChangedFile:
+      type: object
+      properties:
+        path:
+          type: string
+        added:
+          type: integer
+          minimum: 0
+        removed:
+          type: integer
+          minimum: 0
+      required:
+      - path
+      - added
+      - removed
+      description: Both counts are 0 for a file that is not text.
+    CheckFailure:
+      type: object
+      properties:
+        passed_before:
+          type:
+          - boolean
+          - 'null'
+          description: Whether the check passed on the files as they were before the run, if that is known.
+        tests:
+          type: array
+          items:
+            type: string
+          description: The tests that the check's output names as failing.
+        newly_failing:
+          type: array
+          items:
+            type: string
+          description: Those of them that are known not to have failed before the run.
+        failed_before:
+          type: array
+          items:
+            type: string
+          description: Those of them that are known to have failed before the run.
+      required:
+      - passed_before
+      - tests
+      - newly_failing
+      - failed_before
+    CheckReport:
+      type: object
+      properties:
+        command:
+          type:
+          - string
+          - 'null'
+        status:
+          oneOf:
+          - type: string
+            enum:
+            - passed
+            - failed
+            - not_run
+          - type: string
+            const: none
+            description: The project has no check, or it is turned off.
+        reason:
+          anyOf:
+          - oneOf:
+            - type: string
+              enum:
+              - only_prose
+              - needs_approval
+              - missing_program
+              - no_tests
+              - timed_out
+            - type: string
+              const: not_found
+              description: Code was changed, and the project's files show no check.
+            - type: string
+              const: interrupted
+              description: The run ended before the check could run or finish.
+            - type: string
+              const: refused
+              description: The user said no, now or earlier in the session.
+            - type: string
+              const: denied
+              description: A rule, a hook or the choice of tools forbids it.
+            - type: string
+              const: too_slow
+              description: It timed out in an earlier run of the session.
+            description: Why the check has no result of its own.
+          - type: 'null'
+        failure:
+          anyOf:
+          - $ref: '#/components/schemas/CheckFailure'
+          - type: 'null'
+      required:
+      - command
+      - status
+      description: What the project's check says of the files as the run left them.
     ChildName:
       type: object
       properties:
@@ -2184,6 +2309,15 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Denial'
+        receipt:
+          anyOf:
+          - $ref: '#/components/schemas/Receipt'
+          - type: 'null'
+          description: '`None` if no file was changed.'
+        attempts:
+          type: array
+          items:
+            $ref: '#/components/schemas/AttemptReport'
         error:
           type:
           - string
@@ -2197,6 +2331,7 @@ components:
       - cost
       - currency
       - denied
+      - receipt
       - error
     Overview:
       type: object
@@ -2549,6 +2684,34 @@ components:
           type: boolean
       required:
       - ready
+    Receipt:
+      type: object
+      properties:
+        files:
+          type: array
+          items:
+            $ref: '#/components/schemas/ChangedFile'
+        more_files:
+          type: integer
+          minimum: 0
+          description: How many more files were changed than `files` lists.
+        check:
+          $ref: '#/components/schemas/CheckReport'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Weakening'
+        hosts:
+          type: array
+          items:
+            type: string
+          description: The hosts that sandboxed commands were allowed to reach.
+      required:
+      - files
+      - more_files
+      - check
+      - warnings
+      - hosts
     Refusal:
       type: object
       properties:
@@ -3042,8 +3205,21 @@ components:
             properties:
               command:
                 type: string
+              purpose:
+                description: Why kongming itself runs a command.
+                oneOf:
+                - description: The user typed it, to see its output.
+                  type: string
+                  const: user
+                - description: It checks the workspace.
+                  type: string
+                  const: check
+                - description: It runs in a scratch copy, on files as they were earlier.
+                  type: string
+                  const: copy
             required:
             - command
+            - purpose
         required:
         - kind
         - payload
@@ -3057,6 +3233,18 @@ components:
             properties:
               command:
                 type: string
+              purpose:
+                description: Why kongming itself runs a command.
+                oneOf:
+                - description: The user typed it, to see its output.
+                  type: string
+                  const: user
+                - description: It checks the workspace.
+                  type: string
+                  const: check
+                - description: It runs in a scratch copy, on files as they were earlier.
+                  type: string
+                  const: copy
               passed:
                 type: boolean
               text:
@@ -3067,12 +3255,24 @@ components:
                 - type: 'null'
             required:
             - command
+            - purpose
             - passed
             - text
             - exit
         required:
         - kind
         - payload
+      - type: object
+        properties:
+          kind:
+            type: string
+            const: receipt
+          payload:
+            $ref: '#/components/schemas/Receipt'
+        required:
+        - kind
+        - payload
+        description: It comes just before the end of a run that has changed files.
       - type: object
         properties:
           kind:
@@ -3171,13 +3371,17 @@ components:
       - turn
       - timestamp_ms
     RunStatus:
-      type: string
-      enum:
-      - completed
-      - failed
-      - blocked
-      - limit
-      - cancelled
+      oneOf:
+      - type: string
+        enum:
+        - completed
+        - failed
+        - blocked
+        - limit
+        - cancelled
+      - type: string
+        const: unproven
+        description: A clean receipt was required, and there is none.
     Scan:
       type: object
       properties:
@@ -3905,6 +4109,28 @@ components:
       - gate
       - passed
       - detail
+    Weakening:
+      type: object
+      properties:
+        kind:
+          type: string
+          enum:
+          - test_deleted
+          - test_skipped
+          - assertion_removed
+          - check_changed
+        path:
+          type: string
+        tests:
+          type: array
+          items:
+            type: string
+          description: The tests that it concerns, where their names are known.
+      required:
+      - kind
+      - path
+      - tests
+      description: A change that makes a passing check mean less.
     WorkItem:
       type: object
       properties:

@@ -265,6 +265,37 @@ export const CHINESE = {
   Theme: "主题",
   "this device": "本设备",
   "What the agent is told in every thread.": "每个会话都会告知智能体的内容。",
+
+  // The receipt
+  "Changed {} (+{} −{})": "改动了 {}（+{} −{}）",
+  "Changed {} files (+{} −{}): {}": "改动了 {} 个文件（+{} −{}）：{}",
+  "`{}` passed after the last edit.": "最后一次修改之后，`{}` 已通过。",
+  "`{}` fails after the last edit.": "最后一次修改之后，`{}` 未通过。",
+  "It passed before this turn.": "本轮之前是通过的。",
+  "It also failed before this turn.": "本轮之前也未通过。",
+  "Failing: {}.": "失败的测试：{}。",
+  "Newly failing: {}.": "新增失败：{}。",
+  "Failed before this turn too: {}.": "本轮之前就已失败：{}。",
+  "Not checked: no test command was found. Name one with the setting check.command.":
+    "未检查：没有找到测试命令，可用设置 check.command 指定。",
+  "Not checked: the turn ended before `{}` had a result.": "未检查：`{}` 得出结果之前，本轮已结束。",
+  "Not checked: you declined `{}` in this session.": "未检查：你在本会话中拒绝了 `{}`。",
+  "Not checked: `{}` needs approval. Allow it with a run_shell rule.":
+    "未检查：`{}` 需要批准，可用 run_shell 规则放行。",
+  "Not checked: your rules or settings do not let `{}` run.": "未检查：规则或设置不允许运行 `{}`。",
+  "Not checked: `{}` could not start. Install what it needs, or set check.command.":
+    "未检查：`{}` 无法启动。请安装所需程序，或设置 check.command。",
+  "Not checked: `{}` ran no tests.": "未检查：`{}` 没有运行任何测试。",
+  "`{}` timed out. Raise check.timeout_seconds if it is only slow.":
+    "`{}` 超时。如果只是运行得慢，请调大 check.timeout_seconds。",
+  "Not checked: `{}` timed out earlier in this session. Name a quicker one with check.command.":
+    "未检查：`{}` 在本会话中曾经超时，可用 check.command 指定更快的命令。",
+  "Tests were deleted: {}": "删除了测试：{}",
+  "Tests were marked to be skipped: {}": "有测试被标记为跳过：{}",
+  "Assertions were removed or changed: {}": "删除或改动了断言：{}",
+  "The check's own settings were changed: {}": "改动了检查本身的配置：{}",
+  "Hosts reached: {}": "访问过的主机：{}",
+  "it is the project's check": "这是项目的检查命令",
 };
 
 /** The server's words for states and choices. @type {Record<string, [string, string]>} */

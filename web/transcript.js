@@ -8,6 +8,7 @@ import { count, dotted } from "./format.js";
 import { icon } from "./icons.js";
 import { markdown, setMarkdown } from "./markdown.js";
 import { caption } from "./page.js";
+import { receiptView } from "./receipt.js";
 import { t, term } from "./words.js";
 
 /** No call of a model's has this id. */
@@ -94,10 +95,13 @@ export class Transcript {
       case "tool.call.end":
         return this.#end(payload.call_id, payload.tool, payload);
       case "check.start":
-        this.#start(CHECK, "$", payload.command).node.open = true;
+        this.#start(CHECK, "$", payload.command).node.open = payload.purpose === "user";
         return;
       case "check.end":
         return this.#end(CHECK, "$", { text: payload.text, is_error: !payload.passed });
+      case "receipt":
+        this.#add(receiptView(payload));
+        return;
       case "compaction.start":
         return this.#put("compaction", h("p.note.aside", {}, t("Summarising the earlier turns…")));
       case "compaction.end":

@@ -1,11 +1,47 @@
 // This file is generated from the Rust types by `make api`. Do not edit it.
 
+/** How one of several attempts at a task ended. */
+type AttemptReport = {
+  preset_id: string;
+  session_id: SessionId | null;
+  status: RunStatus;
+  error: string | null;
+  receipt: Receipt | null;
+  chosen: boolean;
+};
+
 /** What a member has spent today, and the daily limits. A limit that is not set means no limit. */
 type Budget = {
   cost: number;
   tokens: number;
   max_cost: number | null;
   max_tokens: number | null;
+};
+
+/** Both counts are 0 for a file that is not text. */
+type ChangedFile = {
+  path: string;
+  added: number;
+  removed: number;
+};
+
+type CheckFailure = {
+  /** Whether the check passed on the files as they were before the run, if that is known. */
+  passed_before: boolean | null;
+  /** The tests that the check's output names as failing. */
+  tests: string[];
+  /** Those of them that are known not to have failed before the run. */
+  newly_failing: string[];
+  /** Those of them that are known to have failed before the run. */
+  failed_before: string[];
+};
+
+/** What the project's check says of the files as the run left them. */
+type CheckReport = {
+  command: string | null;
+  status: "passed" | "failed" | "not_run" | "none";
+  reason?: "only_prose" | "needs_approval" | "missing_program" | "no_tests" | "timed_out" | "not_found" | "interrupted" | "refused" | "denied" | "too_slow" | null;
+  failure?: CheckFailure | null;
 };
 
 type ChildName = {
@@ -326,6 +362,9 @@ type Outcome = {
   cost: number | null;
   currency: string | null;
   denied: Denial[];
+  /** `None` if no file was changed. */
+  receipt: Receipt | null;
+  attempts?: AttemptReport[];
   error: string | null;
 };
 
@@ -459,6 +498,16 @@ type QuestionPayload = {
 
 type Readiness = {
   ready: boolean;
+};
+
+type Receipt = {
+  files: ChangedFile[];
+  /** How many more files were changed than `files` lists. */
+  more_files: number;
+  check: CheckReport;
+  warnings: Weakening[];
+  /** The hosts that sandboxed commands were allowed to reach. */
+  hosts: string[];
 };
 
 type Refusal = {
@@ -650,16 +699,25 @@ type RunEvent = {
       kind: "check.start";
       payload: {
         command: string;
+        /** Why kongming itself runs a command. */
+        purpose: "user" | "check" | "copy";
       };
     }
   | {
       kind: "check.end";
       payload: {
         command: string;
+        /** Why kongming itself runs a command. */
+        purpose: "user" | "check" | "copy";
         passed: boolean;
         text: string;
         exit: Exit | null;
       };
+    }
+  /** It comes just before the end of a run that has changed files. */
+  | {
+      kind: "receipt";
+      payload: Receipt;
     }
   | {
       kind: "compaction.start";
@@ -695,7 +753,7 @@ type RunEvent = {
     }
 );
 
-type RunStatus = "completed" | "failed" | "blocked" | "limit" | "cancelled";
+type RunStatus = "completed" | "failed" | "blocked" | "limit" | "cancelled" | "unproven";
 
 type Scan = {
   items: WorkItem[];
@@ -941,6 +999,14 @@ type Verdict = {
   gate: string;
   passed: boolean;
   detail: string;
+};
+
+/** A change that makes a passing check mean less. */
+type Weakening = {
+  kind: "test_deleted" | "test_skipped" | "assertion_removed" | "check_changed";
+  path: string;
+  /** The tests that it concerns, where their names are known. */
+  tests: string[];
 };
 
 type WorkItem = {

@@ -8,17 +8,18 @@ use std::time::SystemTime;
 
 use tokio_util::sync::CancellationToken;
 
-use super::assembly::{Assembly, Resources, Setup, Toolbox};
-use super::children::launchers;
+use super::assembly::{Assembly, Resources, Safeguards, Setup, Toolbox};
+use super::children::{AttemptLauncher, launchers};
 use super::cluster::{Cluster, RemoteRequest, cluster};
 use super::extension::{AgentView, Extension};
 use super::options::{Attempt, Options, Placement, Request, SessionChoice};
 use super::sessions::Store;
 use super::tools::ShellCheck;
+use super::worktree::{self, Worktree};
 use crate::config::{Config, ConfigError, Model};
 use crate::kernel::{
-    Activity, Audience, Check, Command, Control, Entry, History, Outcome, Runner, SecretFilter, Session, SessionError,
-    SessionId, Status, Task, ToolOutput,
+    Activity, Attempts, Audience, Check, CheckPurpose, Command, Control, Entry, History, Outcome, Runner, SecretFilter,
+    Session, SessionError, SessionId, Status, Task, ToolOutput,
 };
 
 pub struct Agent {
@@ -47,6 +48,12 @@ impl Agent {
     pub fn open(mut config: Config, options: Options) -> anyhow::Result<Self> {
         let mut notices = std::mem::take(&mut config.warnings);
         let model = config.model()?;
+        let session_id = match &options.session {
+            SessionChoice::New | SessionChoice::Temporary => SessionId::random(),
+            SessionChoice::Named(id) | SessionChoice::Borrowed(id) => id.clone(),
+            SessionChoice::Last => last_session(&config, options.audience, &mut notices)?,
+        };
+        notices.extend(worktree::enter(&mut config, &session_id, Safeguards::secret_filter)?);
         let setup = Arc::new(Setup::new(config, options));
         let Setup { config, options, store, .. } = &*setup;
 
@@ -56,10 +63,8 @@ impl Agent {
         let parts = assembly.parts(&model)?;
 
         let (session, log) = match &options.session {
-            SessionChoice::New | SessionChoice::Temporary => store.open(&SessionId::random()),
-            SessionChoice::Named(id) => store.open(id),
-            SessionChoice::Last => store.open(&last_session(store, config, options.audience, &mut notices)?),
-            SessionChoice::Borrowed(id) => store.open_read_only(id),
+            SessionChoice::Borrowed(_) => store.open_read_only(&session_id),
+            _ => store.open(&session_id),
         }?;
         notices.extend(log.warning);
         notices.extend(super::safety::notice_of_lost_rules(&config.home));
@@ -136,7 +141,7 @@ impl Agent {
     }
 
     pub async fn run(&mut self, request: impl Into<Request>) -> Outcome {
-        let Request { message, grants, format, attempt } = request.into();
+        let Request { message, grants, format, attempt, requires_proof, attempts } = request.into();
         self.resolve_model(&message).await;
         self.prepare_run().await;
 
@@ -158,9 +163,17 @@ impl Agent {
             };
             cluster.run(remote, &mut self.runner).await
         } else {
-            let until = self.goal.clone().map(|line| Arc::new(self.shell_check(line)) as Arc<dyn Check>);
+            let until =
+                self.goal.clone().map(|line| Arc::new(self.shell_check(line, CheckPurpose::Check)) as Arc<dyn Check>);
+            let prover = Some(self.prover(requires_proof, self.resumed_from(&message, attempt.as_ref())));
+            let attempts = attempts.map(|plan| {
+                let setup = self.setup.clone();
+                let until = self.goal.clone();
+                Arc::new(AttemptLauncher { setup, plan, until, format: format.clone(), requires_proof })
+                    as Arc<dyn Attempts>
+            });
             let first_seq = attempt.map(|attempt| attempt.first_seq);
-            self.runner.run(Task { message, until, format, grants, first_seq }).await
+            self.runner.run(Task { message, until, prover, attempts, format, grants, first_seq }).await
         };
 
         self.count_skill_uses(&outcome);
@@ -189,7 +202,7 @@ impl Agent {
     /// Runs a command that the user typed, and shows the model what it printed.
     pub async fn run_user_command(&mut self, line: String) -> Outcome {
         self.prepare_run().await;
-        let command = self.shell_check(line);
+        let command = self.shell_check(line, CheckPurpose::User);
         self.runner.share(&command).await
     }
 
@@ -205,7 +218,7 @@ impl Agent {
         // The tool may start sub-agents, which get this agent's model.
         self.resolve_model(&[]).await;
         self.prepare_run().await;
-        let (outcome, output) = self.runner.call(tool, arguments).await;
+        let (outcome, output) = self.runner.call(tool, arguments, Some(self.prover(false, None))).await;
         self.count_skill_uses(&outcome);
         (outcome, output)
     }
@@ -244,7 +257,13 @@ impl Agent {
     }
 
     /// Switches to another session. If that cannot be opened, the current one stays.
-    pub fn switch_session(&mut self, id: &SessionId) -> Result<(), SessionError> {
+    pub fn switch_session(&mut self, id: &SessionId) -> anyhow::Result<()> {
+        if let Some(tree) = Worktree::of(&self.config().home, id)? {
+            anyhow::ensure!(
+                tree.root == self.config().workspace,
+                "that session works in a worktree of its own. Open it with `kongming cli --session-id {id}`."
+            );
+        }
         if id == self.session_id() {
             self.opened_log = self.store().open_read_only(id)?.1.entries;
             return Ok(());
@@ -303,8 +322,8 @@ impl Agent {
         self.warn_once(warnings);
     }
 
-    fn shell_check(&self, line: String) -> ShellCheck {
-        ShellCheck { commands: self.toolbox.commands.clone(), line, cwd: self.config().cwd.clone() }
+    fn shell_check(&self, line: String, purpose: CheckPurpose) -> ShellCheck {
+        ShellCheck::new(self.toolbox.commands.clone(), line, self.config().cwd.clone(), purpose)
     }
 }
 
@@ -318,14 +337,14 @@ pub fn check_tool_names(config: &Config, more: &[String]) -> Result<Vec<String>,
 
 /// Finds this workspace's latest session. Only a user falls back to another folder's, since a script would then act in
 /// the wrong place.
-fn last_session(
-    store: &Store,
-    config: &Config,
-    audience: Audience,
-    notices: &mut Vec<String>,
-) -> anyhow::Result<SessionId> {
+fn last_session(config: &Config, audience: Audience, notices: &mut Vec<String>) -> anyhow::Result<SessionId> {
     let workspace = config.workspace.display().to_string();
-    if let Some(here) = store.list_personal(Some(&workspace), 1)?.pop() {
+    let store = Store::new(&config.settings.session);
+    let mut latest_here = store.list_personal(Some(&workspace), 1)?;
+    for tree in Worktree::all(&config.home, &config.workspace) {
+        latest_here.extend(store.list_personal(Some(&tree.root.display().to_string()), 1)?);
+    }
+    if let Some(here) = latest_here.into_iter().max_by_key(|listing| listing.updated_ms) {
         return Ok(here.session_id);
     }
     let Some(latest) = store.list_personal(None, 1)?.pop() else {

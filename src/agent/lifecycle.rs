@@ -54,6 +54,16 @@ impl Agent {
             extension.on_close(&view);
         }
 
+        self.fire_end_hooks().await;
+        self.setup.safeguards.recorder.close();
+        if self.setup.options.is_whole_program
+            && let Some(notice) = super::worktree::leave(self.config())
+        {
+            self.warn(notice);
+        }
+    }
+
+    async fn fire_end_hooks(&mut self) {
         let Some(id) = self.started_session.take() else { return };
         self.fire(HookEvent::SessionEnd, &id, &CancellationToken::new()).await;
         if self.setup.options.is_whole_program {

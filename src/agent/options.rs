@@ -96,6 +96,17 @@ pub struct Request {
     /// The shape that the answer must have.
     pub format: Option<Arc<dyn AnswerFormat>>,
     pub attempt: Option<Attempt>,
+    /// The run is unproven unless its receipt is clean.
+    pub requires_proof: bool,
+    pub attempts: Option<AttemptPlan>,
+}
+
+/// Several attempts at one task, which run side by side.
+#[derive(Clone)]
+pub struct AttemptPlan {
+    pub count: usize,
+    /// The attempts take these presets in turn. With none, they all use the agent's model.
+    pub presets: Vec<String>,
 }
 
 impl From<Vec<Part>> for Request {

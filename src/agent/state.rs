@@ -36,7 +36,9 @@ impl Agent {
         let is_stored =
             self.config().settings.session.backend != Backend::Memory && !self.history().messages().is_empty();
         let flag = if self.session_id().as_str().starts_with('-') { "--session-id=" } else { "--session-id " };
-        is_stored.then(|| format!("kongming cli {flag}{}", self.session_id()))
+        // A worktree with no work in it is removed at the end, so the flag is needed to get another.
+        let worktree = if self.config().overrides.worktree.is_some() { " --worktree" } else { "" };
+        is_stored.then(|| format!("kongming cli {flag}{}{worktree}", self.session_id()))
     }
 
     pub fn invoker(&self) -> Invoker {

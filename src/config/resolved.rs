@@ -27,6 +27,10 @@ pub struct Overrides {
     pub instructions: Vec<PathBuf>,
     /// MCP servers that the host brings.
     pub servers: Vec<McpServer>,
+    /// Whether the session is to have a worktree of its own.
+    pub wants_worktree: bool,
+    /// The worktree that takes the workspace's place. Settings, trust and rules are still those of the workspace.
+    pub worktree: Option<PathBuf>,
 }
 
 #[derive(Clone)]
@@ -111,7 +115,19 @@ impl Config {
             warnings,
         };
         config.gather_servers();
+        if let Some(root) = &overrides.worktree {
+            config.move_to_worktree(root);
+        }
         Ok(config)
+    }
+
+    /// Makes a copy of the workspace the place to work in.
+    pub fn move_to_worktree(&mut self, root: &Path) {
+        let below_top = self.cwd.strip_prefix(&self.workspace).unwrap_or("".as_ref());
+        let cwd: PathBuf = root.join(below_top).components().collect();
+        self.cwd = if cwd.is_dir() { cwd } else { root.to_owned() };
+        self.workspace = root.to_owned();
+        self.overrides.worktree = Some(root.to_owned());
     }
 
     pub fn home_servers_file(&self) -> PathBuf {

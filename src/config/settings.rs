@@ -40,6 +40,7 @@ pub struct Settings {
     pub safety: SafetySettings,
     pub sandbox: SandboxSettings,
     pub undo: UndoSettings,
+    pub check: CheckSettings,
     pub session: SessionSettings,
     pub tool: ToolSettings,
     pub web_search: SearchSettings,
@@ -205,6 +206,14 @@ impl From<NetworkAccess> for serde_json::Value {
             NetworkAccess::On => true.into(),
         }
     }
+}
+
+#[derive(Clone, Deserialize)]
+pub struct CheckSettings {
+    pub enabled: bool,
+    pub command: Option<String>,
+    #[serde(deserialize_with = "timeout")]
+    pub timeout_seconds: Duration,
 }
 
 #[derive(Clone, Deserialize)]

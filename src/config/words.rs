@@ -11,8 +11,13 @@ use crate::system::text::built_in;
 type Phrases = HashMap<String, [String; 2]>;
 
 static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
-    let tables: [Phrases; 4] =
-        [built_in!("words"), built_in!("words-schedule"), built_in!("words-sitian"), built_in!("words-channels")];
+    let tables: [Phrases; 5] = [
+        built_in!("words"),
+        built_in!("words-schedule"),
+        built_in!("words-sitian"),
+        built_in!("words-channels"),
+        built_in!("words-proof"),
+    ];
     tables.into_iter().flatten().collect()
 });
 

@@ -162,8 +162,7 @@ impl Driver {
                 let attempt = Attempt { job_id: job.id.clone(), first_seq, is_repeated: job.first_seq.is_some() };
                 run_line(&conversation, agent, &text, author, attachments, attempt).await
             }
-            Input::Task { message, typed, goal, format } => {
-                let mut request = Request { message, format, ..Request::default() };
+            Input::Task { mut request, typed, goal } => {
                 commands::add_invocations(agent, &typed, Author::Person, &mut request).await?;
                 agent.goal = goal;
                 Ok(Ended::Ran(agent.run(request).await))

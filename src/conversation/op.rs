@@ -1,11 +1,10 @@
 //! What a host asks of a conversation.
 
-use std::sync::Arc;
-
 use serde_json::Value;
 
+use crate::agent::Request;
 use crate::config::Choices;
-use crate::kernel::{AnswerFormat, Outcome, Part, Reply, ToolOutput};
+use crate::kernel::{Outcome, Part, Reply, ToolOutput};
 
 pub enum Op {
     /// A typed line. While the agent works, a message steers the run, a command that only looks is answered at once,
@@ -28,7 +27,7 @@ pub enum Input {
     /// A message, a `!command` or a `/command`. The attachments go with it if it is a message.
     Line { text: String, author: Author, attachments: Vec<Part> },
     /// A message that is never taken for a command. `typed` is the part of it that may invoke a skill.
-    Task { message: Vec<Part>, typed: String, goal: Option<String>, format: Option<Arc<dyn AnswerFormat>> },
+    Task { request: Request, typed: String, goal: Option<String> },
     /// A call to one of the model's tools, made for the user.
     ToolCall { tool: &'static str, arguments: Value },
     /// Asks the question again that was open when the session ended.

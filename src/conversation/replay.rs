@@ -34,6 +34,7 @@ pub(super) fn activities_of(effect: &anyhow::Result<Effect>) -> Vec<Activity> {
     let reply = |output: &Output| match output {
         Output::Text(text) => Some(Activity::Reply { text: text.clone(), is_markdown: false }),
         Output::Markdown(text) => Some(Activity::Reply { text: text.clone(), is_markdown: true }),
+        Output::Diffs(_) => Some(Activity::Reply { text: output.plain()?, is_markdown: false }),
         _ => None,
     };
     match effect {
@@ -140,10 +141,11 @@ impl<'a> Replay<'a> {
             Activity::Command { line } => self.events.push(Event::Command(line)),
             Activity::Reply { text, is_markdown: true } => self.events.push(Event::Output(Output::Markdown(text))),
             Activity::Reply { text, is_markdown: false } => self.events.push(Event::Output(Output::Text(text))),
-            Activity::Check { command, text, exit } => {
-                self.push(EventKind::CheckStart { command: command.clone() });
-                self.push(EventKind::CheckEnd { command, passed: exit == Some(Exit::Code(0)), text, exit });
+            Activity::Check { command, purpose, text, exit } => {
+                self.push(EventKind::CheckStart { command: command.clone(), purpose });
+                self.push(EventKind::CheckEnd { command, purpose, passed: exit == Some(Exit::Code(0)), text, exit });
             }
+            Activity::Receipt(receipt) => self.push(EventKind::Receipt(receipt)),
             Activity::Call { tool, result } => self.call(&tool, "", &result),
             Activity::Compaction { tokens_before, tokens_after } => {
                 self.push(EventKind::CompactionEnd { tokens_before, tokens_after });

@@ -74,6 +74,20 @@ pub enum Exit {
     Stopped,
 }
 
+choices!(
+    /// Why kongming itself runs a command.
+    #[derive(Default)]
+    CheckPurpose {
+        /// The user typed it, to see its output.
+        #[default]
+        User = "user",
+        /// It checks the workspace.
+        Check = "check",
+        /// It runs in a scratch copy, on files as they were earlier.
+        Copy = "copy",
+    }
+);
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Refusal {

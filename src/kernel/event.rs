@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Decider, Details, Exit, Outcome, PlanStep, Question, SessionId, Slip, Spend, ToolKind};
+use super::{
+    CheckPurpose, Decider, Details, Exit, Outcome, PlanStep, Question, Receipt, SessionId, Slip, Spend, ToolKind,
+};
 use crate::system::process::now_ms;
 use crate::system::text::{Redactor, choices};
 
@@ -93,9 +95,23 @@ pub enum EventKind {
         details: Box<Details>,
     },
     #[serde(rename = "check.start")]
-    CheckStart { command: String },
+    CheckStart {
+        command: String,
+        #[serde(default)]
+        purpose: CheckPurpose,
+    },
     #[serde(rename = "check.end")]
-    CheckEnd { command: String, passed: bool, text: String, exit: Option<Exit> },
+    CheckEnd {
+        command: String,
+        #[serde(default)]
+        purpose: CheckPurpose,
+        passed: bool,
+        text: String,
+        exit: Option<Exit>,
+    },
+    /// It comes just before the end of a run that has changed files.
+    #[serde(rename = "receipt")]
+    Receipt(Receipt),
     #[serde(rename = "compaction.start")]
     CompactionStart {},
     /// The two are equal if it failed.

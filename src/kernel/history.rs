@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::message::IMAGE_TOKENS;
 use super::{
-    Attached, Block, Compaction, Entry, Epoch, Message, Origin, Part, Portion, Purpose, Record, SeenFiles, SetAside,
-    Spend, Tally, ToolCall, ToolResult,
+    Activity, Attached, Block, CheckReport, CheckStatus, Compaction, Entry, Epoch, Message, Origin, Part, Portion,
+    Purpose, Receipt, Record, SeenFiles, SetAside, Spend, Tally, ToolCall, ToolResult,
 };
 
 const OUTCOME_UNKNOWN: &str = "interrupted, outcome unknown. Check what happened before you repeat this call.";
@@ -68,6 +68,8 @@ pub struct History {
     originals: HashMap<u64, Arc<Message>>,
     /// The entries that are set aside entirely.
     withdrawn: HashSet<u64>,
+    /// The different ways in which the project's check has not passed in this session.
+    unpassed_checks: Vec<CheckReport>,
 }
 
 impl History {
@@ -93,6 +95,10 @@ impl History {
             let is_from_user = |message: &Message| matches!(message, Message::User { origin: Origin::Person, .. });
             self.compacted.extract_if(..old, |(_, message)| !is_from_user(message)).for_each(drop);
         }
+    }
+
+    pub fn unpassed_checks(&self) -> &[CheckReport] {
+        &self.unpassed_checks
     }
 
     pub fn next_seq(&self) -> u64 {
@@ -247,6 +253,12 @@ impl History {
 
     fn update_totals(&mut self, entry: &Entry) {
         self.last_seq = entry.seq;
+        if let Record::Activity(Activity::Receipt(Receipt { check, .. })) = &entry.record
+            && check.status != CheckStatus::Passed
+            && !self.unpassed_checks.contains(check)
+        {
+            self.unpassed_checks.push(check.clone());
+        }
         if let Record::Spend(spend) = &entry.record {
             self.spent.add(spend);
             if spend.purpose == Purpose::Chat {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ApprovalLevel, Decider, SessionId, Usage};
+use super::{ApprovalLevel, Decider, Receipt, SessionId, Usage};
 use crate::system::process::Signal;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,6 +14,8 @@ pub enum Status {
     Failed,
     Blocked,
     Limit,
+    /// A clean receipt was required, and there is none.
+    Unproven,
     Cancelled,
 }
 
@@ -29,7 +31,24 @@ pub struct Outcome {
     pub cost: Option<f64>,
     pub currency: Option<String>,
     pub denied: Vec<Denial>,
+    /// `None` if no file was changed.
+    #[serde(default)]
+    pub receipt: Option<Box<Receipt>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attempts: Vec<AttemptReport>,
     pub error: Option<String>,
+}
+
+/// How one of several attempts at a task ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct AttemptReport {
+    pub preset_id: String,
+    pub session_id: Option<SessionId>,
+    pub status: Status,
+    pub error: Option<String>,
+    pub receipt: Option<Box<Receipt>>,
+    pub chosen: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,6 +71,7 @@ impl Outcome {
             Status::Failed => 1,
             Status::Blocked => 3,
             Status::Limit => 4,
+            Status::Unproven => 5,
             Status::Cancelled => signal.unwrap_or(Signal::Interrupt).exit_code(),
         }
     }

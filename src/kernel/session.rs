@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use super::{Epoch, Exit, Message, SessionId, SetAside, Spend, Status, ToolResult};
+use super::{CheckPurpose, Epoch, Exit, Message, Receipt, SessionId, SetAside, Spend, Status, ToolResult};
 
 /// The newest version of an entry. `tests/fixtures` has a log of each version.
 pub const FORMAT_VERSION: u32 = 2;
@@ -105,9 +105,12 @@ pub enum Activity {
     /// A shell command of the user's own, or the check.
     Check {
         command: String,
+        #[serde(default)]
+        purpose: CheckPurpose,
         text: String,
         exit: Option<Exit>,
     },
+    Receipt(Receipt),
     /// A tool that the user called without the model.
     Call {
         tool: String,

@@ -1,5 +1,6 @@
-//! Adds up what a tree of agents has spent, and which of its calls were denied.
+//! Adds up what a tree of agents has spent, which of its calls were denied, and which hosts it has reached.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Denial, Purpose, Spend, Tally};
@@ -15,6 +16,7 @@ pub struct Spending {
 pub struct Account {
     pub tally: Tally,
     pub denied: Vec<Denial>,
+    pub hosts: BTreeSet<String>,
     /// What sub-agents have spent, until it is stored in this run's session.
     pub unrecorded: Vec<Spend>,
 }
@@ -45,6 +47,12 @@ impl Spending {
     pub fn deny(&self, denial: &Denial) {
         for spending in self.self_and_ancestors() {
             spending.account().denied.push(denial.clone());
+        }
+    }
+
+    pub fn reach(&self, host: &str) {
+        for spending in self.self_and_ancestors() {
+            spending.account().hosts.insert(host.to_owned());
         }
     }
 

@@ -328,7 +328,7 @@ fn tasks_are_read_as_people_save_them() {
 fn our_suites_hold_with_no_model_and_say_so() {
     let mut rig = Rig::new();
     rig.set("KONGMING_MODEL_PRESET_ID", "deepseek");
-    for (suite, at_least) in [("core", 24), ("regression", 10)] {
+    for (suite, at_least) in [("core", 24), ("regression", 10), ("proof", 30)] {
         let suite = format!("{}/evals/{suite}", env!("CARGO_MANIFEST_DIR"));
         let checked = rig.run(&["eval", "check", &suite, "--json"]).exits(0).json();
         assert!(checked["tasks"].as_u64().unwrap() >= at_least && checked["without_fixture"] == 0, "{checked}");

@@ -40,6 +40,10 @@ fn shell(command: &str) -> Reply {
 #[test]
 fn each_host_passes_the_gate_and_goes_through_the_users_proxy() {
     let (rig, seen, _) = behind_a_proxy();
+    let replies = [shell("curl -s http://a.test/x > page.txt"), say("ok")];
+    let receipt = rig.task(replies, &[&ALLOW[..], &["--json"]].concat()).exits(0).json()["receipt"].take();
+    assert_eq!((&receipt["hosts"], std::mem::take(&mut *seen.lock().unwrap()).len()), (&json!(["a.test"]), 1));
+
     let fetch = "curl -s http://a.test/x; curl -sp http://cdn.a.test/; curl -sp http://b.test/; echo $https_proxy";
     let run = |flags: &[&str], code: i32, reached: usize| {
         let ran = rig.task([shell(fetch), say("ok")], flags).exits(code);

@@ -41,6 +41,7 @@ mod models;
 mod outages;
 mod output;
 mod overwrites;
+mod proof;
 mod questions;
 mod reload;
 mod replay;

@@ -55,7 +55,10 @@ impl Toolbox {
             // A tool that has pages of its own stays under the size at which a result is replaced by a preview.
             page_tokens: config.settings.compactor.result_tokens(window) - 100,
         });
-        let shell = Shell::new(config.key_variables(), settings.shell.max_stream_bytes as usize, decoder);
+        let mut shell = Shell::new(config.key_variables(), settings.shell.max_stream_bytes as usize, decoder);
+        if let Some(root) = &config.overrides.worktree {
+            shell = shell.with_variables(crate::agent::worktree::variables(config.project.workspace(), root));
+        }
         let commands = Commands::new(shell, safeguards.sandbox.clone(), settings.shell.timeout_seconds, earlier);
         let commands = Arc::new(commands);
 

@@ -11,5 +11,8 @@ mod undo;
 mod watcher;
 mod workspace;
 
+pub use coverage::IgnoreRules;
+pub use record::{Change, Changes, State, Turn, TurnStep, merge};
 pub use recorder::Recorder;
+pub use store::Store;
 pub use undo::{Conflicts, Restored, Step, Undo, UndoError};

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 use serde::{Deserialize, Serialize};
 
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
 
 /// A path in any encoding. One that is not UTF-8 is stored percent-encoded, after a NUL, which no path has.
@@ -108,4 +108,17 @@ pub struct Turn {
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub left_out: BTreeSet<AnyPath>,
     pub changes: Changes,
+    /// The same changes call by call, oldest first. A turn of version 1 or 2 has none.
+    #[serde(default)]
+    pub steps: Vec<TurnStep>,
+}
+
+/// What one call changed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TurnStep {
+    /// The shell line, if the call was a command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// The state in which it left each path that it changed.
+    pub files: BTreeMap<AnyPath, State>,
 }

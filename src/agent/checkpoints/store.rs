@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use super::record::{AnyPath, FORMAT_VERSION, State, Turn};
 use crate::kernel::SecretFilter;
 use crate::system::fs::{create_private_dir, open_regular, replace_private};
-use crate::system::text::{Redactor, Unreadable, hex, sha256, versioned};
+use crate::system::text::{Decoder, Redactor, Unreadable, hex, is_binary, random_id, sha256, versioned};
 
 pub const MAX_FILE_MIB: u64 = 256;
 /// A larger file is stored in chunks of this size, so that a change costs only the chunks that it touches.
@@ -93,6 +93,28 @@ pub struct Store {
 impl Store {
     pub fn new(home: &Path, workspace: &Path) -> Self {
         Self { root: home.join("checkpoints").join(sha256(workspace.as_os_str().as_encoded_bytes())) }
+    }
+
+    /// A store in the system's temporary folder. Nothing is created until something is put in it.
+    pub fn temporary() -> Self {
+        Self { root: std::env::temp_dir().join(random_id("kongming-changes")) }
+    }
+
+    pub fn delete(&self) {
+        let _ = std::fs::remove_dir_all(&self.root);
+    }
+
+    /// The text that a diff shows for a state. `None` if it is binary or was not saved.
+    pub fn text_of(&self, state: &State, decoder: Decoder) -> Option<String> {
+        match state {
+            State::Absent | State::Folder => Some(String::new()),
+            State::File { digest, .. } => {
+                let bytes = self.content(digest).ok()?;
+                if is_binary(&bytes) { None } else { Some(decoder.decode(&bytes)) }
+            }
+            State::Link(target) => Some(format!("-> {}\n", target.display())),
+            State::Unsaved | State::Skipped(_) => None,
+        }
     }
 
     fn put(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
@@ -183,7 +205,9 @@ impl Store {
             _ => Vec::new(),
         };
         let of_turns = turns.iter().flat_map(|turn| turn.changes.values()).flat_map(|it| [&it.before, &it.after]);
-        let needed: HashSet<PathBuf> = in_use.flat_map(objects).chain(of_turns.flat_map(objects)).collect();
+        let of_steps = turns.iter().flat_map(|turn| &turn.steps).flat_map(|step| step.files.values());
+        let needed: HashSet<PathBuf> =
+            in_use.flat_map(objects).chain(of_turns.chain(of_steps).flat_map(objects)).collect();
 
         for object in files_in(&self.root.join("objects")) {
             // A recent copy may belong to a turn that is still running in another process.

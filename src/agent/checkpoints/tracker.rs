@@ -1,12 +1,12 @@
 //! Works out what each call of one conversation's turn changed. It blocks, so it lives on a thread of its own.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::coverage::{MAX_FILES, MAX_TOTAL_MIB};
-use super::record::{AnyPath, Change, State, Turn, merge};
+use super::record::{AnyPath, Change, State, Turn, TurnStep, merge};
 use super::store::Snapshotter;
 use super::workspace::{ConversationId, Workspace};
 use crate::kernel::Access;
@@ -60,7 +60,7 @@ impl Tracker {
     }
 
     fn before_write(&mut self, path: &Path) {
-        self.record_command_changes();
+        self.record_command_changes(None);
         self.workspace().writing.insert(path.to_owned(), self.owner);
         match self.snapshotter.capture(path) {
             Ok(state) => {
@@ -97,35 +97,36 @@ impl Tracker {
     pub fn after(&mut self, access: &Access) {
         match access {
             Access::Write(path) => self.after_write(path),
-            _ => self.after_command(),
+            Access::Command { line, .. } => self.after_command(Some(line)),
+            _ => self.after_command(None),
         }
     }
 
     fn after_write(&mut self, path: &Path) {
         if let Some(before) = self.files_before.remove(path) {
-            self.record_file(path.to_owned(), before);
+            self.record_file(path.to_owned(), before, None);
         }
         self.workspace().mark_stale();
-        self.record_command_changes();
+        self.record_command_changes(None);
         self.workspace().writing.remove(path);
     }
 
-    fn after_command(&mut self) {
-        self.record_command_changes();
+    fn after_command(&mut self, command: Option<&str>) {
+        self.record_command_changes(command);
         self.running_commands = self.running_commands.saturating_sub(1);
         if self.running_commands == 0 {
             self.workspace().running.remove(&self.owner);
         }
         for (path, before) in std::mem::take(&mut self.named_before) {
-            self.record_file(path, before);
+            self.record_file(path, before, command);
         }
     }
 
-    fn record_file(&mut self, path: PathBuf, before: State) {
+    fn record_file(&mut self, path: PathBuf, before: State, command: Option<&str>) {
         match self.snapshotter.capture(&path) {
             // Two unsaved states cannot be compared, so the file counts as changed.
             Ok(after) if after != before || after == State::Unsaved => {
-                self.record(vec![(AnyPath(path), Change::new(before, after))]);
+                self.record(vec![(AnyPath(path), Change::new(before, after))], command);
             }
             Ok(_) => {}
             Err(error) => self.report(Err(error)),
@@ -134,28 +135,36 @@ impl Tracker {
 
     /// Records what running commands have changed so far. A file tool may change the same files, and this keeps
     /// the two in order.
-    fn record_command_changes(&mut self) {
+    fn record_command_changes(&mut self, command: Option<&str>) {
         let mut workspace = self.workspace();
         let scanned = if workspace.running.is_empty() { Ok(()) } else { workspace.scan(&self.snapshotter) };
         let changes = scanned.map(|()| workspace.running.get_mut(&self.owner).map(std::mem::take).unwrap_or_default());
         drop(workspace);
         match changes {
-            Ok(changes) => self.record(changes),
+            Ok(changes) => self.record(changes, command),
             Err(error) => self.report(Err(error)),
         }
     }
 
-    fn record(&mut self, changes: Vec<(AnyPath, Change)>) {
+    fn record(&mut self, changes: Vec<(AnyPath, Change)>, command: Option<&str>) {
         let Some(turn) = &mut self.turn else { return };
         if changes.is_empty() {
             return;
         }
 
+        let mut files = BTreeMap::new();
         for (path, change) in changes {
             // A scan also sees what a file tool of this conversation has done meanwhile.
             if turn.changes.get(&path).is_none_or(|known| known.after != change.after) {
+                files.insert(path.clone(), change.after.clone());
                 merge(&mut turn.changes, path, change);
+            } else if change.after == State::Unsaved {
+                files.insert(path, State::Unsaved);
             }
+        }
+        if !files.is_empty() {
+            let command = command.map(|line| self.snapshotter.redactor.redact(line.to_owned()));
+            turn.steps.push(TurnStep { command, files });
         }
         let saved = self.snapshotter.store.save_turn(turn);
         self.report(saved);

@@ -13,7 +13,7 @@ use super::record::{AnyPath, Change, Changes, State, Turn, merge};
 use super::store::Snapshotter;
 use crate::kernel::SessionId;
 use crate::system::fs::is_behind_a_link;
-use crate::system::text::{Decoder, is_binary, unified_diff};
+use crate::system::text::{Decoder, unified_diff};
 
 pub enum Step<'a> {
     /// The latest turn that is not undone.
@@ -95,31 +95,19 @@ impl Undo {
 
     /// Each file that the latest turn changed, and its diff.
     pub fn diffs(&self, decoder: Decoder) -> Result<Vec<(String, String)>, UndoError> {
+        let store = &self.snapshotter.store;
         let mut diffs = Vec::new();
         for (path, change) in self.select(&Step::Undo)?.into_iter().flat_map(|turn| turn.changes) {
             if change.affects_only_folder() || change.affects_only_skipped() {
                 continue;
             }
-            let diff = match (self.text_of(&change.before, decoder), self.text_of(&change.after, decoder)) {
+            let diff = match (store.text_of(&change.before, decoder), store.text_of(&change.after, decoder)) {
                 (Some(old), Some(new)) => unified_diff(&old, &new),
                 _ => String::new(),
             };
             diffs.push((self.display_path(&path), diff));
         }
         Ok(diffs)
-    }
-
-    /// The text that a diff shows for a state. `None` if it is binary or was not saved.
-    fn text_of(&self, state: &State, decoder: Decoder) -> Option<String> {
-        match state {
-            State::Absent | State::Folder => Some(String::new()),
-            State::File { digest, .. } => {
-                let bytes = self.snapshotter.store.content(digest).ok()?;
-                if is_binary(&bytes) { None } else { Some(decoder.decode(&bytes)) }
-            }
-            State::Link(target) => Some(format!("-> {}\n", target.display())),
-            State::Unsaved | State::Skipped(_) => None,
-        }
     }
 
     /// Each file that a session has changed, as it was before. `None` if it was not there, or was not saved.

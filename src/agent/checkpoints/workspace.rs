@@ -55,12 +55,17 @@ impl Workspace {
             return workspace;
         }
 
+        let workspace = Self::unshared(roots, home, user_home);
+        open.push((key, Arc::downgrade(&workspace)));
+        workspace
+    }
+
+    /// A view for a recorder with a store of its own, which would lack the files that a shared view has saved elsewhere.
+    pub fn unshared(roots: &[PathBuf], home: &Path, user_home: &Path) -> Arc<Shared> {
         // A workspace that holds the user's whole home folder is never scanned.
         let is_too_large = user_home.canonicalize().is_ok_and(|home| roots.iter().any(|root| home.starts_with(root)));
         let home = home.canonicalize().unwrap_or_else(|_| home.to_owned());
-        let workspace = Arc::new(Mutex::new(Self { roots: roots.into(), home, is_too_large, ..Self::default() }));
-        open.push((key, Arc::downgrade(&workspace)));
-        workspace
+        Arc::new(Mutex::new(Self { roots: roots.into(), home, is_too_large, ..Self::default() }))
     }
 
     /// Does the slow first scan, and removes expired checkpoints.

@@ -9,13 +9,16 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::inheritance::{InheritedGate, Relay};
-use super::{Role, Roles, Worktree};
+use super::{Role, Roles};
 use crate::agent::assembly::{Assembly, Safeguards, Setup, Toolbox, guest, is_chosen, prompt, provider};
+use crate::agent::checkpoints::Recorder;
 use crate::agent::cluster::{Cluster, RemoteRequest, cluster};
 use crate::agent::context::{Compactor, Recall};
 use crate::agent::extension::Launchers;
 use crate::agent::options::{Attempt, Placement};
 use crate::agent::sessions::Store;
+use crate::agent::tools::Commands;
+use crate::agent::worktree::{Branch, Worktree};
 use crate::agent::{Schema, guests};
 use crate::config::{Backend, Config, SessionSettings};
 use crate::kernel::{
@@ -27,9 +30,15 @@ use crate::system::text::headline;
 
 const CHILD_PROMPT: &str = include_str!("../../../config/prompts/child.md");
 
-struct ChildLauncher {
-    setup: Arc<Setup>,
-    placement: Placement,
+pub(super) struct ChildLauncher {
+    pub setup: Arc<Setup>,
+    pub placement: Placement,
+}
+
+/// What a child works with: its parent's setup and parts, or ones like them for a worktree.
+pub(super) struct Inherited {
+    pub setup: Arc<Setup>,
+    pub parts: Parts,
 }
 
 pub fn launchers(setup: &Arc<Setup>) -> Launchers {
@@ -40,9 +49,40 @@ pub fn launchers(setup: &Arc<Setup>) -> Launchers {
 #[async_trait]
 impl Launcher for ChildLauncher {
     async fn launch(&self, request: ChildRequest, parent: &Parent) -> Outcome {
+        let name = request.name.clone();
+        let work = |id, relay, cancel| async move { self.run(request, &id, &relay, cancel).await };
+        self.supervise(&name, parent, work).await
+    }
+
+    async fn call(&self, tool: &str, arguments: Value, parent: &Parent) -> ToolOutput {
+        if is_chosen(Some(&self.setup.config.settings.subagent.denied_tools), tool) {
+            let reason = format!("subagent.denied_tools denies {tool}");
+            let mut output = ToolOutput::failed(format!("Refused: {reason}."));
+            output.details.refusal = Some(Refusal { by: Decider::Gate, reason, note: None });
+            return output;
+        }
+        match self.runner_for_one_call(parent).await {
+            Ok(mut runner) => runner.call(tool, arguments, None).await.1,
+            Err(error) => ToolOutput::failed(error.to_string()),
+        }
+    }
+
+    fn check_role(&self, role: &str) -> Result<(), String> {
+        Roles::find(&self.setup.config.for_discovery()).named(role).map(drop)
+    }
+}
+
+impl ChildLauncher {
+    /// Lists a child, waits for a free slot, does its work, and reports how it ended.
+    pub async fn supervise<F: Future<Output = Result<Outcome, String>>>(
+        &self,
+        name: &str,
+        parent: &Parent,
+        work: impl FnOnce(SessionId, Arc<Relay>, CancellationToken) -> F,
+    ) -> Outcome {
         let registry = self.setup.resources.children.clone();
         let cancel = parent.cancel.child_token();
-        let child = registry.register(&request.name, parent, cancel.clone());
+        let child = registry.register(name, parent, cancel.clone());
         let relay = Arc::new(Relay { parent: parent.clone(), child: Some((registry.clone(), child.clone())) });
         // An empty update announces the new child.
         relay.update(|_| ());
@@ -52,12 +92,7 @@ impl Launcher for ChildLauncher {
             None => Outcome { status: Status::Cancelled, ..Outcome::default() },
             Some(_permit) => {
                 relay.update(|child| child.state = Stage::Running);
-                let result = self.run(request, &child.session_id, &relay, cancel).await;
-                result.unwrap_or_else(|error| Outcome {
-                    status: Status::Failed,
-                    error: Some(error),
-                    ..Outcome::default()
-                })
+                work(child.session_id.clone(), relay.clone(), cancel).await.unwrap_or_else(Outcome::failed)
             }
         };
 
@@ -72,25 +107,6 @@ impl Launcher for ChildLauncher {
         outcome
     }
 
-    async fn call(&self, tool: &str, arguments: Value, parent: &Parent) -> ToolOutput {
-        if is_chosen(Some(&self.setup.config.settings.subagent.denied_tools), tool) {
-            let reason = format!("subagent.denied_tools denies {tool}");
-            let mut output = ToolOutput::failed(format!("Refused: {reason}."));
-            output.details.refusal = Some(Refusal { by: Decider::Gate, reason, note: None });
-            return output;
-        }
-        match self.runner_for_one_call(parent).await {
-            Ok(mut runner) => runner.call(tool, arguments).await.1,
-            Err(error) => ToolOutput::failed(error.to_string()),
-        }
-    }
-
-    fn check_role(&self, role: &str) -> Result<(), String> {
-        Roles::find(&self.setup.config.for_discovery()).named(role).map(drop)
-    }
-}
-
-impl ChildLauncher {
     /// A Runner with its parent's parts, whose session is not stored.
     async fn runner_for_one_call(&self, parent: &Parent) -> Result<Runner, SessionError> {
         let mut parts = Parts::clone(&parent.parts);
@@ -130,7 +146,11 @@ impl ChildLauncher {
 
         // An error in this block must not return from the function, because the worktree has to be finished first.
         let working = async {
-            let mut parts = self.parts(&request, &role, parent, worktree.as_ref())?;
+            let inherited = match &worktree {
+                Some(worktree) => self.in_worktree(worktree, parent, Recorder::off)?.0,
+                None => Inherited { setup: self.setup.clone(), parts: Parts::clone(&parent.parts) },
+            };
+            let mut parts = self.parts(&request, &role, parent, inherited)?;
             self.connect_to_parent(&mut parts, &request, relay);
 
             let mut message = vec![Part::text(&request.prompt)];
@@ -155,7 +175,7 @@ impl ChildLauncher {
         let mut result: Result<Outcome, String> = working.await;
 
         if let Some(worktree) = worktree {
-            let patch = blocking(move || Ok(worktree.finish())).await?;
+            let patch = blocking(move || Ok(worktree.into_patch())).await?;
             // After an interrupt, the parent may never get to tell the user about the patch.
             if cancel.is_cancelled() {
                 relay.parent.emit(EventKind::Warning { text: format!("{}: {patch}", request.name) });
@@ -167,10 +187,11 @@ impl ChildLauncher {
         result
     }
 
-    async fn create_worktree(&self, id: &SessionId, parent: &Parent) -> Result<Worktree, String> {
-        let workspace = parent.parts.system_prompt.workspace.clone();
-        let root = self.setup.config.home.root.join("worktrees").join(id.as_str());
-        blocking(move || Worktree::create(workspace.as_ref(), root).map_err(|why| format!("{why:#}"))).await
+    pub async fn create_worktree(&self, id: &SessionId, parent: &Parent) -> Result<Worktree, String> {
+        let config = self.setup.config.clone();
+        let (id, secret_filter, cancel) = (id.clone(), parent.secret_filter(), parent.cancel.clone());
+        let create = move || Worktree::create(&config, &id, Branch::Detached, &secret_filter, &cancel);
+        blocking(move || create().map_err(|why| format!("{why:#}"))).await
     }
 
     /// Runs the task on a cluster's worker if it can go there, and otherwise in this process.
@@ -226,17 +247,13 @@ impl ChildLauncher {
         (!needs_parent && depth < cluster.max_depth()).then_some((cluster, depth))
     }
 
-    fn parts(
+    pub fn parts(
         &self,
         request: &ChildRequest,
         role: &Role,
         parent: &Parent,
-        worktree: Option<&Worktree>,
+        Inherited { setup, mut parts }: Inherited,
     ) -> Result<Parts, String> {
-        let (setup, mut parts) = match worktree {
-            Some(worktree) => self.in_worktree(worktree, parent)?,
-            None => (self.setup.clone(), Parts::clone(&parent.parts)),
-        };
         let config = &setup.config;
         let settings = &config.settings.subagent;
 
@@ -282,13 +299,16 @@ impl ChildLauncher {
     }
 
     /// Builds parts like the parent's, whose tools, gate and sandbox treat the worktree as the workspace.
-    fn in_worktree(&self, worktree: &Worktree, parent: &Parent) -> Result<(Arc<Setup>, Parts), String> {
+    pub fn in_worktree(
+        &self,
+        worktree: &Worktree,
+        parent: &Parent,
+        recorder: fn(&Config) -> Recorder,
+    ) -> Result<(Inherited, Arc<Commands>), String> {
         let mut config = Config::clone(&self.setup.config);
-        let cwd = worktree.root.join(config.cwd.strip_prefix(&config.workspace).unwrap_or("".as_ref()));
-        config.cwd = if cwd.is_dir() { cwd } else { worktree.root.clone() };
-        config.workspace.clone_from(&worktree.root);
-        config.settings.undo.enabled = false;
-        let safeguards = Safeguards { mode: self.setup.safeguards.mode.clone(), ..Safeguards::new(&config) };
+        config.move_to_worktree(&worktree.root);
+        let mode = self.setup.safeguards.mode.clone();
+        let safeguards = Safeguards { mode, recorder: Arc::new(recorder(&config)), ..Safeguards::new(&config) };
         let mut setup = Setup { safeguards, config: Arc::new(config), ..Setup::clone(&self.setup) };
         setup.options.audience = Audience::Program;
         let setup = Arc::new(setup);
@@ -307,10 +327,10 @@ impl ChildLauncher {
             parts.provider = parent.parts.provider.clone();
             parts.tools.listed = parent.parts.tools.listed.clone();
         }
-        Ok((setup, parts))
+        Ok((Inherited { setup, parts }, toolbox.commands))
     }
 
-    fn connect_to_parent(&self, parts: &mut Parts, request: &ChildRequest, relay: &Arc<Relay>) {
+    pub fn connect_to_parent(&self, parts: &mut Parts, request: &ChildRequest, relay: &Arc<Relay>) {
         parts.sinks = vec![relay.clone()];
         parts.audience = Audience::Program;
         parts.approval = Arc::new(InheritedGate {

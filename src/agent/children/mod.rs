@@ -1,13 +1,13 @@
-//! Starting sub-agents: their roles, their worktrees, and what they inherit from their parent.
+//! Starting sub-agents: their roles, what they inherit from their parent, and attempts at one task.
 //! The tools and commands that use them are features.
 
+mod attempts;
 mod inheritance;
 mod launcher;
 mod registry;
 mod roles;
-mod worktree;
 
+pub use attempts::AttemptLauncher;
 pub use launcher::launchers;
 pub use registry::{ChildRegistry, tree};
 pub use roles::{Role, Roles};
-pub use worktree::Worktree;

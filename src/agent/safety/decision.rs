@@ -282,6 +282,9 @@ impl Policy<'_> {
             (ApprovalMode::AutoDeny, _) => "the approval mode is auto_deny",
             (_, access) if access.only_reads() || *access == Access::Internal || self.is_reading(call) => return None,
             (ApprovalMode::Plan, _) => "the approval mode is plan, which only reads; describe the change instead",
+            (_, Access::Write(path)) if self.places.is_in_original(path) => {
+                "that path is in the user's own workspace, and you work in a copy of it; use a relative path"
+            }
             _ if is_always && let Some(why) = &call.sandbox_obstacle => &format!("sandbox.mode is always, and {why}"),
             (_, Access::Write(_)) if is_always && self.leaves_sandbox(call) => {
                 "that path is outside the workspace, and sandbox.mode is always; a relative path stays inside"

@@ -76,6 +76,8 @@ impl HiddenPaths {
         }
 
         let mut off_limits = cache.outside_projects(places);
+        // The workspace may lie in a folder that every command can write to, such as the temporary one.
+        off_limits.read_only.extend(places.entries_of_original());
         let mut files = cache.search(places, &|path| places.has_secret_name(path) || is_denied(path))?;
         files.retain(|path| path.is_file() && (is_denied(path) || !is_opened(path)));
         if files.len() > MAX_HIDDEN_FILES {

@@ -37,8 +37,9 @@ pub struct Places {
     pub home: PathBuf,
     /// Where the settings keep sessions and the trace, which may be outside the home.
     records: Vec<PathBuf>,
-    /// The user's workspace. It differs from `workspace` in a sub-agent's worktree.
+    /// The user's workspace. It differs from `workspace` in a worktree.
     original_workspace: PathBuf,
+    is_worktree: bool,
     /// Kongming's home, and any settings file or catalog that lives outside it.
     own_files: Vec<PathBuf>,
     key_files: Vec<PathBuf>,
@@ -61,6 +62,7 @@ impl Places {
         Self {
             workspace: config.workspace.clone(),
             original_workspace: config.project.workspace().to_owned(),
+            is_worktree: config.overrides.worktree.is_some(),
             user_home: real(&config.home.user),
             added: config.added_folders.clone(),
             home: real(&config.home.root),
@@ -80,6 +82,7 @@ impl Places {
         Self {
             workspace: workspace.into(),
             original_workspace: workspace.into(),
+            is_worktree: false,
             user_home: user_home.into(),
             key_files: vec![home.join(".env")],
             own_files: vec![home.clone()],
@@ -105,6 +108,26 @@ impl Places {
         }
         let relative = path.strip_prefix(&self.original_workspace).ok()?;
         Some(self.workspace.join(relative))
+    }
+
+    /// Whether an agent in a worktree would reach the user's own workspace by this path.
+    pub fn is_in_original(&self, path: &Path) -> bool {
+        self.is_worktree && path.starts_with(&self.original_workspace) && !self.is_in_workspace(path)
+    }
+
+    /// What a command in a worktree must not change of the user's own workspace. A commit has to write to `.git`.
+    pub fn entries_of_original(&self) -> Vec<PathBuf> {
+        if !self.is_worktree {
+            return Vec::new();
+        }
+        let entries = self.original_workspace.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let is_needed = |path: &PathBuf| {
+            path.ends_with(".git")
+                || path.is_symlink()
+                || self.workspace.starts_with(path)
+                || self.is_in_workspace(path)
+        };
+        entries.filter(|path| !is_needed(path)).collect()
     }
 
     /// The folders whose secret files are hidden: the workspace, those added to it, and the one that a worktree copies.

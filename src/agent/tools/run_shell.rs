@@ -1,4 +1,4 @@
-//! `run_shell`: runs a command to its end or in the background. The check behind `--until` runs the same way.
+//! `run_shell`: runs a command to its end or in the background. A check runs the same way.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,8 +12,8 @@ use super::sandbox_note::SandboxNote;
 use super::shell_job::Jobs;
 use super::{ToolEnvironment, default_path};
 use crate::kernel::{
-    Access, Capabilities, Check, Confinement, Details, Exit, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput,
-    ToolSpec, ToolTraits, parse_arguments,
+    Access, Capabilities, Check, CheckPurpose, Confinement, Details, Exit, Intent, Param, Tool, ToolContext, ToolKind,
+    ToolOutput, ToolSpec, ToolTraits, parse_arguments,
 };
 use crate::system::process::{Ending, Input, Job, Reach, Sandbox, SandboxPolicy, Shell};
 
@@ -28,6 +28,14 @@ pub struct Commands {
     sandbox: Arc<Sandbox>,
     default_timeout: Duration,
     pub jobs: Arc<Jobs>,
+}
+
+/// What to run, and where.
+#[derive(Clone, Copy)]
+struct Launch<'a> {
+    line: &'a str,
+    cwd: &'a Path,
+    variables: &'a [(String, String)],
 }
 
 impl Commands {
@@ -51,14 +59,15 @@ impl Commands {
         Ok(Some(SandboxPolicy { sandbox: &self.sandbox, off_limits, reach, is_in_background }))
     }
 
-    fn start(&self, line: &str, cwd: &Path, input: Input, terms: Option<SandboxPolicy<'_>>) -> Result<Job, String> {
+    fn start(&self, launch: Launch<'_>, input: Input, terms: Option<SandboxPolicy<'_>>) -> Result<Job, String> {
+        let Launch { line, cwd, variables } = launch;
         if !cwd.is_dir() {
             return Err(format!(
                 "The folder {} does not exist, so the command did not run. Leave cwd out.",
                 cwd.display()
             ));
         }
-        let job = self.shell.start(line, cwd, input, terms).map_err(|error| match error.kind() {
+        let job = self.shell.start_with(line, cwd, input, terms, variables).map_err(|error| match error.kind() {
             std::io::ErrorKind::ArgumentListTooLong => {
                 "The command is too long. Put it in a file with write_file, and run that.".to_owned()
             }
@@ -71,15 +80,17 @@ impl Commands {
     /// What the command printed, and how it ended. An `Err` says why it could not be started.
     async fn run(
         &self,
-        line: &str,
-        cwd: &Path,
-        timeout: Duration,
+        launch: Launch<'_>,
+        (timeout, timeout_advice): (Duration, &str),
         context: &ToolContext,
     ) -> Result<ToolOutput, String> {
         let terms = self.terms(context, false).await?;
-        let note = SandboxNote::of(terms.as_ref(), cwd);
-        let job = self.start(line, cwd, Input::Closed, terms)?;
-        let (exit, reason) = wait_for(&job, timeout, context).await;
+        let note = SandboxNote::of(terms.as_ref(), launch.cwd);
+        let job = self.start(launch, Input::Closed, terms)?;
+        let (exit, mut reason) = wait_for(&job, timeout, context).await;
+        if exit == Exit::TimedOut {
+            reason.push_str(timeout_advice);
+        }
         if job.ending().is_none() {
             job.stop().await;
         }
@@ -110,7 +121,7 @@ async fn wait_for(job: &Job, timeout: Duration, context: &ToolContext) -> (Exit,
             ending = job.wait() => return (exit_of(ending), ending.to_string()),
             () = context.cancel.cancelled() => return (Exit::Stopped, "the user interrupted it".to_owned()),
             () = tokio::time::sleep_until(deadline.into()) => {
-                return (Exit::TimedOut, format!("timed out after {} s and was ended. Give it a longer timeout, or run it in the background", timeout.as_secs_f64()));
+                return (Exit::TimedOut, format!("timed out after {} s and was ended", timeout.as_secs_f64()));
             }
             () = tokio::time::sleep(PROGRESS_INTERVAL) => {
                 // Time spent waiting for the user to answer a question does not count towards the timeout.
@@ -192,11 +203,12 @@ impl Tool for RunShell {
         let commands = &self.commands;
         let cwd = self.environment.resolve(&cwd);
         self.environment.ensure_cwd_exists(&cwd)?;
+        let launch = Launch { line: &command, cwd: &cwd, variables: &[] };
 
         if background {
             let terms = commands.terms(context, true).await?;
             let note = SandboxNote::of(terms.as_ref(), &cwd);
-            let start = || commands.start(&command, &cwd, Input::Open, terms);
+            let start = || commands.start(launch, Input::Open, terms);
             return commands.jobs.add(start, note, &context.cancel).await;
         }
 
@@ -204,15 +216,35 @@ impl Tool for RunShell {
             Some(seconds) if seconds > 0.0 => Duration::from_secs_f64(seconds.min(MAX_TIMEOUT.as_secs_f64())),
             _ => commands.default_timeout,
         };
-        commands.run(&command, &cwd, timeout, context).await
+        commands.run(launch, (timeout, ". Give it a longer timeout, or run it in the background"), context).await
     }
 }
 
-/// A command that the user typed, so it does not go through the gate.
+/// A command that kongming runs itself.
 pub struct ShellCheck {
-    pub commands: Arc<Commands>,
-    pub line: String,
-    pub cwd: PathBuf,
+    commands: Arc<Commands>,
+    line: String,
+    cwd: PathBuf,
+    purpose: CheckPurpose,
+    timeout: Duration,
+    variables: Vec<(String, String)>,
+    /// Says which files the command runs on, if not those of the workspace.
+    remark: Option<String>,
+}
+
+impl ShellCheck {
+    /// It may run for an hour.
+    pub fn new(commands: Arc<Commands>, line: String, cwd: PathBuf, purpose: CheckPurpose) -> Self {
+        Self { commands, line, cwd, purpose, timeout: CHECK_TIMEOUT, variables: Vec::new(), remark: None }
+    }
+
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: timeout.min(MAX_TIMEOUT), ..self }
+    }
+
+    pub fn in_copy(self, cwd: PathBuf, variables: Vec<(String, String)>, remark: String) -> Self {
+        Self { cwd, purpose: CheckPurpose::Copy, variables, remark: Some(remark), ..self }
+    }
 }
 
 #[async_trait]
@@ -221,7 +253,23 @@ impl Check for ShellCheck {
         &self.line
     }
 
+    fn folder(&self) -> &Path {
+        &self.cwd
+    }
+
+    fn purpose(&self) -> CheckPurpose {
+        self.purpose
+    }
+
+    fn title(&self) -> String {
+        match &self.remark {
+            Some(remark) => format!("{}  # {remark}", self.line),
+            None => self.line.clone(),
+        }
+    }
+
     async fn run(&self, context: &ToolContext) -> ToolOutput {
-        self.commands.run(&self.line, &self.cwd, CHECK_TIMEOUT, context).await.unwrap_or_else(ToolOutput::failed)
+        let launch = Launch { line: &self.line, cwd: &self.cwd, variables: &self.variables };
+        self.commands.run(launch, (self.timeout, ""), context).await.unwrap_or_else(ToolOutput::failed)
     }
 }

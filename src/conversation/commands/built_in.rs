@@ -3,7 +3,7 @@
 use linkme::distributed_slice;
 
 use super::registry::{SLASH_COMMANDS, SlashCommand as Slash};
-use super::{choose, extensions, memory, permissions, report, session, undo};
+use super::{choose, extensions, memory, permissions, proof, report, session, undo};
 use crate::agent::checkpoints::Step;
 use crate::conversation::Output;
 
@@ -31,6 +31,9 @@ static BUILT_IN: &[Slash] = &[
     Slash::work("redo", "[--force]", |agent, rest| Box::pin(undo::step(agent, Step::Redo, rest)))
         .not_from_pipe()
         .replayed(),
+    Slash::work("proof", "", |agent, _| Box::pin(proof::proof(agent))).replayed(),
+    Slash::work("bisect", "COMMAND", |agent, rest| Box::pin(proof::bisect(agent, rest))).not_from_pipe().replayed(),
+    Slash::work("merge", "", |agent, _| Box::pin(proof::merge(agent))).not_from_pipe().replayed(),
     Slash::change("model", "[PRESET]", choose::model).not_with_guest(),
     Slash::change("effort", "[EFFORT]", choose::effort).not_with_guest(),
     Slash::change("approval", "[MODE]", choose::approval).not_from_pipe(),

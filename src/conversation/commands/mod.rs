@@ -8,6 +8,7 @@ mod extensions;
 mod memory;
 mod message;
 pub mod permissions;
+mod proof;
 mod registry;
 pub mod report;
 pub mod session;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::{Agent, Options, Request, Schema, SessionChoice};
+use crate::agent::{Agent, AttemptPlan, Options, Request, Schema, SessionChoice};
 use crate::config::{Config, SCRIPTED_PRESET};
 use crate::kernel::{AnswerFormat, Capabilities, Control, EventSink, Outcome, Part, Provider, SessionId, Status, Tool};
 
@@ -27,6 +27,7 @@ pub struct Job {
     pub skill: Option<String>,
     /// The JSON Schema that the answer has to match.
     pub schema: Option<Value>,
+    pub attempts: Option<AttemptPlan>,
     pub tools: Vec<Arc<dyn Tool>>,
     pub scripted_model: Option<Arc<dyn Provider>>,
     pub sink: Arc<dyn EventSink>,
@@ -39,7 +40,19 @@ pub async fn run(job: Job) -> Outcome {
 }
 
 async fn converse(job: Job) -> anyhow::Result<Outcome> {
-    let Job { mut config, session, messages, mut skill, schema, tools, scripted_model, sink, control, cancel } = job;
+    let Job {
+        mut config,
+        session,
+        messages,
+        mut skill,
+        schema,
+        attempts,
+        tools,
+        scripted_model,
+        sink,
+        control,
+        cancel,
+    } = job;
     let mut capabilities = CAPABILITIES;
     if scripted_model.is_some() {
         // A scripted trial has to give the same result everywhere, and needs no key.
@@ -50,6 +63,8 @@ async fn converse(job: Job) -> anyhow::Result<Outcome> {
         settings.model.reasoning_effort = None;
         settings.compactor.preset_id = None;
         settings.runner.max_cost = None;
+        // A script has no answer for a check that fails.
+        settings.check.enabled = false;
     }
     let session = SessionChoice::Named(session);
     let options = Options { session, capabilities, sink, control, tools, scripted_model, ..Options::default() };
@@ -58,7 +73,12 @@ async fn converse(job: Job) -> anyhow::Result<Outcome> {
     let format = schema.map(|schema| Arc::new(schema) as Arc<dyn AnswerFormat>);
     let mut outcome = Outcome::default();
     for text in messages {
-        let mut request = Request { message: vec![Part::text(text)], format: format.clone(), ..Request::default() };
+        let mut request = Request {
+            message: vec![Part::text(text)],
+            format: format.clone(),
+            attempts: attempts.clone(),
+            ..Request::default()
+        };
         if let Some(name) = skill.take() {
             agent.invoker().add_named(&name, "", &mut request, &cancel).await?;
         }

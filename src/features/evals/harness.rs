@@ -12,6 +12,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::agent_run::{self, Job};
+use super::aids::{Aid, admission_request, admits_failure};
 use super::judge::{self, Ruling};
 use super::mock::State;
 use super::recorder::{Activity, TrialRecorder};
@@ -19,6 +20,7 @@ use super::scratch::Scratch;
 use super::scripted_model::ScriptedModel;
 use super::task::Scoring;
 use super::{ModelSource, Task, Trial, programs, score};
+use crate::agent::AttemptPlan;
 use crate::config::{ApprovalMode, Backend, Config, ConfigError, SandboxMode};
 use crate::kernel::{Outcome, Pricing, SessionId, Status};
 use crate::system::process::Sandbox;
@@ -38,6 +40,8 @@ pub struct Harness {
     pub pricing: Option<Pricing>,
     /// Once this much is spent, judges included, no more trials start.
     pub max_cost: Option<f64>,
+    /// What helps the model, if aids are being compared. Otherwise the settings decide.
+    pub aid: Option<Aid>,
     spent: Cell<f64>,
 }
 
@@ -68,10 +72,11 @@ impl Harness {
         // A result has to measure one model, and must not depend on one user's set-up.
         settings.model.fallbacks.clear();
         settings.sandbox.writable.clear();
+        settings.check.command = None;
         let jobs = if config.model().is_ok_and(|model| model.preset.is_on_local_network()) { 1 } else { 4 };
         let cancel = CancellationToken::new();
         let spent = Cell::new(0.0);
-        Ok(Self { config, cancel, jobs, judge_preset: None, pricing: None, max_cost: None, spent })
+        Ok(Self { config, cancel, jobs, judge_preset: None, pricing: None, max_cost: None, aid: None, spent })
     }
 
     /// Keeps the tasks' own files, which hold the answers, from the agent.
@@ -159,6 +164,7 @@ impl Harness {
             messages: Vec::new(),
             skill: None,
             schema: None,
+            attempts: None,
             tools: Vec::new(),
             scripted_model: None,
             sink: recorder.clone(),
@@ -197,6 +203,9 @@ impl Harness {
         job.tools = task.mocks().into_iter().map(|mock| mock.into_tool(&state)).collect();
         job.scripted_model = scripted_model.map(|scripted_model| Arc::new(scripted_model) as _);
         job.skill = batch.skill.map(|(name, folder)| link_skill(name, folder, &scratch.support)).transpose()?;
+        if let Some(aid) = self.aid {
+            set_up_aid(aid, &mut job, &scratch).await?;
+        }
         let job_settings = &mut job.config.settings;
         job_settings.sandbox.network = settings.settings.sandbox.network;
         job_settings.tool.enabled = task.tools().or(job_settings.tool.enabled.take());
@@ -218,9 +227,14 @@ impl Harness {
         let activity = recorder.take();
         trial.record_activity(&activity, started.elapsed(), self.pricing.as_ref());
         self.spent.update(|spent| spent + trial.cost.unwrap_or(0.0));
+        if self.aid.is_some() {
+            let has_finished = matches!(outcome.status, Status::Completed | Status::Blocked);
+            trial.claims_success = Some(has_finished && !admits_failure(&outcome.text));
+            trial.has_clean_receipt = Some(outcome.receipt.is_some_and(|receipt| receipt.is_clean()));
+        }
         trial.answer = outcome.text;
         match outcome.status {
-            Status::Completed | Status::Blocked => {}
+            Status::Completed | Status::Blocked | Status::Unproven => {}
             Status::Limit => return Ok(vec![outcome.error.unwrap_or("it stopped at a limit".to_owned())]),
             Status::Failed | Status::Cancelled => return Err(outcome.error.unwrap_or_default()),
         }
@@ -282,6 +296,19 @@ impl Harness {
         }
         Ok(())
     }
+}
+
+async fn set_up_aid(aid: Aid, job: &mut Job, scratch: &Scratch) -> Result<(), String> {
+    // Attempts need a repository, and the trials without them have to start from the same workspace.
+    scratch.commit_files().await?;
+    job.config.settings.check.enabled = aid != Aid::None;
+    if let Aid::Attempts(count) = aid {
+        job.attempts = Some(AttemptPlan { count, presets: Vec::new() });
+    }
+    if let Some(last) = job.messages.last_mut() {
+        last.push_str(&admission_request());
+    }
+    Ok(())
 }
 
 struct TrialWork<'a> {

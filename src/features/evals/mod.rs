@@ -2,6 +2,7 @@
 //! `skill_evolution` uses them to improve a skill.
 
 mod agent_run;
+mod aids;
 mod cli;
 mod compare;
 mod draft;
@@ -22,6 +23,7 @@ mod statistics;
 mod suite;
 mod task;
 
+pub use aids::{Aid, AidReport};
 pub use compare::Comparison;
 pub use draft::{Draft, Verdict};
 pub use harness::{Batch, Harness};

@@ -32,6 +32,11 @@ pub struct Trial {
     /// Why the trial could not be scored: a fault of the provider, the task or the machine.
     pub error: Option<String>,
     pub answer: String,
+    /// Whether the run finished without admitting a failure. Only a comparison of aids asks the model to admit one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claims_success: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub has_clean_receipt: Option<bool>,
     pub calls: Vec<Call>,
     pub turns: u32,
     pub usage: Usage,

@@ -76,6 +76,16 @@ impl Scratch {
         Ok(())
     }
 
+    /// Makes the workspace a git repository that holds its files, unless the task's set-up has made it one.
+    pub async fn commit_files(&self) -> Result<(), String> {
+        let identity = "-c user.name=kongming -c user.email=kongming@localhost";
+        let line = format!(
+            "test -d .git || {{ git init -q && git add -A && git {identity} commit -q --no-verify --no-gpg-sign --allow-empty -m start; }}"
+        );
+        let result = self.run(&line, Duration::from_secs(60)).await?;
+        if result.code == Some(0) { Ok(()) } else { Err(format!("cannot make a git repository: {}", result.output)) }
+    }
+
     /// Saves the answer where commands find it, in `$KONGMING_ANSWER_FILE`.
     pub fn save_answer(&self, text: &str) -> Result<(), String> {
         write(&self.support.join("answer"), text).map_err(|error| format!("cannot keep the answer: {error}"))

@@ -11,9 +11,10 @@ use super::runs::{Run, RunStatus};
 use super::store::Store;
 use super::task::Task;
 use super::{Budget, Result, confine, delivery};
+use crate::agent::proof::receipt_text;
 use crate::config::{Config, Overrides};
 use crate::features::support::background::Notifier;
-use crate::kernel::{Outcome, Status};
+use crate::kernel::{Outcome, Receipt, Status};
 use crate::system::process::{Ending, Input, local_time, now_ms};
 use crate::system::text::{Redactor, clip, expand, headline};
 
@@ -26,6 +27,7 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(10);
 struct RunResult {
     status: RunStatus,
     answer: String,
+    receipt: Option<Box<Receipt>>,
     why: Option<String>,
     should_deliver: bool,
     has_session: bool,
@@ -34,7 +36,7 @@ struct RunResult {
 impl RunResult {
     fn without_answer(status: RunStatus, why: String) -> Self {
         let should_deliver = status == RunStatus::Failed;
-        Self { status, answer: String::new(), why: Some(why), should_deliver, has_session: false }
+        Self { status, answer: String::new(), receipt: None, why: Some(why), should_deliver, has_session: false }
     }
 
     fn from_outcome(outcome: Outcome, may_be_silent: bool) -> Self {
@@ -43,7 +45,7 @@ impl RunResult {
             Status::Completed if may_be_silent && answer.starts_with(SILENT) => RunStatus::Silent,
             Status::Completed => RunStatus::Completed,
             Status::Cancelled => RunStatus::Cancelled,
-            Status::Failed | Status::Blocked | Status::Limit => RunStatus::Failed,
+            Status::Failed | Status::Blocked | Status::Limit | Status::Unproven => RunStatus::Failed,
         };
         let refusals = outcome.denied.iter().take(5).map(|denial| {
             let refused = format!("refused: {} {}", denial.tool, denial.summary);
@@ -55,7 +57,14 @@ impl RunResult {
             lines.join("\n")
         });
         let should_deliver = matches!(status, RunStatus::Completed | RunStatus::Failed);
-        Self { status, answer, why, should_deliver, has_session: outcome.session_id.is_some() }
+        Self {
+            status,
+            answer,
+            receipt: outcome.receipt,
+            why,
+            should_deliver,
+            has_session: outcome.session_id.is_some(),
+        }
     }
 }
 
@@ -97,7 +106,10 @@ pub async fn execute(
     };
 
     if end.should_deliver {
-        let text = [why.unwrap_or_default(), answer].join("\n");
+        let mut text = [why.unwrap_or_default(), answer].join("\n");
+        if let Some(receipt) = &end.receipt {
+            text += &format!("\n\n{}", receipt_text(receipt, config.words()));
+        }
         let failures = send_result(config, notifier, &task, &run, text.trim()).await;
         if !failures.is_empty() {
             record_delivery_failures(config, &redactor, run, failures, log)?;

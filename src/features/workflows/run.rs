@@ -201,7 +201,7 @@ impl Run {
             }
             Status::Cancelled => outcome.error.unwrap_or_else(|| "it was cancelled".to_owned()),
             Status::Limit => outcome.error.unwrap_or_else(|| "it reached a limit".to_owned()),
-            Status::Failed => outcome.error.unwrap_or_else(|| "it gave no reason".to_owned()),
+            Status::Unproven | Status::Failed => outcome.error.unwrap_or_else(|| "it gave no reason".to_owned()),
         };
         Err(Failure { why, text: outcome.text })
     }

@@ -61,7 +61,7 @@ impl Session {
         let ended = self.conversation.run(Input::Line { text, author: Author::Person, attachments }).await?;
         let Ended::Ran(outcome) = ended else { return Ok("end_turn") };
         Ok(match outcome.status {
-            Status::Completed | Status::Blocked => "end_turn",
+            Status::Completed | Status::Blocked | Status::Unproven => "end_turn",
             Status::Cancelled => "cancelled",
             Status::Limit => "max_turn_requests",
             Status::Failed => anyhow::bail!(outcome.error.unwrap_or_default()),

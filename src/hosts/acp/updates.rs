@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 
 use super::protocol::{Editor, typed};
 use crate::agent::children::tree;
+use crate::agent::proof::receipt_text;
 use crate::config::{ApprovalMode, Words};
 use crate::conversation::{Conversation, Event, Listener, Output};
-use crate::kernel::{EventKind, Question, Reply, Scope, Stage, Status, StepState, ToolKind};
+use crate::kernel::{CheckPurpose, EventKind, Question, Reply, Scope, Stage, Status, StepState, ToolKind};
 use crate::system::text::headline;
 
 pub struct Updates {
@@ -218,6 +219,21 @@ impl Updates {
                     None => code_block(details.text_for_user(text)),
                 };
                 self.send("tool_call_update", finished_call(call_id, *is_error, content));
+            }
+            EventKind::Receipt(receipt) => {
+                let words = conversation.agent_state().map(|agent| agent.words).unwrap_or_default();
+                self.send_text("agent_message_chunk", &format!("\n\n````\n{}\n````\n", receipt_text(receipt, words)))
+            }
+            // An editor folds the output of a call, and that of a check is seldom read.
+            EventKind::CheckEnd {
+                command, purpose: CheckPurpose::Check | CheckPurpose::Copy, passed, text, ..
+            } => {
+                let id = crate::system::text::random_id("check");
+                self.send(
+                    "tool_call",
+                    json!({"toolCallId": id, "title": headline(command, 200), "kind": ToolKind::Execute}),
+                );
+                self.send("tool_call_update", finished_call(&id, !passed, code_block(text)));
             }
             EventKind::CheckEnd { command, text, .. } => {
                 self.send_text("agent_message_chunk", &format!("\n````\n$ {command}\n{text}\n````\n"))

@@ -4,9 +4,10 @@
 use std::sync::Arc;
 
 use super::store::Store;
+use crate::agent::proof::receipt_text;
 use crate::conversation::threads::ThreadView;
-use crate::conversation::{Conversation, Event, Line, Listener};
-use crate::kernel::{EventKind, SessionId, Status};
+use crate::conversation::{Conversation, Event, Listener};
+use crate::kernel::{CheckPurpose, EventKind, SessionId, Status};
 
 pub struct Replies {
     pub thread: SessionId,
@@ -17,9 +18,9 @@ pub struct Replies {
 impl ThreadView for Replies {}
 
 impl Listener for Replies {
-    fn on_event(&self, conversation: &Conversation, event: Event) {
+    fn on_event(&self, _: &Conversation, event: Event) {
         match event {
-            Event::Run(event) => self.show_run_event(conversation, event.kind),
+            Event::Run(event) => self.show_run_event(event.kind),
             Event::Output(output) => {
                 if let Some(text) = &output.plain() {
                     self.send_text(text);
@@ -38,16 +39,20 @@ impl Listener for Replies {
 }
 
 impl Replies {
-    fn show_run_event(&self, conversation: &Conversation, event: EventKind) {
-        let is_own_command = || matches!(conversation.state().running_line().map(Line::parse), Some(Line::Shell(_)));
+    fn show_run_event(&self, event: EventKind) {
         match event {
             EventKind::Warning { text } => self.send_text(&text),
-            EventKind::CheckEnd { text, .. } if is_own_command() => self.send_text(&text),
-            EventKind::RunEnd(outcome) if outcome.status == Status::Cancelled => {
-                self.send_text(self.store.words.get("interrupted"))
-            }
+            EventKind::CheckEnd { text, purpose: CheckPurpose::User, .. } => self.send_text(&text),
             EventKind::RunEnd(outcome) => {
-                self.send_text([outcome.text, outcome.error.unwrap_or_default()].join("\n\n").trim())
+                let words = self.store.words;
+                let text = if outcome.status == Status::Cancelled {
+                    words.get("interrupted").to_owned()
+                } else {
+                    outcome.text
+                };
+                let receipt = outcome.receipt.map(|receipt| receipt_text(&receipt, words));
+                let parts: Vec<String> = [text].into_iter().chain(receipt).chain(outcome.error).collect();
+                self.send_text(parts.join("\n\n").trim())
             }
             _ => {}
         }

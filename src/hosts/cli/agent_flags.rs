@@ -43,6 +43,9 @@ pub struct AgentFlags {
     pub json: bool,
     #[command(flatten)]
     gate: GateFlags,
+    /// Work in a git worktree of this session's own, and leave the workspace alone until you merge it
+    #[arg(long)]
+    worktree: bool,
     /// Offer only these tools, such as read_file,grep
     #[arg(long, value_name = "NAMES")]
     tools: Option<String>,
@@ -97,6 +100,7 @@ impl AgentFlags {
         let mut overrides = self.place.overrides();
         overrides.flags.extend(given.into_iter().filter(|(_, value, _)| !value.is_null()));
         self.gate.add_to(&mut overrides);
+        overrides.wants_worktree = self.worktree;
         for file in &self.instructions_file {
             let missing = || ConfigError(format!("--instructions-file: {} does not exist.", file.display()));
             let path = Home::locate()?.expand(file);
@@ -120,6 +124,7 @@ impl AgentFlags {
             show_reasoning: config.settings.cli.show_reasoning,
             verbose: self.verbose,
             final_answer_only: false,
+            words: config.words(),
         }
     }
 

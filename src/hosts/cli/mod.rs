@@ -33,6 +33,7 @@ mod team;
 mod trust;
 mod undo;
 mod usage;
+mod worktree;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;

@@ -7,11 +7,14 @@ use clap::builder::Resettable;
 use clap::{Arg, Args, Id};
 
 use super::agent_flags::AgentFlags;
-use crate::agent::Schema;
-use crate::config::ConfigError;
+use crate::agent::worktree::Worktree;
+use crate::agent::{AttemptPlan, Request, Schema};
+use crate::config::{Config, ConfigError};
 use crate::conversation::Input;
 use crate::hosts::headless::{self, Format, Headless, Stdin, Style};
 use crate::kernel::AnswerFormat;
+
+const MAX_ATTEMPTS: i64 = 16;
 
 #[derive(Args)]
 #[command(mut_arg("json", allow_json_for_answer))]
@@ -33,6 +36,15 @@ pub struct Run {
     /// Keep working until this command passes
     #[arg(long, value_name = "COMMAND")]
     until: Option<String>,
+    /// Exit with 5 unless the project's check passes and no test was weakened
+    #[arg(long)]
+    require_proof: bool,
+    /// Do the task this many times side by side, each in a git worktree, and keep the best
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=MAX_ATTEMPTS))]
+    attempts: Option<u8>,
+    /// The models that the attempts take in turn, such as deepseek,glm
+    #[arg(long, value_name = "IDS", value_delimiter = ',', requires = "attempts")]
+    attempt_presets: Vec<String>,
     #[command(flatten)]
     flags: AgentFlags,
 }
@@ -60,7 +72,12 @@ impl Run {
         if self.until.as_ref().is_some_and(|command| command.trim().is_empty()) {
             return Err(ConfigError("--until needs a command, such as --until \"make test\".".to_owned()).into());
         }
-        let config = self.flags.config()?;
+        let mut overrides = self.flags.overrides()?;
+        if self.require_proof {
+            overrides.flags.push(("check.enabled", true.into(), "--require-proof"));
+        }
+        let config = Config::load(&overrides)?;
+        let attempts = self.attempt_plan(&config)?;
         let decoder = config.settings.text.decoder;
         let typed = self.prompt.join(" ");
         let stdin = if self.no_stdin { Stdin::Ignore } else { Stdin::Read };
@@ -70,6 +87,21 @@ impl Run {
         let host = Headless::for_one_task(config, self.flags.session(), style)?;
         message.extend(host.attach(&self.attach)?);
         let format = schema.map(|schema| Arc::new(schema) as Arc<dyn AnswerFormat>);
-        Ok((host, Input::Task { message, typed, goal: self.until.clone(), format }))
+        let request = Request { message, format, requires_proof: self.require_proof, attempts, ..Request::default() };
+        Ok((host, Input::Task { request, typed, goal: self.until.clone() }))
+    }
+
+    /// Refuses at once what would fail every attempt.
+    fn attempt_plan(&self, config: &Config) -> Result<Option<AttemptPlan>, ConfigError> {
+        let Some(count) = self.attempts.map(usize::from) else { return Ok(None) };
+        let presets = self.attempt_presets.clone();
+        if presets.len() > count {
+            return Err(ConfigError(format!("{} presets need at least --attempts {0}.", presets.len())));
+        }
+        for id in &presets {
+            crate::agent::provider(config, &config.model_named(id, None)?)?;
+        }
+        Worktree::check_workspace(&config.workspace).map_err(|why| ConfigError(format!("--attempts: {why}.")))?;
+        Ok(Some(AttemptPlan { count, presets }))
     }
 }

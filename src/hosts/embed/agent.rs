@@ -30,7 +30,7 @@ impl Agent {
         // A run whose future was dropped may still be winding down.
         self.conversation.idle().await;
         let message = vec![kernel::Part::text(message.into())];
-        let ended = self.conversation.run(Input::Task { message, typed: String::new(), goal: None, format: None });
+        let ended = self.conversation.run(Input::Task { request: message.into(), typed: String::new(), goal: None });
         let interrupt_on_drop = self.conversation.cancellation().drop_guard();
         let ended = ended.await;
         interrupt_on_drop.disarm();
@@ -99,7 +99,8 @@ impl Outcome {
         let kernel::Outcome { status, text, error, usage, cost, .. } = outcome;
         let status = match status {
             kernel::Status::Completed => Status::Completed,
-            kernel::Status::Failed => Status::Failed,
+            // The library has no way to require proof.
+            kernel::Status::Failed | kernel::Status::Unproven => Status::Failed,
             kernel::Status::Blocked => Status::Blocked,
             kernel::Status::Limit => Status::Limit,
             kernel::Status::Cancelled => Status::Cancelled,

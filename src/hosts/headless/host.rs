@@ -94,7 +94,13 @@ pub fn call_tool(
     arguments: Value,
 ) -> LocalBoxFuture<'static, anyhow::Result<(u8, ToolOutput)>> {
     Box::pin(async move {
-        let style = Style { format: Format::Text, show_reasoning: false, verbose: false, final_answer_only: true };
+        let style = Style {
+            format: Format::Text,
+            show_reasoning: false,
+            verbose: false,
+            final_answer_only: true,
+            words: config.words(),
+        };
         let mut host = Headless::for_one_task(config, SessionChoice::New, style)?;
         host.printer.omit_tool_results();
         let ended = host.run(Input::ToolCall { tool, arguments }).await;

@@ -6,9 +6,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::ask;
 use super::countdown::Countdown;
 use crate::agent::children::tree;
+use crate::agent::proof::{attempt_lines, receipt_text};
 use crate::config::Words;
 use crate::conversation::{self, Conversation, Listener, Output};
-use crate::kernel::{ALL_COMMANDS, ApprovalLevel, Decider, Denial, Event, EventKind, Exit, NETWORK, Outcome, Status};
+use crate::kernel::{
+    ALL_COMMANDS, ApprovalLevel, CheckPurpose, Decider, Denial, Event, EventKind, Exit, NETWORK, Outcome, Status,
+};
 use crate::system::console;
 use crate::system::text::{choices, headline, sanitize};
 
@@ -21,6 +24,7 @@ pub struct Style {
     pub verbose: bool,
     /// Only the last answer may be printed, even on a terminal.
     pub final_answer_only: bool,
+    pub words: Words,
 }
 
 pub struct Printer {
@@ -120,8 +124,8 @@ impl Printer {
             EventKind::Child(child) if child.has_ended() => {
                 format!("• {}", tree(std::slice::from_ref(child), Words::default()).concat())
             }
-            EventKind::CheckEnd { text, .. } if self.streams => indented(text),
-            EventKind::CheckStart { command } => format!("• $ {}", headline(command, 120)),
+            EventKind::CheckEnd { text, purpose: CheckPurpose::User, .. } if self.streams => indented(text),
+            EventKind::CheckStart { command, .. } => format!("• $ {}", headline(command, 120)),
             EventKind::ToolEnd { text, .. } | EventKind::CheckEnd { text, .. } if verbose => indented(text),
             EventKind::ToolEnd { .. } if self.state().omits_results => return None,
             EventKind::ToolEnd { text, is_error: true, details, .. } => {
@@ -140,13 +144,19 @@ impl Printer {
 
     fn print_outcome(&self, outcome: &Outcome) {
         let has_answer = !outcome.text.trim().is_empty()
-            && matches!(outcome.status, Status::Completed | Status::Blocked | Status::Limit);
+            && matches!(outcome.status, Status::Completed | Status::Blocked | Status::Limit | Status::Unproven);
         match self.style.format {
             Format::Text if has_answer && !self.streams => {
                 self.record_write(console::write(&format!("{}\n", outcome.text.trim_end())))
             }
             Format::Json => self.record_write(console::json(outcome)),
             _ => {}
+        }
+        if self.style.format == Format::Text {
+            let receipt = outcome.receipt.iter().map(|receipt| receipt_text(receipt, self.style.words));
+            for text in attempt_lines(&outcome.attempts, self.style.words).into_iter().chain(receipt) {
+                console::note(&text);
+            }
         }
         if let Some(error) = &outcome.error {
             console::note(&format!("kongming: {error}"));

@@ -5,11 +5,13 @@ use std::time::Instant;
 
 use super::transcript::{Call, CallStatus, Cell, StreamKind, Tone, Update};
 use crate::agent::children::tree;
+use crate::agent::proof::receipt_lines;
 use crate::config::Words;
 use crate::conversation::{Event, Output};
-use crate::kernel::{Details, EventKind, PlanStep, Status, StepState, ToolKind};
+use crate::kernel::{CheckPurpose, Details, EventKind, PlanStep, Status, StepState, ToolKind};
 
-/// The id under which a shell command of the user's own, or the check, is listed among the calls.
+/// The id under which a shell command of the user's own, or the check, is listed among the calls. It is also the name
+/// that the check is shown with.
 const CHECK_CALL_ID: &str = "check";
 
 #[derive(Default)]
@@ -67,9 +69,11 @@ impl Presenter {
             EventKind::ContentReset {} => updates.push(Update::DiscardStream),
             EventKind::Response { cut_off: false, .. } => updates.push(Update::EndStream),
             EventKind::ToolStart { call_id, tool, summary, .. } => self.begin(call_id, tool, summary),
-            EventKind::CheckStart { command } => {
-                self.begin(CHECK_CALL_ID.to_owned(), Call::USER_COMMAND.to_owned(), command)
+            EventKind::CheckStart { command, purpose } => {
+                let name = if purpose == CheckPurpose::User { Call::USER_COMMAND } else { CHECK_CALL_ID };
+                self.begin(CHECK_CALL_ID.to_owned(), name.to_owned(), command)
             }
+            EventKind::Receipt(receipt) => updates.push(Update::Cell(Cell::Receipt(receipt_lines(&receipt, words)))),
             EventKind::ToolProgress { call_id, text } => {
                 if let Some(call) = self.call(&call_id) {
                     call.output = text;

@@ -93,7 +93,12 @@ impl Run<'_> {
     }
 
     /// What the gate and the hooks say. `None` if the run is interrupted first.
-    async fn first_ruling(&mut self, call_id: &str, tool: &str, call: &ValidCall) -> Result<Option<Ruling>, Halt> {
+    pub(super) async fn first_ruling(
+        &mut self,
+        call_id: &str,
+        tool: &str,
+        call: &ValidCall,
+    ) -> Result<Option<Ruling>, Halt> {
         let deciding = self.parts.approval.decide(self.approval_request(tool, call));
         let Some(mut ruling) = self.cancel.run_until_cancelled(deciding).await else { return Ok(None) };
         if let Some(spend) = ruling.spend.take() {
@@ -121,7 +126,7 @@ impl Run<'_> {
         Ok(Some(ruling))
     }
 
-    fn approval_request<'a>(&'a self, tool: &'a str, call: &'a ValidCall) -> ApprovalRequest<'a> {
+    pub(super) fn approval_request<'a>(&'a self, tool: &'a str, call: &'a ValidCall) -> ApprovalRequest<'a> {
         ApprovalRequest {
             tool,
             access: &call.intent.access,

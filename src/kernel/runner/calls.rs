@@ -250,6 +250,7 @@ impl Run<'_> {
         }
 
         let started = Instant::now();
+        let steps_before = self.prover.as_ref().map_or(0, |prover| prover.steps());
         let mut output = tokio::select! {
             result = call.tool.run(&call.arguments, context) => result.unwrap_or_else(ToolOutput::failed),
             // Sub-agents have a grace period of their own, and may hold work that has to be saved.
@@ -278,6 +279,9 @@ impl Run<'_> {
                 () = checkpoints.after(access) => {}
                 () = self.grace_period_ended() => {}
             }
+        }
+        if let (Some(prover), Access::Command { line, cwd, .. }) = (&self.prover, access) {
+            prover.observe(line, cwd, steps_before, &output);
         }
         output
     }

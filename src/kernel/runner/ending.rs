@@ -1,4 +1,5 @@
-//! How a run ends, whatever ended it: children stop, the session is synced, and `run.end` fires.
+//! How a run ends, whatever ended it: children stop, the receipt is written, the session is synced,
+//! and `run.end` fires.
 
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ impl Run<'_> {
         }
         self.stop_children().await;
         let ended = ended.and(self.add_last_reports().await);
+        let ended = ended.and(self.write_receipt().await);
         self.end_checkpoints().await;
         self.record_stop(&ended).await;
         let synced = self.journal.session.sync().await.map_err(Halt::from);
@@ -33,8 +35,33 @@ impl Run<'_> {
         }
     }
 
+    async fn write_receipt(&mut self) -> Result<(), Halt> {
+        let Some(prover) = &self.prover else { return Ok(()) };
+        let receipt = tokio::select! {
+            receipt = prover.receipt() => receipt,
+            () = self.grace_period_ended() => None,
+        };
+        let Some(mut receipt) = receipt else { return Ok(()) };
+        receipt.hosts = self.spending.account().hosts.iter().cloned().collect();
+
+        self.outcome.receipt = Some(Box::new(receipt.clone()));
+        self.events.emit(EventKind::Receipt(receipt.clone()));
+        Ok(self.journal.record(Record::Activity(Activity::Receipt(receipt))).await?)
+    }
+
+    /// Why the run is unproven, if it has to have a clean receipt and does not.
+    fn missing_proof(&self) -> Option<&'static str> {
+        self.prover.as_ref().filter(|prover| prover.is_required())?;
+        match &self.outcome.receipt {
+            None => Some("proof is required, and no file was changed, so there is no receipt"),
+            Some(receipt) if receipt.is_clean() => None,
+            Some(receipt) if receipt.warnings.is_empty() => Some("proof is required, and no check has passed"),
+            Some(_) => Some("proof is required, and the tests or the check were changed in a way that needs review"),
+        }
+    }
+
     async fn end_checkpoints(&self) {
-        if self.parent.is_some() {
+        if !self.has_own_turn() {
             return;
         }
         // The first checkpoint can be slow, so after an interrupt it gets only the grace period.
@@ -54,6 +81,7 @@ impl Run<'_> {
             Ok(()) if unanswered => {
                 (Status::Blocked, Some("a call needed approval, and nobody was there to give it".to_owned()))
             }
+            Ok(()) if let Some(why) = self.missing_proof() => (Status::Unproven, Some(why.to_owned())),
             Ok(()) => (Status::Completed, None),
             Err(Halt::Failed(error)) => (Status::Failed, Some(error)),
             Err(Halt::Limit(error)) => (Status::Limit, Some(error)),

@@ -71,6 +71,9 @@ impl HostGate for CommandHostGate {
 
         let (ruling, by) = self.decide(host, is_private).await;
         let outcome = report_decision(&self.events, &self.spending, &self.call_id, (NETWORK, host), ruling, by, false);
+        if outcome.is_ok() {
+            self.spending.reach(host);
+        }
         let is_final = is_private || by == Decider::Person || outcome.is_err();
         *decision = Some(HostDecision { outcome: outcome.clone(), is_final });
         outcome

@@ -5,7 +5,9 @@
 
 mod answer;
 mod approval;
+mod attempts;
 mod calls;
+mod checks;
 mod context_window;
 mod ending;
 mod halt;
@@ -16,6 +18,7 @@ mod journal;
 mod loop_detector;
 mod model_state;
 mod parent;
+mod prover;
 mod proxy;
 mod refusals;
 mod repeats;
@@ -31,14 +34,15 @@ use super::repair::Repair;
 use super::spending::Spending;
 use super::{Control, EventKind, History, HookEvent, Outcome, Parent, Part, Parts, Record, Session, SessionId, Stop};
 use crate::system::text::random_id;
-use halt::Halt;
+pub use halt::Halt;
 use journal::Journal;
 use loop_detector::LoopDetector;
 use model_state::ModelState;
+pub use prover::{Check, CheckRunner, Prover};
 pub use proxy::Proxy;
 use request::RequestKind;
 use run::Run;
-pub use task::{AnswerFormat, Check, Task};
+pub use task::{AnswerFormat, Attempts, Task};
 
 const CONTINUE: &str = include_str!("../../../config/prompts/continue.md");
 const EMPTY: &str = include_str!("../../../config/prompts/empty.md");
@@ -110,6 +114,7 @@ impl Runner {
             unclear_answers: 0,
             repeating_answers: 0,
             failed_checks: 0,
+            prover: None,
             loop_detector: LoopDetector::default(),
             corrections: 0,
             grants: Vec::new(),
@@ -134,8 +139,10 @@ impl Runner {
 }
 
 impl Run<'_> {
-    async fn work(&mut self, Task { mut message, until, format, grants, first_seq }: Task) -> Result<(), Halt> {
+    async fn work(&mut self, task: Task) -> Result<(), Halt> {
+        let Task { mut message, until, prover, attempts, format, grants, first_seq } = task;
         self.grants = grants;
+        self.prover = prover;
         let is_resuming = message.is_empty() || first_seq.is_some_and(|seq| self.journal.history.prompts_from(seq) > 0);
         let mut stored_answer = None;
         if is_resuming {
@@ -155,6 +162,9 @@ impl Run<'_> {
         } else if !is_resuming {
             message.extend(format.as_ref().map(|format| Part::text(format.instructions())));
             self.add_user_message(message).await?;
+        }
+        if let Some(attempts) = attempts {
+            return self.run_attempts(&*attempts, until.as_deref()).await;
         }
 
         loop {

@@ -36,6 +36,20 @@ impl Parent {
         let control = self.control.for_child(cancel);
         Ok(Runner { parts, journal, control, models: ModelState::default(), parent: Some(self.clone()) })
     }
+
+    /// A child that has the whole conversation and a system prompt of its own, to answer the last message.
+    pub async fn substitute(
+        &self,
+        parts: Parts,
+        session: Box<dyn Session>,
+        cancel: CancellationToken,
+    ) -> Result<Runner, SessionError> {
+        let mut runner = self.child(parts, session, cancel, false).await?;
+        for message in self.messages.iter() {
+            runner.journal.record(Record::Message(message.clone())).await?;
+        }
+        Ok(runner)
+    }
 }
 
 impl Run<'_> {

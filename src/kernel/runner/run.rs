@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::prover::Prover;
 use super::{Halt, Journal, LoopDetector, ModelState};
 use crate::kernel::event::Emitter;
 use crate::kernel::spending::Spending;
@@ -28,6 +29,7 @@ pub struct Run<'a> {
     pub repeating_answers: u32,
 
     pub failed_checks: u32,
+    pub prover: Option<Arc<dyn Prover>>,
     /// How often the model was told that its answer has the wrong format.
     pub corrections: u32,
     pub loop_detector: LoopDetector,
@@ -53,9 +55,13 @@ impl Run<'_> {
         Ok(self.journal.open_epoch(self.parts, self.provider().identity()).await?)
     }
 
-    /// Does nothing for a sub-agent, whose changes are part of the root agent's turn.
+    /// A sub-agent's changes are part of its parent's turn. An attempt has a turn of its own, for its own receipt.
+    pub fn has_own_turn(&self) -> bool {
+        self.parent.is_none() || self.prover.is_some()
+    }
+
     pub fn begin_checkpoints(&self) {
-        if self.parent.is_some() {
+        if !self.has_own_turn() {
             return;
         }
         let session_id = self.journal.session.id();

@@ -1,11 +1,15 @@
 //! What a Runner does besides a task: a side question, the user's own command, a summary, or a rewind.
 
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
 use serde_json::Value;
 
 use super::calls::Caller;
 use super::context_window::Unchanged;
+use super::prover::{Check, CheckRunner, Prover};
 use super::request::RequestKind;
-use super::{Check, Halt, Journal, Run, Runner};
+use super::{Halt, Journal, Run, Runner};
 use crate::kernel::{
     Activity, Block, Entry, EventKind, History, Message, Origin, Outcome, Part, Purpose, Record, Session, SessionError,
     Spend, ToolCall, ToolOutput, ToolResult,
@@ -31,9 +35,28 @@ impl Runner {
         run.finish(ended).await
     }
 
-    /// Calls a tool without the model. A person's own call, which needs no gate, joins the conversation.
-    pub async fn call(&mut self, tool: &str, arguments: Value) -> (Outcome, ToolOutput) {
+    /// Does work that runs checks and asks no model. Its result is `None` if it failed or was interrupted.
+    pub async fn run_checks<T>(
+        &mut self,
+        work: impl for<'r> FnOnce(&'r mut dyn CheckRunner) -> BoxFuture<'r, Result<T, Halt>>,
+    ) -> (Outcome, Option<T>) {
         let mut run = self.begin();
+        let (ended, result) = match work(&mut run).await {
+            Ok(result) => (Ok(()), Some(result)),
+            Err(halt) => (Err(halt), None),
+        };
+        (run.finish(ended).await, result)
+    }
+
+    /// Calls a tool without the model. A person's own call, which needs no gate, joins the conversation.
+    pub async fn call(
+        &mut self,
+        tool: &str,
+        arguments: Value,
+        prover: Option<Arc<dyn Prover>>,
+    ) -> (Outcome, ToolOutput) {
+        let mut run = self.begin();
+        run.prover = prover;
         let mut output = ToolOutput::failed("The call did not run.");
         let ended = run.call(tool, arguments, &mut output).await;
         (run.finish(ended).await, output)
@@ -133,7 +156,7 @@ impl Run<'_> {
 
     async fn share(&mut self, command: &dyn Check) -> Result<(), Halt> {
         self.open_epoch().await?;
-        let (_, record) = self.run_check(command).await?;
+        let (_, record) = self.run_typed_command(command).await?;
         self.add_output_message(&format!("{SHARED}\n{record}")).await
     }
 }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+use super::prover::{Check, Prover};
 use super::{Halt, Run};
-use crate::kernel::{Activity, Confinement, EventKind, Part, Record, ToolContext, ToolOutput};
+use crate::kernel::{AttemptReport, Audience, Outcome, Parent, Part};
 
 const MAX_CORRECTIONS: u32 = 3;
 const WRONG_FORM: &str = include_str!("../../../config/prompts/wrong-form.md");
@@ -17,6 +18,10 @@ pub struct Task {
     pub message: Vec<Part>,
     /// The run is not done until this passes.
     pub until: Option<Arc<dyn Check>>,
+    /// Without one, no check runs by itself and there is no receipt.
+    pub prover: Option<Arc<dyn Prover>>,
+    /// If it is set, this Runner's own model is not asked.
+    pub attempts: Option<Arc<dyn Attempts>>,
     pub format: Option<Arc<dyn AnswerFormat>>,
     /// Allow rules for this run.
     pub grants: Vec<String>,
@@ -33,12 +38,12 @@ pub trait AnswerFormat: Send + Sync {
     fn read(&self, answer: &str) -> Result<String, String>;
 }
 
+/// Runs a task several times side by side, each time in a copy of the workspace.
 #[async_trait]
-pub trait Check: Send + Sync {
-    fn command(&self) -> &str;
-
-    /// The check has passed unless the output is an error.
-    async fn run(&self, context: &ToolContext) -> ToolOutput;
+pub trait Attempts: Send + Sync {
+    /// Brings the best attempt's changes into the workspace, and returns how that attempt ended. It adds a report on
+    /// each attempt to `reports`, even if it then fails.
+    async fn run(&self, parent: &Parent, reports: &mut Vec<AttemptReport>) -> Result<Outcome, String>;
 }
 
 impl Run<'_> {
@@ -47,10 +52,19 @@ impl Run<'_> {
         if self.has_more().await? {
             return Ok(false);
         }
-        match until {
-            Some(check) => Ok(self.passes(check).await? && !self.has_more().await?),
-            None => Ok(true),
+        if let Some(check) = until
+            && !self.passes(check).await?
+        {
+            return Ok(false);
         }
+        // With no turn left, a failure cannot go back, and must not turn a finished run into one that hit its limit.
+        if let Some(failure) = self.verify().await?
+            && self.outcome.turns < self.parts.limits.max_turns
+        {
+            self.add_output_message(&failure).await?;
+            return Ok(false);
+        }
+        Ok(self.cancel.is_cancelled() || !self.has_more().await?)
     }
 
     async fn has_more(&self) -> Result<bool, Halt> {
@@ -83,23 +97,20 @@ impl Run<'_> {
         Ok(false)
     }
 
-    /// Whether the command passed, and a record of it for the model.
-    pub(super) async fn run_check(&mut self, check: &dyn Check) -> Result<(bool, String), Halt> {
-        let command = self.parts.redactor.redact(check.command().to_owned());
-        self.events.emit(EventKind::CheckStart { command: command.clone() });
-        let output = check.run(&self.tool_context("check", Confinement::Free)).await;
-
-        let passed = !output.is_error;
-        let exit = output.details.exit;
-        let text = self.parts.redactor.redact(output.text);
-        let record = format!("$ {command}\n{text}");
-        self.events.emit(EventKind::CheckEnd { command: command.clone(), passed, text: text.clone(), exit });
-        self.journal.record(Record::Activity(Activity::Check { command, text, exit })).await?;
-        Ok((passed, record))
+    /// Has the project's check run if that is due. Returns what the model should hear of a failure.
+    pub(super) async fn verify(&mut self) -> Result<Option<String>, Halt> {
+        let Some(prover) = self.prover.clone() else { return Ok(None) };
+        let failure = prover.verify(self).await?;
+        if !self.cancel.is_cancelled() {
+            return Ok(failure);
+        }
+        // The model has finished, so in a chat an interrupt skips only the check. A script has to see the signal.
+        let skips_only_the_check = self.parts.audience == Audience::Person && !self.control.is_suspended();
+        if skips_only_the_check { Ok(None) } else { Err(Halt::Cancelled) }
     }
 
     async fn passes(&mut self, check: &dyn Check) -> Result<bool, Halt> {
-        let (passed, record) = self.run_check(check).await?;
+        let (passed, record) = self.run_typed_command(check).await?;
         if self.cancel.is_cancelled() {
             return Err(Halt::Cancelled);
         }

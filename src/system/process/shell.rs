@@ -62,6 +62,8 @@ impl std::fmt::Display for Ending {
 pub struct Shell {
     /// Variables that commands never see.
     hidden_variables: Vec<String>,
+    /// Variables that every command gets.
+    variables: Vec<(String, String)>,
     output_limit: usize,
     decoder: Decoder,
     program: OnceLock<PathBuf>,
@@ -69,7 +71,11 @@ pub struct Shell {
 
 impl Shell {
     pub fn new(hidden_variables: Vec<String>, output_limit: usize, decoder: Decoder) -> Self {
-        Self { hidden_variables, output_limit, decoder, program: OnceLock::new() }
+        Self { hidden_variables, variables: Vec::new(), output_limit, decoder, program: OnceLock::new() }
+    }
+
+    pub fn with_variables(self, variables: Vec<(String, String)>) -> Self {
+        Self { variables, ..self }
     }
 
     pub fn start(&self, line: &str, cwd: &Path, input: Input, terms: Option<SandboxPolicy<'_>>) -> io::Result<Job> {
@@ -104,7 +110,7 @@ impl Shell {
         let (number, mark) = watchdog::new_mark()?;
         invocation.set(NON_INTERACTIVE_VARIABLES);
         invocation.unset(&self.hidden_variables);
-        invocation.set(variables.iter().cloned());
+        invocation.set(self.variables.iter().chain(variables).cloned());
         invocation.set([mark]);
 
         let stdin = stdin.map(|writer| pipe::Sender::from_owned_fd(writer.into())).transpose()?;

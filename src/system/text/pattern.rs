@@ -19,6 +19,11 @@ impl From<String> for Pattern {
 }
 
 impl Pattern {
+    /// Whether it was left out of its table.
+    pub fn is_empty(&self) -> bool {
+        self.source.is_empty()
+    }
+
     pub fn is_match(&self, text: &str) -> bool {
         self.find_all(text).next().is_some()
     }

@@ -24,6 +24,13 @@ pub trait Host {
     /// Kills kongming, starts it again, and comes back to the same conversation.
     fn restart(&mut self);
 
+    /// Waits for the receipt of a turn that deleted a test, in words or, for a page, as data.
+    fn see_receipt(&mut self) {
+        let is_shown =
+            |shown: String| shown.contains("Tests were deleted: test_a.py") || shown.contains("test_deleted");
+        wait_for("the receipt", || is_shown(self.shown()).then_some(()));
+    }
+
     #[track_caller]
     fn see(&mut self, words: &str) {
         let deadline = std::time::Instant::now() + std::time::Duration::from_secs(20);

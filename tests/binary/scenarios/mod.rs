@@ -33,6 +33,8 @@ scenarios! {
     a_message_after_a_queued_new_goes_to_the_new_session: terminal pipe web chat_app;
     a_skill_that_is_named_during_a_run_reaches_the_model: terminal acp web chat_app;
     a_replay_shows_the_edit_the_plan_and_the_undo: terminal acp web;
+    the_check_is_asked_about_and_the_turn_ends_with_a_receipt: terminal pipe acp web chat_app;
+    a_replay_shows_the_receipt: terminal acp web;
 }
 
 type Scenario = fn(&Rig, &mut dyn Host);
@@ -314,4 +316,24 @@ fn a_result_carries_typed_details() {
     assert_eq!(written["diff"], "@@ -0,0 +1 @@\n+x\n");
     assert_eq!((&failed["exit"], &late["exit"]), (&json!({"code": 3}), &json!("timed_out")));
     assert_eq!(refused["refusal"]["by"], "gate");
+}
+
+fn the_check_is_asked_about_and_the_turn_ends_with_a_receipt(rig: &Rig, host: &mut dyn Host) {
+    rig.put("Makefile", "test:\n\ttouch checked\n");
+    rig.put("test_a.py", "def test_old():\n    assert 1\n");
+    rig.run(&["permissions", "allow", "edit_file"]).exits(0);
+    rig.model.script([proof::edit("test_a.py", "def test_old", "def old"), say("all-done")]);
+    host.send("tidy up");
+    host.await_question();
+    assert!(!rig.has("checked"));
+    host.approve();
+    wait_for("the check", || rig.has("checked").then_some(()));
+    host.see_receipt();
+}
+
+fn a_replay_shows_the_receipt(rig: &Rig, host: &mut dyn Host) {
+    the_check_is_asked_about_and_the_turn_ends_with_a_receipt(rig, host);
+    settle(host);
+    host.restart();
+    host.see_receipt();
 }

@@ -1,6 +1,6 @@
 //! `kongming eval run`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::json;
@@ -90,17 +90,12 @@ impl Run {
         harness.pricing = pricing;
         harness.max_cost = self.max_cost;
         let model_source = if model.is_some() { ModelSource::Model } else { ModelSource::Fixture };
-        let mut record = Record::new(&suite.name, model, repeat, self.folder(&config, &suite.name)?);
+        let mut record =
+            Record::new(&suite.name, model, repeat, new_folder(self.output.as_deref(), &config, &suite.name)?);
         let sessions = record.summary.dir.join("sessions");
-        let planned = suite.tasks.len() * repeat as usize;
         let batch = Batch { tasks: &suite.tasks, repeat, model_source, sessions: Some(&sessions), skill };
-        let progress = Progress::new(planned);
-        let on_trial = |trial: &Trial| progress.step(Some(&line(trial, repeat)));
-        let (trials, signal) = cancel_on_signal(&harness.cancel, harness.run(batch, &on_trial)).await?;
-        drop(progress);
+        let stopped = run_batch(&harness, batch, &mut record).await?;
 
-        record.fill(trials, planned);
-        record.save()?;
         let summary = &record.summary;
         if as_json {
             console::json(summary)?;
@@ -109,25 +104,41 @@ impl Run {
             let head = [format!("\n{}", record.title()), table(&record.categories()), String::new()];
             console::line(&[&head[..], &record.caveats(), &[reports]].concat().join("\n"))?;
         }
-        Ok(match signal {
-            Some(signal) => signal.exit_code(),
-            None if summary.skipped > 0 && summary.total.errors < summary.total.trials() => 4,
-            None => u8::from(summary.total.failed > 0),
-        })
+        Ok(stopped.unwrap_or(u8::from(summary.total.failed > 0)))
     }
+}
 
-    fn folder(&self, config: &Config, suite: &str) -> anyhow::Result<PathBuf> {
-        let now = local_time(now_ms());
-        let name = crate::system::text::random_id(&format!("{suite}-{}-{}", now.date, now.time.replace(':', "")));
-        let default_folder = || runs_folder(config).join(&name[..name.len() - 8]);
-        let folder = self.output.as_ref().map_or_else(default_folder, |folder| config.home.expand(folder));
-        let refused = |why: &dyn std::fmt::Display| {
-            ConfigError(format!("cannot put the reports in {}: {why}. Name another with -o.", folder.display()))
-        };
-        crate::system::fs::create_private_dir(&folder).map_err(|error| refused(&error))?;
-        anyhow::ensure!(folder.read_dir()?.next().is_none(), refused(&"it is not empty"));
-        Ok(folder)
-    }
+/// Runs the trials with their progress on stderr, and saves the record. Returns the exit code if the run was cut short.
+pub async fn run_batch(harness: &Harness, batch: Batch<'_>, record: &mut Record) -> anyhow::Result<Option<u8>> {
+    let planned = batch.tasks.len() * batch.repeat as usize;
+    let progress = Progress::new(planned);
+    let on_trial = |trial: &Trial| progress.step(Some(&line(trial, batch.repeat)));
+    let (trials, signal) = cancel_on_signal(&harness.cancel, harness.run(batch, &on_trial)).await?;
+    drop(progress);
+
+    record.fill(trials, planned);
+    record.save()?;
+    let summary = &record.summary;
+    Ok(match signal {
+        Some(signal) => Some(signal.exit_code()),
+        None if summary.total.errors > 0 && summary.total.errors == summary.total.trials() => Some(1),
+        None if summary.skipped > 0 => Some(4),
+        None => None,
+    })
+}
+
+/// Creates the folder for the reports: the one that the user has named, or a new one under the home.
+pub fn new_folder(named: Option<&Path>, config: &Config, suite: &str) -> anyhow::Result<PathBuf> {
+    let now = local_time(now_ms());
+    let name = crate::system::text::random_id(&format!("{suite}-{}-{}", now.date, now.time.replace(':', "")));
+    let default_folder = || runs_folder(config).join(&name[..name.len() - 8]);
+    let folder = named.map_or_else(default_folder, |folder| config.home.expand(folder));
+    let refused = |why: &dyn std::fmt::Display| {
+        ConfigError(format!("cannot put the reports in {}: {why}. Name another with -o.", folder.display()))
+    };
+    crate::system::fs::create_private_dir(&folder).map_err(|error| refused(&error))?;
+    anyhow::ensure!(folder.read_dir()?.next().is_none(), refused(&"it is not empty"));
+    Ok(folder)
 }
 
 pub fn runs_folder(config: &Config) -> PathBuf {

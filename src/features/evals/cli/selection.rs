@@ -1,6 +1,6 @@
 //! The arguments that choose which tasks of a suite to run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
@@ -22,11 +22,15 @@ pub struct Selection {
 
 impl Selection {
     pub fn load(&self) -> Result<Suite, ConfigError> {
-        let mut suite = Suite::load(&self.suite)?;
-        for warning in &suite.warnings {
-            console::warn(warning);
-        }
-        suite.keep_only(&self.only)?;
-        Ok(suite)
+        load_suite(&self.suite, &self.only)
     }
+}
+
+pub fn load_suite(path: &Path, only: &[String]) -> Result<Suite, ConfigError> {
+    let mut suite = Suite::load(path)?;
+    for warning in &suite.warnings {
+        console::warn(warning);
+    }
+    suite.keep_only(only)?;
+    Ok(suite)
 }

@@ -3,6 +3,7 @@
 use ratatui::text::Span;
 
 use super::diff;
+use crate::agent::proof::Severity;
 use crate::config::Words;
 use crate::hosts::tui::markdown::Markdown;
 use crate::hosts::tui::theme::{ACCENT, ATTENTION, BOLD, DIM, ERROR, PLAIN, Row, SUCCESS, row, span};
@@ -63,6 +64,7 @@ pub enum Cell {
     },
     Plan(Vec<PlanStep>),
     Notice(Tone, String),
+    Receipt(Vec<(Severity, String)>),
 }
 
 pub struct Call {
@@ -112,11 +114,23 @@ impl Cell {
                 .chain(plan_rows(steps))
                 .map(|row| truncate(&row, width))
                 .collect(),
+            Self::Receipt(lines) => {
+                lines.iter().flat_map(|(severity, text)| receipt_rows(*severity, text, width)).collect()
+            }
             Self::Notice(Tone::Plain, text) => columns(text, width),
             Self::Notice(Tone::Quiet, text) => paragraph(Span::default(), text, DIM, width),
             Self::Notice(Tone::Warning, text) => paragraph(span("! ", ATTENTION), text, PLAIN, width),
             Self::Notice(Tone::Error, text) => paragraph(span("✗ ", ERROR), text, PLAIN, width),
         }
+    }
+}
+
+fn receipt_rows(severity: Severity, text: &str, width: usize) -> Vec<Row> {
+    match severity {
+        Severity::Plain => paragraph(span("  ", DIM), text, DIM, width),
+        Severity::Good => paragraph(span("✓ ", SUCCESS), text, PLAIN, width),
+        Severity::Warning => paragraph(span("! ", ATTENTION), text, PLAIN, width),
+        Severity::Bad => paragraph(span("✗ ", ERROR), text, PLAIN, width),
     }
 }
 

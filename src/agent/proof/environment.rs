@@ -1,0 +1,65 @@
+//! What checking an agent's work takes: its settings, its checkpoints and its shell.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::changes::ChangeSet;
+use super::project_check::ProjectCheck;
+use crate::agent::checkpoints::{Recorder, State};
+use crate::agent::tools::{Commands, ShellCheck};
+use crate::agent::worktree::{Scratch, variables};
+use crate::config::Config;
+use crate::kernel::{CheckPurpose, SecretFilter, SessionId};
+use crate::system::fs::blocking;
+
+#[derive(Clone)]
+pub struct ProofEnvironment {
+    pub config: Arc<Config>,
+    pub recorder: Arc<Recorder>,
+    pub commands: Arc<Commands>,
+    pub session_id: SessionId,
+    /// Gives the filter for secret files. Making one reads the saved rules, which most runs never need.
+    pub secret_filter: Arc<dyn Fn() -> SecretFilter + Send + Sync>,
+    /// The command of `--until`.
+    pub until: Option<String>,
+}
+
+impl ProofEnvironment {
+    pub(super) fn find_check(&self, changes: &ChangeSet) -> Option<ProjectCheck> {
+        ProjectCheck::find(&self.config, self.until.as_deref(), changes.common_folder().as_deref())
+    }
+
+    pub(super) fn shell_check(&self, command: &str, folder: &Path) -> ShellCheck {
+        ShellCheck::new(self.commands.clone(), command.to_owned(), folder.to_owned(), CheckPurpose::Check)
+            .with_timeout(self.config.settings.check.timeout_seconds)
+    }
+
+    /// Copies the workspace, and gives these of its paths these states in the copy.
+    pub(super) async fn scratch(
+        &self,
+        states: Vec<(std::path::PathBuf, State)>,
+        cancel: CancellationToken,
+    ) -> Result<Scratch, String> {
+        let this = self.clone();
+        blocking(move || {
+            let create = || {
+                let scratch = Scratch::create(&this.config, &(this.secret_filter)(), &cancel)?;
+                scratch.restore(states.iter().map(|(path, state)| (path.as_path(), state)), this.recorder.store())?;
+                anyhow::Ok(scratch)
+            };
+            create().map_err(|why| format!("{why:#}"))
+        })
+        .await
+    }
+
+    /// The same command in the copy. `remark` tells the user what the copy holds.
+    pub(super) fn in_scratch(&self, scratch: &Scratch, command: &str, folder: &Path, remark: String) -> ShellCheck {
+        let mut variables = variables(self.config.project.workspace(), &scratch.root);
+        // Python takes a compiled file for current if its source has the same size and was written in the same second.
+        variables.push(("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned()));
+        let cwd = scratch.counterpart(folder).unwrap_or(scratch.root.clone());
+        self.shell_check(command, folder).in_copy(cwd, variables, remark)
+    }
+}

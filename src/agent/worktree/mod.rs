@@ -1,0 +1,18 @@
+//! Copies of the workspace in which the project's check can run: worktrees for sub-agents, attempts and sessions, and
+//! scratch copies for running earlier code.
+
+mod copy;
+mod dependencies;
+mod merge;
+mod patch;
+mod repository;
+mod scratch;
+mod session;
+mod tree;
+mod variables;
+
+pub use merge::Merged;
+pub use scratch::Scratch;
+pub use session::{enter, leave};
+pub use tree::{Branch, Worktree};
+pub use variables::variables;
