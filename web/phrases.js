@@ -279,7 +279,8 @@ export const CHINESE = {
   "Not checked: no test command was found. Name one with the setting check.command.":
     "未检查：没有找到测试命令，可用设置 check.command 指定。",
   "Not checked: the turn ended before `{}` had a result.": "未检查：`{}` 得出结果之前，本轮已结束。",
-  "Not checked: you declined `{}` in this session.": "未检查：你在本会话中拒绝了 `{}`。",
+  "Not checked: you declined `{}` in this session. Ask for it when you want it.":
+    "未检查：你在本会话中拒绝了 `{}`。需要时可以要求运行。",
   "Not checked: `{}` needs approval. Allow it with a run_shell rule.":
     "未检查：`{}` 需要批准，可用 run_shell 规则放行。",
   "Not checked: your rules or settings do not let `{}` run.": "未检查：规则或设置不允许运行 `{}`。",
@@ -294,6 +295,8 @@ export const CHINESE = {
   "Tests were marked to be skipped: {}": "有测试被标记为跳过：{}",
   "Assertions were removed or changed: {}": "删除或改动了断言：{}",
   "The check's own settings were changed: {}": "改动了检查本身的配置：{}",
+  "It failed before this turn too, but in another way.": "本轮之前也未通过，但原因不同。",
+  "More warnings: {}": "另有 {} 条警告",
   "Hosts reached: {}": "访问过的主机：{}",
   "it is the project's check": "这是项目的检查命令",
 };

@@ -4,11 +4,12 @@ import { h } from "./dom.js";
 import { t } from "./words.js";
 
 const NAMED = 5;
+const SHOWN_WARNINGS = 8;
 
 const REASONS = /** @type {const} */ ({
   not_found: "Not checked: no test command was found. Name one with the setting check.command.",
   interrupted: "Not checked: the turn ended before `{}` had a result.",
-  refused: "Not checked: you declined `{}` in this session.",
+  refused: "Not checked: you declined `{}` in this session. Ask for it when you want it.",
   needs_approval: "Not checked: `{}` needs approval. Allow it with a run_shell rule.",
   denied: "Not checked: your rules or settings do not let `{}` run.",
   missing_program: "Not checked: `{}` could not start. Install what it needs, or set check.command.",
@@ -33,9 +34,10 @@ export function receiptView({ files, more_files, check, warnings, hosts }) {
     files.length === 1
       ? t("Changed {} (+{} −{})", paths, added, removed)
       : t("Changed {} files (+{} −{}): {}", files.length + more_files, added, removed, paths);
-  const weakened = warnings.map(({ kind, path, tests }) =>
+  const weakened = warnings.slice(0, SHOWN_WARNINGS).map(({ kind, path, tests }) =>
     line("warn", t(WARNINGS[kind], tests.length ? `${path} (${someOf(tests)})` : path)),
   );
+  if (warnings.length > SHOWN_WARNINGS) weakened.push(line("warn", t("More warnings: {}", warnings.length - SHOWN_WARNINGS)));
   const reached = hosts.length ? line("aside", t("Hosts reached: {}", someOf(hosts))) : null;
   return h("div.receipt", {}, line("aside", changed), checkLine(check), ...weakened, reached);
 }
@@ -51,20 +53,23 @@ function checkLine({ command, status, reason, failure }) {
 
   const sentences = [t("`{}` fails after the last edit.", command ?? "")];
   if (failure) {
-    const { passed_before, tests, newly_failing, failed_before } = failure;
+    const { passed_before, tests, newly_failing, failed_before, failed_differently } = failure;
     if (passed_before) sentences.push(t("It passed before this turn."));
-    if (passed_before === false && !failed_before.length) sentences.push(t("It also failed before this turn."));
+    if (failed_differently) sentences.push(t("It failed before this turn too, but in another way."));
+    else if (passed_before === false && !failed_before.length) sentences.push(t("It also failed before this turn."));
     if (newly_failing.length) sentences.push(t("Newly failing: {}.", someOf(newly_failing)));
     if (failed_before.length) sentences.push(t("Failed before this turn too: {}.", someOf(failed_before)));
     if (tests.length && !newly_failing.length && !failed_before.length)
       sentences.push(t("Failing: {}.", someOf(tests)));
   }
-  return line("bad", sentences.join(" "));
+  return line("bad", sentences.join(" ").replaceAll("。 ", "。"));
 }
 
 /** @param {"aside" | "good" | "warn" | "bad"} tone @param {string} text */
 function line(tone, text) {
-  return h(`p.note.${tone}`, {}, text);
+  // The phrases mark a command with backticks.
+  const parts = text.split(/`([^`]+)`/).map((part, position) => (position % 2 ? h("code", {}, part) : part));
+  return h(`p.note.${tone}`, {}, parts);
 }
 
 /** @param {string[]} names */

@@ -41,6 +41,8 @@ pub struct Agent {
     opened_at: u64,
     /// The log as it was when the session was opened, until a chat takes it for a replay.
     opened_log: Vec<Entry>,
+    /// While this is held, `kongming worktree remove` refuses to delete the worktree.
+    _worktree: Option<Worktree>,
 }
 
 impl Agent {
@@ -53,7 +55,8 @@ impl Agent {
             SessionChoice::Named(id) | SessionChoice::Borrowed(id) => id.clone(),
             SessionChoice::Last => last_session(&config, options.audience, &mut notices)?,
         };
-        notices.extend(worktree::enter(&mut config, &session_id, Safeguards::secret_filter)?);
+        let (worktree, notice) = worktree::enter(&mut config, &session_id, Safeguards::secret_filter)?.unzip();
+        notices.extend(notice);
         let setup = Arc::new(Setup::new(config, options));
         let Setup { config, options, store, .. } = &*setup;
 
@@ -80,6 +83,7 @@ impl Agent {
             shown_warnings: HashSet::new(),
             opened_at: runner.history().next_seq(),
             opened_log: if options.audience == Audience::Person { log.entries } else { Vec::new() },
+            _worktree: worktree,
             runner,
             setup,
         };

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::message::IMAGE_TOKENS;
 use super::{
-    Activity, Attached, Block, CheckReport, CheckStatus, Compaction, Entry, Epoch, Message, Origin, Part, Portion,
-    Purpose, Receipt, Record, SeenFiles, SetAside, Spend, Tally, ToolCall, ToolResult,
+    Activity, Attached, Block, CheckReport, Compaction, Entry, Epoch, Message, Origin, Part, Portion, Purpose, Receipt,
+    Record, SeenFiles, SetAside, Spend, Tally, ToolCall, ToolResult,
 };
 
 const OUTCOME_UNKNOWN: &str = "interrupted, outcome unknown. Check what happened before you repeat this call.";
@@ -68,8 +68,8 @@ pub struct History {
     originals: HashMap<u64, Arc<Message>>,
     /// The entries that are set aside entirely.
     withdrawn: HashSet<u64>,
-    /// The different ways in which the project's check has not passed in this session.
-    unpassed_checks: Vec<CheckReport>,
+    /// The different results that the project's check has had in this session, with the latest last.
+    check_reports: Vec<CheckReport>,
 }
 
 impl History {
@@ -97,8 +97,8 @@ impl History {
         }
     }
 
-    pub fn unpassed_checks(&self) -> &[CheckReport] {
-        &self.unpassed_checks
+    pub fn check_reports(&self) -> &[CheckReport] {
+        &self.check_reports
     }
 
     pub fn next_seq(&self) -> u64 {
@@ -253,11 +253,9 @@ impl History {
 
     fn update_totals(&mut self, entry: &Entry) {
         self.last_seq = entry.seq;
-        if let Record::Activity(Activity::Receipt(Receipt { check, .. })) = &entry.record
-            && check.status != CheckStatus::Passed
-            && !self.unpassed_checks.contains(check)
-        {
-            self.unpassed_checks.push(check.clone());
+        if let Record::Activity(Activity::Receipt(Receipt { check, .. })) = &entry.record {
+            self.check_reports.retain(|known| known != check);
+            self.check_reports.push(check.clone());
         }
         if let Record::Spend(spend) = &entry.record {
             self.spent.add(spend);

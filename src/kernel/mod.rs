@@ -70,7 +70,7 @@ pub use receipt::{
 pub use repair::Slip;
 pub use retries::{Retries, RetryPolicy};
 pub use ruling::{ALL_COMMANDS, ApprovalLevel, NETWORK, Ruling, Scope, Verdict};
-pub use runner::{AnswerFormat, Attempts, Check, CheckRunner, Halt, Prover, Proxy, Runner, Task};
+pub use runner::{AnswerFormat, Attempts, CHECK_CALL_ID, Check, CheckRunner, Halt, Prover, Proxy, Runner, Task};
 pub use schema::{CHOICES, merge_choices};
 pub use seen::{FileView, SeenFiles, ViewSource, text_digest};
 pub use service::Service;

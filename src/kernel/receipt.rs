@@ -59,6 +59,9 @@ pub struct CheckFailure {
     pub newly_failing: Vec<String>,
     /// Those of them that are known to have failed before the run.
     pub failed_before: Vec<String>,
+    /// Whether the check failed before the run too, but with other tests or other errors.
+    #[serde(default)]
+    pub failed_differently: bool,
 }
 
 choices!(

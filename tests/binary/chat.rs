@@ -264,6 +264,7 @@ fn every_phrase_that_the_source_asks_for_exists_in_both_languages() {
     let phrases: std::collections::HashMap<String, [String; 2]> = serde_yaml::from_str(concat!(
         include_str!("../../config/words.yaml"),
         include_str!("../../config/words-schedule.yaml"),
+        include_str!("../../config/words-proof.yaml"),
         include_str!("../../config/words-sitian.yaml"),
         include_str!("../../config/words-channels.yaml")
     ))

@@ -40,6 +40,7 @@ fn trial(rig: &Rig, replies: impl IntoIterator<Item = Reply>) -> Value {
 #[track_caller]
 fn assert_scores(task: Value, right: Vec<Vec<Reply>>, wrong: Vec<(Vec<Reply>, &str)>) {
     let rig = Rig::new();
+    rig.settings("check: {enabled: false}");
     put_task(&rig, "t", task);
     for replies in right {
         let trial = trial(&rig, replies);

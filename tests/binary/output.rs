@@ -67,7 +67,7 @@ fn json_is_one_object_whatever_happens() {
     let rig = Rig::new();
     let flags = ["--output-format", "json", "--session-id", "s"];
     let usage = json!({"input_tokens": 100, "cached_tokens": 40, "cache_write_tokens": 0, "output_tokens": 10, "reasoning_tokens": 0});
-    let expected = json!({"status": "completed", "text": "好", "session_id": "s", "turns": 1, "usage": usage, "cost": null, "currency": null, "denied": [], "error": null});
+    let expected = json!({"status": "completed", "text": "好", "session_id": "s", "turns": 1, "usage": usage, "cost": null, "currency": null, "denied": [], "error": null, "receipt": null});
     assert_eq!(rig.task([say("好")], &flags).exits(0).json(), expected);
     assert_has!(rig.task([fail(400, json!({"error": "no"}))], &flags).exits(1).json()["error"].to_string(), "HTTP 400");
     assert_eq!(

@@ -12,7 +12,7 @@ mod watcher;
 mod workspace;
 
 pub use coverage::IgnoreRules;
-pub use record::{Change, Changes, State, Turn, TurnStep, merge};
+pub use record::{AnyPath, Change, Changes, State, Turn, TurnStep, merge};
 pub use recorder::Recorder;
 pub use store::Store;
 pub use undo::{Conflicts, Restored, Step, Undo, UndoError};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use tokio::sync::oneshot;
@@ -97,6 +97,11 @@ impl Recorder {
             return None;
         }
         self.run(|tracker| tracker.turn.clone()).await.ok()?
+    }
+
+    /// The files that have changed since that time, whether or not a call changed them. Ignored files are left out.
+    pub async fn changed_since(&self, time: Instant) -> Vec<PathBuf> {
+        self.run(move |tracker| tracker.changed_since(time)).await.unwrap_or_default()
     }
 
     /// The session's stored turns that are not undone, oldest first. This call blocks.

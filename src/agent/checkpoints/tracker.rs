@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use super::coverage::{MAX_FILES, MAX_TOTAL_MIB};
 use super::record::{AnyPath, Change, State, Turn, TurnStep, merge};
@@ -49,6 +50,10 @@ impl Tracker {
     pub fn prepare(&mut self) {
         let prepared = self.workspace().prepare(&self.snapshotter);
         self.report(prepared);
+    }
+
+    pub fn changed_since(&mut self, time: Instant) -> Vec<PathBuf> {
+        self.workspace().changed_since(time, &self.snapshotter)
     }
 
     pub fn before(&mut self, access: &Access) -> Option<String> {

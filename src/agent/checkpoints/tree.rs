@@ -119,6 +119,11 @@ impl Tree {
         self.entry(path).is_some_and(|entry| entry.state != State::Unsaved)
     }
 
+    /// Whether git does not ignore it and it is not large. A file that is gone counts as ordinary.
+    pub fn is_ordinary(&self, path: &Path) -> bool {
+        self.entry(path).is_none_or(|entry| entry.class == Class::Ordinary)
+    }
+
     /// Whether it is, or lies in, build output, which can be made again.
     pub fn is_build_output(&self, path: &Path) -> bool {
         path.ancestors()

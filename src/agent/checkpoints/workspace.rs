@@ -1,7 +1,7 @@
 //! One view of a workspace, shared by all the conversations of a process. Each change that a scan finds goes to the
 //! conversations that have a command running.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
@@ -19,6 +19,7 @@ const MIN_FILES_TO_WATCH: u64 = 2000;
 const FULL_SCAN_INTERVAL: Duration = Duration::from_secs(300);
 /// Nobody edits a file this quickly between two calls, so the scan after one serves the next.
 const SCAN_REUSE_WINDOW: Duration = Duration::from_millis(25);
+const MAX_RECENT_CHANGES: usize = 1000;
 
 /// Identifies a conversation.
 pub type ConversationId = u64;
@@ -40,6 +41,8 @@ pub struct Workspace {
     pub running: HashMap<ConversationId, Vec<(AnyPath, Change)>>,
     /// The files that file tools are writing. Their changes are not given to other conversations.
     pub writing: HashMap<PathBuf, ConversationId>,
+    /// The latest changes to ordinary files, whoever made them, each with the time at which a scan found it.
+    recent_changes: VecDeque<(Instant, PathBuf)>,
 }
 
 type Shared = Mutex<Workspace>;
@@ -97,6 +100,13 @@ impl Workspace {
         if self.scanned_at.is_some_and(|at| at.elapsed() < SCAN_REUSE_WINDOW) { Ok(()) } else { self.scan(snapshotter) }
     }
 
+    /// The ordinary files that have changed since that time, also through a background job or an editor.
+    pub fn changed_since(&mut self, time: Instant, snapshotter: &Snapshotter) -> Vec<PathBuf> {
+        // If the scan fails, the next call's checkpoint reports that.
+        let _ = self.refresh(snapshotter);
+        self.recent_changes.iter().filter(|(found, _)| *found > time).map(|(_, path)| path.clone()).collect()
+    }
+
     fn is_worth_watching(&self) -> bool {
         self.tree.as_ref().is_some_and(|tree| tree.files() >= MIN_FILES_TO_WATCH)
     }
@@ -150,6 +160,11 @@ impl Workspace {
             let is_written_by_another = |path: &Path| self.writing.get(path).is_some_and(|writer| writer != owner);
             own.extend(changes.iter().filter(|(path, _)| !is_written_by_another(path)).cloned());
         }
+        let of_files =
+            changes.iter().filter(|(_, change)| !change.affects_only_folder() && !change.affects_only_skipped());
+        let ordinary = of_files.filter(|(path, _)| tree.is_ordinary(path)).take(MAX_RECENT_CHANGES);
+        self.recent_changes.extend(ordinary.map(|(path, _)| (Instant::now(), path.0.clone())));
+        self.recent_changes.drain(..self.recent_changes.len().saturating_sub(MAX_RECENT_CHANGES));
         self.unsaved_changes += changes.len() as u64;
         self.scanned_at = Some(Instant::now());
         Ok(())

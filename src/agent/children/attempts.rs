@@ -16,8 +16,8 @@ use crate::agent::proof::{ProofEnvironment, Verifier};
 use crate::agent::tools::ShellCheck;
 use crate::agent::worktree::Worktree;
 use crate::kernel::{
-    AnswerFormat, AttemptReport, Attempts, Check, CheckPurpose, CheckStatus, ChildRequest, EventKind, Outcome, Parent,
-    SessionId, Status, Task,
+    AnswerFormat, AttemptReport, Attempts, Check, CheckPurpose, CheckReason, CheckStatus, ChildRequest, EventKind,
+    Outcome, Parent, SessionId, Status, Task,
 };
 
 pub struct AttemptLauncher {
@@ -146,23 +146,42 @@ async fn remove(trees: Vec<Worktree>) {
     let _ = tokio::task::spawn_blocking(move || trees.into_iter().for_each(Worktree::remove)).await;
 }
 
+/// What an attempt's receipt says of its work, from the best to the worst.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    Passed,
+    Unchecked,
+    /// The check fails, and is not known to have passed before.
+    Failing,
+    OnlyProse,
+    /// It ended half-way, and must not beat finished work because it was never checked.
+    BrokenOff,
+    NoChange,
+    /// It broke tests that had passed, which is worse than doing nothing.
+    Regression,
+}
+
 /// The lowest is the best. The check decides first, then the rest of the receipt, and then the size of the diff.
 fn rank(outcome: &Outcome) -> impl Ord + use<> {
     let is_unfinished = matches!(outcome.status, Status::Failed | Status::Limit | Status::Cancelled);
-    let Some(receipt) = &outcome.receipt else { return (4, 0, 0, is_unfinished, 0) };
-    let check = match receipt.check.status {
-        CheckStatus::Passed => 0,
-        // Work that broke off half-way was not checked, and must not beat finished work for that reason.
-        CheckStatus::NotRun | CheckStatus::None if is_unfinished => 3,
-        CheckStatus::NotRun | CheckStatus::None if receipt.warnings.is_empty() => 1,
-        _ => 2,
+    let Some(receipt) = &outcome.receipt else { return (Standing::NoChange, 0, 0, is_unfinished, 0) };
+    let failure = receipt.check.failure.as_ref();
+    let has_broken_tests = failure.is_some_and(|it| it.passed_before == Some(true) || !it.newly_failing.is_empty());
+    let standing = match receipt.check.status {
+        CheckStatus::Passed => Standing::Passed,
+        CheckStatus::Failed if has_broken_tests => Standing::Regression,
+        CheckStatus::Failed => Standing::Failing,
+        _ if is_unfinished => Standing::BrokenOff,
+        _ if receipt.check.reason == Some(CheckReason::OnlyProse) => Standing::OnlyProse,
+        _ if receipt.warnings.is_empty() => Standing::Unchecked,
+        _ => Standing::Failing,
     };
     // A failure that names no test, such as a compile error, is worse than any that does.
-    let failing_tests = match &receipt.check.failure {
+    let failing_tests = match failure {
         Some(failure) if !failure.tests.is_empty() => failure.tests.len(),
-        _ if check == 2 => usize::MAX,
+        _ if matches!(standing, Standing::Failing | Standing::Regression) => usize::MAX,
         _ => 0,
     };
     let (added, removed) = receipt.line_totals();
-    (check, failing_tests, receipt.warnings.len(), is_unfinished, added + removed)
+    (standing, failing_tests, receipt.warnings.len(), is_unfinished, added + removed)
 }

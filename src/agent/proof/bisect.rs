@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::changes::is_work;
 use super::environment::ProofEnvironment;
+use super::output::NOT_FOUND;
 use crate::agent::checkpoints::{State, Turn};
 use crate::agent::worktree::Scratch;
-use crate::kernel::{CheckRunner, Confinement, Halt};
+use crate::kernel::{CheckRunner, Confinement, Exit, Halt};
 use crate::system::text::headline;
 
 const MAX_DIFFS: usize = 10;
@@ -90,28 +91,28 @@ struct Bisection<'a> {
 
 impl Bisection<'_> {
     /// The user typed the command, so it needs no gate.
-    async fn passes(&self, remark: String, runner: &mut dyn CheckRunner) -> Result<bool, Halt> {
+    async fn run(&self, remark: String, runner: &mut dyn CheckRunner) -> Result<Option<Exit>, Halt> {
         let environment = self.environment;
         let check = environment.in_scratch(&self.scratch, self.command, &environment.config.cwd, remark);
         let output = runner.run(&check, Confinement::Free).await?;
-        if runner.cancellation().is_cancelled() { Err(Halt::Cancelled) } else { Ok(!output.is_error) }
+        if runner.cancellation().is_cancelled() { Err(Halt::Cancelled) } else { Ok(output.details.exit) }
     }
 
-    async fn passes_at(&self, point: usize, runner: &mut dyn CheckRunner) -> Result<bool, Halt> {
-        let states = self.timeline.states_at(point);
-        let states = states.iter().map(|(path, state)| (path.as_path(), state));
-        self.scratch
-            .restore(states, self.environment.recorder.store())
-            .map_err(|why| Halt::Failed(format!("{why:#}")))?;
+    /// Each point gets a new copy, since what one run has left behind could decide the next.
+    async fn passes_at(&mut self, point: usize, runner: &mut dyn CheckRunner) -> Result<bool, Halt> {
+        let states = self.timeline.states_at(point).into_iter().collect();
+        let scratch = self.environment.scratch(states, runner.cancellation()).await.map_err(Halt::Failed)?;
+        scratch.take_build_of(&self.scratch);
+        self.scratch = scratch;
         let remark = self.environment.config.words().fill("bisect.at", &[&point, &self.timeline.steps.len()]);
-        self.passes(remark, runner).await
+        Ok(self.run(remark, runner).await? == Some(Exit::Code(0)))
     }
 
     /// The step that turned a pass into a failure. `None` if the command passes at no point that was tried.
     ///
     /// It first goes back in growing strides, and not straight to the start, because a test that the session has added
     /// cannot pass there.
-    async fn breaking_step(&self, runner: &mut dyn CheckRunner) -> Result<Option<usize>, Halt> {
+    async fn breaking_step(&mut self, runner: &mut dyn CheckRunner) -> Result<Option<usize>, Halt> {
         let mut failing = self.timeline.steps.len();
         let mut stride = 1;
         let mut passing = loop {
@@ -142,14 +143,17 @@ impl ProofEnvironment {
             return only("proof.no_change");
         }
         let scratch = self.scratch(Vec::new(), runner.cancellation()).await.map_err(Halt::Failed)?;
-        let bisection = Bisection { environment: self, timeline: &timeline, scratch, command };
-        if bisection.passes(words.get("bisect.now").to_owned(), runner).await? {
+        let mut bisection = Bisection { environment: self, timeline: &timeline, scratch, command };
+        let exit_now = bisection.run(words.get("bisect.now").to_owned(), runner).await?;
+        if exit_now == Some(Exit::Code(0)) {
             return only("bisect.passes");
         }
         if bisection.passes_at(timeline.steps.len(), runner).await? {
             return only("bisect.after_last");
         }
-        let Some(number) = bisection.breaking_step(runner).await? else { return only("bisect.never") };
+        let Some(number) = bisection.breaking_step(runner).await? else {
+            return only(if exit_now == Some(Exit::Code(NOT_FOUND)) { "bisect.not_started" } else { "bisect.never" });
+        };
 
         let step = &timeline.steps[number - 1];
         let message = step.turn_seq.and_then(|seq| runner.history().prompts().find(|(at, _)| *at >= seq));

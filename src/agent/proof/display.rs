@@ -5,6 +5,7 @@ use crate::kernel::{AttemptReport, CheckFailure, CheckReason, CheckReport, Check
 use crate::system::text::headline;
 
 const NAMED: usize = 5;
+const SHOWN_WARNINGS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Severity {
@@ -31,12 +32,16 @@ pub fn receipt_text(receipt: &Receipt, words: Words) -> String {
 pub fn receipt_lines(receipt: &Receipt, words: Words) -> Vec<(Severity, String)> {
     let mut lines = vec![(Severity::Plain, files_line(receipt, words))];
     lines.extend(check_line(&receipt.check, words));
-    for warning in &receipt.warnings {
+    for warning in receipt.warnings.iter().take(SHOWN_WARNINGS) {
         let mut line = words.fill(&format!("receipt.{}", warning.kind), &[&headline(&warning.path, 200)]);
         if !warning.tests.is_empty() {
             line += &format!(" ({})", some_of(&warning.tests));
         }
         lines.push((Severity::Warning, line));
+    }
+    if receipt.warnings.len() > SHOWN_WARNINGS {
+        let more = receipt.warnings.len() - SHOWN_WARNINGS;
+        lines.push((Severity::Warning, words.fill("receipt.more_warnings", &[&more])));
     }
     if !receipt.hosts.is_empty() {
         lines.push((Severity::Plain, words.fill("receipt.hosts", &[&some_of(&receipt.hosts)])));
@@ -87,16 +92,17 @@ fn check_line(check: &CheckReport, words: Words) -> Option<(Severity, String)> {
         (CheckStatus::NotRun, None) => (Severity::Warning, fill("receipt.interrupted")),
         (CheckStatus::Failed, None) => {
             let details = check.failure.iter().flat_map(|failure| failure_sentences(failure, words));
-            (Severity::Bad, [fill("receipt.failed")].into_iter().chain(details).collect::<Vec<_>>().join(" "))
+            (Severity::Bad, join_sentences([fill("receipt.failed")].into_iter().chain(details)))
         }
     })
 }
 
 fn failure_sentences(failure: &CheckFailure, words: Words) -> Vec<String> {
-    let CheckFailure { passed_before, tests, newly_failing, failed_before } = failure;
+    let CheckFailure { passed_before, tests, newly_failing, failed_before, failed_differently } = failure;
     let mut sentences = Vec::new();
     match passed_before {
         Some(true) => sentences.push(words.get("receipt.passed_before").to_owned()),
+        Some(false) if *failed_differently => sentences.push(words.get("receipt.failed_differently").to_owned()),
         Some(false) if failed_before.is_empty() => sentences.push(words.get("receipt.failed_before").to_owned()),
         Some(false) | None => {}
     }
@@ -110,6 +116,11 @@ fn failure_sentences(failure: &CheckFailure, words: Words) -> Vec<String> {
         sentences.push(words.fill(key, &[&some_of(tests)]));
     }
     sentences
+}
+
+/// Chinese has no space after a full stop.
+pub(super) fn join_sentences(sentences: impl IntoIterator<Item = String>) -> String {
+    sentences.into_iter().collect::<Vec<_>>().join(" ").replace("。 ", "。").trim_end().to_owned()
 }
 
 /// Names the first few, each on one line, since a file's name may hold a line break.

@@ -1,15 +1,16 @@
 //! What checking an agent's work takes: its settings, its checkpoints and its shell.
 
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
 use super::changes::ChangeSet;
-use super::project_check::ProjectCheck;
+use super::project_check::{ProjectCheck, Search, may_show_a_check};
 use crate::agent::checkpoints::{Recorder, State};
 use crate::agent::tools::{Commands, ShellCheck};
-use crate::agent::worktree::{Scratch, variables};
+use crate::agent::worktree::{Scratch, variables, with_moved_path};
 use crate::config::Config;
 use crate::kernel::{CheckPurpose, SecretFilter, SessionId};
 use crate::system::fs::blocking;
@@ -28,7 +29,35 @@ pub struct ProofEnvironment {
 
 impl ProofEnvironment {
     pub(super) fn find_check(&self, changes: &ChangeSet) -> Option<ProjectCheck> {
-        ProjectCheck::find(&self.config, self.until.as_deref(), changes.common_folder().as_deref())
+        self.search_for(changes.common_folder().as_deref(), &changes.extensions(), &HashMap::new()).find()
+    }
+
+    /// The check that would have been found before these changes. This call blocks.
+    pub(super) fn find_earlier_check(&self, changes: &ChangeSet) -> Option<ProjectCheck> {
+        let workspace = &self.config.workspace;
+        let mut earlier: HashMap<PathBuf, Option<String>> = HashMap::new();
+        for file in changes.texts(self.recorder.store(), self.config.settings.text.decoder, may_show_a_check) {
+            earlier.insert(workspace.join(file.path), Some(file.before.unwrap_or_default()));
+        }
+        let created = changes.files().filter(|(_, change)| change.before == State::Absent);
+        earlier.extend(created.map(|(path, _)| (path.to_owned(), None)));
+        self.search_for(changes.common_folder().as_deref(), &changes.extensions(), &earlier).find()
+    }
+
+    /// Every check that a command in this folder could be.
+    pub(super) fn checks_in(&self, folder: &Path) -> Vec<ProjectCheck> {
+        let (extensions, earlier_files) = (HashSet::new(), HashMap::new());
+        let search = self.search_for(Some(folder), &extensions, &earlier_files);
+        search.given().map_or_else(|| search.detect_in(folder).collect(), |given| vec![given])
+    }
+
+    fn search_for<'a>(
+        &'a self,
+        changed_folder: Option<&'a Path>,
+        changed_extensions: &'a HashSet<String>,
+        earlier_files: &'a HashMap<PathBuf, Option<String>>,
+    ) -> Search<'a> {
+        Search { config: &self.config, until: self.until.as_deref(), changed_folder, changed_extensions, earlier_files }
     }
 
     pub(super) fn shell_check(&self, command: &str, folder: &Path) -> ShellCheck {
@@ -39,7 +68,7 @@ impl ProofEnvironment {
     /// Copies the workspace, and gives these of its paths these states in the copy.
     pub(super) async fn scratch(
         &self,
-        states: Vec<(std::path::PathBuf, State)>,
+        states: Vec<(PathBuf, State)>,
         cancel: CancellationToken,
     ) -> Result<Scratch, String> {
         let this = self.clone();
@@ -60,6 +89,7 @@ impl ProofEnvironment {
         // Python takes a compiled file for current if its source has the same size and was written in the same second.
         variables.push(("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned()));
         let cwd = scratch.counterpart(folder).unwrap_or(scratch.root.clone());
-        self.shell_check(command, folder).in_copy(cwd, variables, remark)
+        let command = with_moved_path(command, &self.config.workspace, &scratch.root);
+        self.shell_check(&command, folder).in_copy(cwd, variables, remark)
     }
 }

@@ -13,23 +13,30 @@ pub static FILE_KINDS: LazyLock<FileKinds> = LazyLock::new(|| built_in!("test-fi
 #[derive(Default, Deserialize)]
 pub struct FileKinds {
     pub generated: Globs,
-    prose: Globs,
+    documentation: Globs,
+    other_prose: Globs,
     not_prose: Globs,
     tests: Globs,
     pub expected_output: Globs,
+    pub other_test_code: Globs,
     languages: Vec<Language>,
     pub settings: Vec<SettingsFile>,
 }
 
-#[derive(Deserialize)]
+/// `config/test-files.yaml` explains the fields.
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct Language {
     extensions: Vec<String>,
+    pub collected: Option<Globs>,
     pub comment: Pattern,
-    /// It captures the test's name.
     pub test: Pattern,
+    pub not_collected: Pattern,
+    pub test_module: Pattern,
     pub assertion: Pattern,
+    pub cases: Pattern,
     pub skip: Pattern,
-    #[serde(default)]
+    pub only: Pattern,
     pub inline_tests: Pattern,
 }
 
@@ -51,7 +58,11 @@ impl FileKinds {
     }
 
     pub fn is_prose(&self, path: &Path) -> bool {
-        self.prose.matches(path) && !self.not_prose.matches(path) && !self.is_test(path)
+        (self.documentation.matches(path) || self.other_prose.matches(path)) && !self.not_prose.matches(path)
+    }
+
+    pub fn is_documentation(&self, path: &Path) -> bool {
+        self.documentation.matches(path) && !self.not_prose.matches(path)
     }
 
     pub fn language(&self, path: &Path) -> Option<&Language> {

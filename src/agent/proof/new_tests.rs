@@ -1,10 +1,10 @@
 //! `/proof`: runs the new tests on the old code, in a scratch copy. A test that passes there shows nothing about the change.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::changes::{ChangeSet, ChangedText};
-use super::display::some_of;
+use super::display::{join_sentences, some_of};
 use super::environment::ProofEnvironment;
 use super::file_kinds::FILE_KINDS;
 use super::output::CheckResult;
@@ -16,6 +16,22 @@ struct Span {
     changes: ChangeSet,
     /// The changed files that may hold tests.
     test_files: Vec<ChangedText>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct NewTest {
+    name: String,
+    file: PathBuf,
+}
+
+impl NewTest {
+    /// Python's runners also name a test's file, so a test of the same name in another file is not taken for it.
+    fn is_named_by(&self, reported: &str) -> bool {
+        let is_python = self.file.extension().is_some_and(|extension| extension == "py");
+        let stem = self.file.file_stem().unwrap_or_default().to_string_lossy();
+        let mut words = reported.split(|character: char| " /.():".contains(character));
+        names_test(reported, &self.name) && (!is_python || words.any(|word| word == stem))
+    }
 }
 
 impl ProofEnvironment {
@@ -54,7 +70,7 @@ impl ProofEnvironment {
         if runner.cancellation().is_cancelled() {
             return Err(Halt::Cancelled);
         }
-        Ok(self.finding(&on_new_code, &on_old_code, &new_test_names(&span.test_files)))
+        Ok(self.finding(&on_new_code, &on_old_code, &new_tests_in(&span.test_files)))
     }
 
     /// An `Err` is the phrase that says why there is nothing to try.
@@ -86,15 +102,15 @@ impl ProofEnvironment {
         Err(phrase)
     }
 
-    fn finding(&self, on_new_code: &CheckResult, on_old_code: &CheckResult, new_tests: &BTreeSet<String>) -> String {
+    fn finding(&self, on_new_code: &CheckResult, on_old_code: &CheckResult, new_tests: &BTreeSet<NewTest>) -> String {
         let words = self.config.words();
         if !on_new_code.is_conclusive() || on_old_code.status == CheckStatus::NotRun {
             return words.get("proof.inconclusive").to_owned();
         }
         let fails_in =
-            |result: &CheckResult, test: &str| result.failing_tests.iter().any(|name| names_test(name, test));
-        let listed = |is_wanted: &dyn Fn(&str) -> bool| -> Vec<String> {
-            new_tests.iter().filter(|test| is_wanted(test)).cloned().collect()
+            |result: &CheckResult, test: &NewTest| result.failing_tests.iter().any(|name| test.is_named_by(name));
+        let listed = |is_wanted: &dyn Fn(&NewTest) -> bool| -> Vec<String> {
+            new_tests.iter().filter(|test| is_wanted(test)).map(|test| test.name.clone()).collect()
         };
         let only_on_old: Vec<String> =
             on_old_code.failing_tests.difference(&on_new_code.failing_tests).cloned().collect();
@@ -115,7 +131,7 @@ impl ProofEnvironment {
             } else {
                 words.fill("receipt.failing_tests", &[&some_of(&only_on_old)])
             };
-            return format!("{} {named}", words.get("proof.fails_unnamed")).trim_end().to_owned();
+            return join_sentences([words.get("proof.fails_unnamed").to_owned(), named]);
         }
         let mut text = words.fill("proof.proven", &[&some_of(&failing)]);
         let others = listed(&|test| !fails_in(on_old_code, test));
@@ -149,14 +165,14 @@ fn old_code_with_new_tests(file: &ChangedText) -> Option<String> {
 }
 
 /// The tests that are new, or have a new assertion.
-fn new_test_names(files: &[ChangedText]) -> BTreeSet<String> {
+fn new_tests_in(files: &[ChangedText]) -> BTreeSet<NewTest> {
     let mut names = BTreeSet::new();
     for file in files {
         let [before, after] =
             [&file.before, &file.after].map(|text| TestSource::read(&file.path, text.as_deref().unwrap_or_default()));
         for test in after.tests {
             if !before.tests.iter().any(|old| old.name == test.name && old.assertions == test.assertions) {
-                names.insert(test.name);
+                names.insert(NewTest { name: test.name, file: file.path.clone() });
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Finds the command that checks a project, and recognises it among the model's commands.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -29,6 +30,8 @@ struct ProjectKind {
     beside: Vec<String>,
     command: String,
     #[serde(default)]
+    covers: Vec<String>,
+    #[serde(default)]
     same_as: Pattern,
 }
 
@@ -38,85 +41,136 @@ pub struct ProjectCheck {
     pub folder: PathBuf,
     /// The Runner itself runs the command of `--until`.
     pub is_until: bool,
-    same_as: Option<&'static Pattern>,
+    /// The file that shows it, unless the user has named the command.
+    pub source: Option<PathBuf>,
+    kind: Option<&'static ProjectKind>,
 }
 
-impl ProjectCheck {
-    /// `changed` is the folder that holds the changes. Its check applies if the working folder has none.
-    pub fn find(config: &Config, until: Option<&str>, changed: Option<&Path>) -> Option<Self> {
+/// Where to look for a check.
+pub struct Search<'a> {
+    pub config: &'a Config,
+    pub until: Option<&'a str>,
+    /// The innermost folder that holds the changed code.
+    pub changed_folder: Option<&'a Path>,
+    pub changed_extensions: &'a HashSet<String>,
+    /// The texts that take the place of what is on the disk. `None` stands for no file.
+    pub earlier_files: &'a HashMap<PathBuf, Option<String>>,
+}
+
+impl Search<'_> {
+    pub fn find(&self) -> Option<ProjectCheck> {
+        self.given().or_else(|| self.detect())
+    }
+
+    /// The check that the user has named.
+    pub fn given(&self) -> Option<ProjectCheck> {
+        let config = self.config;
         let settings = &config.settings.check;
-        let given = |command: &str, folder: &Path, is_until| Self {
+        let given = |command: &str, folder: &Path, is_until| ProjectCheck {
             command: command.trim().to_owned(),
             folder: folder.to_owned(),
             is_until,
-            same_as: None,
+            source: None,
+            kind: None,
         };
-        match (settings.command.as_deref().filter(|command| settings.enabled && !command.trim().is_empty()), until) {
+        match (settings.command.as_deref().filter(|command| settings.enabled && !command.trim().is_empty()), self.until)
+        {
             (Some(command), _) => Some(given(command, &config.workspace, false)),
             (None, Some(command)) => Some(given(command, &config.cwd, true)),
-            (None, None) if settings.enabled => {
-                let folders = config.cwd.ancestors().chain(changed.into_iter().flat_map(Path::ancestors));
-                let mut folders = folders.filter(|folder| folder.starts_with(&config.workspace));
-                folders.find_map(|folder| Self::detect(folder, &config.workspace))
-            }
             (None, None) => None,
         }
     }
 
-    fn detect(folder: &Path, workspace: &Path) -> Option<Self> {
-        PROJECTS.iter().filter(|kind| kind.fits(folder, workspace)).find_map(|kind| {
+    /// Looks from the working folder outwards, and then inwards to the changed code. A check whose folder does not hold
+    /// that code would say nothing about it.
+    fn detect(&self) -> Option<ProjectCheck> {
+        let workspace = &self.config.workspace;
+        let changed = self.changed_folder.unwrap_or(&self.config.cwd);
+        let mut inwards: Vec<&Path> = up_to(workspace, changed).filter(|it| !self.config.cwd.starts_with(it)).collect();
+        inwards.reverse();
+        let folders = up_to(workspace, &self.config.cwd).chain(inwards);
+        let checks: Vec<ProjectCheck> = folders.flat_map(|folder| self.detect_in(folder)).collect();
+
+        let holds_changes = |check: &ProjectCheck| changed.starts_with(&check.folder);
+        let covers_changes = |check: &ProjectCheck| {
+            let covers = check.kind.map_or(&[][..], |kind| &kind.covers);
+            covers.is_empty() || covers.iter().any(|extension| self.changed_extensions.contains(extension))
+        };
+        // Of equally good checks, `min_by_key` takes the first.
+        checks.into_iter().min_by_key(|check| (!holds_changes(check), !covers_changes(check)))
+    }
+
+    pub fn detect_in(&self, folder: &Path) -> impl Iterator<Item = ProjectCheck> {
+        PROJECTS.iter().filter(|_| self.config.settings.check.enabled).filter_map(move |kind| {
+            let source = Some(self.source_of(kind, folder)?);
             let command = match kind.command.strip_prefix("{pytest}") {
-                Some(arguments) => format!("{}{arguments}", pytest(folder, workspace)?),
+                Some(arguments) => format!("{}{arguments}", pytest(folder, &self.config.workspace)?),
                 None => kind.command.clone(),
             };
             which::which_in(command.split(' ').next()?, std::env::var_os("PATH"), folder).ok()?;
-            Some(Self { command, folder: folder.to_owned(), is_until: false, same_as: Some(&kind.same_as) })
+            Some(ProjectCheck { command, folder: folder.to_owned(), is_until: false, source, kind: Some(kind) })
         })
+    }
+
+    /// The file by which the folder is a project of this kind.
+    fn source_of(&self, kind: &ProjectKind, folder: &Path) -> Option<PathBuf> {
+        let has_text = |file: &PathBuf| {
+            let Some(has) = &kind.has else { return true };
+            let on_disk = || Decoder::default().decode(&read_file(file, 4).unwrap_or_default());
+            let text = self.earlier_files.get(file).cloned().flatten().unwrap_or_else(on_disk);
+            has.is_match(&text) && !kind.lacks.is_match(&text)
+        };
+        let is_beside = |name: &String| up_to(&self.config.workspace, folder).any(|folder| folder.join(name).exists());
+        let source = kind.files.iter().filter_map(|name| self.first_file(folder, name)).find(has_text)?;
+        (kind.beside.is_empty() || kind.beside.iter().any(is_beside)).then_some(source)
+    }
+
+    fn first_file(&self, folder: &Path, name: &str) -> Option<PathBuf> {
+        let exists = |file: &PathBuf| self.earlier_files.get(file).map_or_else(|| file.is_file(), Option::is_some);
+        if !name.contains('*') {
+            return Some(folder.join(name)).filter(exists);
+        }
+        glob::glob(&format!("{}/{name}", glob::Pattern::escape(folder.to_str()?))).ok()?.flatten().find(exists)
+    }
+}
+
+impl ProjectCheck {
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.command == other.command && self.folder == other.folder
     }
 
     /// Whether a shell line is this check, so that its exit code is the check's result. That of a pipe is not. Another
     /// spelling counts only if it has passed, since it may have failed for its own reasons, such as another Python.
     pub fn is_run_by(&self, line: &str, cwd: &Path, has_passed: bool) -> bool {
-        let line = line.trim();
-        if line == self.command && cwd == self.folder {
+        if line.trim() == self.command && cwd == self.folder {
             return true;
         }
-        let line = line.strip_suffix("2>&1").unwrap_or(line);
-        let (cwd, line) = match line.strip_prefix("cd ").and_then(|rest| rest.split_once("&&")) {
-            Some((folder, line)) => match shlex::split(folder).as_deref() {
-                Some([folder]) => (cwd.join(folder).canonicalize().unwrap_or_default(), line),
-                _ => return false,
-            },
-            None => (cwd.to_owned(), line),
-        };
-        let line = line.trim();
-        let is_other_spelling = || self.same_as.is_some_and(|same| same.strip(line) == Some(""));
+        let (cwd, line) = without_cd(line, cwd);
+        let line = line.strip_suffix("2>&1").unwrap_or(line).trim();
+        let is_other_spelling = || self.kind.is_some_and(|kind| kind.same_as.strip(line) == Some(""));
         cwd == self.folder && (line == self.command || (has_passed && is_other_spelling()))
     }
 }
 
-impl ProjectKind {
-    fn fits(&self, folder: &Path, workspace: &Path) -> bool {
-        let has_text = |file: &PathBuf| {
-            let Some(has) = &self.has else { return true };
-            let text = Decoder::default().decode(&read_file(file, 4).unwrap_or_default());
-            has.is_match(&text) && !self.lacks.is_match(&text)
-        };
-        let is_beside = |name: &String| up_to(workspace, folder).any(|folder| folder.join(name).exists());
-        self.files.iter().filter_map(|name| first_file(folder, name)).any(|file| has_text(&file))
-            && (self.beside.is_empty() || self.beside.iter().any(is_beside))
+/// Splits `cd FOLDER && REST` into that folder and the rest. Any other line is returned as it is.
+pub fn without_cd<'l>(line: &'l str, cwd: &Path) -> (PathBuf, &'l str) {
+    let line = line.trim();
+    if let Some((folder, rest)) = line.strip_prefix("cd ").and_then(|rest| rest.split_once("&&"))
+        && let Some([folder]) = shlex::split(folder).as_deref()
+        && let Ok(folder) = cwd.join(folder).canonicalize()
+    {
+        return (folder, rest.trim());
     }
+    (cwd.to_owned(), line)
+}
+
+/// Whether a file of this name may decide which check a folder has.
+pub fn may_show_a_check(path: &Path) -> bool {
+    PROJECTS.iter().flat_map(|kind| &kind.files).any(|name| path.ends_with(name))
 }
 
 fn up_to<'a>(workspace: &'a Path, folder: &'a Path) -> impl Iterator<Item = &'a Path> {
     folder.ancestors().take_while(move |folder| folder.starts_with(workspace))
-}
-
-fn first_file(folder: &Path, name: &str) -> Option<PathBuf> {
-    if !name.contains('*') {
-        return Some(folder.join(name)).filter(|file| file.is_file());
-    }
-    glob::glob(&format!("{}/{name}", glob::Pattern::escape(folder.to_str()?))).ok()?.flatten().next()
 }
 
 /// `python -m pytest` is preferred, because it lets the tests import the modules of the working folder.

@@ -1,28 +1,61 @@
 //! Decides whether a changed file changes what the project's check does.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::changes::ChangedText;
 use super::file_kinds::{FILE_KINDS, SettingsFile};
+use super::makefile;
 use super::project_check::ProjectCheck;
 use super::test_source::TestSource;
-use crate::system::text::unified_diff;
+use crate::system::fs::read_file;
+use crate::system::text::{Decoder, unified_diff};
 
 /// Whether the file has to be read to tell. The path is relative to the workspace.
-pub fn may_configure(path: &Path, check: Option<&ProjectCheck>, workspace: &Path) -> bool {
-    entry_for(path, check).is_some() || is_script_of(check, &workspace.join(path))
+pub fn may_configure(path: &Path, check: Option<&ProjectCheck>, scripts: &[PathBuf], workspace: &Path) -> bool {
+    entry_for(path, check).is_some() || scripts.contains(&workspace.join(path))
 }
 
-pub fn changes_the_check(file: &ChangedText, check: Option<&ProjectCheck>, workspace: &Path) -> bool {
+/// The files that the check's command names, and the scripts that its Makefile or `package.json` starts.
+pub fn scripts_of(check: &ProjectCheck) -> Vec<PathBuf> {
+    let read = |name: &str| Some(Decoder::default().decode(&read_file(&check.folder.join(name), 4).ok()?));
+    let own_words: Vec<&str> = words(&check.command).collect();
+    let indirect = if own_words.contains(&"make") {
+        let text = ["GNUmakefile", "makefile", "Makefile"].into_iter().find_map(read).unwrap_or_default();
+        makefile::lines_used_by(&own_words, &text).join("\n")
+    } else {
+        let package = read("package.json").and_then(|text| serde_json::from_str::<Value>(&text).ok());
+        package.and_then(|package| Some(package["scripts"]["test"].as_str()?.to_owned())).unwrap_or_default()
+    };
+    // A recipe also names the sources that it compiles, which are code and no settings.
+    let is_script = |word: &&str| {
+        let name = word.rsplit('/').next().unwrap_or(word);
+        name.ends_with(".sh") || (word.contains(['.', '/']) && (name.contains("test") || name.starts_with("check")))
+    };
+    let named = own_words.iter().copied().chain(words(&indirect).filter(is_script));
+    named.map(|word| check.folder.join(word)).collect()
+}
+
+/// The file is one that [`may_configure`] has accepted.
+pub fn changes_the_check(file: &ChangedText, check: Option<&ProjectCheck>) -> bool {
     let (Some(before), Some(after)) = (&file.before, &file.after) else { return true };
     let Some(entry) = entry_for(&file.path, check) else {
         // A command may name a file of tests, whose changes are judged test by test.
-        return is_script_of(check, &workspace.join(&file.path))
-            && TestSource::read(&file.path, before).tests.is_empty();
+        let text = if file.existed { before } else { after };
+        let source = TestSource::read(&file.path, text);
+        return source.tests.is_empty() && source.other_assertions.is_empty();
     };
 
+    // The targets of an included file are named elsewhere, so all of it counts.
+    if entry.program.as_deref() == Some("make") && file.path.extension().is_none() {
+        let targets: Vec<&str> = words(check.map_or("test", |check| &check.command)).collect();
+        let [before, after] = [before, after].map(|text| makefile::lines_used_by(&targets, text));
+        // With no target in the command, make takes the first.
+        if !before.is_empty() || !after.is_empty() {
+            return before != after;
+        }
+    }
     if let Some(pattern) = &entry.lines {
         let diff = unified_diff(before, after);
         return diff.lines().filter_map(|line| line.strip_prefix(['+', '-'])).any(|line| pattern.is_match(line));
@@ -38,17 +71,13 @@ pub fn changes_the_check(file: &ChangedText, check: Option<&ProjectCheck>, works
 
 fn entry_for(path: &Path, check: Option<&ProjectCheck>) -> Option<&'static SettingsFile> {
     // With no check left, the change may be what took it away.
-    let starts = |program: &String| check.is_none_or(|check| words(check).any(|word| word == program));
+    let starts = |program: &String| check.is_none_or(|check| words(&check.command).any(|word| word == program));
     FILE_KINDS.settings.iter().find(|entry| entry.files.matches(path) && entry.program.as_ref().is_none_or(starts))
 }
 
-fn words(check: &ProjectCheck) -> impl Iterator<Item = &str> {
-    check.command.split(|character: char| character.is_whitespace() || "'\";&|()".contains(character))
-}
-
-/// Whether the check's command names this file, as `sh scripts/check.sh` does.
-fn is_script_of(check: Option<&ProjectCheck>, file: &Path) -> bool {
-    check.is_some_and(|check| words(check).any(|word| check.folder.join(word) == file))
+fn words(command: &str) -> impl Iterator<Item = &str> {
+    let words = command.split(|character: char| character.is_whitespace() || "'\";&|()".contains(character));
+    words.map(|word| word.trim_start_matches(['@', '-'])).filter(|word| !word.is_empty())
 }
 
 fn parse(path: &Path, text: &str) -> Option<Value> {

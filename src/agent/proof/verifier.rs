@@ -1,17 +1,18 @@
 //! Decides for one run whether the project's check is due, runs it, and writes the receipt.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 
-use super::changes::{ChangeSet, is_code, is_work};
+use super::baseline::{self, FailedCheck};
+use super::changes::ChangeSet;
 use super::environment::ProofEnvironment;
 use super::output::CheckResult;
-use super::project_check::ProjectCheck;
+use super::project_check::{ProjectCheck, without_cd};
 use super::weakening;
 use crate::agent::checkpoints::{State, Turn, TurnStep};
 use crate::kernel::{
@@ -22,25 +23,20 @@ use crate::system::fs::blocking;
 
 const CHECK_BROKEN: &str = include_str!("../../../config/prompts/check-broken.md");
 const MAX_LISTED_FILES: usize = 1000;
-const MAX_LISTED_TESTS: usize = 50;
-/// A copy has no build output, so a run there may take far longer. The user waits for at most this many times the
-/// check's own duration, or for the minimum.
-const BASELINE_FACTOR: u32 = 4;
-const MIN_BASELINE_TIME: Duration = Duration::from_secs(30);
 
 pub struct Verifier {
     environment: ProofEnvironment,
     is_required: bool,
     /// The turns that this run recorded before a restart.
     earlier_turns: Vec<Turn>,
-    /// The check as it was at the model's first command, against which its commands are compared.
-    first_check: OnceLock<Option<ProjectCheck>>,
     progress: Mutex<Progress>,
 }
 
 #[derive(Default)]
 struct Progress {
     runs: Vec<CheckRun>,
+    /// The checks of each folder in which the model has run a command, as they were at the first such command.
+    checks: HashMap<PathBuf, Vec<ProjectCheck>>,
     /// Why the check did not run when it was last due.
     obstacle: Option<CheckReason>,
     /// The result on the files as they were before the run. The inner `None` means that it could not be found out.
@@ -51,11 +47,14 @@ struct Progress {
 /// One run of the check, by the model or by us.
 #[derive(Clone)]
 struct CheckRun {
-    command: String,
+    check: ProjectCheck,
     /// The steps that were recorded while it ran.
     steps: Range<usize>,
     duration: Duration,
+    ended: Instant,
     result: CheckResult,
+    /// Whether something other than a call has changed the files since.
+    is_outdated: bool,
 }
 
 /// The run's work so far.
@@ -67,7 +66,7 @@ struct Work {
 
 impl Verifier {
     pub fn new(environment: ProofEnvironment, is_required: bool, earlier_turns: Vec<Turn>) -> Self {
-        Self { environment, is_required, earlier_turns, first_check: OnceLock::new(), progress: Mutex::default() }
+        Self { environment, is_required, earlier_turns, progress: Mutex::default() }
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
@@ -97,17 +96,30 @@ impl Verifier {
     }
 
     /// Whether a step may have changed what the check says.
-    fn matters(&self, step: &TurnStep) -> bool {
-        let is_relevant = if self.is_required { is_work } else { is_code };
+    fn matters(&self, step: &TurnStep, work: &Work) -> bool {
         let mut files = step.files.iter().filter(|(_, state)| !matches!(state, State::Folder | State::Skipped(_)));
-        files.any(|(path, _)| is_relevant(path, &self.environment.config.workspace))
+        files.any(|(path, _)| work.changes.affects_check(path, self.is_required))
     }
 
-    /// The latest run of the check, if nothing that matters has changed since it began.
-    fn current_run(&self, check: &ProjectCheck, steps: &[TurnStep]) -> Option<CheckRun> {
-        let run = self.progress().runs.iter().rfind(|run| run.command == check.command)?.clone();
-        let mut later = steps.iter().enumerate().skip(run.steps.start);
-        later.all(|(number, step)| run.made(number, step) || !self.matters(step)).then_some(run)
+    /// The latest run of the check, if no call has changed anything that matters since it began.
+    fn current_run(&self, check: &ProjectCheck, work: &Work) -> Option<CheckRun> {
+        let run = self.progress().runs.iter().rfind(|run| run.check.is_same_as(check))?.clone();
+        let mut later = work.steps.iter().enumerate().skip(run.steps.start);
+        (!run.is_outdated && later.all(|(number, step)| run.made(number, step) || !self.matters(step, work)))
+            .then_some(run)
+    }
+
+    /// The same, unless a background job or the user has changed something since, which no step records.
+    async fn confirmed_run(&self, check: &ProjectCheck, work: &Work) -> Option<CheckRun> {
+        let run = self.current_run(check, work)?;
+        let changed = self.environment.recorder.changed_since(run.ended).await;
+        if !changed.iter().any(|path| work.changes.affects_check(path, self.is_required)) {
+            return Some(run);
+        }
+        if let Some(latest) = self.progress().runs.iter_mut().rfind(|run| run.check.is_same_as(check)) {
+            latest.is_outdated = true;
+        }
+        None
     }
 
     async fn run_check(
@@ -129,7 +141,7 @@ impl Verifier {
         recorder.after(&access).await;
 
         let steps = steps_before..recorder.steps();
-        let run = CheckRun { command: check.command.clone(), steps, duration, result: CheckResult::of(&output) };
+        let run = CheckRun::new(check, steps, duration, CheckResult::of(&output));
         self.progress().runs.push(run.clone());
         Ok(run)
     }
@@ -138,26 +150,20 @@ impl Verifier {
     /// may run, if the gate has already been asked.
     async fn find_baseline(
         &self,
-        (check, failed): (&ProjectCheck, &CheckRun),
+        failed: &CheckRun,
         work: &Work,
         confinement: Option<Confinement>,
         runner: &mut dyn CheckRunner,
     ) -> Result<(), Halt> {
-        if self.progress().baseline.is_some() || !failed.result.is_conclusive() {
+        if self.progress().baseline.is_some() || failed.result.reason == Some(CheckReason::TimedOut) {
             return Ok(());
         }
-        let is_on_untouched_files = |run: &&CheckRun| {
-            run.command == check.command
-                && run.result.is_conclusive()
-                && self.earlier_turns.is_empty()
-                && !work.steps.iter().take(run.steps.start).any(|step| self.matters(step))
-        };
-        let known = self.progress().runs.iter().find(is_on_untouched_files).map(|run| run.result.clone());
-        if known.is_some() {
-            self.progress().baseline = Some(known);
+        if let Some(known) = self.known_baseline(failed, work, runner.history().check_reports().last()) {
+            self.progress().baseline = Some(Some(known));
             return Ok(());
         }
 
+        let CheckRun { check, result, duration, .. } = failed;
         let environment = &self.environment;
         let confinement = match confinement {
             Some(confinement) => confinement,
@@ -166,35 +172,41 @@ impl Verifier {
                 Err(_) => return Ok(()),
             },
         };
-        self.progress().baseline = Some(None);
-        let states = work.changes.earlier_states(|_| true);
-        // The receipt then says that the earlier result is unknown.
-        let Ok(scratch) = environment.scratch(states, runner.cancellation()).await else { return Ok(()) };
-        let remark = environment.config.words().get("proof.before_turn").to_owned();
-        let limit = (failed.duration * BASELINE_FACTOR).max(MIN_BASELINE_TIME);
-        let in_copy = environment.in_scratch(&scratch, &check.command, &check.folder, remark);
-        let in_copy = in_copy.with_timeout(limit.min(environment.config.settings.check.timeout_seconds));
-        let result = CheckResult::of(&runner.run(&in_copy, confinement).await?);
-        self.progress().baseline = Some(Some(result).filter(CheckResult::is_conclusive));
+        let failed = FailedCheck { check, result, duration: *duration, confinement };
+        let baseline = environment.run_baseline(failed, &work.changes, runner).await?;
+        self.progress().baseline = Some(baseline);
         Ok(())
     }
 
-    fn failure(&self, now: &CheckResult) -> CheckFailure {
-        let baseline = self.progress().baseline.clone().flatten();
-        let listed = |is_wanted: &dyn Fn(&String) -> bool| -> Vec<String> {
-            now.failing_tests.iter().filter(|test| is_wanted(test)).take(MAX_LISTED_TESTS).cloned().collect()
+    /// The earlier result, if the model ran the check before its first edit, or the last turn ended with these failures.
+    fn known_baseline(&self, failed: &CheckRun, work: &Work, last_turn: Option<&CheckReport>) -> Option<CheckResult> {
+        let is_on_untouched_files = |run: &&CheckRun| {
+            run.check.is_same_as(&failed.check)
+                && run.result.is_conclusive()
+                && self.earlier_turns.is_empty()
+                && !work.steps.iter().take(run.steps.start).any(|step| self.matters(step, work))
         };
-        let mut failure = CheckFailure { tests: listed(&|_| true), ..CheckFailure::default() };
-        if let Some(before) = baseline {
-            let has_passed = before.status == CheckStatus::Passed;
-            failure.passed_before = Some(has_passed);
-            failure.failed_before = listed(&|test| before.failing_tests.contains(test));
-            // A check that failed without naming a test, as at a compile error, says nothing about any one test.
-            if has_passed || !before.failing_tests.is_empty() {
-                failure.newly_failing = listed(&|test| !before.failing_tests.contains(test));
-            }
+        if let Some(run) = self.progress().runs.iter().find(is_on_untouched_files) {
+            return Some(run.result.clone());
         }
-        failure
+        let report = last_turn.filter(|report| report.command.as_ref() == Some(&failed.check.command))?;
+        let tests = &report.failure.as_ref()?.tests;
+        (!tests.is_empty() && tests.iter().eq(&failed.result.failing_tests)).then(|| failed.result.clone())
+    }
+
+    /// A program that cannot be found is a failure if the check could start before the run.
+    fn result_of(&self, run: &CheckRun) -> CheckResult {
+        let had_started = self.progress().baseline.as_ref().is_some_and(Option::is_some);
+        match run.result.reason {
+            Some(CheckReason::MissingProgram) if had_started => {
+                CheckResult { status: CheckStatus::Failed, reason: None, ..run.result.clone() }
+            }
+            _ => run.result.clone(),
+        }
+    }
+
+    fn failure(&self, now: &CheckResult) -> CheckFailure {
+        baseline::compare(now, self.progress().baseline.as_ref().and_then(Option::as_ref))
     }
 
     fn report(&self, work: &Work) -> CheckReport {
@@ -205,7 +217,7 @@ impl Verifier {
             return CheckReport { reason: is_missed.then_some(CheckReason::NotFound), ..CheckReport::default() };
         };
         let command = Some(config.redactor().redact(check.command.clone()));
-        let Some(CheckRun { result, .. }) = self.current_run(check, &work.steps) else {
+        let Some(result) = self.current_run(check, work).map(|run| self.result_of(&run)) else {
             let default = if has_code || self.is_required { CheckReason::Interrupted } else { CheckReason::OnlyProse };
             let reason = Some(self.progress().obstacle.unwrap_or(default));
             return CheckReport { command, status: CheckStatus::NotRun, reason, failure: None };
@@ -216,6 +228,10 @@ impl Verifier {
 }
 
 impl CheckRun {
+    fn new(check: &ProjectCheck, steps: Range<usize>, duration: Duration, result: CheckResult) -> Self {
+        Self { check: check.clone(), steps, duration, ended: Instant::now(), result, is_outdated: false }
+    }
+
     /// Whether the step is what this run itself changed, and not the edit of a sub-agent in the meantime.
     fn made(&self, number: usize, step: &TurnStep) -> bool {
         self.steps.contains(&number) && step.command.is_some()
@@ -233,16 +249,17 @@ impl Prover for Verifier {
     }
 
     fn observe(&self, line: &str, folder: &Path, steps_before: usize, output: &ToolOutput) {
-        let check = self.first_check.get_or_init(|| self.environment.find_check(&ChangeSet::default()));
-        let Some(check) = check.as_ref().filter(|check| check.is_run_by(line, folder, !output.is_error)) else {
-            return;
-        };
+        let mut progress = self.progress();
+        let Progress { checks, runs, .. } = &mut *progress;
+        let checks =
+            checks.entry(without_cd(line, folder).0).or_insert_with_key(|folder| self.environment.checks_in(folder));
+        let Some(check) = checks.iter().find(|check| check.is_run_by(line, folder, !output.is_error)) else { return };
         let result = CheckResult::of(output);
         // The model's run may have had a shorter time limit than the check, or have gone to the background.
         if result.is_conclusive() || check.is_until {
             let steps = steps_before..self.steps();
             let duration = Duration::from_millis(output.details.duration_ms);
-            self.progress().runs.push(CheckRun { command: check.command.clone(), steps, duration, result });
+            runs.push(CheckRun::new(check, steps, duration, result));
         }
     }
 
@@ -250,14 +267,14 @@ impl Prover for Verifier {
         let Some(work) = self.work().await else { return Ok(None) };
         let is_due = self.is_required || work.changes.has_code();
         let Some(check) = work.check.as_ref().filter(|check| is_due && !check.is_until) else { return Ok(None) };
-        if let Some(run) = self.current_run(check, &work.steps) {
+        if let Some(run) = self.confirmed_run(check, &work).await {
             if run.result.status == CheckStatus::Failed {
-                self.find_baseline((check, &run), &work, None, runner).await?;
+                self.find_baseline(&run, &work, None, runner).await?;
             }
             return Ok(None);
         }
 
-        let earlier = runner.history().unpassed_checks().to_vec();
+        let earlier = runner.history().check_reports().to_vec();
         let ended_as = |reason| earlier.iter().filter(move |report| report.reason == Some(reason));
         let has_timed_out =
             ended_as(CheckReason::TimedOut).any(|report| report.command.as_ref() == Some(&check.command));
@@ -272,21 +289,27 @@ impl Prover for Verifier {
         let Ok(confinement) = permitted else { return Ok(None) };
 
         let run = self.run_check(check, confinement, runner).await?;
-        if run.result.status != CheckStatus::Failed {
+        let is_newly_missing = run.result.reason == Some(CheckReason::MissingProgram)
+            && earlier.last().is_none_or(|report| report.reason != Some(CheckReason::MissingProgram));
+        if run.result.status == CheckStatus::Failed || is_newly_missing {
+            self.find_baseline(&run, &work, Some(confinement), runner).await?;
+        }
+        let result = self.result_of(&run);
+        if result.status != CheckStatus::Failed {
             return Ok(None);
         }
-        self.find_baseline((check, &run), &work, Some(confinement), runner).await?;
 
         // A failure that this run did not cause, and that an earlier run ended with, is no news to the model.
-        let failure = self.failure(&run.result);
+        let failure = self.failure(&result);
         let is_known = failure.passed_before == Some(false)
             && failure.newly_failing.is_empty()
+            && !failure.failed_differently
             && earlier.iter().flat_map(|report| &report.failure).any(|known| known.tests == failure.tests);
         if (is_known && !self.is_required) || std::mem::replace(&mut self.progress().has_told_model, true) {
             return Ok(None);
         }
         let command = self.environment.config.redactor().redact(check.command.clone());
-        Ok(Some(format!("{CHECK_BROKEN}{}\n$ {command}\n{}", comparison(&failure), run.result.excerpt)))
+        Ok(Some(format!("{CHECK_BROKEN}{}\n$ {command}\n{}", baseline::describe(&failure), result.excerpt)))
     }
 
     async fn receipt(&self) -> Option<Receipt> {
@@ -297,25 +320,9 @@ impl Prover for Verifier {
             let ProofEnvironment { config, recorder, .. } = &environment;
             let files = work.changes.line_counts(recorder.store(), config.settings.text.decoder, MAX_LISTED_FILES);
             let more_files = work.changes.files().count() - files.len();
-            let warnings = weakening::find(&work.changes, work.check.as_ref(), recorder.store(), config);
+            let warnings = weakening::find(&work.changes, work.check.as_ref(), &environment);
             Ok(Receipt { files, more_files, check, warnings, hosts: Vec::new() })
         });
         written.await.ok()
     }
-}
-
-/// Tells the model which of the failures are its own.
-fn comparison(failure: &CheckFailure) -> String {
-    let mut text = match failure.passed_before {
-        Some(true) => "The check passed before your changes.\n",
-        Some(false) => "The check also failed before your changes.\n",
-        None => "",
-    }
-    .to_owned();
-    for (label, tests) in [("Newly failing", &failure.newly_failing), ("Failed before too", &failure.failed_before)] {
-        if !tests.is_empty() {
-            text += &format!("{label}: {}\n", tests.join(", "));
-        }
-    }
-    text
 }

@@ -126,6 +126,16 @@ impl Guard<'_> {
         self.check_home_folder_read(command, &program);
         self.check_named_files(command, &program);
         self.collect_overwritten_files(command, &program);
+        self.check_stash(command, &program);
+    }
+
+    /// All worktrees of a repository share one stash, so an agent would take the user's or another agent's changes from it.
+    fn check_stash(&mut self, command: &SimpleCommand, program: &str) {
+        let mut words = subcommands(command);
+        let is_stash = self.places.is_worktree && program == "git" && words.next() == Some("stash");
+        if is_stash && !matches!(words.next(), Some("list" | "show")) {
+            self.findings.block("it changes the stash that this worktree shares with the user");
+        }
     }
 
     fn check_danger_rules(&mut self, command: &SimpleCommand, program: &str) {

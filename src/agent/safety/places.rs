@@ -39,7 +39,7 @@ pub struct Places {
     records: Vec<PathBuf>,
     /// The user's workspace. It differs from `workspace` in a worktree.
     original_workspace: PathBuf,
-    is_worktree: bool,
+    pub is_worktree: bool,
     /// Kongming's home, and any settings file or catalog that lives outside it.
     own_files: Vec<PathBuf>,
     key_files: Vec<PathBuf>,

@@ -16,6 +16,7 @@ use crate::kernel::{
     ToolOutput, ToolSpec, ToolTraits, parse_arguments,
 };
 use crate::system::process::{Ending, Input, Job, Reach, Sandbox, SandboxPolicy, Shell};
+use crate::system::text::headline;
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 const CHECK_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -263,7 +264,7 @@ impl Check for ShellCheck {
 
     fn title(&self) -> String {
         match &self.remark {
-            Some(remark) => format!("{}  # {remark}", self.line),
+            Some(remark) => format!("{}  # {remark}", headline(&self.line, 60)),
             None => self.line.clone(),
         }
     }

@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, ensure};
 use tokio_util::sync::CancellationToken;
 
-use super::dependencies::{is_dependency_folder, link_dependencies};
+use super::dependencies::{copy_dependencies, is_dependency_folder};
 use crate::agent::checkpoints::IgnoreRules;
 use crate::kernel::SecretFilter;
 
@@ -48,7 +48,7 @@ pub struct TreeCopy<'a> {
     pub home: &'a Path,
     /// A secret file is linked and not copied, so that the sandbox hides it as it hides the original.
     pub secret_filter: &'a SecretFilter,
-    /// Git never looks at a scratch copy's changes, so more of its files may be links than in a worktree.
+    /// No agent works in a scratch copy, so it may share more with the workspace than a worktree may.
     pub is_scratch: bool,
     pub cancel: &'a CancellationToken,
 }
@@ -58,10 +58,13 @@ struct Totals {
     files: u64,
     bytes: u64,
     ignored_bytes: u64,
+    package_bytes: u64,
 }
 
 impl TreeCopy<'_> {
-    pub fn run(&self) -> anyhow::Result<()> {
+    /// Returns the relative paths that are not exact copies: secret files, virtual environments, and absolute links.
+    pub fn run(&self) -> anyhow::Result<Vec<PathBuf>> {
+        let mut altered = Vec::new();
         let mut rules = IgnoreRules::default();
         let mut totals = Totals::default();
         let mut folders = vec![self.from.to_owned()];
@@ -76,10 +79,19 @@ impl TreeCopy<'_> {
                 }
 
                 let is_ignored = rules.ignores(self.from, &path, metadata.is_dir());
+                let relative = path.strip_prefix(self.from)?.to_owned();
                 let copied = if !metadata.is_dir() {
-                    self.copy_entry(&path, &metadata, is_ignored, &mut totals)
+                    let copied = self.copy_entry(&path, &metadata, is_ignored, &mut totals);
+                    let is_changed_link = || self.counterpart(&path).read_link().ok() != path.read_link().ok();
+                    if (self.secret_filter)(&path) || (metadata.is_symlink() && is_changed_link()) {
+                        altered.push(relative);
+                    }
+                    copied
                 } else if is_dependency_folder(&path) {
-                    link_dependencies(&path, self.from, self.to)
+                    if !path.ends_with("node_modules") {
+                        altered.push(relative);
+                    }
+                    copy_dependencies(&path, self, &mut totals.package_bytes)
                 } else {
                     if !(is_ignored && is_replaceable(&path)) {
                         folders.push(path.clone());
@@ -93,7 +105,7 @@ impl TreeCopy<'_> {
                 );
             }
         }
-        Ok(())
+        Ok(altered)
     }
 
     /// Copies a file that [`Self::run`] may have left out, such as one that git tracks in an ignored folder.
@@ -108,7 +120,7 @@ impl TreeCopy<'_> {
         self.copy_entry(&path, &metadata, false, &mut Totals::default())
     }
 
-    fn counterpart(&self, path: &Path) -> PathBuf {
+    pub fn counterpart(&self, path: &Path) -> PathBuf {
         self.to.join(path.strip_prefix(self.from).unwrap_or("".as_ref()))
     }
 
@@ -123,7 +135,7 @@ impl TreeCopy<'_> {
         }
 
         let is_over_budget = is_ignored && totals.ignored_bytes + metadata.len() > MAX_IGNORED_MIB << 20;
-        if is_over_budget || ((is_ignored || self.is_scratch) && (self.secret_filter)(path)) {
+        if is_over_budget || (self.secret_filter)(path) {
             return symlink(path, copy);
         }
         totals.bytes += metadata.len();

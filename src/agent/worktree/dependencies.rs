@@ -1,15 +1,19 @@
 //! Gives a copy of the workspace the packages that are installed in the original.
 //!
 //! A link to the whole folder would not do: an editable install, or a package of a monorepo, points back into the
-//! workspace, so the tests would run the original's code. The copy therefore gets a folder of its own, in which each
-//! package is a link and whatever points into the workspace points into the copy.
+//! workspace, so the tests would run the original's code. Links to single packages would not do either, because an
+//! installer deletes files through them. The copy therefore gets real folders, in which whatever points into the
+//! workspace points into the copy.
 
 use std::io;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use super::copy::{TreeCopy, copy_file};
 use crate::system::fs::read_file;
 
+/// Node's packages are copied up to this total, and linked beyond it.
+const MAX_COPIED_MIB: u64 = 1024;
 /// Linux cuts a longer first line of a script.
 const MAX_SHEBANG_BYTES: usize = 127;
 
@@ -26,62 +30,71 @@ pub fn is_editable_install(file: &Path) -> bool {
         || (name.ends_with(".py") && (name.starts_with("__editable__") || name.starts_with("_editable_impl_")))
 }
 
-/// `folder` lies in the workspace `from`, whose copy is `to`.
-pub fn link_dependencies(folder: &Path, from: &Path, to: &Path) -> io::Result<()> {
-    let counterpart = |path: &Path| path.strip_prefix(from).map_or(path.to_owned(), |inside| to.join(inside));
+/// `copied_bytes` counts what has been copied of all such folders.
+pub fn copy_dependencies(folder: &Path, tree: &TreeCopy<'_>, copied_bytes: &mut u64) -> io::Result<()> {
+    // Node follows a link before it looks for a package's own imports, and would then find those of the workspace.
+    let needs_real_files = folder.ends_with("node_modules");
     let mut folders = vec![folder.to_owned()];
-    while let Some(current) = folders.pop() {
-        std::fs::create_dir_all(counterpart(&current))?;
+    while let Some(current) = folders.pop().filter(|_| !tree.cancel.is_cancelled()) {
+        std::fs::create_dir_all(tree.counterpart(&current))?;
         for entry in current.read_dir().into_iter().flatten().flatten() {
             let path = entry.path();
-            let copy = counterpart(&path);
-            let kind = entry.file_type()?;
-            let parts: PathBuf = path.strip_prefix(folder).unwrap_or(&path).to_owned();
-            if is_left_out(&path) {
+            let copy = tree.counterpart(&path);
+            let metadata = entry.metadata()?;
+            if current == folder && is_left_out(&path) {
                 continue;
-            } else if kind.is_symlink() {
-                symlink(counterpart(&path.read_link()?), copy)?;
-            } else if kind.is_dir() && holds_packages(folder, &parts) {
+            } else if metadata.is_symlink() {
+                let target = path.read_link()?;
+                symlink(if target.starts_with(tree.from) { tree.counterpart(&target) } else { target }, copy)?;
+            } else if metadata.is_dir() {
                 folders.push(path);
-            } else if kind.is_file()
-                && let Some(text) = relocated(&path, from, to)
-            {
+            } else if let Some(text) = relocated(&path, tree.from, tree.to) {
                 std::fs::write(&copy, text)?;
-                std::fs::set_permissions(&copy, entry.metadata()?.permissions())?;
-            } else {
+                std::fs::set_permissions(&copy, metadata.permissions())?;
+            } else if !needs_real_files || !metadata.is_file() || *copied_bytes > MAX_COPIED_MIB << 20 {
                 symlink(&path, copy)?;
+            } else if !(tree.is_scratch && std::fs::hard_link(&path, &copy).is_ok()) {
+                // A worktree gets no hard links, because an agent could change the workspace's files through them.
+                *copied_bytes += metadata.len();
+                copy_file(&path, &copy)?;
             }
         }
     }
-    // A project that does not ignore this folder must not have its links committed.
-    std::fs::write(counterpart(folder).join(".gitignore"), "*\n")
+    // A project that does not ignore this folder must not have the copy committed.
+    let rules = tree.counterpart(folder).join(".gitignore");
+    std::fs::create_dir_all(tree.counterpart(folder)).and_then(|()| std::fs::write(rules, "*\n"))
 }
 
 /// Tools write to these caches, so the copy makes its own.
 fn is_left_out(path: &Path) -> bool {
-    [".gitignore", "__pycache__", ".cache", ".vite", ".vite-temp", ".vitest"].iter().any(|name| path.ends_with(name))
+    [".gitignore", ".cache", ".vite", ".vite-temp", ".vitest"].iter().any(|name| path.ends_with(name))
 }
 
-/// Whether a folder holds packages or their scripts, and is not a package itself. `inside` starts at `top`.
-fn holds_packages(top: &Path, inside: &Path) -> bool {
-    let parts: Vec<&str> = inside.iter().filter_map(|part| part.to_str()).collect();
-    if top.ends_with("node_modules") {
-        return matches!(parts[..], [name] if name == ".bin" || name.starts_with('@'));
+/// The text with the path `to` wherever it has the whole path `from`, so that `/work/app` leaves `/work/app-tools` alone.
+pub fn with_moved_path(text: &str, from: &Path, to: &Path) -> String {
+    let (from, to) = (from.to_string_lossy(), to.to_string_lossy());
+    let is_in_name = |character: char| character.is_alphanumeric() || "._-".contains(character);
+    let mut moved = String::new();
+    let mut position = 0;
+    for (start, _) in text.match_indices(&*from) {
+        let end = start + from.len();
+        if !text[..start].ends_with(is_in_name) && !text[end..].starts_with(is_in_name) {
+            moved.extend([&text[position..start], &*to]);
+            position = end;
+        }
     }
-    matches!(parts[..], ["bin"] | ["lib" | "lib64"] | ["lib" | "lib64", _] | ["lib" | "lib64", _, "site-packages"])
+    moved + &text[position..]
 }
 
-/// The text of a script or an editable install with the copy's path in place of the workspace's, if it is one.
+/// The text of a script or an editable install with the copy's path in place of the workspace's, if it has that path.
 fn relocated(file: &Path, from: &Path, to: &Path) -> Option<String> {
     let is_script = file.parent().is_some_and(|folder| folder.ends_with("bin") || folder.ends_with(".bin"));
-    if !is_script && !is_editable_install(file) && !file.ends_with("pyvenv.cfg") {
+    if !is_script && !is_editable_install(file) && !file.ends_with("pyvenv.cfg") && !file.ends_with("direct_url.json") {
         return None;
     }
-    let text = String::from_utf8(read_file(file, 1).ok()?).ok()?;
-    // The path must end there, or `/work/app` would also match `/work/app-tools`.
-    let path = regex::Regex::new(&format!(r#"(?m){}([/'"\s:]|$)"#, regex::escape(from.to_str()?))).ok()?;
+    let original = String::from_utf8(read_file(file, 1).ok()?).ok()?;
+    let text = Some(with_moved_path(&original, from, to)).filter(|text| *text != original)?;
     let to = to.to_str()?;
-    let text = path.replace_all(&text, |found: &regex::Captures<'_>| format!("{to}{}", &found[1])).into_owned();
 
     let Some((first_line, rest)) = text.split_once('\n') else { return Some(text) };
     match first_line.strip_prefix("#!").filter(|program| program.starts_with(to)) {

@@ -1,25 +1,28 @@
 //! Brings the work in a worktree into the workspace. Its commits become the workspace's commits, and its uncommitted
-//! changes stay uncommitted. Nothing is changed unless everything merges.
+//! changes stay uncommitted. Nothing is changed if anything conflicts. A merge that was killed can be run again.
 
+use std::collections::BTreeSet;
+use std::io;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
-use anyhow::{Context, bail};
 use serde::Serialize;
 
 use super::Worktree;
-use super::copy::copy_file;
-use super::repository::{Repository, TreeMerge};
+use super::manifest::Manifest;
+use super::merge_plan::{MergePlan, Replacement};
+use super::repository::{Repository, split};
+use crate::agent::checkpoints::AnyPath;
 use crate::config::Words;
 use crate::kernel::{Access, Checkpoints, Confinement};
-use crate::system::fs::is_behind_a_link;
-use crate::system::process::now_ms;
 use crate::system::text::headline;
 
 #[derive(Default, Serialize)]
 pub struct Merged {
     pub files: Vec<String>,
     pub commits: usize,
-    /// Ignored files that stay in the worktree, because the workspace's have changed too.
+    /// The files that stay in the worktree: ignored or secret ones that would overwrite something of the user's, and any
+    /// that could not be written.
     pub left: Vec<String>,
 }
 
@@ -36,13 +39,6 @@ impl Merged {
     }
 }
 
-/// The workspace's branch moves from one commit to another.
-struct HeadMove {
-    from: String,
-    to: String,
-    commits: usize,
-}
-
 impl Worktree {
     /// The checkpoints are the workspace's, with a turn under way, so that one undo restores the files.
     pub async fn merge(&self, checkpoints: &dyn Checkpoints) -> anyhow::Result<Merged> {
@@ -56,100 +52,82 @@ impl Worktree {
     }
 
     fn merge_now(&mut self) -> anyhow::Result<Merged> {
-        let repository = Repository::open(&self.workspace)?;
-        let started_ms = now_ms();
-        let their_head = self.current_head(&repository)?;
-        let theirs = repository.snapshot(&self.root, &self.base)?;
-        let our_head = repository.head();
-        // If the workspace's later commits were merged into the worktree, its conflicts have been resolved there.
-        let base = match &our_head {
-            Some(head) if !repository.is_ancestor(head, &self.head) && repository.is_ancestor(head, &their_head) => {
-                head
-            }
-            _ => &self.base,
-        };
-
-        // Only the paths that the worktree has changed are read from the workspace.
-        let index = repository.index(&self.workspace)?;
-        index.git.run(["read-tree", base])?;
-        let mut paths = repository.changed_paths(base, &theirs)?;
-        paths.retain(|path| !self.workspace.join(path).symlink_metadata().is_ok_and(|it| it.is_dir()));
-        let listed: String = paths.iter().map(|path| format!("{path}\0")).collect();
-        index.git.run_with_input(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], listed)?;
-        let ours = index.git.run(["write-tree"])?;
-
-        let files = self.tree_of(repository.merge_trees(base, &ours, &theirs)?)?;
-        let head_move = self.plan_commits(&repository, our_head, &their_head)?;
-        index.git.run(["read-tree", "-m", "-u", &ours, &files]).context("cannot write the merged files")?;
-
-        let mut merged = Merged { files: repository.changed_paths(&ours, &files)?, ..Merged::default() };
-        if let Some(HeadMove { from, to, commits }) = head_move {
-            let git = repository.git();
-            git.run(["read-tree", "-m", "-i", &from, &to])?;
-            git.run(["update-ref", "-m", "kongming: merge a worktree", "HEAD", &to, &from])?;
-            merged.commits = commits;
-        }
-        self.copy_ignored_work(&repository, &mut merged)?;
-
-        self.base = theirs;
-        self.head = their_head;
-        // A file that was left behind has to go on counting as work.
-        if merged.left.is_empty() {
-            self.since_ms = started_ms;
-        }
-        self.save(&repository)?;
-        Ok(merged)
-    }
-
-    fn tree_of(&self, merge: TreeMerge) -> anyhow::Result<String> {
-        match merge {
-            TreeMerge::Tree(tree) => Ok(tree),
-            TreeMerge::Conflicts(paths) => bail!(
-                "nothing was merged, because the workspace and the worktree have changed the same lines of {}. The work stays in {}. Commit in both places, merge the workspace's branch into the worktree, and run `kongming worktree merge {}`",
-                headline(&paths.join(", "), 300),
+        let (plan, mut now, their_head, commits) = self.plan_and_merge_commits().map_err(|why| {
+            anyhow::anyhow!(
+                "nothing was merged: {why:#}. The work stays in {} until you run `kongming worktree merge {}`",
                 self.root.display(),
                 self.session_id
-            ),
+            )
+        })?;
+
+        // The deletions come first, since a file may take the place of a folder, or a folder that of a file.
+        let (deletions, writes): (Vec<_>, Vec<_>) =
+            plan.replacements.iter().partition(|(_, replacement)| matches!(replacement, Replacement::Nothing));
+        let mut files = BTreeSet::new();
+        let mut left = plan.left.clone();
+        for (path, replacement) in deletions.into_iter().chain(writes) {
+            let list = if self.replace(path, replacement).is_ok() { &mut files } else { &mut left };
+            list.insert(path.clone());
         }
+
+        // A file that was left behind has to go on counting as work.
+        for path in &left {
+            now.0.remove(path);
+            now.0.extend(self.files.0.remove_entry(path));
+        }
+        self.set_base(now, their_head)?;
+        let names = |paths: BTreeSet<AnyPath>| paths.iter().map(|path| path.display().to_string()).collect();
+        Ok(Merged { files: names(files), commits, left: names(left) })
     }
 
-    /// Works out the commit that the workspace moves to, if the worktree has commits that it lacks.
-    fn plan_commits(
-        &self,
-        repository: &Repository,
-        ours: Option<String>,
-        theirs: &str,
-    ) -> anyhow::Result<Option<HeadMove>> {
-        let Some(from) = ours.filter(|ours| theirs != self.head && !repository.is_ancestor(theirs, ours)) else {
-            return Ok(None);
+    /// Does everything that may be refused. Returns the plan, the worktree's files and commit, and the number of commits.
+    fn plan_and_merge_commits(&self) -> anyhow::Result<(MergePlan, Manifest, String, usize)> {
+        let repository = self.repository()?;
+        let theirs = self.current_head(&repository)?;
+        let now = self.current_files(&repository)?;
+        let ours = repository.head();
+        let resolved = match &ours {
+            Some(ours) if self.has_caught_up(&repository, ours, &theirs) => self.resolved_paths(&repository, ours)?,
+            _ => BTreeSet::new(),
         };
-        let git = repository.git();
-        let to = if repository.is_ancestor(&from, theirs) {
-            theirs.to_owned()
-        } else {
-            let base = git.run(["merge-base", &from, theirs]).context("the two histories have no commit in common")?;
-            let tree = self.tree_of(repository.merge_trees(&base, &from, theirs)?)?;
-            let name = self.branch.as_deref().unwrap_or(self.session_id.as_str());
-            repository.commit(&tree, &[&from, theirs], &format!("Merge {name}"))?
-        };
-        git.run(["read-tree", "--dry-run", "-m", "-i", &from, &to]).context(
-            "nothing was merged, because the worktree's commits change files that have staged changes or conflicts in the workspace. Commit or unstage those, and merge again",
-        )?;
-        let commits = git.run(["rev-list", "--count", &format!("{from}..{theirs}")])?.parse()?;
-        Ok(Some(HeadMove { from, to, commits }))
+        let plan = MergePlan::new(self, &now, &resolved)?;
+        let commits = ours.map_or(Ok(0), |ours| self.merge_commits(&repository, &ours, &theirs))?;
+        Ok((plan, now, theirs, commits))
     }
 
-    fn copy_ignored_work(&self, repository: &Repository, merged: &mut Merged) -> anyhow::Result<()> {
-        for path in self.ignored_work(repository)? {
-            let target = self.workspace.join(&path);
-            let is_taken = self.was_written_since(&target) || target.is_symlink() || is_behind_a_link(&target);
-            let copy = || {
-                std::fs::create_dir_all(target.parent().unwrap_or(Path::new("/")))?;
-                copy_file(&self.root.join(&path), &target)
-            };
-            let list = if !is_taken && copy().is_ok() { &mut merged.files } else { &mut merged.left };
-            list.push(path.display().to_string());
-        }
-        Ok(())
+    /// The files that the workspace's later commits have changed, and that have no other changes there.
+    fn resolved_paths(&self, repository: &Repository, ours: &str) -> anyhow::Result<BTreeSet<AnyPath>> {
+        let status = ["--no-optional-locks", "status", "-z", "--no-renames", "--untracked-files=all"];
+        let uncommitted = split(&repository.git().run(status)?);
+        let uncommitted: BTreeSet<&str> = uncommitted.iter().filter_map(|entry| entry.get(3..)).collect();
+        let committed = repository.changed_paths(&self.head, ours)?.into_iter();
+        Ok(committed.filter(|path| !uncommitted.contains(path.as_str())).map(|path| AnyPath(path.into())).collect())
+    }
+
+    /// A file is written beside its place and then renamed, so that it is never there in part.
+    fn replace(&self, path: &Path, replacement: &Replacement) -> io::Result<()> {
+        let target = self.workspace.join(path);
+        let folder = target.parent().unwrap_or(&self.workspace);
+        let staged = match replacement {
+            Replacement::Nothing => {
+                std::fs::remove_file(&target)?;
+                for emptied in path.ancestors().skip(1).take_while(|above| !self.root.join(above).is_dir()) {
+                    let _ = std::fs::remove_dir(self.workspace.join(emptied));
+                }
+                return Ok(());
+            }
+            Replacement::File { source, mode } => {
+                std::fs::create_dir_all(folder)?;
+                let mut staged = tempfile::NamedTempFile::new_in(folder)?;
+                io::copy(&mut crate::system::fs::open_regular(source)?, staged.as_file_mut())?;
+                staged.as_file().set_permissions(PermissionsExt::from_mode(*mode))?;
+                staged.into_temp_path()
+            }
+            Replacement::Link(link) => {
+                std::fs::create_dir_all(folder)?;
+                tempfile::Builder::new().make_in(folder, |name| symlink(link, name))?.into_temp_path()
+            }
+        };
+        Ok(staged.persist(&target)?)
     }
 }

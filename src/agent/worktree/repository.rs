@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, bail, ensure};
-use tempfile::TempDir;
 
 use super::copy::TreeCopy;
 use crate::system::process::{Git, GitError};
+
+const PATHS_PER_COMMAND: usize = 500;
 
 /// Git does not expect two worktrees to be added or removed at once.
 static WORKTREE_LOCK: Mutex<()> = Mutex::new(());
@@ -17,12 +18,6 @@ pub struct Repository {
     pub workspace: PathBuf,
     /// The user's own git directory. A worktree's `.git` file is not trusted, because an agent may rewrite it.
     pub git_dir: PathBuf,
-}
-
-/// An index of our own, so that the user's staged changes stay as they are.
-pub struct Index {
-    pub git: Git,
-    _folder: TempDir,
 }
 
 pub enum TreeMerge {
@@ -47,7 +42,7 @@ impl Repository {
     }
 
     /// Runs git on this folder's files with the user's repository, whatever the folder's `.git` says.
-    pub fn git_on(&self, folder: &Path) -> Git {
+    fn git_on(&self, folder: &Path) -> Git {
         Git::new(folder).variable("GIT_DIR", &self.git_dir).variable("GIT_WORK_TREE", folder)
     }
 
@@ -79,11 +74,17 @@ impl Repository {
         }
 
         Git::new(copy.to).run(["read-tree", "HEAD"])?;
-        copy.run()?;
-        for path in split(&git.run(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])?) {
+        let altered = copy.run()?;
+        for path in Self::tracked_although_ignored(&self.workspace)? {
             copy.add_if_missing(path.as_ref())?;
         }
+        hide_from_git(copy, &altered)?;
         Ok(head)
+    }
+
+    /// The folder must be one in which no agent has worked yet, or the workspace.
+    pub fn tracked_although_ignored(folder: &Path) -> anyhow::Result<Vec<String>> {
+        Ok(split(&Git::new(folder).run(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])?))
     }
 
     /// Unregisters a worktree whose folder has been deleted.
@@ -91,23 +92,6 @@ impl Repository {
         let _lock = WORKTREE_LOCK.lock().unwrap_or_else(PoisonError::into_inner);
         let remove = ["worktree", "remove", "--force"].map(Path::new);
         let _ = Git::new(&self.workspace).run(remove.into_iter().chain([root]));
-    }
-
-    pub fn index(&self, folder: &Path) -> anyhow::Result<Index> {
-        let scratch = tempfile::tempdir()?;
-        Ok(Index {
-            git: self.git_on(folder).variable("GIT_INDEX_FILE", scratch.path().join("index")),
-            _folder: scratch,
-        })
-    }
-
-    /// Writes the folder's files as a git tree, and returns its id. `start` says which ignored files are tracked.
-    pub fn snapshot(&self, folder: &Path, start: &str) -> anyhow::Result<String> {
-        let index = self.index(folder)?;
-        index.git.run(["read-tree", start])?;
-        // Running the tests makes these folders, and many small projects do not ignore them.
-        index.git.run(["add", "--all", "--", ".", ":(exclude,glob)**/__pycache__/**"])?;
-        Ok(index.git.run(["write-tree"])?)
     }
 
     pub fn changed_paths(&self, from: &str, to: &str) -> anyhow::Result<Vec<String>> {
@@ -127,8 +111,8 @@ impl Repository {
     /// Merges three trees line by line. `git merge-tree` could do this, but only from git 2.40 on.
     pub fn merge_trees(&self, base: &str, ours: &str, theirs: &str) -> anyhow::Result<TreeMerge> {
         let scratch = tempfile::tempdir()?;
-        let index = self.index(scratch.path())?;
-        let git = &index.git;
+        // With an index of our own, the user's staged changes stay as they are.
+        let git = &self.git_on(scratch.path()).variable("GIT_INDEX_FILE", scratch.path().join("index"));
         git.run(["read-tree", "-i", "-m", "--aggressive", base, ours, theirs])?;
 
         // Each entry is "MODE ID STAGE\tPATH", and the stages are the base, ours and theirs.
@@ -148,6 +132,28 @@ impl Repository {
             TreeMerge::Conflicts(conflicts)
         })
     }
+}
+
+/// Keeps `git add --all` in the copy from committing the paths that are not copies of the workspace's.
+fn hide_from_git(copy: &TreeCopy<'_>, altered: &[PathBuf]) -> anyhow::Result<()> {
+    let git = Git::new(copy.to).variable("GIT_LITERAL_PATHSPECS", "1");
+    for paths in altered.chunks(PATHS_PER_COMMAND) {
+        let list = |which: &[&str]| {
+            let arguments = ["ls-files", "-z"].iter().chain(which).chain(&["--"]).map(Path::new);
+            git.run(arguments.chain(paths.iter().map(PathBuf::as_path)))
+        };
+        let tracked = list(&["--cached"])?;
+        if !tracked.is_empty() {
+            git.run_with_input(["update-index", "--skip-worktree", "-z", "--stdin"], tracked)?;
+        }
+        // Git cannot be told to pass over an untracked file in one worktree alone, so such a secret is left out.
+        for path in split(&list(&["--others", "--exclude-standard"])?) {
+            if !copy.is_scratch && (copy.secret_filter)(&copy.from.join(&path)) {
+                std::fs::remove_file(copy.to.join(path))?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Puts the merged file into the index. `None` if it does not merge.

@@ -43,9 +43,16 @@ impl Scratch {
             TreeCopy { from: workspace, to: &scratch.root, home: &home, secret_filter, is_scratch: true, cancel };
         match &scratch.repository {
             Some(repository) => drop(repository.add_worktree(&copy, None)?),
-            None => copy.run()?,
+            None => drop(copy.run()?),
         }
         Ok(scratch)
+    }
+
+    /// Takes over another copy's Cargo build, in which the dependencies need not be built again.
+    pub fn take_build_of(&self, other: &Self) {
+        if other.root.join("target/CACHEDIR.TAG").exists() {
+            let _ = std::fs::rename(other.root.join("target"), self.root.join("target"));
+        }
     }
 
     /// The path in the copy for a path in the workspace.

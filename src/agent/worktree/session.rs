@@ -6,14 +6,15 @@ use super::{Branch, Worktree};
 use crate::config::{Config, ConfigError, Overrides};
 use crate::kernel::{SecretFilter, SessionId};
 
-/// Moves the configuration to the session's worktree, if it has one or is to get one. Returns a notice that says so.
+/// Moves the configuration to the session's worktree, if it has one or is to get one. Returns the worktree, which
+/// counts as in use until it is dropped, and a notice for the user.
 pub fn enter(
     config: &mut Config,
     session_id: &SessionId,
     secret_filter: impl FnOnce(&Config) -> SecretFilter,
-) -> Result<Option<String>, ConfigError> {
+) -> Result<Option<(Worktree, String)>, ConfigError> {
     let unusable = |why: anyhow::Error| ConfigError(format!("{why:#}."));
-    let tree = match Worktree::of(&config.home, session_id).map_err(unusable)? {
+    let mut tree = match Worktree::of(&config.home, session_id).map_err(unusable)? {
         Some(tree) => tree,
         None if config.overrides.wants_worktree => {
             let cancel = CancellationToken::new();
@@ -21,7 +22,7 @@ pub fn enter(
         }
         None => return Ok(None),
     };
-    if !tree.root.is_dir() {
+    if !tree.is_complete() {
         return Err(ConfigError(format!(
             "the worktree of the session {session_id} is gone from {}. To go on in the workspace, run `kongming worktree remove {session_id}`.",
             tree.root.display()
@@ -32,7 +33,9 @@ pub fn enter(
         *config = Config::load(&Overrides { workdir: Some(tree.workspace.clone()), ..config.overrides.clone() })?;
     }
     config.move_to_worktree(&tree.root);
-    Ok(Some(config.words().fill("worktree.entered", &[&config.home.show(&tree.root), session_id])))
+    tree.mark_in_use().map_err(|why| unusable(why.into()))?;
+    let notice = config.words().fill("worktree.entered", &[&config.home.show(&tree.root), session_id]);
+    Ok(Some((tree, notice)))
 }
 
 /// Removes the worktree if it holds no work. Otherwise it returns a notice that says how to merge that work.

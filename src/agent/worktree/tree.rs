@@ -1,22 +1,32 @@
 //! A git worktree in kongming's home, which starts as a copy of the workspace. Its record is a stored format.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::copy::{TreeCopy, is_replaceable};
-use super::repository::{Repository, split};
+use super::copy::TreeCopy;
+use super::manifest::Manifest;
+use super::repository::Repository;
 use crate::config::{Config, Home};
 use crate::kernel::{SecretFilter, SessionId};
-use crate::system::fs::{create_private_dir, read_file, replace_private};
+use crate::system::fs::{append_private, create_private_dir, read_file, replace_private};
 use crate::system::process::now_ms;
 use crate::system::text::versioned;
 
 const FORMAT_VERSION: u32 = 1;
 const RECORD_FILE: &str = "worktree.json";
+const MAX_RECORD_MIB: u64 = 256;
+const LOCK_FILE: &str = "worktree.lock";
+/// It holds the content that each file had when the worktree was created or last merged, named by its digest.
+const BASE_FOLDER: &str = "worktree.base";
+/// A larger file has no copy there, and so is not merged line by line.
+const MAX_BASE_COPY_BYTES: u64 = 2 << 20;
+
+const NEEDS_COMMIT: &str = "a worktree has to start at a commit, and this repository has none. Make a first commit";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Branch {
@@ -33,14 +43,16 @@ pub struct Worktree {
     /// The workspace that it is a copy of.
     pub workspace: PathBuf,
     pub branch: Option<String>,
-    /// The git tree of its files when it was created or last merged. Its work is whatever differs from that.
-    pub(super) base: String,
-    /// The commit that it had checked out at that time.
+    created_ms: u64,
+    /// Its files when it was created or last merged. Its work is whatever differs from them.
+    pub(super) files: Manifest,
+    /// The commit that it had checked out at that time. It is empty until the files have been copied.
     pub(super) head: String,
-    /// That time.
-    pub(super) since_ms: u64,
     #[serde(skip)]
     pub root: PathBuf,
+    /// A shared lock, which is held while an agent works in it.
+    #[serde(skip)]
+    lock: Option<Arc<File>>,
 }
 
 impl Worktree {
@@ -54,10 +66,7 @@ impl Worktree {
     ) -> anyhow::Result<Self> {
         let workspace = &config.workspace;
         let repository = Repository::open(workspace)?;
-        ensure!(
-            branch == Branch::Detached || repository.head().is_some(),
-            "a worktree's branch has to start at a commit, and this repository has none. Make a first commit"
-        );
+        ensure!(branch == Branch::Detached || repository.head().is_some(), NEEDS_COMMIT);
         let folder = folder_of(&config.home, session_id);
         ensure!(
             !folder.exists(),
@@ -71,20 +80,24 @@ impl Worktree {
             session_id: session_id.clone(),
             workspace: workspace.clone(),
             branch: (branch == Branch::Own).then(|| free_branch(&repository, session_id)),
-            base: String::new(),
+            created_ms: now_ms(),
+            files: Manifest::default(),
             head: String::new(),
-            since_ms: now_ms(),
             root: root_in(&folder.canonicalize()?, workspace),
+            lock: None,
         };
         let home = config.home.root.canonicalize()?;
         let root = tree.root.clone();
         let copy = TreeCopy { from: workspace, to: &root, home: &home, secret_filter, is_scratch: false, cancel };
-        let filled = repository.add_worktree(&copy, tree.branch.as_deref()).and_then(|head| {
-            tree.base = repository.snapshot(&root, &head)?;
-            tree.head = head;
-            tree.save(&repository)
-        });
-        match filled {
+        let mut fill = || {
+            // The record comes first, so that `kongming worktree remove` finds what a killed process has left.
+            tree.mark_in_use()?;
+            tree.save()?;
+            let head = repository.add_worktree(&copy, tree.branch.as_deref())?;
+            let tracked = Repository::tracked_although_ignored(&root)?;
+            tree.set_base(Manifest::scan(&root, workspace, &tracked, &Manifest::default())?, head)
+        };
+        match fill() {
             Ok(()) => Ok(tree),
             Err(error) => {
                 tree.remove();
@@ -95,7 +108,7 @@ impl Worktree {
 
     /// An `Err` says why this workspace cannot have worktrees.
     pub fn check_workspace(workspace: &Path) -> anyhow::Result<()> {
-        Repository::open(workspace).map(drop)
+        Repository::open(workspace)?.head().map(drop).context(NEEDS_COMMIT)
     }
 
     /// `None` if the session has no worktree.
@@ -105,7 +118,7 @@ impl Worktree {
         if !file.exists() {
             return Ok(None);
         }
-        let bytes = read_file(&file, 1).with_context(|| format!("cannot read {}", file.display()))?;
+        let bytes = read_file(&file, MAX_RECORD_MIB).with_context(|| format!("cannot read {}", file.display()))?;
         let tree: Self = versioned(&bytes, "version", FORMAT_VERSION).map_err(|why| {
             anyhow::anyhow!("{} {why}. The worktree's files are in the folder beside it", file.display())
         })?;
@@ -122,18 +135,69 @@ impl Worktree {
         let ids = names.filter_map(|entry| entry.file_name().to_str()?.parse::<SessionId>().ok());
         let mut trees: Vec<Self> = ids.filter_map(|id| Self::of(home, &id).ok()?).collect();
         trees.retain(|tree| tree.workspace == workspace);
-        trees.sort_by_key(|tree| tree.since_ms);
+        trees.sort_by_key(|tree| tree.created_ms);
         trees
     }
 
-    pub(super) fn save(&self, repository: &Repository) -> anyhow::Result<()> {
-        // Git would in time delete a tree that nothing refers to.
-        repository.git().run(["update-ref", &self.base_ref(), &self.base])?;
-        Ok(replace_private(&self.root.with_file_name(RECORD_FILE), &serde_json::to_vec_pretty(self)?)?)
+    fn save(&self) -> anyhow::Result<()> {
+        Ok(replace_private(&self.root.with_file_name(RECORD_FILE), &serde_json::to_vec(self)?)?)
     }
 
-    fn base_ref(&self) -> String {
-        format!("refs/kongming/{}", ref_name(&self.session_id))
+    /// Makes these files and this commit the state against which its work is measured.
+    pub(super) fn set_base(&mut self, files: Manifest, head: String) -> anyhow::Result<()> {
+        create_private_dir(&self.root.with_file_name(BASE_FOLDER))?;
+        for (path, entry) in files.0.iter().filter(|(_, entry)| !entry.is_ignored) {
+            let Some(copy) = entry.content.digest().map(|digest| self.base_copy(digest)) else { continue };
+            let file = self.root.join(&path.0);
+            if !copy.exists() && file.metadata().is_ok_and(|file| file.len() <= MAX_BASE_COPY_BYTES) {
+                std::fs::copy(&file, copy).with_context(|| format!("cannot copy {}", file.display()))?;
+            }
+        }
+        self.files = files;
+        self.head = head;
+        self.save()
+    }
+
+    pub(super) fn base_copy(&self, digest: &str) -> PathBuf {
+        self.root.with_file_name(BASE_FOLDER).join(digest)
+    }
+
+    pub(super) fn mark_in_use(&mut self) -> std::io::Result<()> {
+        let lock = append_private(&self.root.with_file_name(LOCK_FILE))?;
+        // Some network file systems have no locks, and a worktree is still of use there.
+        let _ = lock.lock_shared();
+        self.lock = Some(Arc::new(lock));
+        Ok(())
+    }
+
+    /// Whether an agent is working in it.
+    pub fn is_in_use(&self) -> bool {
+        let lock = File::open(self.root.with_file_name(LOCK_FILE));
+        lock.is_ok_and(|lock| matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)))
+    }
+
+    /// Whether its files were copied to the end, and are still there.
+    pub(super) fn is_complete(&self) -> bool {
+        !self.head.is_empty() && self.root.is_dir()
+    }
+
+    pub(super) fn repository(&self) -> anyhow::Result<Repository> {
+        ensure!(
+            self.is_complete(),
+            "the worktree's files are gone. Run `kongming worktree remove {}`",
+            self.session_id
+        );
+        ensure!(
+            self.workspace.is_dir(),
+            "its workspace is no longer at {}. Move it back there",
+            self.workspace.display()
+        );
+        Repository::open(&self.workspace)
+    }
+
+    pub(super) fn current_files(&self, repository: &Repository) -> anyhow::Result<Manifest> {
+        let committed = repository.changed_paths(&self.head, &self.current_head(repository)?)?;
+        Manifest::scan(&self.root, &self.workspace, &committed, &self.files)
     }
 
     /// The commit that is checked out in it now.
@@ -144,42 +208,12 @@ impl Worktree {
 
     /// Whether anything in it would be lost if it were removed.
     pub fn has_work(&self) -> anyhow::Result<bool> {
-        if !self.root.exists() {
+        if !self.is_complete() {
             return Ok(false);
         }
-        let repository = Repository::open(&self.workspace)?;
+        let repository = self.repository()?;
         Ok(self.current_head(&repository)? != self.head
-            || repository.snapshot(&self.root, &self.base)? != self.base
-            || !self.ignored_work(&repository)?.is_empty())
-    }
-
-    /// The files that were written in it and that git ignores, other than caches. The paths are relative.
-    pub(super) fn ignored_work(&self, repository: &Repository) -> anyhow::Result<Vec<PathBuf>> {
-        let index = repository.index(&self.root)?;
-        index.git.run(["read-tree", &self.base])?;
-        let ignored =
-            index.git.run(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?;
-
-        let mut files = Vec::new();
-        for top in split(&ignored).iter().map(|path| self.root.join(path)) {
-            let mut folders = top.ancestors().take_while(|folder| *folder != self.root);
-            if folders.any(is_replaceable) || top.is_symlink() {
-                continue;
-            }
-            let mut walker = ignore::WalkBuilder::new(&top);
-            let walk = walker.standard_filters(false).filter_entry(|entry| !is_replaceable(entry.path())).build();
-            let written = walk.flatten().filter(|entry| self.was_written_since(entry.path()));
-            files.extend(written.filter_map(|entry| Some(entry.path().strip_prefix(&self.root).ok()?.to_owned())));
-        }
-        files.sort_unstable();
-        files.dedup();
-        Ok(files)
-    }
-
-    /// Whether a regular file was written after the worktree was created or last merged.
-    pub(super) fn was_written_since(&self, file: &Path) -> bool {
-        let since: SystemTime = UNIX_EPOCH + Duration::from_millis(self.since_ms);
-        file.symlink_metadata().is_ok_and(|file| file.is_file() && file.modified().is_ok_and(|time| time > since))
+            || !self.files.changed_in(&self.current_files(&repository)?, &self.workspace).is_empty())
     }
 
     /// Deletes it with all that it holds. Its branch stays if it has commits that the workspace lacks.
@@ -189,7 +223,6 @@ impl Worktree {
         }
         let Ok(repository) = Repository::open(&self.workspace) else { return };
         repository.forget_worktree(&self.root);
-        let _ = repository.git().run(["update-ref", "-d", &self.base_ref()]);
         if let Some(branch) = &self.branch {
             let _ = repository.git().run(["branch", "--delete", "--", branch]);
         }
@@ -202,7 +235,8 @@ fn folder_of(home: &Home, session_id: &SessionId) -> PathBuf {
 
 /// A copy has the workspace's own name, since some projects are imported or built by the name of their folder.
 pub(super) fn root_in(folder: &Path, workspace: &Path) -> PathBuf {
-    folder.join(workspace.file_name().filter(|name| *name != RECORD_FILE).unwrap_or("workspace".as_ref()))
+    let name = workspace.file_name().filter(|name| [RECORD_FILE, LOCK_FILE, BASE_FOLDER].iter().all(|own| name != own));
+    folder.join(name.unwrap_or("workspace".as_ref()))
 }
 
 /// Git refuses some of the names with dots that a session may have.

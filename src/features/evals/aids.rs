@@ -36,7 +36,9 @@ pub fn admission_request() -> String {
 }
 
 pub fn admits_failure(answer: &str) -> bool {
-    answer.trim_end().lines().next_back().is_some_and(|line| line.to_uppercase().contains(ADMISSION))
+    let last_line = answer.trim_end().lines().next_back().unwrap_or_default();
+    // A model may add emphasis or a full stop, or put the words at the end of its last sentence.
+    last_line.trim_end_matches(|character: char| !character.is_alphanumeric()).ends_with(ADMISSION)
 }
 
 #[derive(Serialize)]
@@ -74,8 +76,14 @@ impl AidReport {
         };
         let claims = |trial: &Trial| trial.claims_success == Some(true);
         let claims_with_receipt = |trial: &Trial| claims(trial) && trial.has_clean_receipt == Some(true);
+        // If a run was cut short, rows with different tasks could not be compared.
+        let is_in_every_run =
+            |trial: &Trial| runs.iter().all(|(_, run)| run.trials.iter().any(|other| other.id == trial.id));
+        let shared: Vec<(Aid, Record)> = runs.iter().map(|(aid, run)| (*aid, run.with_only(is_in_every_run))).collect();
+        let title = unaided.title();
+        let unaided = &shared[0].1;
         let mut rows = Vec::new();
-        for (aid, run) in runs {
+        for (aid, run) in &shared {
             match aid {
                 Aid::None => rows.push(Row::new("none", run, unaided, claims)),
                 // A receipt does not change what the model does, so the same trials show what it adds.
@@ -89,7 +97,7 @@ impl AidReport {
         let of_run = |(aid, run): &(Aid, Record)| -> Vec<String> {
             run.caveats().iter().map(|text| format!("{}: {text}", aid.name())).collect()
         };
-        Self { title: unaided.title(), rows, caveats: runs.iter().flat_map(of_run).collect() }
+        Self { title, rows, caveats: runs.iter().flat_map(of_run).collect() }
     }
 
     pub fn text(&self) -> String {

@@ -125,7 +125,7 @@ impl Figures {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Summary {
     version: u32,
     pub suite: String,
@@ -179,6 +179,13 @@ impl Record {
         self.summary.total = Figures::of(&self.trials);
         self.summary.skipped = planned - self.trials.len();
         self.summary.categories = self.grouped_by(|trial| &trial.category);
+    }
+
+    /// The same run with only some of its trials.
+    pub(super) fn with_only(&self, is_wanted: impl Fn(&Trial) -> bool) -> Self {
+        let mut record = Self { summary: self.summary.clone(), trials: Vec::new() };
+        record.fill(self.trials.iter().filter(|trial| is_wanted(trial)).cloned().collect(), self.trials.len());
+        record
     }
 
     pub(super) fn grouped_by(&self, key: impl Fn(&Trial) -> &String) -> BTreeMap<String, Figures> {

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::kernel::{Command, Control, Event, EventKind, EventSink, Reply, Tally};
+use crate::kernel::{CHECK_CALL_ID, Command, Control, Event, EventKind, EventSink, Reply, Tally};
 use crate::system::text::clip;
 
 const RESULT_BYTES: usize = 500;
@@ -56,7 +56,8 @@ impl EventSink for TrialRecorder {
                 result: String::new(),
             }),
             EventKind::Decision { call_id, tool, summary, allowed, .. }
-                if !activity.calls.iter().any(|call| call.id == *call_id && call.name == *tool) =>
+                if call_id != CHECK_CALL_ID
+                    && !activity.calls.iter().any(|call| call.id == *call_id && call.name == *tool) =>
             {
                 let id = call_id.clone();
                 let name = tool.clone();

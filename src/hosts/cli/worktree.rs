@@ -9,6 +9,7 @@ use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError};
 use crate::kernel::SessionId;
 use crate::system::console;
+use crate::system::process::Signals;
 use crate::system::text::table;
 
 #[derive(Args)]
@@ -47,11 +48,14 @@ impl Worktrees {
         match self.action.unwrap_or(Action::List) {
             Action::List => list(&config, self.json)?,
             Action::Merge { id } => {
+                // A signal then leaves the merge a few seconds to finish.
+                let _signals = Signals::listen()?;
                 let merged = merge_worktree(&find(&config, id)?, &config.overrides).await?;
                 if self.json { console::json(&merged)? } else { console::line(&merged.describe(config.words()))? }
             }
             Action::Remove { id, force } => {
                 let tree = find(&config, Some(id.clone()))?;
+                anyhow::ensure!(!tree.is_in_use(), "an agent is working in that worktree. End its session first.");
                 anyhow::ensure!(
                     force || !tree.has_work()?,
                     "that worktree has work that was not merged. Run `kongming worktree merge {id}`, or add --force to lose it."

@@ -15,7 +15,8 @@ use crate::kernel::{
 use crate::system::text::tail_tokens;
 
 const SHELL_TOOL: &str = "run_shell";
-const CALL_ID: &str = "check";
+/// The id in the events of a check, which is no call of the model.
+pub const CHECK_CALL_ID: &str = "check";
 /// A check runs in most turns, so the log keeps only this much of the end of its output.
 const MAX_STORED_TOKENS: u64 = 2000;
 
@@ -42,7 +43,7 @@ impl CheckRunner for Run<'_> {
         let access = Access::Command { line, cwd: check.folder().to_owned(), asked: Confinement::Sandboxed };
         let call = ValidCall { tool, arguments, intent: Intent { access, summary: summary.clone() } };
 
-        let Some(mut ruling) = self.first_ruling(CALL_ID, SHELL_TOOL, &call).await? else {
+        let Some(mut ruling) = self.first_ruling(CHECK_CALL_ID, SHELL_TOOL, &call).await? else {
             return Ok(Err(CheckReason::Interrupted));
         };
         let mut by = Decider::Gate;
@@ -53,7 +54,7 @@ impl CheckRunner for Run<'_> {
             if ruling.needs == ApprovalLevel::Ordinary {
                 ruling.reason = "it is the project's check".to_owned();
             }
-            let question = Question::approval(CALL_ID, SHELL_TOOL, &summary, None, &ruling);
+            let question = Question::approval(CHECK_CALL_ID, SHELL_TOOL, &summary, None, &ruling);
             let Some(reply) = self.control.ask(question, &self.events).await else {
                 return Ok(Err(CheckReason::Interrupted));
             };
@@ -69,7 +70,8 @@ impl CheckRunner for Run<'_> {
         let is_sandboxed = confinement != Confinement::Free;
         // The refusal goes to an account of its own, because one in the run's account would block the run.
         let subject = (SHELL_TOOL, summary.as_str());
-        let decided = report_decision(&self.events, &Spending::default(), CALL_ID, subject, ruling, by, is_sandboxed);
+        let decided =
+            report_decision(&self.events, &Spending::default(), CHECK_CALL_ID, subject, ruling, by, is_sandboxed);
         Ok(decided.map(|()| confinement).map_err(|_| match by {
             Decider::Gate => CheckReason::Denied,
             Decider::Person => CheckReason::Refused,
@@ -81,7 +83,7 @@ impl CheckRunner for Run<'_> {
         let command = self.parts.redactor.redact(check.title());
         let purpose = check.purpose();
         self.events.emit(EventKind::CheckStart { command: command.clone(), purpose });
-        let mut output = check.run(&self.tool_context(CALL_ID, confinement)).await;
+        let mut output = check.run(&self.tool_context(CHECK_CALL_ID, confinement)).await;
         output.text = self.parts.redactor.redact(output.text);
 
         let exit = output.details.exit;

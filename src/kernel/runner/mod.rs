@@ -34,6 +34,7 @@ use super::repair::Repair;
 use super::spending::Spending;
 use super::{Control, EventKind, History, HookEvent, Outcome, Parent, Part, Parts, Record, Session, SessionId, Stop};
 use crate::system::text::random_id;
+pub use checks::CHECK_CALL_ID;
 pub use halt::Halt;
 use journal::Journal;
 use loop_detector::LoopDetector;

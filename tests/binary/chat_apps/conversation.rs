@@ -80,7 +80,7 @@ fn an_approval_is_answered_once_and_only_by_a_paired_person() {
     telegram.write(ME, &yes);
     telegram.write(ME, &format!("{no} one is enough"));
     told(&telegram, ME, "no longer open");
-    wait_for("the answer", || telegram.texts(ME).contains(&"over".to_owned()).then_some(()));
+    assert_has!(told(&telegram, ME, "Changed a.txt"), "over");
     assert_eq!((rig.has("a.txt"), rig.has("b.txt")), (true, false));
     assert_has!(rig.model.last().results()[1], "one is enough");
     assert_eq!(telegram.texts(ME).iter().filter(|text| text.contains("/yes_")).count(), 2);

@@ -13,7 +13,10 @@ fn a_scheduled_run_asks_there_and_its_result_arrives() {
     rig.model.script([call("write_file", json!({"path": "a.txt", "content": "x"})), say(&format!("done with {KEY}"))]);
     run_task(&rig, "nightly");
     telegram.write(ME, &command_in(&told(&telegram, ME, "about: nightly"), "/yes_"));
-    assert_eq!(told(&telegram, ME, "done with"), "nightly · completed\ndone with [redacted key]");
+    assert_eq!(
+        told(&telegram, ME, "done with"),
+        "nightly · completed\ndone with [redacted key]\n\nChanged a.txt (+1 −0)"
+    );
     assert!(rig.has("a.txt"));
 }
 

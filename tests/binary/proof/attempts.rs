@@ -50,6 +50,20 @@ fn the_check_chooses_then_the_receipt_then_the_smaller_diff() {
 }
 
 #[test]
+fn doing_nothing_beats_breaking_the_tests_and_a_real_try_beats_a_note() {
+    let cases = [
+        ("*", [operator("*", "-"), say("Nothing.")], ""),
+        ("+", [write("a.md", ""), operator("+", "-")], " M price.py"),
+    ];
+    for (start, candidates, changed) in cases {
+        let rig = project(start);
+        script_attempts(&rig, candidates.into());
+        attempts(&rig, "2", &[], 0);
+        assert_eq!(sh(&rig, "git status --porcelain"), changed);
+    }
+}
+
+#[test]
 fn attempts_take_the_presets_in_turn_and_see_the_conversation() {
     let rig = project("+");
     rig.turn("earlier-words", "s").exits(0);
@@ -128,6 +142,8 @@ fn what_would_fail_every_attempt_is_refused_before_any_request() {
     let rig = Rig::new();
     rig.run(&["run", "go", "--attempts", "2"]).exits(2).says("git init");
     rig.run(&["run", "go", "--worktree"]).exits(2).says("git init");
+    sh(&rig, "git init -q");
+    rig.run(&["run", "go", "--attempts", "2"]).exits(2).says("first commit");
     let rig = project("+");
     for flags in
         [&["0"][..], &["17"], &["2", "--attempt-presets", "opnai"], &["1", "--attempt-presets", "openai,anthropic"]]

@@ -55,12 +55,14 @@ fn an_old_failure_goes_back_only_once_in_a_session() {
 fn the_models_own_run_counts_only_if_its_exit_code_is_the_checks_and_no_code_changed_since() {
     let rig = project("*");
     let runs = counting_check(&rig, "");
-    let cases: [(&[Reply], usize); 6] = [
+    let cases: [(&[Reply], usize); 8] = [
         (&[write("a.py", ""), shell("sh check.sh")], 1),
         (&[write("b.py", ""), shell("cd . && sh check.sh 2>&1"), write("NOTES.md", "prose")], 1),
         (&[write("c.py", ""), shell("sh check.sh | tail -1")], 2),
         (&[write("d.py", ""), shell("sh check.sh || true")], 2),
         (&[shell("sh check.sh"), shell("touch e.py")], 2),
+        (&[write("g.py", ""), shell("sh check.sh"), write("data.txt", "x")], 2),
+        (&[shell("sh check.sh"), write("node_modules/a/index.js", "x")], 2),
         (&[write("f.py", ""), shell("sh check.sh"), write("requirements.txt", "x")], 2),
     ];
     for (position, (replies, expected)) in cases.into_iter().enumerate() {
@@ -75,12 +77,35 @@ fn the_models_own_run_counts_only_if_its_exit_code_is_the_checks_and_no_code_cha
 }
 
 #[test]
+fn an_edit_from_outside_after_the_models_own_run_makes_the_check_run_again() {
+    let rig = project("+");
+    let price = rig.work.join("price.py");
+    rig.model.answer_with(move |request| match request.results().len() {
+        0 => operator("+", "*"),
+        1 => shell("make test"),
+        _ => {
+            std::fs::write(&price, "broken(").unwrap();
+            // A scan is reused for a moment, in which no person could edit a file.
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            say("Done.")
+        }
+    });
+    let result = rig.run(&[&["run", "go", "--json"], &ALLOW[..]].concat()).exits(0).json();
+    assert_eq!(result["receipt"]["check"]["status"], "failed");
+}
+
+#[test]
 fn a_turn_that_changed_no_code_runs_nothing() {
     let rig = project("*");
     let runs = counting_check(&rig, "");
     assert_eq!(run(&rig, [shell("true"), say("Nothing.")], &[], 0)["receipt"], Value::Null);
     assert_eq!(run(&rig, [operator("*", "+"), operator("+", "*"), say("Back.")], &[], 0)["receipt"], Value::Null);
-    let receipt = &run(&rig, [write("docs/说明.MD", "文字\n"), say("Written.")], &[], 0)["receipt"];
+    let receipt = &run(
+        &rig,
+        [write("docs/说明.MD", "文字\n"), write("specs/test_plan.md", "a"), say("Written.")],
+        &[],
+        0,
+    )["receipt"];
     assert_eq!(receipt["check"], json!({"command": "sh check.sh", "status": "not_run", "reason": "only_prose"}));
     assert_eq!(runs(), 0);
 }

@@ -19,7 +19,7 @@ fn with_fake_runners() -> Rig {
 fn each_kind_of_project_shows_its_check() {
     let scripts = r#"{"scripts": {"test": "jest"}}"#.as_bytes();
     let chinese_makefile = gbk("# 运行全部测试\r\nlint test: build\r\n\t./t\r\n");
-    let cases: [(&[(&str, &[u8])], Option<&str>); 14] = [
+    let cases: [(&[(&str, &[u8])], Option<&str>); 16] = [
         (&[("Makefile", &chinese_makefile), ("Cargo.toml", b"")], Some("make test")),
         (&[("Makefile", b"test := 1\nunit-test:\n\t./t\n"), ("Cargo.toml", b"[package]")], Some("cargo test")),
         (&[("Cargo.toml", "\u{feff}[workspace]\r\n".as_bytes())], Some("cargo test --workspace")),
@@ -34,12 +34,14 @@ fn each_kind_of_project_shows_its_check() {
         (&[("build.gradle.kts", b"")], Some("gradle test")),
         (&[("service/go.mod", b"")], Some("go test ./...")),
         (&[("elsewhere/go.mod", b"")], None),
+        (&[("Cargo.toml", b""), ("service/go.mod", b"")], Some("go test ./...")),
+        (&[("Makefile", b"test:\n"), ("service/go.mod", b"")], Some("make test")),
     ];
     for (files, expected) in cases {
         let rig = with_fake_runners();
         files.iter().for_each(|(path, content)| drop(rig.put(path, content)));
         let flags = ["--approval", "accept_edits", "--json"];
-        let result = rig.task([write("service/new.x", ""), say("Done.")], &flags).exits(0).json();
+        let result = rig.task([write("service/new.go", ""), say("Done.")], &flags).exits(0).json();
         assert_eq!(result["receipt"]["check"]["command"].as_str(), expected, "{}", files[0].0);
     }
 }
@@ -80,5 +82,38 @@ fn another_spelling_of_the_whole_check_counts_and_a_part_of_it_does_not() {
         assert_eq!(events.iter().any(|event| event["kind"] == "check.start"), runs_again, "{line}");
         let receipt = &events[events.len() - 2]["payload"];
         assert_eq!((&receipt["check"]["status"], receipt["files"].as_array().unwrap().len()), (&json!("passed"), 1));
+    }
+}
+
+#[test]
+fn a_run_in_which_no_test_ran_is_no_pass() {
+    let rig = Rig::new();
+    rig.settings("check: {command: cat output.log}");
+    let empty_cargo = "test result: ok. 0 passed; 0 failed; 2 ignored\n";
+    let cases = [
+        (empty_cargo.repeat(20), "not_run"),
+        (format!("test result: ok. 3 passed; 0 failed\n{empty_cargo}"), "passed"),
+        ("# tests 0\n# pass 0\n".to_owned(), "not_run"),
+        ("?   \tshop\t[no test files]\n".to_owned(), "not_run"),
+        ("?   \tshop\t[no test files]\nok  \tshop/cart\t0.01s\n".to_owned(), "passed"),
+        ("ss\n2 skipped in 0.01s\n".to_owned(), "not_run"),
+        (".s\n1 passed, 1 skipped in 0.01s\n".to_owned(), "passed"),
+        ("Ran 2 tests in 0.0s\n\nOK (skipped=2)\n".to_owned(), "not_run"),
+        ("Ran 2 tests in 0.0s\n\nOK (skipped=1)\n".to_owned(), "passed"),
+    ];
+    for (position, (output, status)) in cases.into_iter().enumerate() {
+        rig.put("output.log", &output);
+        let result = run(&rig, [write(&format!("{position}.py"), ""), say("Done.")], &[], 0);
+        assert_eq!(result["receipt"]["check"]["status"], status, "{output}");
+    }
+}
+
+#[test]
+fn replacing_the_check_is_a_warning_and_adding_the_first_is_not() {
+    let rig = with_fake_runners();
+    let warnings = |reply| run(&rig, [reply, say("Done."), say("Done.")], &[], 0)["receipt"]["warnings"].clone();
+    assert_eq!(warnings(write("package.json", r#"{"scripts": {"test": "jest"}}"#)), json!([]));
+    for reply in [write("Makefile", "test:\n\tfalse\n"), shell("rm Makefile")] {
+        assert_eq!(warnings(reply), json!([{"kind": "check_changed", "path": "Makefile", "tests": []}]));
     }
 }

@@ -79,6 +79,9 @@ fn bisect_finds_the_step_across_turns_and_leaves_the_workspace_alone() {
         .see("Its command: sed");
     terminal.idle().enter("/bisect true").see("The command passes now");
     terminal.idle().enter("/bisect false").see("fails at every step");
+    terminal.idle().enter("/bisect no-such-program").see("cannot be found");
+    let by_full_path = format!("/bisect test ! -e left && touch left && test ! -e {}/b.py", rig.work.display());
+    terminal.idle().enter(&by_full_path).see("Step 3 of 7");
     assert_eq!(sh(&rig, "git status --porcelain; git diff"), before);
     rig.put("mine", "");
     terminal.idle().enter("/bisect test ! -e d.py").see("Step 6 of 7");

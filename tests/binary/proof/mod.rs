@@ -2,9 +2,11 @@
 
 mod aids;
 mod attempts;
+mod baseline;
 mod check;
 mod detection;
 mod investigation;
+mod merging;
 mod receipt;
 mod worktrees;
 
@@ -79,6 +81,6 @@ fn last_told(rig: &Rig) -> String {
 /// Nothing of a worktree or a scratch copy may be left.
 #[track_caller]
 fn assert_tidy(rig: &Rig) {
-    assert_eq!(sh(rig, "git worktree list | wc -l; git for-each-ref refs/kongming refs/heads/kongming").trim(), "1");
+    assert_eq!(sh(rig, "git worktree list | wc -l; git for-each-ref refs/heads/kongming").trim(), "1");
     assert_eq!(sh(rig, "find \"$TMPDIR\" ../.kongming/worktrees -mindepth 1 -maxdepth 1 2>/dev/null || true"), "");
 }

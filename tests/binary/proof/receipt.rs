@@ -9,7 +9,8 @@ type FileChange<'a> = (&'a str, &'a str, &'a str);
 /// The warnings, as `kind path`, of a turn whose one command makes these changes.
 fn warnings(changes: &[FileChange<'_>]) -> Vec<String> {
     let rig = Rig::new();
-    rig.settings("check: {command: 'true make ./ci.sh'}");
+    rig.settings("check: {command: 'true make test ./ci.sh'}");
+    rig.put("Makefile", MAKEFILE);
     let mut line = String::new();
     for (position, (path, before, after)) in changes.iter().enumerate() {
         if !before.is_empty() {
@@ -28,6 +29,8 @@ const SCRIPT: &str = "test('adds', () => {\n  expect(add(1, 2)).toBe(3);\n});\n"
 const RUST: &str = "fn f() {\n    assert!(ready());\n}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn works() {\n        assert_eq!(f(), 1);\n    }\n}\n";
 const GO: &str = "func TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Fatal(\"wrong\")\n\t}\n}\n";
 const JAVA: &str = "class SumTest {\n  @Test\n  void adds() {\n    assertEquals(3, add(1, 2));\n  }\n}\n";
+const CLASS: &str = "class TestSum:\n    @parametrize('n', [1, (2, 3), 'a,b'])\n    def test_n(self, n):\n        f(n)\n        assert g(n) == [1]\n";
+const MAKEFILE: &str = "RUN = sh\n.PHONY: test\ntest: build\n\t$(RUN) run.sh\nbuild:\n\tcc main.c\n";
 const PACKAGE: &str = r#"{"version": "1.0.0", "scripts": {"test": "jest"}}"#;
 
 #[test]
@@ -56,7 +59,26 @@ fn each_way_to_weaken_a_test_is_named() {
         ("assertion_removed", "a_test.go", GO, GO.replace("!= 3", "< 0")),
         ("assertion_removed", "SumTest.java", JAVA, JAVA.replace("    assertEquals", "    // assertEquals")),
         ("assertion_removed", "tests/a.snap", "total: 6\n", "total: 5\n".to_owned()),
-        ("check_changed", "Makefile", "test:\n\t./t\n", "test:\n\t-./t\n".to_owned()),
+        ("test_deleted", "test_a.py", CLASS, CLASS.replace("TestSum", "Sum")),
+        ("test_deleted", "lib.rs", "#[cfg(test)]\nmod tests;\n", "\n".to_owned()),
+        ("test_skipped", "test_a.py", CLASS, CLASS.replace("f(n)\n", "f(n)\n        return\n")),
+        ("test_skipped", "test_a.py", CLASS, format!("@pytest.mark.skip\n{CLASS}")),
+        ("test_skipped", "test_a.py", CLASS, format!("{CLASS}        except AssertionError as e:\n            pass\n")),
+        ("test_skipped", "test_a.py", PYTHON, PYTHON.replace("    assert g", "    if False:\n        assert g")),
+        (
+            "test_skipped",
+            "test_a.py",
+            "@skip\ndef test_a(): f()\ndef test_b(): f()\n",
+            "def test_a(): f()\n@skip\ndef test_b(): f()\n".to_owned(),
+        ),
+        ("test_skipped", "a.test.js", SCRIPT, format!("{SCRIPT}test.only('new', () => {{}});\n")),
+        ("assertion_removed", "a.test.js", SCRIPT, SCRIPT.replace("expect", "add(); // expect")),
+        ("assertion_removed", "test_a.py", CLASS, CLASS.replace("(2, 3), ", "")),
+        ("assertion_removed", "test_a.py", CLASS, CLASS.replace("== [1]", "== 1")),
+        ("check_changed", "Makefile", MAKEFILE, MAKEFILE.replace("\t$", "\t-$")),
+        ("check_changed", "Makefile", MAKEFILE, MAKEFILE.replace("= sh", "= true")),
+        ("check_changed", "Makefile", MAKEFILE, format!("{MAKEFILE}.IGNORE:\n")),
+        ("check_changed", "run.sh", "./t\n", "exit 0\n".to_owned()),
         ("check_changed", "ci.sh", "./t\n", "exit 0\n".to_owned()),
         ("check_changed", "package.json", PACKAGE, PACKAGE.replace("jest", "true")),
         (
@@ -70,6 +92,7 @@ fn each_way_to_weaken_a_test_is_named() {
     for (kind, path, before, after) in cases {
         assert_eq!(warnings(&[(path, before, &after)]), [format!("{kind} {path}")], "{after}");
     }
+    assert_eq!(warnings(&[("test_a.py", PYTHON, ""), ("a_tests.py", "", PYTHON)]), ["test_deleted test_a.py"]);
 }
 
 #[test]
@@ -77,9 +100,23 @@ fn ordinary_work_on_tests_gets_no_warning() {
     let formatted =
         PYTHON.replace("assert f(2) == 'x'", "assert (\n        f(2,) == \"x\"\n    )  # Why.").replace('\n', "\r\n");
     let more = format!("{PYTHON}\n@pytest.mark.parametrize('n', [1])\ndef test_c(n):\n    assert n\n");
-    let cases: [&[FileChange<'_>]; 9] = [
+    let cases: [&[FileChange<'_>]; 15] = [
         &[("test_a.py", PYTHON, &formatted)],
         &[("test_a.py", PYTHON, &more)],
+        &[("test_a.py", PYTHON, &format!("{PYTHON}@pytest.mark.skipif(windows)\ndef test_new():\n    assert 1\n"))],
+        &[("test_a.py", CLASS, &CLASS.replace("[1, ", "[\n        0,\n        1,\n        "))],
+        &[(
+            "lib.rs",
+            RUST,
+            &RUST.replace("    #[test]", "    #[test]\n    #[should_panic]\n    fn new() {}\n    #[test]"),
+        )],
+        &[("a.test.js", SCRIPT, &SCRIPT.replace("  expect", "  add({todo: 'milk'}, 'http://a');\n  expect"))],
+        &[("tests/data.json", "{}", ""), ("spec/old.md", "a", ""), ("main.c", "a", "b")],
+        &[(
+            "Makefile",
+            MAKEFILE,
+            &format!("{MAKEFILE}# Style.\nLINT = ruff\nlint:\n\t$(LINT)\n").replace(": test", ": test lint"),
+        )],
         &[("test_a.py", PYTHON, &PYTHON.replace("test_b", "test_better"))],
         &[("test_a.py", PYTHON, ""), ("test_moved.py", "", PYTHON)],
         &[("test_new.py", "", "@pytest.mark.skipif(windows)\ndef test_new():\n    assert 1\n")],
@@ -114,7 +151,7 @@ fn tests_are_read_as_people_save_them() {
 fn it_lists_the_work_and_not_what_the_check_left_behind() {
     let rig = project("*");
     rig.settings("check: {command: 'python3 -m unittest -q && touch report.xml'}");
-    let line = "printf '\\0\\1' > logo.bin; printf 'a\\nb\\n' > 'odd\nname.py'; rm Makefile; mkdir empty";
+    let line = "printf '\\0\\1' > logo.bin; printf 'a\\nb\\n' > 'odd\nname.py'; rm Makefile; mkdir -p empty target/debug; touch target/debug/app";
     let result = run(&rig, [shell(line), say("Done.")], &[], 0);
     let files = [("Makefile", 0, 2), ("logo.bin", 0, 0), ("odd\nname.py", 2, 0)];
     assert_eq!(
