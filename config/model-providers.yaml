@@ -24,13 +24,30 @@ providers:
       - preset_id: deepseek
         model: deepseek-flash
         context_window_tokens: 1000000
-        pricing: {input_per_mtok: 0.3, cached_per_mtok: 0.006, output_per_mtok: 1.2}
+        pricing:
+          input_per_mtok: 0.3
+          cached_per_mtok: 0.006
+          output_per_mtok: 1.2
+          yuan: {input_per_mtok: 2, cached_per_mtok: 0.04, output_per_mtok: 8}
+          # The holidays are China's public ones that fall on a weekday. One that is missing is counted at the full price.
+          off_peak: &deepseek_hours
+            factor: 0.5
+            peak_hours_utc: ["01:00-04:00", "06:00-10:00"]
+            weekends: true
+            holidays: [2027-01-01, 2027-02-05, 2027-02-08, 2027-02-09, 2027-02-10, 2027-02-11, 2027-02-12, 2027-04-05,
+              2027-05-03, 2027-05-04, 2027-05-05, 2027-06-09, 2027-09-15, 2027-10-01, 2027-10-04, 2027-10-05, 2027-10-06,
+              2027-10-07]
         reasoning: &deepseek
           {adapter: deepseek_anthropic_thinking, default_effort: high, effort_map: {medium: high}}
       - preset_id: deepseek-pro
         model: deepseek-v4-pro
         context_window_tokens: 1000000
-        pricing: {input_per_mtok: 1.32, cached_per_mtok: 0.044, output_per_mtok: 3.96}
+        pricing:
+          input_per_mtok: 1.32
+          cached_per_mtok: 0.044
+          output_per_mtok: 3.96
+          yuan: {input_per_mtok: 9, cached_per_mtok: 0.3, output_per_mtok: 27}
+          off_peak: *deepseek_hours
         quirks: {images: false, reasoning_required: true, models_path: /models}
         reasoning: *deepseek
 
@@ -46,7 +63,8 @@ providers:
       - preset_id: minimax-m3
         model: MiniMax-M3
         context_window_tokens: 1000000
-        pricing: {input_per_mtok: 0.3, cached_per_mtok: 0.06, output_per_mtok: 1.2}
+        pricing: {input_per_mtok: 0.3, cached_per_mtok: 0.06, output_per_mtok: 1.2,
+          long_prompt: {above_tokens: 512000, input_factor: 2, output_factor: 2}}
         reasoning: {adapter: configurable_patch, default_effort: high, enabled_patch: {thinking: {type: adaptive}}}
       - preset_id: minimax-m4
         model: MiniMax-M4
@@ -137,17 +155,18 @@ providers:
       - preset_id: gpt-sol
         model: gpt-6.2-sol
         context_window_tokens: 922000
-        pricing: {input_per_mtok: 2, cached_per_mtok: 0.1, cache_write_per_mtok: 2.5, output_per_mtok: 10}
+        pricing: {input_per_mtok: 2, cached_per_mtok: 0.1, cache_write_per_mtok: 2.5, output_per_mtok: 10,
+          long_prompt: &gpt_long {above_tokens: 272000, input_factor: 2, output_factor: 1.5}}
         reasoning: &gpt {adapter: openai-responses, default_effort: medium, supports_disabled: false}
       - preset_id: gpt-astra
         model: gpt-6.3-astra
         context_window_tokens: 922000
-        pricing: {input_per_mtok: 8, cached_per_mtok: 0.4, cache_write_per_mtok: 10, output_per_mtok: 40}
+        pricing: {input_per_mtok: 8, cached_per_mtok: 0.4, cache_write_per_mtok: 10, output_per_mtok: 40, long_prompt: *gpt_long}
         reasoning: *gpt
       - preset_id: gpt-luna
         model: gpt-6-luna
         context_window_tokens: 922000
-        pricing: {input_per_mtok: 0.1, cached_per_mtok: 0.01, cache_write_per_mtok: 0.125, output_per_mtok: 0.5}
+        pricing: {input_per_mtok: 0.1, cached_per_mtok: 0.01, cache_write_per_mtok: 0.125, output_per_mtok: 0.5, long_prompt: *gpt_long}
         reasoning: {adapter: openai-responses, default_effort: medium}
 
   - provider_id: anthropic
@@ -176,7 +195,8 @@ providers:
       - preset_id: claude-haiku
         model: claude-haiku-5-5
         context_window_tokens: 1000000
-        pricing: {input_per_mtok: 0.1, cached_per_mtok: 0.01, cache_write_per_mtok: 0.125, output_per_mtok: 0.5}
+        pricing: {input_per_mtok: 0.1, cached_per_mtok: 0.01, cache_write_per_mtok: 0.125, output_per_mtok: 0.5,
+          long_prompt: {above_tokens: 100000, input_factor: 5, output_factor: 5}}
         reasoning: {adapter: anthropic, default_effort: medium}
       - preset_id: claude-sonnet-5-6
         model: claude-sonnet-5-6

@@ -6,11 +6,14 @@ model:
   reasoning_effort:  # none, low, medium, high or max; empty means the preset's
   fallbacks: []  # presets that take over, in order, when the model stays down or is out of credit
   auto_policy: price  # how the preset auto chooses: the lowest price, or the lowest latency
+  vision_preset_id:  # describes pictures for a model that cannot see; empty means one at the same address, if there is one
+  currency: USD  # CNY counts in yuan for the models that have a price list in yuan
 
 runner:
   max_turns: 90  # model answers in one run
   max_checks: 10  # times that --until may fail in one run
   max_cost:  # of one run, in the currency of the model's prices
+  when: now  # cheap waits for the provider's cheap hours before each request
 
 retry:
   budget_seconds: 120  # for which a request that keeps failing is tried again
@@ -21,6 +24,7 @@ retry:
 # The three sizes in tokens shrink with a small window.
 compactor:
   enabled: true  # false never summarises unasked
+  mask_old_output: true  # leave out old tool output before anything is summarised
   preset_id:  # the model that writes summaries; empty means the session's
   reserve_tokens: 13000  # summarise this far before the end of the window
   keep_tokens: 10000  # of the latest turns, which stay whole
@@ -68,7 +72,7 @@ tool:
     read_max_bytes: 50000  # of one result; less for a small window
   shell:
     enabled: true
-    timeout_seconds: 120
+    timeout_seconds: 120  # then a command moves to the background
     max_stream_bytes: 1000000  # of output kept, half head and half tail
   web_fetch:
     allow_private: false  # true lets it reach this machine and the private network

@@ -9,7 +9,11 @@ hint.unfold: ["Tab unfolds the paste", "Tab 展开粘贴的内容"]
 hint.shell: ["Runs in your shell; the model will see the output", "在 shell 中运行，模型会看到输出"]
 hint.note: ["Enter sends this to the model · Esc goes back", "Enter 发送给模型 · Esc 返回"]
 hint.picker: ["Type to search · ↑↓ move · Enter chooses · Esc closes", "输入以搜索 · ↑↓ 移动 · Enter 选择 · Esc 关闭"]
-hint.pager: ["↑↓ PgUp PgDn g G scroll · q closes", "↑↓ PgUp PgDn g G 滚动 · q 关闭"]
+hint.pager: ["↑↓ PgUp PgDn g G scroll · / searches · q closes", "↑↓ PgUp PgDn g G 滚动 · / 搜索 · q 关闭"]
+pager.matches: ["{}: {} of {} · n N next, previous", "{}：第 {} 处，共 {} 处 · n N 下一处、上一处"]
+pager.no_match: ["{}: not found", "{}：未找到"]
+hint.background: [Ctrl-B moves it to the background, Ctrl-B 转到后台]
+clipboard.no_picture: ["The clipboard holds no picture that can be read. On Linux this takes wl-paste or xclip; over ssh, copy the file and name it with @.", "剪贴板里没有可读取的图片。Linux 需要 wl-paste 或 xclip；通过 ssh 连接时，请先复制文件，再用 @ 引用。"]
 
 keys:
   - |-
@@ -22,6 +26,8 @@ keys:
     ↑ Ctrl-R   history, and search it
     Ctrl-G     edit the draft in $EDITOR
     Shift-Tab  approval mode: ask, accept edits, plan
+    Ctrl-V     paste a picture
+    Ctrl-B     move a running command to the background
     Ctrl-O     the full transcript
     Ctrl-C     clear, interrupt, then quit
     Ctrl-D     quit (Ctrl-Z suspends)
@@ -35,6 +41,8 @@ keys:
     ↑ Ctrl-R   历史记录及其搜索
     Ctrl-G     用 $EDITOR 编辑草稿
     Shift-Tab  审批模式：询问、接受编辑、只读
+    Ctrl-V     粘贴图片
+    Ctrl-B     把运行中的命令转到后台
     Ctrl-O     完整记录
     Ctrl-C     清空、中断，然后退出
     Ctrl-D     退出（Ctrl-Z 挂起）
@@ -42,6 +50,7 @@ keys:
 working: [Working, 处理中]
 thinking: [Thinking, 思考中]
 compacting: [Summarising, 正在总结]
+masked: ["Left out old tool output: {} tokens are now {}.", "已略去较早的工具输出：{} tokens 变为 {}。"]
 compacted: ["Summarised older turns: {} tokens are now {}.", "已总结较早的对话：{} tokens 变为 {}。"]
 thought: ["Thought: {}", "思考：{}"]
 retry: ["Retry {}/{} in {} s: {}", "第 {}/{} 次重试，{} 秒后：{}"]
@@ -89,6 +98,7 @@ reason.unconfined: [it asks to run outside the sandbox, 它要求在沙箱之外
 footer.context: ["context {}%", "上下文 {}%"]
 footer.tokens: ["{} in {} out", "输入 {} 输出 {}"]
 footer.cache: ["cache {}%", "缓存 {}%"]
+footer.speed: ["{} tokens/s", "{} tokens/秒"]
 footer.goal: ["goal: {}", "目标：{}"]
 
 slash.help: [list the commands, 列出命令]
@@ -104,7 +114,7 @@ slash.export: ["save this session as .md, .html or .json", 将会话保存为 .m
 slash.compact: [summarise the older turns now, 立即总结较早的对话]
 slash.context: [show what fills the window, 查看上下文的构成]
 slash.usage: [show tokens and cost, 查看用量和费用]
-slash.diff: [show what the last turn changed, 查看上一轮的改动]
+slash.diff: ["show what the last turn changed, or the whole session", 查看上一轮或整个会话的改动]
 slash.undo: [restore the files of the last turn, 还原上一轮改动的文件]
 slash.redo: [take back the last undo, 撤回上一次还原]
 slash.permissions: ["list rules, or allow, deny or remove one", 列出规则，或 allow、deny、remove 一条]
@@ -182,7 +192,7 @@ fill.assistant: [Answers, 回答]
 fill.results: [Tool results, 工具结果]
 fill.compacts: ["Older turns are summarised at {} tokens, or by /compact.", "达到 {} tokens 时会总结较早的对话，也可用 /compact。"]
 fill.off: ["compactor.enabled is false, so only /compact summarises.", "compactor.enabled 为 false，只有 /compact 会总结。"]
-usage.columns: ["|CALLS|IN|CACHED|OUT|COST", "|次数|输入|缓存|输出|费用"]
+usage.columns: ["|CALLS|IN|CACHED|OUT|COST|TOKENS/S", "|次数|输入|缓存|输出|费用|tokens/秒"]
 usage.total: [Total, 合计]
 usage.day: [By day, 按日期]
 usage.model: [By model, 按模型]
@@ -243,3 +253,14 @@ status:
 serve.open: ["Open this link. It logs you in, so keep it to yourself. Ctrl-C stops the server.\n{}", "打开下面的链接即可登录，请勿外传。按 Ctrl-C 停止服务。\n{}"]
 serve.team: ["The team logs in here. Ctrl-C stops the server.\n{}", "团队成员在这里登录。按 Ctrl-C 停止服务。\n{}"]
 serve.plain: ["other machines can connect, and HTTP is not encrypted. Outside a network that you trust, put an HTTPS proxy in front", "其他机器可以连接，而 HTTP 没有加密。在不可信的网络上，请在前面加一层 HTTPS 代理"]
+job.stopped: ["Stopped the background job `{}`.", "已停止后台任务 `{}`。"]
+
+plan.question: [What is to become of this plan? You can also type what to change., 如何处理这个计划？也可以直接输入修改意见。]
+plan.accept_edits: ["Carry it out, and accept its edits", 执行，并接受其中的编辑]
+plan.interactive: ["Carry it out, and ask me before each change", 执行，每次改动前先问我]
+plan.auto_allow: ["Carry it out without asking, with commands in the sandbox", 执行，不再询问，命令在沙箱中运行]
+plan.edit: [Let me edit it, 我来编辑]
+plan.go_on: [Go on planning, 继续规划]
+plan.editing: [Edit the plan and send it as your next message., 编辑这份计划，作为下一条消息发送。]
+plan.carry_out: [Carry out the plan., 请执行这个计划。]
+plan.carry_out_edited: ["Carry out this plan, which I have edited:\n\n{}", "请执行下面这份我修改过的计划：\n\n{}"]

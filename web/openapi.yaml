@@ -1469,11 +1469,15 @@ components:
           items:
             type: string
           description: Those of them that are known to have failed before the run.
+        failed_differently:
+          type: boolean
+          description: Whether the check failed before the run too, but with other tests or other errors.
       required:
       - passed_before
       - tests
       - newly_failing
       - failed_before
+      - failed_differently
     CheckReport:
       type: object
       properties:
@@ -2318,6 +2322,11 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/AttemptReport'
+        stopped_jobs:
+          type: array
+          items:
+            type: string
+          description: The commands of the background jobs that were stopped because the run ended.
         error:
           type:
           - string
@@ -3308,6 +3317,27 @@ components:
         properties:
           kind:
             type: string
+            const: context.masked
+          payload:
+            type: object
+            properties:
+              tokens_before:
+                type: integer
+                minimum: 0
+              tokens_after:
+                type: integer
+                minimum: 0
+            required:
+            - tokens_before
+            - tokens_after
+        required:
+        - kind
+        - payload
+        description: Old tool output was left out of the conversation, to put off a summary.
+      - type: object
+        properties:
+          kind:
+            type: string
             const: plan.update
           payload:
             type: object
@@ -3663,13 +3693,19 @@ components:
         preset_id:
           type: string
         purpose:
-          type: string
-          enum:
-          - chat
-          - compaction
-          - judge
-          - review
-          - children
+          oneOf:
+          - type: string
+            enum:
+            - chat
+            - compaction
+            - judge
+            - review
+            - children
+            - images
+            - embeddings
+          - type: string
+            const: vision
+            description: Describing a picture for a model that cannot see it.
           description: Why a model was called.
         input_tokens:
           type: integer
@@ -3700,6 +3736,12 @@ components:
           - 'null'
           minimum: 0
           description: From the request to the first word of its answer.
+        duration_ms:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          description: From the request to the end of its answer.
       required:
       - preset_id
       - purpose
@@ -3746,6 +3788,12 @@ components:
           additionalProperties:
             type: number
           description: By currency.
+        tokens_per_second:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          description: The output tokens for each second that was spent waiting for a model. `None` until that is a second in all.
       required:
       - calls
       - input_tokens
@@ -3756,6 +3804,7 @@ components:
       - cost
       - currency
       - costs
+      - tokens_per_second
       description: The sum of some model calls.
     Task:
       type: object
@@ -4063,6 +4112,12 @@ components:
           additionalProperties:
             type: number
           description: By currency.
+        tokens_per_second:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+          description: The output tokens for each second that was spent waiting for a model. `None` until that is a second in all.
         by:
           type: object
           additionalProperties: false
@@ -4094,6 +4149,7 @@ components:
       - cost
       - currency
       - costs
+      - tokens_per_second
       - by
       description: The sum of some model calls.
     Verdict:

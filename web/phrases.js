@@ -297,6 +297,7 @@ export const CHINESE = {
   "The check's own settings were changed: {}": "改动了检查本身的配置：{}",
   "It failed before this turn too, but in another way.": "本轮之前也未通过，但原因不同。",
   "More warnings: {}": "另有 {} 条警告",
+  "Left out old tool output: {} → {} tokens": "已略去较早的工具输出：{} → {} tokens",
   "Hosts reached: {}": "访问过的主机：{}",
   "it is the project's check": "这是项目的检查命令",
 };

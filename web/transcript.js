@@ -111,6 +111,11 @@ export class Transcript {
           t("Summarised: {} → {} tokens", count(payload.tokens_before), count(payload.tokens_after)),
           "aside",
         );
+      case "context.masked":
+        return this.note(
+          t("Left out old tool output: {} → {} tokens", count(payload.tokens_before), count(payload.tokens_after)),
+          "aside",
+        );
       case "plan.update":
         this.#drop("plan");
         return this.#put("plan", plan(payload.steps));

@@ -34,6 +34,8 @@ type CheckFailure = {
   newly_failing: string[];
   /** Those of them that are known to have failed before the run. */
   failed_before: string[];
+  /** Whether the check failed before the run too, but with other tests or other errors. */
+  failed_differently: boolean;
 };
 
 /** What the project's check says of the files as the run left them. */
@@ -365,6 +367,8 @@ type Outcome = {
   /** `None` if no file was changed. */
   receipt: Receipt | null;
   attempts?: AttemptReport[];
+  /** The commands of the background jobs that were stopped because the run ended. */
+  stopped_jobs?: string[];
   error: string | null;
 };
 
@@ -731,6 +735,14 @@ type RunEvent = {
         tokens_after: number;
       };
     }
+  /** Old tool output was left out of the conversation, to put off a summary. */
+  | {
+      kind: "context.masked";
+      payload: {
+        tokens_before: number;
+        tokens_after: number;
+      };
+    }
   | {
       kind: "plan.update";
       payload: {
@@ -855,7 +867,7 @@ type Snapshot = {
 type Spend = {
   preset_id: string;
   /** Why a model was called. */
-  purpose: "chat" | "compaction" | "judge" | "review" | "children";
+  purpose: "chat" | "compaction" | "judge" | "review" | "children" | "images" | "embeddings" | "vision";
   input_tokens: number;
   cached_tokens: number;
   cache_write_tokens: number;
@@ -865,6 +877,8 @@ type Spend = {
   currency: string | null;
   /** From the request to the first word of its answer. */
   latency_ms?: number | null;
+  /** From the request to the end of its answer. */
+  duration_ms?: number | null;
 };
 
 /** The sum of some model calls. */
@@ -880,6 +894,8 @@ type Tally = {
   currency: string | null;
   /** By currency. */
   costs: Record<string, number>;
+  /** The output tokens for each second that was spent waiting for a model. `None` until that is a second in all. */
+  tokens_per_second: number | null;
 };
 
 type Task = {
@@ -986,6 +1002,8 @@ type UsageReport = {
   currency: string | null;
   /** By currency. */
   costs: Record<string, number>;
+  /** The output tokens for each second that was spent waiting for a model. `None` until that is a second in all. */
+  tokens_per_second: number | null;
   /** The same usage, grouped by day, model, purpose and session. */
   by: {
     day?: Record<string, Tally>;

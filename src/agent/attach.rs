@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use crate::agent::readers::Reader;
 use crate::config::{Config, ConfigError, Model};
 use crate::kernel::{Converter, Part, SecretFilter};
-use crate::system::fs::{open_regular, resolve_loosely as resolve};
+use crate::system::fs::{open_regular, read_file, resolve_loosely as resolve};
 use crate::system::text::{Decoder, clip, estimate_tokens, head_tokens, is_binary};
 
 const MAX_MIB: u64 = 5;
@@ -17,6 +17,17 @@ const MAX_MIB: u64 = 5;
 const SAMPLE_TOKENS: u64 = 300;
 const MAX_MENTIONS: usize = 50;
 const MAX_MENTION_BYTES: usize = 400;
+const MAX_LISTED_ENTRIES: usize = 200;
+/// Lines are looked for in a file of up to this size.
+const MAX_EXCERPTED_MIB: u64 = 64;
+
+/// A file or a folder that a message names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Mention<'a> {
+    pub path: &'a str,
+    /// The first and the last line that are wanted, from 1.
+    lines: Option<(usize, usize)>,
+}
 
 #[derive(Clone)]
 pub struct Attacher {
@@ -41,7 +52,7 @@ impl Attacher {
             decoder: config.settings.text.decoder,
             reader: Arc::new(Reader::new(config)),
             window: largest_window.unwrap_or(model.preset.window()),
-            sees_images: model.preset.quirks.images || is_auto,
+            sees_images: model.preset.quirks.images || is_auto || config.describer_for(&model.preset).is_some(),
             is_secret,
         }
     }
@@ -54,6 +65,20 @@ impl Attacher {
     ) -> Result<Vec<Part>, ConfigError> {
         let mut room = self.room();
         paths.into_iter().map(|path| self.attach_within(path, &mut room, cancel)).collect()
+    }
+
+    /// The same for what a message mentions.
+    pub fn attach_mentions(
+        &self,
+        mentions: &[Mention<'_>],
+        cancel: &CancellationToken,
+    ) -> Result<Vec<Part>, ConfigError> {
+        let mut room = self.room();
+        let attach = |mention: &Mention<'_>| match mention.lines {
+            Some(lines) => self.excerpt(mention.path.as_ref(), lines, &mut room, cancel),
+            None => self.attach_within(mention.path.as_ref(), &mut room, cancel),
+        };
+        mentions.iter().map(attach).collect()
     }
 
     /// Attaches one file, which gets the whole budget. This call blocks.
@@ -86,16 +111,19 @@ impl Attacher {
     }
 
     fn attach_within(&self, path: &Path, room: &mut u64, cancel: &CancellationToken) -> Result<Part, ConfigError> {
-        let refuse = |why: &str| ConfigError(format!("cannot attach {}: {why}.", path.display()));
-        let real = resolve(path, &self.cwd, &self.user_home);
-        if (self.is_secret)(&real) {
-            return Err(refuse("it may hold secrets, or a rule denies it; paste the lines that the model needs"));
-        }
-
+        let refuse = |why: &str| refusal(path, why);
+        let real = self.resolve_unless_secret(path)?;
         let name = path.display().to_string();
+        if real.is_dir() {
+            let listing = self.listing(&real).map_err(|error| refuse(&error.to_string()))?;
+            *room = room.saturating_sub(estimate_tokens(listing.as_bytes()));
+            return Ok(Part::file_start(&name, "a folder's listing", &listing));
+        }
         if let Some(image) = self.reader.image(&real, cancel) {
             if !self.sees_images {
-                return Err(refuse("this model cannot see images; choose another preset"));
+                return Err(refuse(
+                    "this model cannot see images; choose another preset, or name one that describes them in model.vision_preset_id",
+                ));
             }
             let (image, _) = image.map_err(|why| refuse(&why))?;
             return Ok(image);
@@ -116,6 +144,63 @@ impl Attacher {
         Ok(if is_whole { Self::text(&name, &text, room) } else { too_large_to_attach(&name, &text) })
     }
 
+    fn resolve_unless_secret(&self, path: &Path) -> Result<PathBuf, ConfigError> {
+        let real = resolve(path, &self.cwd, &self.user_home);
+        if (self.is_secret)(&real) {
+            return Err(refusal(
+                path,
+                "it may hold secrets, or a rule denies it; paste the lines that the model needs",
+            ));
+        }
+        Ok(real)
+    }
+
+    fn listing(&self, folder: &Path) -> std::io::Result<String> {
+        let entries = folder.read_dir()?.flatten().filter(|entry| !(self.is_secret)(&entry.path()));
+        let slash = |entry: &std::fs::DirEntry| if entry.path().is_dir() { "/" } else { "" };
+        let mut names: Vec<String> =
+            entries.map(|entry| format!("{}{}", entry.file_name().display(), slash(&entry))).collect();
+        names.sort_unstable();
+        if names.len() > MAX_LISTED_ENTRIES {
+            let more = names.split_off(MAX_LISTED_ENTRIES).len();
+            names.push(format!("[{more} more. Read on with list_dir.]"));
+        }
+        Ok(if names.is_empty() { "[The folder is empty.]".to_owned() } else { names.join("\n") })
+    }
+
+    /// The lines are those that an editor shows, so only a document that is no text file is converted first.
+    fn excerpt(
+        &self,
+        path: &Path,
+        (first, last): (usize, usize),
+        room: &mut u64,
+        cancel: &CancellationToken,
+    ) -> Result<Part, ConfigError> {
+        let refuse = |why: &str| refusal(path, why);
+        let real = self.resolve_unless_secret(path)?;
+        let bytes = read_file(&real, MAX_EXCERPTED_MIB).map_err(|error| refuse(&error.to_string()))?;
+        let text = if is_binary(&bytes) || Reader::is_slow(&real) {
+            self.reader
+                .markdown(&real, cancel)
+                .ok_or_else(|| refuse("it has no lines; leave the numbers out"))?
+                .map_err(|why| refuse(&why))?
+                .to_string()
+        } else {
+            self.decoder.decode(&bytes)
+        };
+        let total = text.lines().count();
+        if first == 0 || first > last || first > total {
+            return Err(refuse(&format!("it has the lines 1 to {total}, and not {first} to {last}")));
+        }
+
+        let last = last.min(total);
+        let lines = text.lines().skip(first - 1).take(last + 1 - first).collect::<Vec<_>>().join("\n");
+        let tokens = estimate_tokens(lines.as_bytes());
+        *room =
+            room.checked_sub(tokens).ok_or_else(|| refuse("those lines do not fit this model's window; name fewer"))?;
+        Ok(Part::file_start(&path.display().to_string(), &format!("lines {first} to {last} of {total}"), &lines))
+    }
+
     fn document(&self, name: &str, path: &Path, markdown: &str, room: &mut u64) -> Part {
         let is_text = !Reader::is_slow(path);
         let note = if is_text { "Markdown; to edit it, read_file with raw=true" } else { "Markdown" };
@@ -124,8 +209,8 @@ impl Attacher {
         if start == markdown { Part::file(name, Some(note), &start) } else { Part::file_start(name, note, &start) }
     }
 
-    /// Lists the files that a text mentions. An `@` that names no file is just text.
-    pub fn mentions<'a>(&self, text: &'a str) -> Vec<&'a str> {
+    /// Lists the files and folders that a text mentions. An `@` that names none is just text.
+    pub fn mentions<'a>(&self, text: &'a str) -> Vec<Mention<'a>> {
         let at_signs =
             text.match_indices('@').filter(|(at, _)| !text[..*at].ends_with(|c: char| c.is_ascii_alphanumeric()));
         let mut paths = Vec::new();
@@ -143,17 +228,45 @@ impl Attacher {
         Reader::is_slow(&resolve(path.as_ref(), &self.cwd, &self.user_home))
     }
 
-    /// Finds the longest prefix of `rest` that names a file, because Chinese puts no space after a name.
-    fn mentioned<'a>(&self, rest: &'a str) -> Option<&'a str> {
-        let is_file = |path: &&str| resolve(path.as_ref(), &self.cwd, &self.user_home).is_file();
+    /// Finds the longest prefix of `rest` that names a file, because Chinese puts no space after a name. A folder needs
+    /// a slash, so that a handle such as `@docs` stays text, and no name after it, so that `@src/typo.rs` is not `@src/`.
+    fn mentioned<'a>(&self, rest: &'a str) -> Option<Mention<'a>> {
+        let real = |path: &str| resolve(path.as_ref(), &self.cwd, &self.user_home);
+        let with_lines = |path: &'a str, after: &str| Mention { path, lines: line_range(after) };
         if let Some(quoted) = rest.strip_prefix('"') {
-            return quoted.split('"').next().filter(is_file);
+            let (path, after) = quoted.split_once('"').unwrap_or((quoted, ""));
+            return (!path.is_empty() && real(path).exists()).then(|| with_lines(path, after));
         }
+
         let word = rest.split(char::is_whitespace).next()?;
         let ends =
             word.char_indices().filter(|(_, c)| !c.is_ascii_alphanumeric()).map(|(end, _)| end).chain([word.len()]);
-        ends.rev().map(|end| &word[..end]).find(is_file)
+        ends.rev().map(|end| word.split_at(end)).find_map(|(path, after)| {
+            let could_be_folder =
+                path.contains('/') && path.len() > 1 && !after.contains(|c: char| c.is_ascii_alphanumeric());
+            match real(path) {
+                real if real.is_file() => Some(with_lines(path, after)),
+                real if could_be_folder && real.is_dir() => Some(Mention { path, lines: None }),
+                _ => None,
+            }
+        })
     }
+}
+
+/// Reads `:10-40`, `:10` or GitHub's `#L10-L40` at the start of the text.
+fn line_range(text: &str) -> Option<(usize, usize)> {
+    fn number(text: &str) -> Option<(usize, &str)> {
+        let text = text.strip_prefix('L').unwrap_or(text);
+        let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+        (!digits.is_empty()).then(|| (digits.parse().unwrap_or(usize::MAX), rest))
+    }
+    let (first, rest) = number(text.strip_prefix([':', '：', '#'])?)?;
+    let last = rest.strip_prefix(['-', '–', '~']).and_then(number).map_or(first, |(last, _)| last);
+    Some((first, last))
+}
+
+fn refusal(path: &Path, why: &str) -> ConfigError {
+    ConfigError(format!("cannot attach {}: {why}.", path.display()))
 }
 
 fn too_large_to_attach(path: &str, text: &str) -> Part {

@@ -18,8 +18,8 @@ use super::tools::ShellCheck;
 use super::worktree::{self, Worktree};
 use crate::config::{Config, ConfigError, Model};
 use crate::kernel::{
-    Activity, Attempts, Audience, Check, CheckPurpose, Command, Control, Entry, History, Outcome, Runner, SecretFilter,
-    Session, SessionError, SessionId, Status, Task, ToolOutput,
+    Activity, Attempts, Audience, BackgroundJobs, Check, CheckPurpose, Command, Control, Entry, History, Outcome,
+    Question, Reply, Runner, SecretFilter, Session, SessionError, SessionId, Status, Task, ToolOutput,
 };
 
 pub struct Agent {
@@ -145,7 +145,7 @@ impl Agent {
     }
 
     pub async fn run(&mut self, request: impl Into<Request>) -> Outcome {
-        let Request { message, grants, format, attempt, requires_proof, attempts } = request.into();
+        let Request { message, grants, format, attempt, requires_proof, attempts, is_last } = request.into();
         self.resolve_model(&message).await;
         self.prepare_run().await;
 
@@ -177,7 +177,8 @@ impl Agent {
                     as Arc<dyn Attempts>
             });
             let first_seq = attempt.map(|attempt| attempt.first_seq);
-            self.runner.run(Task { message, until, prover, attempts, format, grants, first_seq }).await
+            let jobs = is_last.then(|| self.toolbox.commands.jobs.clone() as Arc<dyn BackgroundJobs>);
+            self.runner.run(Task { message, until, prover, attempts, format, grants, first_seq, jobs }).await
         };
 
         self.count_skill_uses(&outcome);
@@ -231,6 +232,11 @@ impl Agent {
         self.resolve_model(&[]).await;
         self.prepare_run().await;
         self.runner.compact(focus).await
+    }
+
+    /// `None` if the question is interrupted.
+    pub async fn ask_user(&mut self, question: Question) -> Option<Reply> {
+        self.runner.ask_user(question).await
     }
 
     pub async fn rename(&mut self, title: String) -> Result<(), SessionError> {

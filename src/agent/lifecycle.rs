@@ -4,7 +4,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
-use crate::kernel::{Capabilities, HookEvent, SessionId};
+use crate::kernel::{BackgroundJobs, Capabilities, HookEvent, SessionId};
 
 impl Agent {
     /// Starts the MCP servers that the settings name, and stops the others.
@@ -54,6 +54,9 @@ impl Agent {
             extension.on_close(&view);
         }
 
+        for command in self.toolbox.commands.jobs.stop_all().await {
+            self.warn(self.config().words().fill("job.stopped", &[&command]));
+        }
         self.fire_end_hooks().await;
         self.setup.safeguards.recorder.close();
         if self.setup.options.is_whole_program

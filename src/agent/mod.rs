@@ -27,6 +27,7 @@ pub mod safety;
 mod schema;
 pub mod services;
 pub mod sessions;
+pub mod shell_services;
 pub mod skills;
 mod state;
 pub mod tools;

@@ -99,6 +99,8 @@ pub struct Request {
     /// The run is unproven unless its receipt is clean.
     pub requires_proof: bool,
     pub attempts: Option<AttemptPlan>,
+    /// No other run follows, so the background jobs end with this one.
+    pub is_last: bool,
 }
 
 /// Several attempts at one task, which run side by side.

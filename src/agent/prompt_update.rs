@@ -2,7 +2,7 @@
 
 use super::Agent;
 use super::assembly::prompt;
-use super::context::Instructions;
+use super::context::{Instructions, place};
 use super::memory::{HEADING, Memory};
 use super::skills::SkillTool;
 use crate::kernel::Capabilities;
@@ -35,6 +35,10 @@ impl Agent {
             None
         });
 
+        // A user who is asked about every read does not want the folder listed unasked.
+        let may_look = tools.has("list_dir") && !config.settings.approval.ask_for_reads;
+        let place = may_look.then(|| place::describe(config, &self.secret_filter(), self.check_command()));
+
         let parts = &mut self.runner.parts;
         parts.system_prompt.tool_notes = tool_notes;
         parts.system_prompt.server_note = resources.hub.note().filter(|_| config.settings.tool.enabled.is_none());
@@ -42,7 +46,8 @@ impl Agent {
             Some(host_prompt) => host_prompt.notes.clone(),
             None => memory.into_iter().chain(instructions).collect(),
         };
-        parts.system_prompt.surroundings = prompt::surroundings(config, setup.safeguards.mode.get());
+        parts.system_prompt.surroundings = prompt::surroundings(config);
+        parts.system_prompt.place = place;
         parts.tools = tools;
         warnings.extend(skills.faults().cloned());
         self.warn_once(warnings);

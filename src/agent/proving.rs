@@ -24,6 +24,11 @@ impl Agent {
         }
     }
 
+    /// The command that would check a change in the working folder.
+    pub(super) fn check_command(&self) -> Option<String> {
+        self.proof_environment().check_command()
+    }
+
     /// `resumed_from` is the entry at which the run first began, if it goes on after a restart.
     pub(super) fn prover(&self, is_required: bool, resumed_from: Option<u64>) -> Arc<dyn Prover> {
         let environment = self.proof_environment();

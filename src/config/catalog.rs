@@ -114,6 +114,11 @@ impl Catalog {
         Ok(Self { presets: presets.into(), windows: Default::default() })
     }
 
+    pub(super) fn switch_to_yuan(&mut self) {
+        let presets = Arc::make_mut(&mut self.presets).iter_mut();
+        presets.filter_map(|preset| preset.pricing.as_mut()).for_each(Pricing::switch_to_yuan);
+    }
+
     /// Adds the preset [`SCRIPTED_PRESET`], which needs no key. Nothing is ever sent to its address.
     pub fn add_scripted_preset(&mut self) -> Result<(), ConfigError> {
         let scripted = presets_of(built_in!("eval-model"), Path::new("built in"), &mut Vec::new())?;

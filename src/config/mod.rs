@@ -54,7 +54,7 @@ pub use server_file::ServerFile;
 pub use servers::{Grant, McpServer, OAuth};
 pub use settings::{
     ApprovalMode, AutoPolicy, Backend, CompactorSettings, Guest, Keys, NetworkAccess, Profile, SandboxMode,
-    SearchSettings, SessionSettings, Settings,
+    SearchSettings, SessionSettings, Settings, Timing,
 };
 pub use shared_models::SharedPreset;
 pub use tool_names::{list as tool_list, tool_aliased};

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::reasoning::Reasoning;
 use super::{Config, ConfigError, Effort, Preset, Source, merge};
+use crate::kernel::Pricing;
 
 /// The preset id that leaves the choice to kongming.
 pub const AUTO: &str = "auto";
@@ -81,6 +82,17 @@ impl Config {
         Model::resolve(preset, effort, self)
     }
 
+    /// The preset that describes pictures for this one, if this one cannot see them. Unless the user has named one, it is
+    /// the cheapest at the same address, so that pictures go to nobody whom the user has not chosen.
+    pub fn describer_for(&self, preset: &Preset) -> Option<String> {
+        if preset.quirks.images || self.settings.guest.name.is_some() {
+            return None;
+        }
+        let is_beside = |other: &&Preset| other.quirks.images && other.base_url == preset.base_url;
+        let beside = || self.keyed_presets().into_iter().find(is_beside).map(|other| other.id.clone());
+        self.settings.model.vision_preset_id.clone().or_else(beside)
+    }
+
     fn auto_preset(&self) -> Result<Preset, ConfigError> {
         if let Some(chosen) = &self.auto_choice {
             return self.catalog.preset(chosen);
@@ -95,9 +107,7 @@ impl Config {
 
     /// The presets that have a key, cheapest first at ten input tokens to one of output. Unpriced ones come last.
     pub fn keyed_presets(&self) -> Vec<&Preset> {
-        let price = |preset: &Preset| {
-            preset.pricing.as_ref().map_or(f64::INFINITY, |price| 10.0 * price.input_per_mtok + price.output_per_mtok)
-        };
+        let price = |preset: &Preset| preset.pricing.as_ref().map_or(f64::INFINITY, Pricing::for_comparison);
         let mut keyed: Vec<&Preset> =
             self.catalog.presets().iter().filter(|preset| preset.key(&self.env).is_some()).collect();
         keyed.sort_by(|a, b| price(a).total_cmp(&price(b)));

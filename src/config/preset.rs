@@ -9,7 +9,7 @@ use url::{Host, Url};
 
 use super::reasoning::Reasoning;
 use super::{ConfigError, Environment, KeyHeader, Protocol, Relay};
-use crate::kernel::Pricing;
+use crate::kernel::{OffPeak, Pricing};
 
 /// The windows assumed when the catalog gives none.
 const LOCAL_WINDOW: u64 = 16_384;
@@ -103,6 +103,15 @@ impl Preset {
 
     pub fn window(&self) -> u64 {
         self.declared_window.unwrap_or(if self.is_loopback() { LOCAL_WINDOW } else { HOSTED_WINDOW })
+    }
+
+    pub fn cheap_hours(&self) -> Result<&OffPeak, ConfigError> {
+        self.pricing.as_ref().and_then(|pricing| pricing.off_peak.as_ref()).ok_or_else(|| {
+            ConfigError(format!(
+                "the preset \"{}\" has no cheap hours to wait for. Leave out --when cheap, choose a preset such as deepseek, or add off_peak to its pricing.",
+                self.id
+            ))
+        })
     }
 
     /// The variable that is set, and the key in it.

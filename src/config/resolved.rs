@@ -95,7 +95,10 @@ impl Config {
             warnings.push(missing_feature("desktop", "The setting tool.computer.enabled").0);
         }
 
-        let catalog = Catalog::load(&home, &env, &mut warnings)?;
+        let mut catalog = Catalog::load(&home, &env, &mut warnings)?;
+        if settings.model.currency == super::settings::Currency::Yuan {
+            catalog.switch_to_yuan();
+        }
         let mut config = Self {
             overrides: overrides.clone(),
             servers: Vec::new(),

@@ -99,6 +99,8 @@ pub struct ModelSettings {
     pub reasoning_effort: Option<Effort>,
     pub fallbacks: Vec<String>,
     pub auto_policy: AutoPolicy,
+    pub vision_preset_id: Option<String>,
+    pub currency: Currency,
 }
 
 #[derive(Clone, Deserialize)]
@@ -109,7 +111,14 @@ pub struct RunnerSettings {
     pub max_checks: u32,
     #[serde(deserialize_with = "amount")]
     pub max_cost: Option<f64>,
+    pub when: Timing,
 }
+
+choices!(Currency { Dollar = "USD" | "usd", Yuan = "CNY" | "cny" | "RMB" | "rmb" });
+choices!(
+    /// When a run may ask its model.
+    Timing { Now = "now", Cheap = "cheap" }
+);
 
 #[derive(Clone, Deserialize)]
 pub struct RetrySettings {
@@ -126,6 +135,7 @@ pub struct RetrySettings {
 #[derive(Clone, Deserialize)]
 pub struct CompactorSettings {
     pub enabled: bool,
+    pub mask_old_output: bool,
     pub preset_id: Option<String>,
     #[serde(deserialize_with = "at_least::<100, _>")]
     pub reserve_tokens: u32,

@@ -35,7 +35,7 @@ pub struct Inner {
     pub(super) control: Control,
     /// Set for a thread, whose lines and choices are stored.
     pub(super) thread: Option<(SessionId, Arc<Shared>)>,
-    /// Changes when the phase does, and when a job begins or ends.
+    /// Changes when the phase does, when a line comes, and when a job begins or ends.
     pub(super) phase: watch::Sender<Phase>,
     /// Fires when no more jobs are to be begun.
     pub(super) closing: CancellationToken,
@@ -84,6 +84,7 @@ impl Conversation {
             }
             Op::Choose(choices) => return self.choose(choices),
             Op::Interrupt => self.0.control.send(Command::Interrupt),
+            Op::MoveToBackground => self.0.control.send(Command::MoveToBackground),
             Op::Answer { id, reply } => self.0.control.send(Command::Answer { id, reply }),
         }
         Ok(())
@@ -141,6 +142,15 @@ impl Conversation {
     pub async fn idle(&self) {
         let is_idle = |phase: &Phase| *phase >= Phase::Stopped || (*phase == Phase::Active && !self.state().is_busy());
         let _ = self.0.phase.subscribe().wait_for(is_idle).await;
+    }
+
+    /// Returns when a line waits for the agent, or steers it.
+    pub(super) async fn has_line(&self) {
+        let has_line = |_: &Phase| {
+            let state = self.state();
+            !state.waiting.is_empty() || !state.steering.is_empty()
+        };
+        let _ = self.0.phase.subscribe().wait_for(has_line).await;
     }
 
     /// Begins no more work. What is under way goes on to its end.
@@ -208,6 +218,7 @@ impl Conversation {
         self.store(&job)?;
         self.state().steering.push_back(job);
         self.0.control.send(Command::Steer(request.message));
+        self.0.phase.send_modify(|_| ());
         if let Some(warning) = warning {
             self.warn(warning);
         }
@@ -341,7 +352,9 @@ impl Conversation {
         let mut state = self.state();
         match (event, &mut state.agent) {
             (EventKind::Usage(spend), Some(agent)) => agent.count(spend),
-            (EventKind::CompactionEnd { tokens_after, .. }, Some(agent)) => agent.context.tokens = *tokens_after,
+            (EventKind::CompactionEnd { tokens_after, .. } | EventKind::Masking { tokens_after, .. }, Some(agent)) => {
+                agent.context.tokens = *tokens_after
+            }
             (EventKind::UserMessage { .. }, _) => {
                 let read = state.steering.len().saturating_sub(self.0.control.steering().len());
                 for job in state.steering.drain(..read) {

@@ -19,7 +19,7 @@ pub fn message(
     cancel: &CancellationToken,
 ) -> Result<(Vec<Part>, Option<String>), ConfigError> {
     let narrow = line.replace('＠', "@");
-    let files = attacher.attach_all(attacher.mentions(&narrow).into_iter().map(AsRef::as_ref), cancel)?;
+    let files = attacher.attach_mentions(&attacher.mentions(&narrow), cancel)?;
     let marks = narrow.match_indices('@').map(|(at, _)| at);
     let marks = marks.filter(|&at| !narrow[..at].ends_with(|c: char| c.is_ascii_alphanumeric())).take(MAX_CHECKED);
     let missing = marks
@@ -31,7 +31,7 @@ pub fn message(
 
 /// Whether the line names a document, which is not to be read on the thread that draws.
 pub fn is_slow(attacher: &Attacher, line: &str) -> bool {
-    attacher.mentions(&line.replace('＠', "@")).into_iter().any(|path| attacher.is_slow(path))
+    attacher.mentions(&line.replace('＠', "@")).into_iter().any(|mention| attacher.is_slow(mention.path))
 }
 
 /// From the `@` to the closing quote, or else to white space.
@@ -42,8 +42,11 @@ fn mention(text: &str) -> Option<&str> {
     }
 }
 
-/// It has an extension, unlike a person's handle or a decorator such as `@app.get("/")`.
+/// It has an extension or ends in a slash, unlike a person's handle or a decorator such as `@app.get("/")`.
 fn looks_like_a_file(mention: &str) -> bool {
+    if mention.len() > "@/".len() && mention.ends_with('/') {
+        return true;
+    }
     let Some((_, end)) = mention.trim_end_matches('.').rsplit_once('.') else { return false };
     let length = end.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(end.len());
     (1..=4).contains(&length) && !end[length..].starts_with(['(', '_'])

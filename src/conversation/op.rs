@@ -13,6 +13,8 @@ pub enum Op {
     /// A typed line that waits for its turn even if it could steer.
     Queue(String),
     Interrupt,
+    /// The command that the model is waiting for goes on in the background.
+    MoveToBackground,
     Answer {
         id: u64,
         reply: Reply,

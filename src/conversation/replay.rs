@@ -150,6 +150,9 @@ impl<'a> Replay<'a> {
             Activity::Compaction { tokens_before, tokens_after } => {
                 self.push(EventKind::CompactionEnd { tokens_before, tokens_after });
             }
+            Activity::Masking { tokens_before, tokens_after } => {
+                self.push(EventKind::Masking { tokens_before, tokens_after })
+            }
             Activity::Stopped { status, error } => {
                 self.push(EventKind::RunEnd(Outcome { status, error, ..Outcome::default() }))
             }

@@ -43,6 +43,9 @@ pub trait Approval: Send + Sync {
         Ok(())
     }
 
+    /// Whether the agent is in plan mode, in which it may only read.
+    fn is_planning(&self) -> bool;
+
     /// Whether deciding may cost a call to a model.
     fn has_judge(&self) -> bool;
 

@@ -16,13 +16,13 @@ bitflags::bitflags! {
         const NETWORK = 1 << 4;
         /// Starting and watching sub-agents.
         const DELEGATE = 1 << 5;
-        /// Asking the user a question, or showing them a plan.
+        /// Asking the user a question.
         const TALK_TO_USER = 1 << 6;
         /// Using the screen, the mouse and the keyboard.
         const DESKTOP = 1 << 7;
         /// Having effects that outlast the session, such as a memory or a schedule.
         const PERSIST = 1 << 8;
-        /// Spending money that the run's usage does not count.
+        /// Spending money on a model other than a language model.
         const PAID_SERVICES = 1 << 9;
         /// Starting the MCP servers of the user's settings.
         const MCP_SERVERS = 1 << 10;
@@ -34,6 +34,8 @@ bitflags::bitflags! {
         const LEARN = 1 << 13;
         /// Letting another agent's program, such as Claude Code, take the model's place.
         const GUEST = 1 << 14;
+        /// Showing the plan of the whole task.
+        const SHOW_PLAN = 1 << 15;
     }
 }
 
@@ -41,8 +43,9 @@ impl Capabilities {
     /// For a run that nobody watches, or whose home is not the user's.
     pub const UNATTENDED: Self = Self::all().difference(Self::PERSIST);
 
-    /// The most that a sub-agent can have. The user and the one mouse belong to the main agent.
-    pub const SUBAGENT: Self = Self::UNATTENDED.difference(Self::TALK_TO_USER).difference(Self::DESKTOP);
+    /// The most that a sub-agent can have. The user, the plan and the one mouse belong to the main agent.
+    pub const SUBAGENT: Self =
+        Self::UNATTENDED.difference(Self::TALK_TO_USER.union(Self::SHOW_PLAN).union(Self::DESKTOP));
 }
 
 choices!(

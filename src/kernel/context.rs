@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Compaction, Epoch, History, Message, Provider};
+use super::{Compaction, Epoch, History, Message, Provider, SetAside};
 
 pub trait ContextPolicy: Send + Sync {
     /// What enters the conversation in place of a text that is too large for it. `seq` is its entry.
@@ -13,6 +13,9 @@ pub trait ContextPolicy: Send + Sync {
 
     /// The model that writes summaries, if it is not the session's.
     fn summariser(&self) -> Option<Arc<dyn Provider>>;
+
+    /// The old tool results to mask. It is empty unless that makes enough room to put off a summary.
+    fn maskable(&self, history: &History, window: u64) -> Vec<SetAside>;
 
     /// How many of the first messages to summarise. `None` if that would gain nothing.
     fn older(&self, history: &History, window: u64) -> Option<usize>;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{Notify, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::event::Emitter;
@@ -13,6 +13,8 @@ pub enum Command {
     /// A message that joins the conversation at the next step.
     Steer(Vec<Part>),
     Interrupt,
+    /// The commands that the model is waiting for go on in the background.
+    MoveToBackground,
     /// An interrupt because the host is closing. A question that is open stays open in the log, so that it is asked
     /// again when the session is resumed.
     Suspend,
@@ -28,6 +30,8 @@ pub struct Control {
     inbox: watch::Sender<Inbox>,
     /// Sub-agents share the queue of their root agent.
     questions: Arc<QuestionQueue>,
+    /// They share this too.
+    moves_to_background: Arc<Notify>,
 }
 
 #[derive(Default)]
@@ -58,8 +62,7 @@ pub struct BackgroundGuard(Control);
 impl BackgroundGuard {
     /// Posts news that the model must read before the run ends.
     pub fn report(self, news: String) {
-        self.0.post(news);
-        self.0.inbox.send_modify(|inbox| inbox.is_urgent = true);
+        self.0.post_urgent(news);
     }
 }
 
@@ -71,13 +74,14 @@ impl Drop for BackgroundGuard {
 
 impl Control {
     pub(super) fn for_child(&self, cancel: CancellationToken) -> Self {
-        Self { inbox: watch::Sender::new(Inbox { cancel, ..Inbox::default() }), questions: self.questions.clone() }
+        Self { inbox: watch::Sender::new(Inbox { cancel, ..Inbox::default() }), ..self.clone() }
     }
 
     pub fn send(&self, command: Command) {
         match command {
             Command::Steer(parts) => self.inbox.send_modify(|inbox| inbox.steering.push(parts)),
             Command::Interrupt => self.cancellation().cancel(),
+            Command::MoveToBackground => self.moves_to_background.notify_waiters(),
             Command::Suspend => {
                 self.inbox.send_modify(|inbox| inbox.is_suspended = true);
                 self.cancellation().cancel();
@@ -120,6 +124,25 @@ impl Control {
     /// Leaves the model a message that is not the person's. It joins before the next request, if there is one.
     pub fn post(&self, news: String) {
         self.inbox.send_modify(|inbox| inbox.news.push(news));
+    }
+
+    /// The same for news that the model must read before a run that is under way may end.
+    pub fn post_urgent(&self, news: String) {
+        self.post(news);
+        self.inbox.send_modify(|inbox| inbox.is_urgent = true);
+    }
+
+    /// Takes back news that the model has not read, because it has learnt the same in another way.
+    pub fn withdraw(&self, news: &str) {
+        self.inbox.send_modify(|inbox| {
+            inbox.news.retain(|waiting| waiting != news);
+            inbox.is_urgent &= !inbox.news.is_empty();
+        });
+    }
+
+    /// Returns at the next [`Command::MoveToBackground`].
+    pub async fn move_to_background(&self) {
+        self.moves_to_background.notified().await;
     }
 
     pub fn await_work(&self) -> BackgroundGuard {

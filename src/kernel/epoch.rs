@@ -15,13 +15,17 @@ pub struct Epoch {
     pub notes: Vec<String>,
     /// The folder, system, date and branch when the epoch began.
     pub surroundings: String,
+    /// What the working folder held at that time, and the tools for it. Changes to it are not sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
     pub tools: Vec<ToolSpec>,
 }
 
 impl Epoch {
     pub fn system_text(&self) -> String {
         let pieces = [&self.prompt].into_iter().chain(&self.notes).chain([&self.surroundings]);
-        pieces.map(String::as_str).collect::<Vec<_>>().join("\n\n")
+        let text = pieces.map(String::as_str).collect::<Vec<_>>().join("\n\n");
+        self.place.iter().fold(text, |text, place| format!("{text}\n{place}"))
     }
 
     pub fn prompt_tokens(&self) -> u64 {

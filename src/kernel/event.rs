@@ -117,6 +117,9 @@ pub enum EventKind {
     /// The two are equal if it failed.
     #[serde(rename = "compaction.end")]
     CompactionEnd { tokens_before: u64, tokens_after: u64 },
+    /// Old tool output was left out of the conversation, to put off a summary.
+    #[serde(rename = "context.masked")]
+    Masking { tokens_before: u64, tokens_after: u64 },
     #[serde(rename = "plan.update")]
     Plan { steps: Vec<PlanStep> },
     #[serde(rename = "child.update")]

@@ -54,6 +54,7 @@ pub struct History {
     hasher: RandomState,
     has_untrusted_text: bool,
     surroundings: String,
+    is_planning: bool,
     notes: Vec<String>,
     /// The messages that a summary has replaced, each with its entry.
     compacted: Vec<(u64, Arc<Message>)>,
@@ -68,6 +69,7 @@ pub struct History {
     originals: HashMap<u64, Arc<Message>>,
     /// The entries that are set aside entirely.
     withdrawn: HashSet<u64>,
+    has_masked_output: bool,
     /// The different results that the project's check has had in this session, with the latest last.
     check_reports: Vec<CheckReport>,
 }
@@ -132,13 +134,18 @@ impl History {
         self.withdrawn.contains(&seq)
     }
 
+    /// Whether old tool output has been masked since the last summary.
+    pub fn has_masked_output(&self) -> bool {
+        self.has_masked_output
+    }
+
     /// The messages as they would be with these parts set aside.
     pub fn without(&self, parts: &[SetAside]) -> Vec<Arc<Message>> {
         let mut messages = self.messages.clone();
         let mut has_changed = false;
         for (message, source) in messages.iter_mut().zip(&self.sources) {
             if let Some(aside) = parts.iter().find(|aside| aside.entry == *source) {
-                *message = Arc::new(aside.part.taken_from(message));
+                *message = Arc::new(aside.apply_to(message));
                 has_changed = true;
             }
             // A signature covers all earlier messages, so a change invalidates every later one.
@@ -204,6 +211,11 @@ impl History {
     /// What the model was last told about the folder, date and branch.
     pub fn surroundings(&self) -> &str {
         &self.surroundings
+    }
+
+    /// Whether the model was last told that it is in plan mode.
+    pub fn is_planning(&self) -> bool {
+        self.is_planning
     }
 
     /// The latest text that the model has of each topic.
@@ -304,8 +316,12 @@ impl History {
         let summary = Arc::new(Message::User { origin: Origin::Summary, parts: vec![Part::text(text)] });
         let older = self.sources.splice(..cut, [0]).zip(self.messages.splice(..cut, [summary]));
         self.unanswered_calls.clear();
+        self.has_masked_output = false;
         self.compacted.extend(older.filter(|(_, message)| !is_summary(message)));
 
+        // If the summary has replaced the message that began plan mode, the model has to be told again.
+        self.is_planning &=
+            self.messages.iter().any(|message| matches!(**message, Message::User { origin: Origin::PlanBegan, .. }));
         self.messages.iter_mut().for_each(unseal);
         self.recompute_estimate();
     }
@@ -318,10 +334,11 @@ impl History {
                 self.originals.entry(seq).or_insert_with(|| message.clone());
             }
         }
+        self.has_masked_output |= parts.iter().any(|aside| aside.part == Portion::Output);
         self.withdrawn.extend(parts.iter().filter(|aside| aside.part == Portion::All).map(|aside| aside.entry));
 
         // The model never got those results, so it has not seen the files in them.
-        if parts.iter().any(|aside| aside.part != Portion::Pictures) {
+        if parts.iter().any(|aside| matches!(aside.part, Portion::Untyped | Portion::All)) {
             Arc::make_mut(&mut self.seen_files).forget_pending();
         }
 
@@ -384,7 +401,9 @@ impl History {
             }
         }
 
-        if origin == Origin::Surroundings {
+        if matches!(origin, Origin::PlanBegan | Origin::PlanEnded) {
+            self.is_planning = origin == Origin::PlanBegan;
+        } else if origin == Origin::Surroundings {
             Part::typed(parts).clone_into(&mut self.surroundings);
         } else if origin == Origin::Note {
             let note = Part::typed(parts);

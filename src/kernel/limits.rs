@@ -11,4 +11,5 @@ pub struct Limits {
     pub retry: RetryPolicy,
     pub wait_for_quota: Duration,
     pub max_cost: Option<f64>,
+    pub waits_for_cheap_hours: bool,
 }

@@ -81,6 +81,11 @@ pub enum Origin {
     Surroundings,
     /// A new text for one of the epoch's notes.
     Note,
+    /// What another model sees in the pictures that came before.
+    Description,
+    /// From here on the model may only read.
+    PlanBegan,
+    PlanEnded,
     /// The summary that replaces the compacted messages.
     Summary,
 }
@@ -274,6 +279,8 @@ pub struct Answer {
     pub stop: Stop,
     pub usage: Usage,
     pub latency_ms: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<u64>,
     /// What another agent's program says that it cost, in US dollars.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost_usd: Option<f64>,

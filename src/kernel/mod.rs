@@ -22,6 +22,7 @@ mod limits;
 mod message;
 mod outcome;
 mod parts;
+mod pricing;
 mod provider;
 mod question;
 mod receipt;
@@ -62,6 +63,7 @@ pub use limits::Limits;
 pub use message::{Answer, Attached, Block, Message, Origin, Part, Stop, ToolCall, ToolResult};
 pub use outcome::{AttemptReport, Denial, Outcome, Status};
 pub use parts::{Hooks, NoHooks, Offered, Parent, Parts, Tool, ToolContext, ToolSource, Toolset};
+pub use pricing::{OffPeak, Pricing};
 pub use provider::{Delta, Fault, Provider, ProviderError, Request};
 pub use question::{ChildName, Question, Reply};
 pub use receipt::{
@@ -70,7 +72,9 @@ pub use receipt::{
 pub use repair::Slip;
 pub use retries::{Retries, RetryPolicy};
 pub use ruling::{ALL_COMMANDS, ApprovalLevel, NETWORK, Ruling, Scope, Verdict};
-pub use runner::{AnswerFormat, Attempts, CHECK_CALL_ID, Check, CheckRunner, Halt, Prover, Proxy, Runner, Task};
+pub use runner::{
+    AnswerFormat, Attempts, BackgroundJobs, CHECK_CALL_ID, Check, CheckRunner, Halt, Prover, Proxy, Runner, Task,
+};
 pub use schema::{CHOICES, merge_choices};
 pub use seen::{FileView, SeenFiles, ViewSource, text_digest};
 pub use service::Service;
@@ -81,4 +85,4 @@ pub use spend::{Purpose, Spend, Tally};
 pub use system_prompt::SystemPrompt;
 pub use tool_output::ToolOutput;
 pub use tool_spec::{Param, ToolSpec};
-pub use usage::{Pricing, Usage};
+pub use usage::Usage;

@@ -36,6 +36,9 @@ pub struct Outcome {
     pub receipt: Option<Box<Receipt>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attempts: Vec<AttemptReport>,
+    /// The commands of the background jobs that were stopped because the run ended.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stopped_jobs: Vec<String>,
     pub error: Option<String>,
 }
 

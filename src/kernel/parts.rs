@@ -13,8 +13,8 @@ use super::event::Emitter;
 use super::spending::Spending;
 use super::{
     Access, Approval, ArgumentPolicy, Audience, Checkpoints, Confinement, ContextPolicy, Control, Epoch, EventKind,
-    EventSink, History, HookEvent, Intent, Limits, Message, Param, Provider, Question, Reaction, Reply, SecretFilter,
-    SeenFiles, SessionId, SystemPrompt, ToolOutput, ToolSpec, ToolTraits,
+    EventSink, History, HookEvent, Intent, Limits, Message, NoEvents, NoticeSender, Param, Provider, Question,
+    Reaction, Reply, SecretFilter, SeenFiles, SessionId, Spend, SystemPrompt, ToolOutput, ToolSpec, ToolTraits,
 };
 use crate::system::process::{HostGate, OffLimits};
 use crate::system::text::Redactor;
@@ -25,11 +25,14 @@ pub struct Parts {
     pub provider: Arc<dyn Provider>,
     /// Each of these takes over when the provider before it keeps failing.
     pub fallbacks: Vec<Arc<dyn Provider>>,
+    /// Describes pictures, if the provider cannot see them.
+    pub describer: Option<Arc<dyn Provider>>,
     pub context: Arc<dyn ContextPolicy>,
     pub tools: Toolset,
     pub hooks: Arc<dyn Hooks>,
     pub approval: Arc<dyn Approval>,
     pub checkpoints: Arc<dyn Checkpoints>,
+    /// The first is the one through which the user watches.
     pub sinks: Vec<Arc<dyn EventSink>>,
     pub redactor: Redactor,
     pub limits: Limits,
@@ -91,7 +94,9 @@ pub struct ToolContext {
     pub seen: Arc<SeenFiles>,
     pub(super) call_id: String,
     pub(super) events: Emitter,
-    pub(super) control: Control,
+    pub(super) spending: Spending,
+    pub control: Control,
+    pub is_sub_agent: bool,
     pub(super) parent: Option<Parent>,
 }
 
@@ -123,6 +128,22 @@ impl ToolContext {
 
     pub fn warn(&self, text: &str) {
         self.events.emit(EventKind::Warning { text: text.to_owned() });
+    }
+
+    /// Counts what the tool itself spends on a model as part of the run.
+    pub fn meter(&self) -> impl Fn(Spend) + Send + Sync + use<> {
+        let (spending, events) = (self.spending.clone(), self.events.clone());
+        move |spend| {
+            spending.add(&spend);
+            spending.account().unrecorded.push(spend.clone());
+            events.emit(EventKind::Usage(spend));
+        }
+    }
+
+    /// For warnings that may come after the run has ended.
+    pub fn notices(&self) -> NoticeSender {
+        let sink = self.events.sinks.first().cloned().unwrap_or_else(|| Arc::new(NoEvents));
+        NoticeSender { sink, redactor: self.events.redactor.clone() }
     }
 
     /// Shows the latest output of a call that is still running.

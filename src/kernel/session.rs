@@ -120,6 +120,10 @@ pub enum Activity {
         tokens_before: u64,
         tokens_after: u64,
     },
+    Masking {
+        tokens_before: u64,
+        tokens_after: u64,
+    },
     /// A run that was interrupted, failed or reached a limit.
     Stopped {
         status: Status,

@@ -1,4 +1,4 @@
-//! Removes from the conversation what a provider refuses to read. The session's log still keeps it.
+//! Removes from the conversation what a provider refuses to read, and old tool output. The session's log still keeps it.
 
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,22 @@ pub enum Portion {
     /// All but the words that a person typed.
     Untyped,
     All,
+    /// The text of a tool's result, which is masked to make room.
+    Output,
+}
+
+impl SetAside {
+    /// The message without this part.
+    pub fn apply_to(self, message: &Message) -> Message {
+        match (self.part, message) {
+            (Portion::Output, Message::Tool(result)) => {
+                let text = format!("[Old output is left out. It is entry {} for recall.]", self.entry);
+                Message::Tool(ToolResult { text, ..result.clone() })
+            }
+            (Portion::Output, _) => message.clone(),
+            (portion, _) => portion.taken_from(message),
+        }
+    }
 }
 
 impl Portion {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, Provider, Usage};
+use crate::system::process::now_ms;
 use crate::system::text::choices;
 
 choices!(
@@ -17,6 +18,10 @@ choices!(
         Judge = "judge",
         Review = "review",
         Child = "children",
+        /// Describing a picture for a model that cannot see it.
+        Vision = "vision",
+        Image = "images",
+        Embedding = "embeddings",
     }
 );
 
@@ -34,17 +39,21 @@ pub struct Spend {
     /// From the request to the first word of its answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub latency_ms: Option<u64>,
+    /// From the request to the end of its answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<u64>,
 }
 
 impl Spend {
     pub fn of(provider: &dyn Provider, answer: &Answer, purpose: Purpose) -> Self {
-        let Answer { usage, latency_ms, cost_usd, .. } = *answer;
+        let Answer { usage, latency_ms, duration_ms, cost_usd, .. } = *answer;
+        let sent_ms = now_ms().saturating_sub(duration_ms.unwrap_or(0));
         let (cost, currency) = match (provider.pricing(), cost_usd) {
-            (Some(pricing), _) => (Some(pricing.cost(usage)), Some(pricing.currency.clone())),
+            (Some(pricing), _) => (Some(pricing.cost(usage, sent_ms)), Some(pricing.currency.clone())),
             (None, Some(cost)) => (Some(cost), Some("USD".to_owned())),
             (None, None) => (None, None),
         };
-        Self { preset_id: provider.preset_id().to_owned(), purpose, usage, cost, currency, latency_ms }
+        Self { preset_id: provider.preset_id().to_owned(), purpose, usage, cost, currency, latency_ms, duration_ms }
     }
 }
 
@@ -60,12 +69,23 @@ pub struct Tally {
     pub currency: Option<String>,
     /// By currency.
     pub costs: BTreeMap<String, f64>,
+    /// The output tokens for each second that was spent waiting for a model. `None` until that is a second in all.
+    pub tokens_per_second: Option<u64>,
+    /// The output tokens and the milliseconds of the calls that were timed.
+    #[serde(skip)]
+    pub timed: (u64, u64),
 }
 
 impl Tally {
     pub fn add(&mut self, spend: &Spend) {
         self.calls += 1;
         self.usage += spend.usage;
+        if let Some(duration_ms) = spend.duration_ms {
+            let (tokens, ms) =
+                (self.timed.0.saturating_add(spend.usage.output_tokens), self.timed.1.saturating_add(duration_ms));
+            self.timed = (tokens, ms);
+            self.tokens_per_second = (ms >= 1000).then(|| tokens.saturating_mul(1000) / ms);
+        }
         if let (Some(cost), Some(currency)) = (spend.cost, &spend.currency) {
             *self.costs.entry(currency.clone()).or_default() += cost;
             let first_currency = self.currency.get_or_insert_with(|| currency.clone());

@@ -17,7 +17,7 @@ pub struct Account {
     pub tally: Tally,
     pub denied: Vec<Denial>,
     pub hosts: BTreeSet<String>,
-    /// What sub-agents have spent, until it is stored in this run's session.
+    /// What sub-agents and tools have spent, until it is stored in this run's session.
     pub unrecorded: Vec<Spend>,
 }
 

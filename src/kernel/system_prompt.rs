@@ -11,5 +11,6 @@ pub struct SystemPrompt {
     /// The user's memory and instructions.
     pub user_notes: Vec<String>,
     pub surroundings: String,
+    pub place: Option<String>,
     pub workspace: String,
 }

@@ -1,4 +1,4 @@
-//! Token counts and their prices.
+//! Token counts.
 
 use serde::{Deserialize, Serialize};
 
@@ -21,32 +21,5 @@ impl std::ops::AddAssign for Usage {
         self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
         self.reasoning_tokens = self.reasoning_tokens.saturating_add(more.reasoning_tokens);
-    }
-}
-
-/// Prices for a million tokens. A cache price that is not given is the input price.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pricing {
-    #[serde(default = "dollars")]
-    pub currency: String,
-    pub input_per_mtok: f64,
-    #[serde(alias = "cache_read_per_mtok")]
-    pub cached_per_mtok: Option<f64>,
-    pub cache_write_per_mtok: Option<f64>,
-    pub output_per_mtok: f64,
-}
-
-fn dollars() -> String {
-    "USD".to_owned()
-}
-
-impl Pricing {
-    pub fn cost(&self, usage: Usage) -> f64 {
-        let fresh = usage.input_tokens.saturating_sub(usage.cached_tokens).saturating_sub(usage.cache_write_tokens);
-        let millionths = fresh as f64 * self.input_per_mtok
-            + usage.cached_tokens as f64 * self.cached_per_mtok.unwrap_or(self.input_per_mtok)
-            + usage.cache_write_tokens as f64 * self.cache_write_per_mtok.unwrap_or(self.input_per_mtok)
-            + usage.output_tokens as f64 * self.output_per_mtok;
-        millionths / 1e6
     }
 }

@@ -33,7 +33,7 @@ fn with_nobody_to_ask_only_reads_in_the_workspace_pass() {
         (&outcome["status"], &outcome["text"], outcome["denied"].as_array().unwrap().len()),
         (&json!("blocked"), &json!("could not"), 6)
     );
-    assert_eq!(rig.model.last().results()[..2], ["INSIDE", "inside:1:INSIDE"]);
+    assert_eq!(rig.model.last().results()[..2], ["INSIDE", "inside\n1:INSIDE"]);
     assert_lacks!(rig.model.last().raw, "OUTSIDE");
     assert!(!rig.has("new"));
 }

@@ -195,9 +195,11 @@ fn steering_and_an_interrupt_reach_the_worker_and_a_file_changed_on_both_sides_i
 fn scheduled_runs_and_workflow_children_go_to_workers() {
     let cluster = Cluster::new(1);
     let (rig, worker) = (&cluster.rig, &cluster.workers[0].1);
-    rig.model.answer_with(|request| match ["a.txt", "b.txt", "c.txt"].iter().find(|it| request.raw.contains(*it)) {
-        Some(name) if request.results().is_empty() => call("write_file", json!({"path": name, "content": "x"})),
-        _ => say("over"),
+    rig.model.answer_with(|request| {
+        match ["a.txt", "b.txt", "c.txt"].iter().find(|it| request.asked().concat().contains(*it)) {
+            Some(name) if request.results().is_empty() => call("write_file", json!({"path": name, "content": "x"})),
+            _ => say("over"),
+        }
     });
     let tasks = json!(["a.txt", "b.txt"].map(|name| json!({"prompt": name, "tool_names": ["write_file"]})));
     rig.run(&["workflow", "run", "parallel", &tasks.to_string(), "--approval", "auto_allow"]).exits(0);

@@ -36,8 +36,10 @@ fn reader(rig: &Rig, steps: usize, limit: usize, summary: impl Fn(&Request) -> R
     });
 }
 
+/// Masking is off, so that a full window leads straight to a summary.
 fn with_window(tokens: u64) -> Rig {
-    let rig = Rig::new();
+    let mut rig = Rig::new();
+    rig.set("KONGMING_COMPACTOR_MASK_OLD_OUTPUT", "false");
     rig.catalog(json!({"context_window_tokens": tokens}));
     rig
 }
@@ -193,4 +195,27 @@ fn the_results_of_one_step_are_never_summarised_unread() {
         rig.model.count() == 2
             && results.iter().zip(0..).all(|(result, number)| result.contains(&format!("第{number}个")))
     );
+}
+
+#[test]
+fn old_output_is_masked_before_anything_is_summarised_and_the_cache_ends_only_there() {
+    for protocol in PROTOCOLS {
+        let mut rig = with_window(16_000);
+        rig.env.remove("KONGMING_COMPACTOR_MASK_OLD_OUTPUT");
+        reader(&rig, 24, usize::MAX, |_| say(NOTES));
+        let ran = rig.run(&["run", "go", "--session-id", "s", "--model-preset", protocol]).exits(0);
+        assert!(ran.err.find("left out old tool output").unwrap() < ran.err.find("summarised older turns").unwrap());
+
+        let requests = rig.model.requests();
+        let until_summary = &requests[..requests.iter().position(wants_summary).unwrap()];
+        let breaks: Vec<&Request> =
+            until_summary.windows(2).filter(|pair| !pair[1].extends(&pair[0])).map(|pair| &pair[1]).collect();
+        let [masked] = breaks[..] else { panic!("the cache ended {} times", breaks.len()) };
+        let results = masked.results();
+        assert_has!(results.last().unwrap(), "some words here");
+
+        let entry: u64 = results[0].split(' ').find_map(|word| word.parse().ok()).unwrap();
+        rig.task([call("recall", json!({"entry": entry})), say("ok")], &["--session-id", "s"]).exits(0);
+        assert_has!(rig.model.last().results().pop().unwrap(), "MARK-0.");
+    }
 }

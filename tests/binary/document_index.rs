@@ -331,7 +331,11 @@ fn an_answer_cites_only_what_was_retrieved() {
     let request = rig.model.last();
     assert_eq!((request.protocol(), request.tools().len()), ("anthropic", 0));
     assert_has!(request.asked().concat(), source, "No dogs are allowed.", "３万元", "may I keep dogs");
-    assert_eq!(rig.run(&["usage", "--json"]).json()["input_tokens"], 100);
+    let by_purpose = &rig.run(&["usage", "--json"]).json()["by"]["purpose"];
+    assert_eq!(
+        (&by_purpose["chat"]["input_tokens"], &by_purpose["embeddings"]["input_tokens"]),
+        (&json!(100), &json!(25))
+    );
     assert_eq!(rig.run(&["sessions", "list", "--json"]).json(), json!([]));
 
     for reply in ["[1][2]", "a [2, 1]", "a【1】［2］", "a [0-3]", "**a**[^1] [2](x)"] {

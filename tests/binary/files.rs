@@ -36,7 +36,7 @@ fn a_file_stays_as_it_was_saved_through_every_tool() {
             ("edit_file", json!({"path": "文.txt", "old_text": "借箭\n空", "new_text": "借风\n再\n空"})),
             ("write_file", json!({"path": "文.txt", "content": "出师表\n", "append": true})),
         ])]);
-        assert_eq!(results[..2], ["草船借箭\n空城计\n", "文.txt:2:空城计"]);
+        assert_eq!(results[..2], ["1→草船借箭\n2→空城计\n", "文.txt\n2:空城计"]);
         assert_eq!(std::fs::read(&file).unwrap(), spell("草船借风\n再\n空城计\n出师表\n"));
         rewrite(&rig, "文.txt", "全新的\n内容\n");
         assert_eq!(std::fs::read(&file).unwrap(), spell("全新的\n内容\n"));
@@ -146,7 +146,7 @@ fn reading_on_as_told_gives_the_whole_file() {
         pages.push_str(text);
         offset = footer.split_once("offset=").unwrap().1.trim_end_matches(".]").to_owned();
     }
-    assert_eq!(pages, whole);
+    assert_eq!(pages, whole.lines().zip(1..).map(|(line, number)| format!("{number}→{line}\n")).collect::<String>());
 }
 
 #[test]
@@ -185,11 +185,11 @@ fn search_follows_gitignore_and_sees_dot_files() {
         ("glob", json!({"pattern": "src/*.rs"}), "src/a.rs"),
         ("glob", json!({"pattern": format!("{}/**/*.yml", rig.work.display())}), ".github/c.yml"),
         ("glob", json!({"pattern": "*", "path": "built"}), "built/d.rs"),
-        ("grep", json!({"pattern": "needle", "ignore_case": true, "glob": "*.yml"}), ".github/c.yml:2:fn Needle() {}"),
+        ("grep", json!({"pattern": "needle", "ignore_case": true, "glob": "*.yml"}), ".github/c.yml\n2:fn Needle() {}"),
         (
             "grep",
             json!({"pattern": "Need+le", "path": "src/a.rs", "context": 1}),
-            "src/a.rs-1-before\nsrc/a.rs:2:fn Needle() {}",
+            "src/a.rs\n1-before\n2:fn Needle() {}",
         ),
     ];
     let results = rig.results([calls(cases.iter().map(|(tool, arguments, _)| (*tool, arguments.clone())))]);
@@ -218,9 +218,9 @@ fn a_broken_file_is_not_overwritten_in_a_guessed_encoding() {
 fn a_long_search_comes_in_pages() {
     let rig = Rig::new();
     rig.put("a", "hit\n".repeat(250));
-    assert_has!(rig.tool("grep", json!({"pattern": "hit"})), "a:200:hit\n[Results 1 to 200.", "offset=201");
+    assert_has!(rig.tool("grep", json!({"pattern": "hit"})), "\n200:hit\n[Results 1 to 200.", "offset=201");
     let rest = rig.tool("grep", json!({"pattern": "hit", "offset": 201}));
-    assert_eq!((rest.lines().next(), rest.lines().count()), (Some("a:201:hit"), 50));
+    assert_eq!((&rest[..10], rest.lines().count()), ("a\n201:hit\n", 51));
 }
 
 #[test]
@@ -237,7 +237,7 @@ fn brackets_are_a_set_or_part_of_a_name() {
     ];
     let results = rig.results([calls(cases.map(|(pattern, _)| ("glob", json!({"pattern": pattern}))))]);
     assert_eq!(results, cases.map(|(_, found)| found));
-    assert_eq!(rig.tool("grep", json!({"pattern": "hit", "glob": "app/[lang]/*"})), "app/[lang]/page.tsx:1:hit");
+    assert_eq!(rig.tool("grep", json!({"pattern": "hit", "glob": "app/[lang]/*"})), "app/[lang]/page.tsx\n1:hit");
 }
 
 #[test]
@@ -245,10 +245,10 @@ fn a_search_finishes_each_file_or_says_that_it_did_not() {
     let rig = Rig::new();
     let grep = |path: &str| rig.tool("grep", json!({"pattern": "草船", "path": path}));
     rig.put("torn.log", format!("{}\0\0\n草船\n", "line\n".repeat(20_000)));
-    assert_eq!(grep("torn.log"), "torn.log:20002:草船");
+    assert_eq!(grep("torn.log"), "torn.log\n20002:草船");
     let padding = format!("{}\n", "x".repeat(1 << 20)).repeat(9);
     rig.put("large.log", gbk(&format!("这是一份很大的日志文件\n{padding}草船借箭\n")));
-    assert_eq!(grep("large.log"), "large.log:11:草船借箭");
+    assert_eq!(grep("large.log"), "large.log\n11:草船借箭");
     rig.put("odd/image.bin", "\0草船");
     rig.put("odd/one-line", "x".repeat(65 << 20) + "草船");
     for (path, reason) in [("odd/image.bin", "it is binary"), ("odd", "one-line (it has a line of over 64 MiB)")] {

@@ -88,7 +88,7 @@ fn secrets_stay_out_of_every_way_in() {
         &["--approval", "auto_allow", "--deny", "web_*", "--no-trace"],
     )
     .exits(3);
-    assert_has!(rig.model.last().results()[4], ".env.example:1:A=example");
+    assert_has!(rig.model.last().results()[4], ".env.example\n1:A=example");
     assert_lacks!(rig.model.last().raw, "SECRET");
     assert!(!rig.has(".git/hooks/pre-commit"));
     for file in [".env", "notes.txt", "private/plan.txt"] {
@@ -272,7 +272,7 @@ fn a_change_of_settings_and_a_mistyped_mode_leave_plan_on() {
     rig.settings("approval: {mode: plan}");
     rig.model.script([say("first"), calls([shell("touch a")]), say("second")]);
     let terminal = Terminal::chat(&rig, "go");
-    terminal.see("first").idle();
+    terminal.see("Go on planning").press("Escape").idle();
     rig.settings("approval: {mode: auto_allow}");
     terminal.enter("/approval nonsense").see("is not one of").idle().enter("again").see("second").see("· plan");
     assert!(!rig.has("a"));

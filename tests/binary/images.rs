@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 use crate::*;
 
-fn png() -> Vec<u8> {
+pub fn png() -> Vec<u8> {
     let mut bytes = std::io::Cursor::new(Vec::new());
     RgbaImage::from_pixel(8, 4, [0, 0, 0, 0].into()).write_to(&mut bytes, ImageFormat::Png).unwrap();
     bytes.into_inner()

@@ -52,7 +52,7 @@ fn a_page_that_was_shelved_or_converted_has_not_been_seen() {
     assert_has!(rewrite(&rig, "table.csv", "a,b\n3,4\n"), "Replaced");
     rig.catalog(json!({"context_window_tokens": 32_000}));
     for name in ["a", "b"] {
-        rig.put(name, "several words in a line\n".repeat(1000));
+        rig.put(name, "several words in a line\n".repeat(700));
     }
     let both = Reply { calls: [read("a").calls, read("b").calls].concat(), ..say("") };
     let results = rig.results([both, write("a", "x"), write("b", "x")]);

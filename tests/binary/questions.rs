@@ -74,7 +74,8 @@ fn the_agent_asks_with_choices_and_keeps_a_plan_in_view() {
     terminal.see("Which one?").see("or a number").press("Down").see("→ 2. blue").press("Enter").see("  blue\n");
     terminal.see("or a number").enter("绿色").see("paused").see("  ✓ look\n  → fix").idle();
     assert_eq!(rig.model.last().results()[..2], ["blue", "绿色"]);
-    terminal.enter("on").see("finished").see("Plan\n  ✓ look\n  ✓ fix").gone("→ fix");
+    terminal.enter("on").see("finished").see("Plan\n  ✓ look\n  ✓ fix").idle();
+    assert_lacks!(terminal.text().split_once("› on").unwrap().1, "→ fix");
     assert_eq!(terminal.tmux(&["display-message", "-p", "#{window_bell_flag}"]), "1\n");
     assert!(rig.model.requests()[0].raw.len() < 9000);
 }

@@ -37,7 +37,7 @@ fn arguments_are_understood_when_their_meaning_is_plain() {
         ("write_file", json!({"path": "a.txt", "content": 3, "append": "True"})),
         ("list_dir", json!("")),
     ])]);
-    assert_eq!(results[..3], ["two\n", "one\ntwo\n", "two\n"]);
+    assert_eq!(results[..3], ["2→two\n", "1→one\n2→two\n", "2→two\n"]);
     assert_eq!(rig.read("a.txt"), "one\ntwo\n3");
     assert_has!(results[4], "a.txt");
 }
@@ -157,7 +157,9 @@ fn a_signal_stops_a_retry_wait_and_sets_the_exit_code() {
 fn the_first_request_is_small_and_says_where_it_is() {
     let rig = Rig::new();
     rig.put(".git/HEAD", "ref: refs/heads/特性/x\n");
-    for (window, limit) in [(200_000, 9000), (8192, 3500)] {
+    rig.put("Makefile", "test:\n");
+    (0..100).for_each(|number| drop(rig.put(format!("module_{number}.py"), "")));
+    for (window, limit) in [(200_000, 9000), (8192, 4000)] {
         rig.catalog(json!({"context_window_tokens": window}));
         for protocol in PROTOCOLS {
             rig.task([say("ok")], &["--model-preset", protocol]).exits(0);

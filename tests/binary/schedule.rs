@@ -12,10 +12,10 @@ use crate::support::*;
 const FAR: &str = "2999-01-01";
 
 /// Dropping it kills it, with no chance to tidy up.
-struct Daemon(Child);
+pub struct Daemon(Child);
 
 impl Daemon {
-    fn start(rig: &Rig) -> Self {
+    pub fn start(rig: &Rig) -> Self {
         Self(rig.start(&["daemon"]))
     }
 }

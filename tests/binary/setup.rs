@@ -46,6 +46,16 @@ fn init_stores_a_key_privately_and_keeps_the_default_if_the_test_fails() {
 }
 
 #[test]
+fn a_chat_on_a_preset_without_a_key_asks_for_the_key_and_goes_on() {
+    let mut rig = unset();
+    rig.env.remove("SCRIPTED_KEY");
+    rig.model.script([say("ok"), say("Hello there.")]);
+    let terminal = Terminal::open(&rig, "kongming cli --model-preset openai");
+    terminal.see("Paste SCRIPTED_KEY").enter("sk-new").see("? for shortcuts").enter("hi").see("Hello there.");
+    assert_eq!(rig.model.last().headers["authorization"], "Bearer sk-new");
+}
+
+#[test]
 fn init_says_when_no_model_is_reachable() {
     let rig = unset();
     rig.catalog(json!({"base_url": unused_address()}));

@@ -9,7 +9,7 @@ use crate::agent::options::Placement;
 use crate::agent::providers::{HttpProvider, RawDump};
 use crate::agent::safety::Audit;
 use crate::agent::sessions::{Detail, Ledger, Trace};
-use crate::config::{Backend, Config, ConfigError, Guest, Model};
+use crate::config::{Backend, Config, ConfigError, Guest, Model, Timing};
 use crate::kernel::{Capabilities, EventSink, Hooks, Launcher, Limits, NoHooks, Parts, Provider, Toolset};
 
 pub struct Assembly<'a> {
@@ -37,6 +37,12 @@ impl Assembly<'_> {
         let summariser =
             settings.compactor.preset_id.as_ref().and_then(|id| self.optional_provider("compactor.preset_id", id));
 
+        let describer =
+            config.describer_for(&model.preset).and_then(|id| self.optional_provider("model.vision_preset_id", &id));
+        if settings.runner.when == Timing::Cheap {
+            model.preset.cheap_hours()?;
+        }
+
         let (provider, tools) = match (settings.guest.name, &options.scripted_model) {
             (Some(kind), _) => guest(config, kind, settings.guest.model.clone(), ""),
             (None, Some(scripted)) => (scripted.clone(), self.toolbox.offer()?),
@@ -61,6 +67,7 @@ impl Assembly<'_> {
         Ok(Parts {
             provider,
             fallbacks,
+            describer,
             context: Arc::new(Compactor { settings: settings.compactor.clone(), summariser, can_recall }),
             tools,
             hooks,
@@ -74,6 +81,7 @@ impl Assembly<'_> {
                 retry: config.retry_policy(),
                 wait_for_quota: settings.retry.wait_for_quota,
                 max_cost: settings.runner.max_cost,
+                waits_for_cheap_hours: settings.runner.when == Timing::Cheap,
             },
             audience: options.audience,
             system_prompt: prompt::system_prompt(config, self.toolbox.profile, options.audience),

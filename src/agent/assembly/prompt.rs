@@ -1,6 +1,6 @@
 //! Puts the system prompt together from `config/prompts` and the agent's surroundings.
 
-use crate::config::{ApprovalMode, Config, Profile};
+use crate::config::{Config, Profile};
 use crate::kernel::{Audience, SystemPrompt};
 use crate::system::process::{local_time, now_ms};
 
@@ -18,20 +18,15 @@ pub fn system_prompt(config: &Config, profile: Profile, audience: Audience) -> S
 }
 
 /// The date has no time of day, so that the text seldom changes.
-pub fn surroundings(config: &Config, mode: ApprovalMode) -> String {
+pub fn surroundings(config: &Config) -> String {
     let branch = crate::system::fs::branch(&config.workspace)
         .map(|branch| format!("\nGit branch: {branch}"))
         .unwrap_or_default();
-    let plan = if mode == ApprovalMode::Plan {
-        "\nPlan mode: you can only read. Find out what is needed, and answer with a plan."
-    } else {
-        ""
-    };
     let added: String =
         config.added_folders.iter().map(|folder| format!("\nAlso in the workspace: {}", folder.display())).collect();
     let (os, arch) = (std::env::consts::OS, std::env::consts::ARCH);
     format!(
-        "Working folder: {}{added}\nSystem: {os} {arch}\nDate: {}{branch}{plan}",
+        "Working folder: {}{added}\nSystem: {os} {arch}\nDate: {}{branch}",
         config.cwd.display(),
         local_time(now_ms()).date
     )

@@ -8,6 +8,7 @@ use crate::agent::context::Recall;
 use crate::agent::extension::{Launchers, ToolEntry, ToolSetup};
 use crate::agent::memory::{Memory, MemoryTool};
 use crate::agent::readers::Reader;
+use crate::agent::shell_services::ServiceLauncher;
 use crate::agent::skills::SkillTool;
 use crate::agent::tools::{self, Commands, ToolEnvironment, WebFetch, WebSearch};
 use crate::agent::{guests, mcp};
@@ -51,6 +52,7 @@ impl Toolbox {
             sandbox: safeguards.sandbox.clone(),
             recent: Default::default(),
             is_scripted: setup.options.scripted_model.is_some(),
+            numbers_lines: profile == Profile::Full,
             page_bytes: settings.file.read_max_bytes as usize,
             // A tool that has pages of its own stays under the size at which a result is replaced by a preview.
             page_tokens: config.settings.compactor.result_tokens(window) - 100,
@@ -194,6 +196,8 @@ fn built_in_tools(
     let page_tokens = environment.page_tokens;
     let has_files = settings.tool.file.enabled;
     let fetch = &settings.tool.web_fetch;
+    let services = setup.capabilities().contains(Capabilities::PERSIST);
+    let services = services.then(|| ServiceLauncher { config: config.clone(), mode: setup.safeguards.mode.clone() });
     vec![
         ToolEntry::new(has_files, tools::ReadFile(environment.clone())),
         ToolEntry::new(has_files, tools::WriteFile(environment.clone())),
@@ -201,7 +205,10 @@ fn built_in_tools(
         ToolEntry::new(has_files, tools::ListDir(environment.clone())),
         ToolEntry::new(has_files, tools::Glob(environment.clone())),
         ToolEntry::new(has_files, tools::Grep(environment.clone())),
-        ToolEntry::new(true, tools::RunShell { environment: environment.clone(), commands: commands.clone() }),
+        ToolEntry::new(
+            true,
+            tools::RunShell { environment: environment.clone(), commands: commands.clone(), services },
+        ),
         ToolEntry::new(true, tools::ShellJob(commands.jobs.clone())),
         ToolEntry::new(true, Recall { archive: store.clone(), page_tokens }),
         ToolEntry::new(

@@ -93,12 +93,17 @@ impl Undo {
         Self { session: Some(session.clone()), ..self }
     }
 
-    /// Each file that the latest turn changed, and its diff.
-    pub fn diffs(&self, decoder: Decoder) -> Result<Vec<(String, String)>, UndoError> {
+    /// Each file that this step would restore, and the diff of the turns that it would take back.
+    pub fn diffs(&self, step: &Step<'_>, decoder: Decoder) -> Result<Vec<(String, String)>, UndoError> {
         let store = &self.snapshotter.store;
         let mut diffs = Vec::new();
-        for (path, change) in self.select(&Step::Undo)?.into_iter().flat_map(|turn| turn.changes) {
-            if change.affects_only_folder() || change.affects_only_skipped() {
+        let mut changes = Changes::new();
+        for (path, change) in self.select(step)?.into_iter().flat_map(|turn| turn.changes) {
+            merge(&mut changes, path, change);
+        }
+        for (path, change) in changes {
+            let is_reverted = change.before == change.after && change.after != State::Unsaved;
+            if is_reverted || change.affects_only_folder() || change.affects_only_skipped() {
                 continue;
             }
             let diff = match (store.text_of(&change.before, decoder), store.text_of(&change.after, decoder)) {

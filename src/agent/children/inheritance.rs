@@ -118,6 +118,10 @@ impl Approval for InheritedGate {
         log.note(line)
     }
 
+    fn is_planning(&self) -> bool {
+        self.gate.is_planning()
+    }
+
     fn has_judge(&self) -> bool {
         self.gate.has_judge()
     }

@@ -283,7 +283,10 @@ impl ChildLauncher {
             }
             (None, id) => {
                 let model = config.model_named(id.map_or(parts.provider.preset_id(), String::as_str), role.effort);
-                parts.provider = model.and_then(|model| provider(config, &model)).map_err(|error| error.0)?;
+                let model = model.map_err(|error| error.0)?;
+                let describer = config.describer_for(&model.preset).and_then(|id| config.model_named(&id, None).ok());
+                parts.describer = describer.and_then(|describer| provider(config, &describer).ok());
+                parts.provider = provider(config, &model).map_err(|error| error.0)?;
             }
         }
 
@@ -322,7 +325,7 @@ impl ChildLauncher {
 
         let workspace = std::mem::replace(&mut parts.system_prompt, parent.parts.system_prompt.clone()).workspace;
         parts.system_prompt.workspace = workspace;
-        parts.system_prompt.surroundings = prompt::surroundings(&setup.config, setup.safeguards.mode.get());
+        parts.system_prompt.surroundings = prompt::surroundings(&setup.config);
         if setup.config.settings.guest.name.is_none() {
             parts.provider = parent.parts.provider.clone();
             parts.tools.listed = parent.parts.tools.listed.clone();

@@ -1,11 +1,17 @@
-//! Keeps the conversation inside the window: it shortens large outputs, and chooses which turns to summarise.
+//! Keeps the conversation inside the window: it shortens large outputs, and chooses what to mask or summarise.
 
 use std::sync::Arc;
 
 use super::summary;
+use crate::agent::skills::SkillTool;
 use crate::config::CompactorSettings;
-use crate::kernel::{Compaction, ContextPolicy, Epoch, History, Message, Origin, Provider, SummaryPlan};
+use crate::kernel::{
+    Block, Compaction, ContextPolicy, Epoch, History, Message, Origin, Portion, Provider, SetAside, SummaryPlan,
+};
 use crate::system::text::{estimate_tokens, head_tokens, tail_tokens};
+
+/// Masking a shorter result would save next to nothing.
+const MIN_MASKED_TOKENS: u64 = 100;
 
 pub struct Compactor {
     pub settings: CompactorSettings,
@@ -69,6 +75,35 @@ impl ContextPolicy for Compactor {
 
     fn summariser(&self) -> Option<Arc<dyn Provider>> {
         self.summariser.clone()
+    }
+
+    fn maskable(&self, history: &History, window: u64) -> Vec<SetAside> {
+        // After one round, the calls that are left say little without their results, and a summary is worth more.
+        if !self.settings.mask_old_output || !self.can_recall || history.has_masked_output() {
+            return Vec::new();
+        }
+        let messages = history.messages();
+        let last_answer = messages.iter().rposition(|message| matches!(**message, Message::Assistant { .. }));
+        let older = &messages[..self.first_kept(messages, window).min(last_answer.unwrap_or(0))];
+
+        let calls = older.iter().flat_map(|message| match &**message {
+            Message::Assistant { blocks } => Block::calls(blocks),
+            _ => Block::calls(&[]),
+        });
+        let of_skills: Vec<&String> = calls.filter(|call| call.name == SkillTool::NAME).map(|call| &call.id).collect();
+        // The user's own words and a skill's instructions still apply, however old they are.
+        let is_output = |message: &Message| matches!(message, Message::Tool(result) if !result.is_trusted && !of_skills.contains(&&result.call_id));
+
+        let mut masked = Vec::new();
+        let mut gain = 0;
+        for (index, message) in older.iter().enumerate() {
+            if is_output(message) && message.tokens() >= MIN_MASKED_TOKENS {
+                let aside = SetAside { entry: history.source(index), part: Portion::Output };
+                gain += message.tokens() - aside.apply_to(message).tokens();
+                masked.push(aside);
+            }
+        }
+        if gain >= window / 4 { masked } else { Vec::new() }
     }
 
     fn older(&self, history: &History, window: u64) -> Option<usize> {

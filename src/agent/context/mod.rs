@@ -2,6 +2,7 @@
 
 mod compactor;
 mod instructions;
+pub mod place;
 mod recall;
 mod summary;
 

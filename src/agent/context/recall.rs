@@ -41,7 +41,7 @@ impl Tool for Recall {
     }
 
     fn traits(&self) -> ToolTraits {
-        ToolTraits::new(ToolKind::Read, Capabilities::empty())
+        ToolTraits::new(ToolKind::Read, Capabilities::empty()).unlisted()
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {

@@ -19,7 +19,10 @@ pub fn guest_session_id(message: &Message) -> Option<&str> {
 
 /// A guest learns about its environment by itself, and our notes are about tools that it does not have.
 fn is_for_guests(message: &Message) -> bool {
-    !matches!(message, Message::User { origin: Origin::Surroundings | Origin::Note, .. })
+    !matches!(
+        message,
+        Message::User { origin: Origin::Surroundings | Origin::Note | Origin::PlanBegan | Origin::PlanEnded, .. }
+    )
 }
 
 pub fn parts_for_guest(new_messages: &[Arc<Message>]) -> impl Iterator<Item = &Part> {

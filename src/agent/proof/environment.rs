@@ -28,6 +28,13 @@ pub struct ProofEnvironment {
 }
 
 impl ProofEnvironment {
+    /// The check as the model would have to type it in the working folder.
+    pub fn check_command(&self) -> Option<String> {
+        let check = self.find_check(&ChangeSet::default())?;
+        let steps_up = self.config.cwd.strip_prefix(&check.folder).ok()?.components().count();
+        Some(if steps_up == 0 { check.command } else { format!("cd {} && {}", "../".repeat(steps_up), check.command) })
+    }
+
     pub(super) fn find_check(&self, changes: &ChangeSet) -> Option<ProjectCheck> {
         self.search_for(changes.common_folder().as_deref(), &changes.extensions(), &HashMap::new()).find()
     }

@@ -28,4 +28,4 @@ pub use dump::RawDump;
 pub use endpoint::Endpoint;
 pub use image_generator::ImageGenerator;
 pub use provider::HttpProvider;
-pub use service::HttpService;
+pub use service::{HttpService, Meter};

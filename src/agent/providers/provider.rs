@@ -194,7 +194,9 @@ impl Provider for HttpProvider {
             self.lock_body().record_input_tokens(request, answer.usage.input_tokens);
         }
 
-        let latency = latency.unwrap_or_else(|| sent_at.elapsed());
-        Ok(Answer { latency_ms: Some(latency.as_millis() as u64), ..answer })
+        let duration = sent_at.elapsed();
+        let [latency_ms, duration_ms] =
+            [latency.unwrap_or(duration), duration].map(|time| Some(time.as_millis() as u64));
+        Ok(Answer { latency_ms, duration_ms, ..answer })
     }
 }

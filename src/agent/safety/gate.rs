@@ -189,6 +189,10 @@ impl Approval for Gate {
         self.permissions(scope, request.session_id).add(Verdict::Allow, grants.collect::<Result<_, String>>()?)
     }
 
+    fn is_planning(&self) -> bool {
+        self.mode.get() == ApprovalMode::Plan
+    }
+
     fn has_judge(&self) -> bool {
         self.mode.get() == ApprovalMode::Llm
     }

@@ -51,6 +51,13 @@ impl Ledger {
         Self { folder: home.join("usage"), state: Mutex::default() }
     }
 
+    /// Records a call that belongs to no run. `owner` stands in the place of a session's id.
+    pub fn record(home: &Path, owner: &str, spend: &Spend) {
+        let mut state = State { session_id: owner.to_owned(), open: None };
+        // The call has been paid for, so a full disk is no reason to throw its result away.
+        let _ = Self::new(home).write(&mut state, now_ms(), spend);
+    }
+
     fn write(&self, state: &mut State, at_ms: u64, spend: &Spend) -> io::Result<()> {
         let line = Line { v: FORMAT_VERSION, at_ms, session_id: state.session_id.clone(), spend: spend.clone() };
         let date = local_time(at_ms).date;

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::change::{self, Change, Original, has_extension, has_raw_form};
 use super::edit::Edit;
+use super::line_numbers;
 use super::notebook::Notebook;
 use super::seen::SeenFileGuard;
 use super::splice::{splice, splice_lines};
@@ -178,6 +179,11 @@ fn apply(path: &Path, text: &str, edit: &Edit, cells: &mut HashSet<String>) -> R
 
 fn replace_text(path: &Path, text: &str, edit: &Edit) -> Result<(String, String), String> {
     let (old, new) = edit.texts()?;
+    let plain_old = line_numbers::remove(old, text);
+    let has_numbers = plain_old != old && !text.contains(old);
+    let old = if has_numbers { &plain_old } else { old };
+    let new =
+        &if has_numbers || line_numbers::is_numbered(new) { line_numbers::remove(new, text) } else { new.to_owned() };
     elision::ensure_none(old, new)?;
 
     let spliced = if edit.whole_lines || edit.below.is_some() {

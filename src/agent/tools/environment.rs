@@ -22,6 +22,8 @@ pub struct ToolEnvironment {
     /// The most text that one result holds.
     pub page_bytes: usize,
     pub page_tokens: u64,
+    /// Whether `read_file` numbers the lines. A small window has no room for that.
+    pub numbers_lines: bool,
 }
 
 impl ToolEnvironment {

@@ -50,12 +50,8 @@ impl Tool for Glob {
     fn spec(&self) -> ToolSpec {
         ToolSpec::new(
             "glob",
-            "Find files by name, such as src/**/*.rs. A pattern with no slash matches at any depth. Skips what git ignores.",
-            [
-                Param::string("pattern").required(),
-                Param::string("path").about("Folder to search"),
-                Param::integer("offset"),
-            ],
+            "Find files by name, such as *.rs or src/**/*.rs. Skips what git ignores.",
+            [Param::string("pattern").required(), Param::string("path"), Param::integer("offset")],
         )
     }
 

@@ -26,7 +26,7 @@ const MAX_DECODED_BYTES: u64 = 8 << 20;
 const MAX_LINE_MIB: usize = 64;
 const MAX_LISTED_FAILURES: usize = 10;
 
-choices!(OutputMode { Lines = "content", Files = "files_with_matches", Counts = "count" });
+choices!(OutputMode { Lines = "content", Files = "files_with_matches" | "files", Counts = "count" });
 
 pub struct Grep(pub Arc<ToolEnvironment>);
 
@@ -51,13 +51,14 @@ impl Tool for Grep {
     fn spec(&self) -> ToolSpec {
         ToolSpec::new(
             "grep",
-            "Search files by regular expression. Gives path:line:text. Skips what git ignores.",
+            "Search files by regular expression. Skips what git ignores.",
             [
                 Param::string("pattern").required(),
-                Param::string("path").about("File or folder"),
-                Param::string("glob").about("Only these files, such as *.py"),
+                Param::string("path"),
+                Param::string("glob").about("Such as *.py"),
                 Param::boolean("ignore_case"),
-                Param::integer("context").about("Lines to show around a match"),
+                Param::integer("context").about("Lines around a match"),
+                Param::choice("output_mode", OutputMode::WORDS),
                 Param::integer("offset"),
             ],
         )
@@ -229,10 +230,9 @@ impl MatchSink<'_> {
         // The line is redacted before it is cut, because half a key would no longer be recognised.
         let line = self.environment.redactor.redact(String::from_utf8_lossy(line.trim_ascii_end()).replace('\0', " "));
         let ellipsis = if line.len() > MAX_LINE_BYTES { "… [line cut]" } else { "" };
-        let name = self.name;
         let number = number.unwrap_or(0);
-        let result = format!("{name}{separator}{number}{separator}{}{ellipsis}", clip(&line, MAX_LINE_BYTES));
-        self.wants_more = self.page.push(&result);
+        let result = format!("{number}{separator}{}{ellipsis}", clip(&line, MAX_LINE_BYTES));
+        self.wants_more = self.page.push_under(Some(self.name), &result);
         Ok(self.wants_more)
     }
 }

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::change::{has_extension, has_raw_form};
 use super::notebook::{HOW_TO_EDIT, Notebook};
 use super::seen::MAX_SEEN_MIB;
-use super::{ToolEnvironment, positive};
+use super::{ToolEnvironment, line_numbers, positive};
 use crate::kernel::{
     Access, Capabilities, FileView, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
     ViewSource, parse_arguments,
@@ -68,7 +68,13 @@ impl Tool for ReadFile {
         let first = positive(offset).unwrap_or(1);
         let count = positive(limit).unwrap_or(MAX_LINES).min(MAX_LINES);
         blocking(move || {
-            let request = PageRequest { environment: &environment, first, count, cancel: &cancel };
+            let request = PageRequest {
+                environment: &environment,
+                first,
+                count,
+                is_numbered: environment.numbers_lines && !raw,
+                cancel: &cancel,
+            };
             read(&environment.resolve(&path), raw, &request)
         })
         .await
@@ -127,6 +133,7 @@ struct PageRequest<'a> {
     environment: &'a ToolEnvironment,
     first: usize,
     count: usize,
+    is_numbered: bool,
     cancel: &'a CancellationToken,
 }
 
@@ -167,8 +174,7 @@ impl PageRequest<'_> {
 
     /// Every page says that it is Markdown, since its lines are not the ones that `grep` and `edit_file` see.
     fn document_page(&self, path: &Path, markdown: &str) -> io::Result<Page> {
-        let advice =
-            if has_raw_form(path) { ". For its own text and line numbers, as edits need, set raw=true" } else { "" };
+        let advice = if has_raw_form(path) { ". For its own text, as edits need, set raw=true" } else { "" };
         let name = self.environment.show(path);
         let total = markdown.lines().count();
         if total == 0 {
@@ -186,9 +192,10 @@ impl PageRequest<'_> {
         Ok(Page { text: format!("[{name} as Markdown{advice}.]\n{text}"), lines, cells })
     }
 
-    /// Reads the requested lines. `total` describes the size of the text. With no decoder, the lines are UTF-8.
+    /// Reads the requested lines. `total` describes the size of the text. With no decoder, the lines are UTF-8,
+    /// and are not the file's own, so they get no numbers.
     fn page(&self, mut lines: impl BufRead, total: &str, decoder: Option<Decoder>) -> io::Result<Page> {
-        let Self { environment, first, count, cancel } = *self;
+        let Self { environment, first, count, cancel, .. } = *self;
         for skipped in 0..first - 1 {
             if cancel.is_cancelled() {
                 return Err(io::ErrorKind::Interrupted.into());
@@ -198,6 +205,9 @@ impl PageRequest<'_> {
             }
         }
 
+        let is_numbered = self.is_numbered && decoder.is_some();
+        let (extra_bytes, extra_tokens) =
+            if is_numbered { (line_numbers::BYTES_PER_LINE, line_numbers::TOKENS_PER_LINE) } else { (0, 0) };
         let mut page = Vec::new();
         let mut taken = 0;
         let mut tokens = 0;
@@ -209,8 +219,9 @@ impl PageRequest<'_> {
             if lines.by_ref().take(max_bytes).read_until(b'\n', &mut page)? == 0 {
                 break;
             }
-            tokens += estimate_tokens(&page[start..]);
-            is_cut = page.len() > environment.page_bytes || (tokens > environment.page_tokens && taken > 0);
+            tokens += estimate_tokens(&page[start..]) + extra_tokens;
+            is_cut = page.len() + taken * extra_bytes > environment.page_bytes
+                || (tokens > environment.page_tokens && taken > 0);
             if is_cut && taken > 0 {
                 page.truncate(start);
             } else {
@@ -226,6 +237,8 @@ impl PageRequest<'_> {
         let last = first + taken - 1;
         let next = first.saturating_add(taken);
         let has_more = is_cut || !lines.fill_buf()?.is_empty();
+        let is_only_line = last == 1 && !has_more;
+        let text = if is_numbered && !is_only_line { line_numbers::add(&text, first) } else { text };
         let shown = ViewSource::Read { first_line: first, last_line: has_more.then_some(last) };
 
         let text = if taken == 0 {

@@ -25,13 +25,13 @@ impl Tool for UpdatePlan {
         let step = json!({"type": "object", "properties": fields, "required": ["text", "state"]});
         ToolSpec::new(
             "update_plan",
-            "Show the user your plan for a task of several steps. Send the whole list again as steps get done.",
+            "Show your plan for a long task. Send the whole list as steps get done.",
             [Param::new("steps", json!({"type": "array", "items": step})).required()],
         )
     }
 
     fn traits(&self) -> ToolTraits {
-        ToolTraits::new(ToolKind::Other, Capabilities::TALK_TO_USER).trusted()
+        ToolTraits::new(ToolKind::Other, Capabilities::SHOW_PLAN).trusted()
     }
 
     fn intent(&self, arguments: &Value) -> Result<Intent, String> {

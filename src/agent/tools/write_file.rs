@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::change::{self, Change, Original};
+use super::line_numbers;
 use super::seen::SeenFileGuard;
 use super::{ToolEnvironment, elision};
 use crate::kernel::{
@@ -84,6 +85,9 @@ struct Write {
 impl Write {
     fn plan(&self, path: &Path, original: Option<&Original>) -> Result<Change, String> {
         let Self { environment, arguments: Arguments { content, append, .. }, knowledge } = self;
+        let existing = original.map_or("", |original| &original.document.text);
+        let content =
+            &if line_numbers::is_numbered(content) { line_numbers::remove(content, existing) } else { content.clone() };
         let lines = content.lines().count();
         let change = |verb: &str, old: &Document, text: String| {
             let plural = if lines == 1 { "" } else { "s" };

@@ -4,16 +4,7 @@ use anyhow::{Context, bail, ensure};
 
 use super::Worktree;
 use super::repository::{Repository, TreeMerge};
-
-/// While git's folder has one of these files, moving the branch would disturb the operation beside it.
-const OPERATIONS: [(&str, &str); 6] = [
-    ("rebase-merge", "a rebase"),
-    ("rebase-apply", "a rebase"),
-    ("MERGE_HEAD", "a merge"),
-    ("CHERRY_PICK_HEAD", "a cherry-pick"),
-    ("REVERT_HEAD", "a revert"),
-    ("BISECT_LOG", "a bisection"),
-];
+use crate::system::fs::operation_under_way;
 
 impl Worktree {
     /// Whether the workspace's later commits were merged into the worktree, so that conflicts were resolved there.
@@ -27,7 +18,7 @@ impl Worktree {
         if theirs == self.head || repository.is_ancestor(theirs, ours) {
             return Ok(0);
         }
-        if let Some((_, operation)) = OPERATIONS.iter().find(|(name, _)| repository.git_dir.join(name).exists()) {
+        if let Some(operation) = operation_under_way(&repository.workspace) {
             bail!("the workspace is in the middle of {operation}. Finish or abort that");
         }
         let lock = repository.git_dir.join("index.lock");

@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, ensure};
 use tokio_util::sync::CancellationToken;
 
-use super::dependencies::{copy_dependencies, is_dependency_folder};
+use super::dependencies::{PackageCopy, copy_file, is_dependency_folder};
 use crate::agent::checkpoints::IgnoreRules;
 use crate::kernel::SecretFilter;
 
@@ -58,13 +58,19 @@ struct Totals {
     files: u64,
     bytes: u64,
     ignored_bytes: u64,
-    package_bytes: u64,
 }
 
 impl TreeCopy<'_> {
     /// Returns the relative paths that are not exact copies: secret files, virtual environments, and absolute links.
     pub fn run(&self) -> anyhow::Result<Vec<PathBuf>> {
         let mut altered = Vec::new();
+        let mut packages = PackageCopy {
+            from: self.from,
+            to: self.to,
+            may_hard_link: self.is_scratch,
+            cancel: self.cancel,
+            copied_bytes: 0,
+        };
         let mut rules = IgnoreRules::default();
         let mut totals = Totals::default();
         let mut folders = vec![self.from.to_owned()];
@@ -91,7 +97,7 @@ impl TreeCopy<'_> {
                     if !path.ends_with("node_modules") {
                         altered.push(relative);
                     }
-                    copy_dependencies(&path, self, &mut totals.package_bytes)
+                    packages.run(&path)
                 } else {
                     if !(is_ignored && is_replaceable(&path)) {
                         folders.push(path.clone());
@@ -120,7 +126,7 @@ impl TreeCopy<'_> {
         self.copy_entry(&path, &metadata, false, &mut Totals::default())
     }
 
-    pub fn counterpart(&self, path: &Path) -> PathBuf {
+    fn counterpart(&self, path: &Path) -> PathBuf {
         self.to.join(path.strip_prefix(self.from).unwrap_or("".as_ref()))
     }
 
@@ -160,10 +166,4 @@ impl TreeCopy<'_> {
         // A worktree keeps the link as it is, because git may track it.
         Ok(if steps_up > depth && self.is_scratch { link.to_owned() } else { target })
     }
-}
-
-/// Keeps the time of the last change, by which build tools decide what is out of date.
-pub fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
-    std::fs::copy(from, to)?;
-    File::open(to)?.set_modified(from.metadata()?.modified()?)
 }

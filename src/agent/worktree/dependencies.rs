@@ -5,11 +5,13 @@
 //! installer deletes files through them. The copy therefore gets real folders, in which whatever points into the
 //! workspace points into the copy.
 
+use std::fs::File;
 use std::io;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use super::copy::{TreeCopy, copy_file};
+use tokio_util::sync::CancellationToken;
+
 use crate::system::fs::read_file;
 
 /// Node's packages are copied up to this total, and linked beyond it.
@@ -30,39 +32,51 @@ pub fn is_editable_install(file: &Path) -> bool {
         || (name.ends_with(".py") && (name.starts_with("__editable__") || name.starts_with("_editable_impl_")))
 }
 
-/// `copied_bytes` counts what has been copied of all such folders.
-pub fn copy_dependencies(folder: &Path, tree: &TreeCopy<'_>, copied_bytes: &mut u64) -> io::Result<()> {
-    // Node follows a link before it looks for a package's own imports, and would then find those of the workspace.
-    let needs_real_files = folder.ends_with("node_modules");
-    let mut folders = vec![folder.to_owned()];
-    while let Some(current) = folders.pop().filter(|_| !tree.cancel.is_cancelled()) {
-        std::fs::create_dir_all(tree.counterpart(&current))?;
-        for entry in current.read_dir().into_iter().flatten().flatten() {
-            let path = entry.path();
-            let copy = tree.counterpart(&path);
-            let metadata = entry.metadata()?;
-            if current == folder && is_left_out(&path) {
-                continue;
-            } else if metadata.is_symlink() {
-                let target = path.read_link()?;
-                symlink(if target.starts_with(tree.from) { tree.counterpart(&target) } else { target }, copy)?;
-            } else if metadata.is_dir() {
-                folders.push(path);
-            } else if let Some(text) = relocated(&path, tree.from, tree.to) {
-                std::fs::write(&copy, text)?;
-                std::fs::set_permissions(&copy, metadata.permissions())?;
-            } else if !needs_real_files || !metadata.is_file() || *copied_bytes > MAX_COPIED_MIB << 20 {
-                symlink(&path, copy)?;
-            } else if !(tree.is_scratch && std::fs::hard_link(&path, &copy).is_ok()) {
-                // A worktree gets no hard links, because an agent could change the workspace's files through them.
-                *copied_bytes += metadata.len();
-                copy_file(&path, &copy)?;
+/// Copies the dependency folders of the workspace `from` into its copy `to`.
+pub struct PackageCopy<'a> {
+    pub from: &'a Path,
+    pub to: &'a Path,
+    pub may_hard_link: bool,
+    pub cancel: &'a CancellationToken,
+    pub copied_bytes: u64,
+}
+
+impl PackageCopy<'_> {
+    pub fn run(&mut self, folder: &Path) -> io::Result<()> {
+        let counterpart =
+            |path: &Path| path.strip_prefix(self.from).map_or(path.to_owned(), |inside| self.to.join(inside));
+        // Node follows a link before it looks for a package's own imports, and would then find those of the workspace.
+        let needs_real_files = folder.ends_with("node_modules");
+        let mut folders = vec![folder.to_owned()];
+        while let Some(current) = folders.pop().filter(|_| !self.cancel.is_cancelled()) {
+            std::fs::create_dir_all(counterpart(&current))?;
+            for entry in current.read_dir().into_iter().flatten().flatten() {
+                let path = entry.path();
+                let copy = counterpart(&path);
+                let metadata = entry.metadata()?;
+                if current == folder && is_left_out(&path) {
+                    continue;
+                } else if metadata.is_symlink() {
+                    let target = path.read_link()?;
+                    symlink(counterpart(&target), copy)?;
+                } else if metadata.is_dir() {
+                    folders.push(path);
+                } else if let Some(text) = relocated(&path, self.from, self.to) {
+                    std::fs::write(&copy, text)?;
+                    std::fs::set_permissions(&copy, metadata.permissions())?;
+                } else if !needs_real_files || !metadata.is_file() || self.copied_bytes > MAX_COPIED_MIB << 20 {
+                    symlink(&path, copy)?;
+                } else if !(self.may_hard_link && std::fs::hard_link(&path, &copy).is_ok()) {
+                    // A worktree gets no hard links, because an agent could change the workspace's files through them.
+                    self.copied_bytes += metadata.len();
+                    copy_file(&path, &copy)?;
+                }
             }
         }
+        // A project that does not ignore this folder must not have the copy committed.
+        let rules = counterpart(folder).join(".gitignore");
+        std::fs::create_dir_all(counterpart(folder)).and_then(|()| std::fs::write(rules, "*\n"))
     }
-    // A project that does not ignore this folder must not have the copy committed.
-    let rules = tree.counterpart(folder).join(".gitignore");
-    std::fs::create_dir_all(tree.counterpart(folder)).and_then(|()| std::fs::write(rules, "*\n"))
 }
 
 /// Tools write to these caches, so the copy makes its own.
@@ -104,4 +118,10 @@ fn relocated(file: &Path, from: &Path, to: &Path) -> Option<String> {
         }
         _ => Some(text),
     }
+}
+
+/// Keeps the time of the last change, by which build tools decide what is out of date.
+pub fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
+    std::fs::copy(from, to)?;
+    File::open(to)?.set_modified(from.metadata()?.modified()?)
 }

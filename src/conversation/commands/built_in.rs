@@ -24,7 +24,7 @@ static BUILT_IN: &[Slash] = &[
         .replayed(),
     Slash::look("context", "", report::context),
     Slash::change("usage", "", report::usage).only_shows(),
-    Slash::change("diff", "", undo::diff).only_shows(),
+    Slash::change("diff", "[session]", undo::diff).only_shows(),
     Slash::work("undo", "[--force]", |agent, rest| Box::pin(undo::step(agent, Step::Undo, rest)))
         .not_from_pipe()
         .replayed(),

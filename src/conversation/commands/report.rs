@@ -67,7 +67,8 @@ pub fn usage_table(report: &Report, groupings: &[Grouping], words: Words) -> Str
     let shown = if groupings.len() == 1 { usize::MAX } else { 7 };
     let row = |name: &str, tally: &Tally| {
         let numbers = [tally.calls, tally.usage.input_tokens].map(|number| number.to_string());
-        let rest = [format!("{}%", tally.cache_percent()), tally.usage.output_tokens.to_string(), tally.money()];
+        let speed = tally.tokens_per_second.map(|speed| speed.to_string()).unwrap_or_default();
+        let rest = [format!("{}%", tally.cache_percent()), tally.usage.output_tokens.to_string(), tally.money(), speed];
         [name.to_owned()].into_iter().chain(numbers).chain(rest).collect::<Vec<String>>()
     };
     let mut rows = vec![words.get("usage.columns").split('|').map(str::to_owned).collect()];

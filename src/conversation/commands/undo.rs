@@ -14,8 +14,13 @@ use crate::system::process::now_ms;
 const CANCEL: &str = "--cancel";
 const KEEP_COMMITS: &str = "--keep-commits";
 
-pub fn diff(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {
-    let diffs = agent.undo().diffs(agent.config().settings.text.decoder)?;
+pub fn diff(agent: &mut Agent, argument: &str) -> anyhow::Result<Effect> {
+    let step = match argument.to_lowercase().as_str() {
+        "" => Step::Undo,
+        "session" | "all" => Step::Rewind(agent.session_id(), 0),
+        _ => anyhow::bail!(agent.config().words().fill("needs_argument", &[&"/diff [session]"])),
+    };
+    let diffs = agent.undo().diffs(&step, agent.config().settings.text.decoder)?;
     Ok(if diffs.is_empty() {
         Effect::text(agent.config().words().get("diff.none").to_owned())
     } else {

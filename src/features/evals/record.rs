@@ -56,7 +56,7 @@ impl Trial {
         self.seconds = time.as_millis() as f64 / 1000.0;
         match pricing {
             Some(pricing) => {
-                self.cost = Some(pricing.cost(self.usage));
+                self.cost = Some(pricing.list_cost(self.usage));
                 self.currency = Some(pricing.currency.clone());
             }
             None => {

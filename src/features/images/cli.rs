@@ -41,7 +41,7 @@ impl Image {
         let settings = &mut config.settings.image;
         settings.preset_id = self.model_preset.or(settings.preset_id.take());
         settings.size = self.size.or(settings.size.take());
-        let image_generator = services::image_generator(&config)?;
+        let image_generator = services::image_generator(&config, services::ledger_entry(&config, "image"))?;
 
         let free = || {
             crate::system::fs::numbered("image").map(|name| name + ".png").find(|name| !config.cwd.join(name).exists())

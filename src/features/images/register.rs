@@ -5,7 +5,6 @@ use linkme::distributed_slice;
 use super::cli;
 use super::tool::GenerateImage;
 use crate::agent::extension::{EXTENSIONS, Extension, ExtensionEntry, ToolEntry, ToolSetup};
-use crate::agent::services;
 use crate::features::support::subcommand::{Group, SUBCOMMANDS, Subcommand, subcommand};
 
 #[distributed_slice(SUBCOMMANDS)]
@@ -18,8 +17,10 @@ struct Images;
 
 impl Extension for Images {
     fn tools(&self, setup: &ToolSetup<'_>) -> Vec<ToolEntry> {
-        let image_generator = services::image_generator(setup.config).map_err(|error| error.0);
         let has_model = setup.config.settings.image.preset_id.is_some();
-        vec![ToolEntry::new(has_model, GenerateImage { environment: setup.environment.clone(), image_generator })]
+        vec![ToolEntry::new(
+            has_model,
+            GenerateImage { environment: setup.environment.clone(), config: setup.config.clone() },
+        )]
     }
 }

@@ -6,9 +6,10 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::agent::providers::ImageGenerator;
+use crate::agent::services;
 use crate::agent::tools::SeenFileGuard;
 use crate::agent::tools::ToolEnvironment;
+use crate::config::Config;
 use crate::kernel::{
     Access, Capabilities, FileView, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
     ViewSource, parse_arguments,
@@ -17,8 +18,7 @@ use crate::system::text::headline;
 
 pub struct GenerateImage {
     pub environment: Arc<ToolEnvironment>,
-    /// The image service, or the reason why the settings provide none.
-    pub image_generator: Result<ImageGenerator, String>,
+    pub config: Arc<Config>,
 }
 
 #[derive(Deserialize)]
@@ -54,7 +54,7 @@ impl Tool for GenerateImage {
 
     async fn run(&self, arguments: &Value, context: &ToolContext) -> Result<ToolOutput, String> {
         let Arguments { prompt, path, size } = parse_arguments(arguments)?;
-        let mut image_generator = self.image_generator.clone()?;
+        let mut image_generator = services::image_generator(&self.config, context.meter()).map_err(|error| error.0)?;
         let path = self.environment.resolve(&path);
         image_generator.size = size.filter(|size| !size.is_empty()).or(image_generator.size);
         self.environment.ensure_cwd_exists(&path)?;

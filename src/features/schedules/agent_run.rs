@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use tokio_util::sync::CancellationToken;
 
 use super::Budget;
-use crate::agent::{Agent, Options, Placement, SessionChoice};
+use crate::agent::{Agent, Options, Placement, Request, SessionChoice};
 use crate::config::Config;
 use crate::conversation::questions::QuestionStore;
 use crate::kernel::{
@@ -117,7 +117,8 @@ async fn try_to_run(scheduled_run: ScheduledRun) -> anyhow::Result<Outcome> {
     };
     let mut agent = Agent::open(config, options)?;
     control.post(briefing);
-    let outcome = agent.run_until_cancelled(vec![Part::text(prompt)], &cancel).await;
+    let outcome =
+        agent.run_until_cancelled(Request { is_last: true, ..vec![Part::text(prompt)].into() }, &cancel).await;
     let outcome = sink.apply_budget_refusal(outcome);
 
     // A title is not worth failing a run for.

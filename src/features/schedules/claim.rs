@@ -8,6 +8,7 @@ use super::runs::{Run, RunStatus};
 use super::store::{Store, file_stems};
 use super::task::{Misfire, Overlap, Task};
 use super::{Result, when};
+use crate::config::Config;
 use crate::kernel::SessionId;
 use crate::system::fs::{LockError, PidLock};
 
@@ -96,11 +97,12 @@ impl Store {
     }
 
     /// Claims the task's run if one is due. Returns `None` if none is due, or if the run is skipped.
-    pub fn claim(&self, task_id: &str, now: i64) -> Result<Option<Claim>> {
+    pub fn claim(&self, config: &Config, task_id: &str, now: i64) -> Result<Option<Claim>> {
         let is_busy = !self.live_runs(task_id)?.is_empty();
         let Some(mut task) = self.task(task_id)? else { return Ok(None) };
-        let Some(due) = task.due().filter(|due| *due <= now) else { return Ok(None) };
-        let is_missed = now - due > GRACE_SECONDS && task.requested_at() != Some(due);
+        let has_started = task.starts_at(config, now).is_some_and(|start| start <= now);
+        let Some(due) = task.due().filter(|_| has_started) else { return Ok(None) };
+        let is_missed = now - task.earliest_start(config, due) > GRACE_SECONDS && task.requested_at() != Some(due);
         let mut run = Run::start(&task, due, now);
         task.advance_past(due, now);
 

@@ -21,6 +21,7 @@ pub fn confine(settings: &mut Settings, task: &Task) {
     settings.safety.allow = task.allow.clone();
     settings.runner.max_turns = task.policy.max_turns.unwrap_or(settings.scheduler.default_max_turns).max(1);
     settings.runner.max_cost = task.policy.max_cost.or(settings.runner.max_cost);
+    settings.runner.when = task.policy.when.unwrap_or(settings.runner.when);
     if let Some(preset) = task.preset_id.as_ref().filter(|preset| !preset.is_empty()) {
         settings.model.preset_id = preset.clone();
     }

@@ -14,7 +14,7 @@ use super::execution::execute;
 use super::store::Store;
 use super::wakeup::ChangedTasks;
 use super::{Result, when};
-use crate::config::{Config, Home};
+use crate::config::Config;
 use crate::features::support::background::Notifier;
 use crate::system::process::now_ms;
 
@@ -26,7 +26,7 @@ const MAX_REMEMBERED_WARNINGS: usize = 100;
 
 /// Tracks when each task is next due.
 struct TaskQueue<'a> {
-    home: &'a Home,
+    config: &'a Config,
     due: HashMap<Box<str>, i64>,
     warn: fn(&str),
     /// These are remembered so that a lasting fault is reported only once.
@@ -44,7 +44,7 @@ impl TaskQueue<'_> {
 
     /// Runs `work` under the store's lock. An error becomes a warning, because the daemon must keep running.
     fn with_store<T>(&mut self, work: impl FnOnce(&Store) -> Result<T>) -> Option<T> {
-        match Store::lock(self.home).and_then(|store| work(&store)) {
+        match Store::lock(&self.config.home).and_then(|store| work(&store)) {
             Ok(value) => Some(value),
             Err(error) => {
                 self.warn_once(error.0);
@@ -55,7 +55,7 @@ impl TaskQueue<'_> {
 
     fn reload_task(&mut self, id: &str) {
         let task = self.with_store(|store| store.task(id)).flatten();
-        match task.and_then(|task| task.due()) {
+        match task.and_then(|task| task.starts_at(self.config, when::now())) {
             Some(due) => self.due.insert(id.into(), due),
             None => self.due.remove(id),
         };
@@ -96,7 +96,8 @@ impl TaskQueue<'_> {
         }
 
         let id = id.to_owned();
-        let Some(claim) = self.with_store(|store| store.claim(&id, now)) else {
+        let config = self.config;
+        let Some(claim) = self.with_store(|store| store.claim(config, &id, now)) else {
             // The task is postponed after an error, or the loop would retry it without a pause.
             self.due.insert(id.into(), now + RECHECK_SECONDS);
             return None;
@@ -116,7 +117,7 @@ pub async fn serve(
     stop: impl Future,
 ) -> Result<()> {
     let wakeup = Store::lock(&config.home)?.listen()?;
-    let mut queue = TaskQueue { home: &config.home, due: HashMap::new(), warn, shown_warnings: Vec::new() };
+    let mut queue = TaskQueue { config, due: HashMap::new(), warn, shown_warnings: Vec::new() };
     queue.maintain_store();
     queue.reload(ChangedTasks::Unknown);
 

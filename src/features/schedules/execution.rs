@@ -14,7 +14,7 @@ use super::{Budget, Result, confine, delivery};
 use crate::agent::proof::receipt_text;
 use crate::config::{Config, Overrides};
 use crate::features::support::background::Notifier;
-use crate::kernel::{Outcome, Receipt, Status};
+use crate::kernel::{OffPeak, Outcome, Receipt, Status};
 use crate::system::process::{Ending, Input, local_time, now_ms};
 use crate::system::text::{Redactor, clip, expand, headline};
 
@@ -157,12 +157,24 @@ fn excerpt(text: &str) -> String {
     if start.len() < text.len() { format!("{start}… (the rest is in the session)") } else { text.to_owned() }
 }
 
+/// The time for which a run pauses in the peak hours does not count.
+async fn time_limit(mut left: Duration, cheap_hours: Option<OffPeak>) {
+    const STEP: Duration = Duration::from_secs(1);
+    let Some(cheap_hours) = cheap_hours else { return tokio::time::sleep(left).await };
+    while !left.is_zero() {
+        tokio::time::sleep(STEP).await;
+        if !cheap_hours.is_peak(now_ms()) {
+            left = left.saturating_sub(STEP);
+        }
+    }
+}
+
 async fn within_time_limit(config: &Config, claim: &Claim, cancel: &CancellationToken) -> RunResult {
     let limit = claim.task.time_limit_seconds();
     let mut work = Box::pin(attempt(config, claim, cancel));
     let timed_out = tokio::select! {
         end = &mut work => return end,
-        () = tokio::time::sleep(Duration::from_secs(limit)) => true,
+        () = time_limit(Duration::from_secs(limit), claim.task.cheap_hours(config)) => true,
         () = cancel.cancelled() => false,
     };
 

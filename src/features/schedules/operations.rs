@@ -8,7 +8,7 @@ use super::store::Store;
 use super::task::{Lifecycle, Misfire, Overlap, Policy, Target, Task, Trust};
 use super::when::{self, Trigger};
 use crate::agent::safety::InheritedLimits;
-use crate::config::{Config, ConfigError, Rule};
+use crate::config::{Config, ConfigError, Rule, Timing};
 use crate::kernel::SessionId;
 use crate::system::text::{did_you_mean, headline, random_id, sanitize, table};
 
@@ -42,6 +42,7 @@ pub struct Draft {
     pub missed: Option<Misfire>,
     pub max_turns: Option<u32>,
     pub max_cost: Option<f64>,
+    pub timing: Option<Timing>,
     pub timeout: Option<u32>,
     pub check: Option<String>,
     pub deliver: Option<String>,
@@ -71,6 +72,12 @@ impl Draft {
         if let Some(preset) = self.preset.as_ref().filter(|preset| !preset.eq_ignore_ascii_case(crate::config::AUTO)) {
             config.catalog.preset(preset)?;
         }
+        if self.timing == Some(Timing::Cheap) {
+            config
+                .model_named(self.preset.as_ref().unwrap_or(&config.settings.model.preset_id), None)?
+                .preset
+                .cheap_hours()?;
+        }
         if let Some(address) = &self.webhook {
             crate::system::net::parse(address).map_err(ConfigError)?;
         }
@@ -99,6 +106,7 @@ impl Draft {
                 approval_mode: Some(self.trust.unwrap_or_default()),
                 max_turns: self.max_turns,
                 max_cost: self.max_cost.or(config.settings.runner.max_cost),
+                when: self.timing,
                 wall_timeout_seconds: self.timeout.map(f64::from),
                 ..Policy::default()
             },

@@ -4,7 +4,7 @@ use anyhow::anyhow;
 use clap::{Args, Parser, Subcommand};
 
 use crate::agent::Agent;
-use crate::config::{ConfigError, Rule};
+use crate::config::{ConfigError, Rule, Timing};
 use crate::conversation::commands::Effect;
 use crate::features::schedules::{Answer, Change, Draft, Misfire, Overlap, Schedules, Trust, seconds};
 use crate::kernel::SessionId;
@@ -88,6 +88,9 @@ pub struct Add {
     /// Stop a run once it has cost this much
     #[arg(long, value_name = "AMOUNT")]
     max_cost: Option<f64>,
+    /// now, or cheap: a run waits for the cheap hours of its model, and pauses outside them
+    #[arg(long = "when", value_name = "TIMING")]
+    timing: Option<Timing>,
     /// Stop a run after this long; 1h by default
     #[arg(long, value_name = "LENGTH", value_parser = seconds)]
     timeout: Option<u32>,
@@ -117,6 +120,7 @@ impl From<Add> for Draft {
             missed: add.missed,
             max_turns: add.max_turns,
             max_cost: add.max_cost,
+            timing: add.timing,
             timeout: add.timeout,
             check: add.check,
             deliver: add.deliver,

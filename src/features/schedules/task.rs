@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 
 use super::when::{self, Trigger};
 use crate::agent::safety::InheritedLimits;
-use crate::config::Rule;
+use crate::config::{Config, Rule, Timing};
+use crate::kernel::OffPeak;
 use crate::system::text::choices;
 
 const DEFAULT_TIME_LIMIT_SECONDS: u64 = 3600;
@@ -57,6 +58,8 @@ pub struct Policy {
     pub approval_mode: Option<Trust>,
     pub max_turns: Option<u32>,
     pub max_cost: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub when: Option<Timing>,
     pub wall_timeout_seconds: Option<f64>,
     pub silent_marker_enabled: Option<bool>,
     #[serde(flatten)]
@@ -93,6 +96,28 @@ impl Task {
 
     pub fn due(&self) -> Option<i64> {
         self.scheduled_at().into_iter().chain(self.requested_at()).min()
+    }
+
+    /// The hours that its runs keep to, if it is to run only when its model is cheap.
+    pub fn cheap_hours(&self, config: &Config) -> Option<OffPeak> {
+        if self.policy.when.unwrap_or(config.settings.runner.when) != Timing::Cheap {
+            return None;
+        }
+        let preset_id = self.preset_id.as_ref().filter(|id| !id.is_empty()).unwrap_or(&config.settings.model.preset_id);
+        config.model_named(preset_id, None).ok()?.preset.cheap_hours().ok().cloned()
+    }
+
+    /// The first moment from this one on at which a run may start.
+    pub fn earliest_start(&self, config: &Config, from: i64) -> i64 {
+        let from_ms = u64::try_from(from).unwrap_or(0).saturating_mul(1000);
+        self.cheap_hours(config).map_or(from, |hours| (hours.next_cheap(from_ms) / 1000) as i64)
+    }
+
+    /// When the run that is due starts. That is later than `due` if the task waits for cheap hours.
+    pub fn starts_at(&self, config: &Config, now: i64) -> Option<i64> {
+        let due = self.due()?;
+        let start = self.earliest_start(config, due.max(now));
+        Some(if start > due.max(now) { start } else { due })
     }
 
     /// Moves the task past the run that is due at `due`. Returns false if it was past that run already.

@@ -96,7 +96,7 @@ impl Slides {
             |name: &Path, why| usage(format!("{} {why}. Name another deck with -o, or pass --force.", name.display()));
         ensure!(is_free, taken(&deck.shown, "holds work that may not be in an outline"));
         if self.draw {
-            services::image_generator(&config)?;
+            services::image_generator(&config, services::ledger_entry(&config, "slides"))?;
         }
 
         let is_topic = given.is_none();
@@ -210,7 +210,7 @@ impl Slides {
 
 /// Saves each picture as soon as it is drawn, so that no picture is paid for twice.
 async fn draw(config: &Config, pictures: Vec<(String, PathBuf)>) -> anyhow::Result<()> {
-    let image_generator = services::image_generator(config)?;
+    let image_generator = services::image_generator(config, services::ledger_entry(config, "slides"))?;
     let progress = Progress::new(pictures.len());
     for (description, path) in pictures {
         if !path.exists() {

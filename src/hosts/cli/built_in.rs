@@ -2,7 +2,7 @@
 
 use linkme::distributed_slice;
 
-use super::{acp, sessions, skills, trust, undo, usage, worktree};
+use super::{acp, services, sessions, skills, trust, undo, usage, worktree};
 use super::{chat, config, daemon, doctor, init, local, manual, mcp, memory, models, permissions, replay, run, safety};
 use crate::features::support::subcommand::{Group, SUBCOMMANDS, Subcommand, subcommand};
 
@@ -20,6 +20,12 @@ static BUILT_IN: &[Subcommand] = &[
     ),
     subcommand!("usage", Group::Everyday, usage::Usage, "Show tokens and cost"),
     subcommand!("worktree", Group::Everyday, worktree::Worktrees, "List, merge and remove the worktrees of sessions"),
+    subcommand!(
+        "services",
+        Group::Everyday,
+        services::Services,
+        "List and stop the servers that agents have left running"
+    ),
     subcommand!("init", Group::Setup, init::Init, "Choose a model, store its key and test it"),
     subcommand!("doctor", Group::Setup, doctor::Doctor, "Check settings, keys, endpoints and the home"),
     subcommand!("models", Group::Setup, models::Models, "List the model presets"),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Args;
 
 use super::agent_flags::AgentFlags;
-use super::init;
+use super::init::{self, DefaultModel};
 use crate::agent::providers::Endpoint;
 use crate::config::Config;
 use crate::hosts::headless::{self, Format};
@@ -36,12 +36,13 @@ impl Chat {
         let mut config = self.flags.config()?;
         let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
         if has_terminal
-            && self.flags.model_preset.is_none()
             && config.settings.guest.name.is_none()
-            && let Some(reason) = why_model_is_unusable(&config).await
+            && let Some(reason) = why_model_is_unusable(&config, self.flags.model_preset.is_some()).await
         {
             console::line(&format!("{reason}, so let us set one up.\n"))?;
-            self.flags.model_preset = Some(init::set_up(&self.flags.place, None).await?);
+            let named = self.flags.model_preset.take();
+            let default = if named.is_some() { DefaultModel::KeepIfSet } else { DefaultModel::Replace };
+            self.flags.model_preset = Some(init::set_up(&self.flags.place, named, default).await?);
             config = self.flags.config()?;
         }
         let first = Some(self.prompt.join(" ")).filter(|prompt| !prompt.trim().is_empty());
@@ -54,12 +55,13 @@ impl Chat {
 }
 
 /// Returns why the selected model cannot answer, if that can be found out without contacting another machine.
-async fn why_model_is_unusable(config: &Config) -> Option<String> {
+/// For a model that the user has just named, only a missing key counts, since set-up would offer them another.
+async fn why_model_is_unusable(config: &Config, is_named: bool) -> Option<String> {
     let preset = config.catalog.preset(&config.settings.model.preset_id).ok()?;
     if let Some(name) = preset.missing_key(&config.env) {
         return Some(format!("The model {} needs {name}, which is not set", preset.id));
     }
-    let endpoint = Endpoint::new(config.model().ok().filter(|_| preset.is_loopback())?, config.redactor());
+    let endpoint = Endpoint::new(config.model().ok().filter(|_| preset.is_loopback() && !is_named)?, config.redactor());
     let error = tokio::time::timeout(PROBE_TIMEOUT, endpoint.probe()).await.ok()?.err()?;
     (error.fault == Fault::Unreachable)
         .then(|| format!("The model {} does not answer at {}", preset.id, preset.address()))

@@ -12,7 +12,7 @@ use super::own_server::{self, OwnServer, is_address};
 use super::smoke;
 use crate::agent::providers::Endpoint;
 use crate::config::flags::LocationFlags;
-use crate::config::{Config, ConfigError, Preset, store_key, store_setting};
+use crate::config::{Config, ConfigError, Preset, Source, store_key, store_setting};
 use crate::system::console;
 use crate::system::text::table;
 
@@ -37,14 +37,25 @@ struct Choice {
 
 impl Init {
     pub async fn execute(self) -> anyhow::Result<u8> {
-        set_up(&self.place, self.model_preset).await?;
+        set_up(&self.place, self.model_preset, DefaultModel::Replace).await?;
         console::line("Start a chat with `kongming cli`, or try: kongming run \"what is in this folder?\"")?;
         Ok(0)
     }
 }
 
+/// Whether the model that is set up becomes the default.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum DefaultModel {
+    Replace,
+    KeepIfSet,
+}
+
 /// Returns the id of the preset that now works.
-pub(super) async fn set_up(place: &LocationFlags, preset_id: Option<String>) -> anyhow::Result<String> {
+pub(super) async fn set_up(
+    place: &LocationFlags,
+    preset_id: Option<String>,
+    default: DefaultModel,
+) -> anyhow::Result<String> {
     let config = place.load()?;
     let picked = match preset_id {
         Some(id) => id,
@@ -78,6 +89,10 @@ pub(super) async fn set_up(place: &LocationFlags, preset_id: Option<String>) -> 
     }
 
     let file = config.home.settings_file();
+    if default == DefaultModel::KeepIfSet && *config.layers.source("model.preset_id") != Source::BuiltIn {
+        console::line("It answered, and its key is saved.")?;
+        return Ok(id);
+    }
     store_setting(&file, "model.preset_id", &id)?;
     console::line(&format!("It answered. {id} is now the default model ({}).", config.home.show(&file)))?;
     super::config::warn_if_overridden(place, "model.preset_id", &file);

@@ -25,6 +25,7 @@ mod run;
 mod safety;
 #[cfg(feature = "web")]
 mod serve;
+mod services;
 mod sessions;
 mod skills;
 mod smoke;

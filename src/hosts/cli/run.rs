@@ -9,7 +9,7 @@ use clap::{Arg, Args, Id};
 use super::agent_flags::AgentFlags;
 use crate::agent::worktree::Worktree;
 use crate::agent::{AttemptPlan, Request, Schema};
-use crate::config::{Config, ConfigError};
+use crate::config::{Config, ConfigError, Timing};
 use crate::conversation::Input;
 use crate::hosts::headless::{self, Format, Headless, Stdin, Style};
 use crate::kernel::AnswerFormat;
@@ -45,6 +45,9 @@ pub struct Run {
     /// The models that the attempts take in turn, such as deepseek,glm
     #[arg(long, value_name = "IDS", value_delimiter = ',', requires = "attempts")]
     attempt_presets: Vec<String>,
+    /// now, or cheap: ask the model only in its provider's cheap hours, and wait for them
+    #[arg(long, value_name = "WHEN")]
+    when: Option<Timing>,
     #[command(flatten)]
     flags: AgentFlags,
 }
@@ -76,6 +79,7 @@ impl Run {
         if self.require_proof {
             overrides.flags.push(("check.enabled", true.into(), "--require-proof"));
         }
+        overrides.flags.extend(self.when.map(|when| ("runner.when", when.as_str().into(), "--when")));
         let config = Config::load(&overrides)?;
         let attempts = self.attempt_plan(&config)?;
         let decoder = config.settings.text.decoder;
@@ -87,7 +91,14 @@ impl Run {
         let host = Headless::for_one_task(config, self.flags.session(), style)?;
         message.extend(host.attach(&self.attach)?);
         let format = schema.map(|schema| Arc::new(schema) as Arc<dyn AnswerFormat>);
-        let request = Request { message, format, requires_proof: self.require_proof, attempts, ..Request::default() };
+        let request = Request {
+            message,
+            format,
+            requires_proof: self.require_proof,
+            attempts,
+            is_last: true,
+            ..Request::default()
+        };
         Ok((host, Input::Task { request, typed, goal: self.until.clone() }))
     }
 

@@ -118,6 +118,9 @@ impl Printer {
             EventKind::CompactionEnd { tokens_before, tokens_after } if tokens_after != tokens_before => {
                 format!("• summarised older turns: {tokens_before} tokens are now {tokens_after}")
             }
+            EventKind::Masking { tokens_before, tokens_after } => {
+                format!("• left out old tool output: {tokens_before} tokens are now {tokens_after}")
+            }
             EventKind::Plan { steps } => {
                 indented(&steps.iter().map(|step| format!("[{}] {}\n", step.state, step.text)).collect::<String>())
             }
@@ -133,8 +136,13 @@ impl Printer {
             }
             EventKind::CheckEnd { text, passed: false, exit, .. } => indented(&failure_summary(text, *exit)),
             EventKind::Usage(spend) if verbose => {
+                let speed = spend
+                    .duration_ms
+                    .filter(|ms| *ms > 0)
+                    .map(|ms| spend.usage.output_tokens.saturating_mul(1000) / ms);
+                let speed = speed.map(|speed| format!(", {speed} a second")).unwrap_or_default();
                 format!(
-                    "tokens: {} in ({} cached), {} out",
+                    "tokens: {} in ({} cached), {} out{speed}",
                     spend.usage.input_tokens, spend.usage.cached_tokens, spend.usage.output_tokens
                 )
             }
@@ -154,7 +162,8 @@ impl Printer {
         }
         if self.style.format == Format::Text {
             let receipt = outcome.receipt.iter().map(|receipt| receipt_text(receipt, self.style.words));
-            for text in attempt_lines(&outcome.attempts, self.style.words).into_iter().chain(receipt) {
+            let stopped = outcome.stopped_jobs.iter().map(|command| self.style.words.fill("job.stopped", &[command]));
+            for text in attempt_lines(&outcome.attempts, self.style.words).into_iter().chain(stopped).chain(receipt) {
                 console::note(&text);
             }
         }

@@ -21,6 +21,7 @@ pub enum TerminalAction {
     Clear,
     Copy(String),
     Edit,
+    PastePicture,
     ScanFiles(PathBuf),
     Suspend,
     Quit(u8),

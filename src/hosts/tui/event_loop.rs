@@ -7,6 +7,7 @@ use base64::Engine;
 use crossterm::event::{Event, EventStream};
 use futures_util::StreamExt;
 use futures_util::stream::ReadyChunks;
+use tempfile::TempPath;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
@@ -47,6 +48,9 @@ pub struct EventLoop {
     rendered: mpsc::UnboundedReceiver<Rendered>,
     pending_updates: usize,
     scans: JoinSet<Files>,
+    pastes: JoinSet<Option<Vec<u8>>>,
+    /// The files of the pictures that were pasted. They are deleted when the chat ends.
+    pictures: Vec<TempPath>,
     finished: Vec<Row>,
     open: Vec<Row>,
     painted_at: Instant,
@@ -74,6 +78,8 @@ impl EventLoop {
             rendered,
             pending_updates: 0,
             scans,
+            pastes: JoinSet::new(),
+            pictures: Vec::new(),
             finished: Vec::new(),
             open: Vec::new(),
             painted_at,
@@ -109,6 +115,10 @@ impl EventLoop {
                 }
                 Some(event) = self.conversation_events.recv() => {
                     self.app.on_event(event);
+                    next_frame
+                }
+                Some(Ok(picture)) = self.pastes.join_next() => {
+                    self.insert_picture(picture);
                     next_frame
                 }
                 Some(Ok(files)) = self.scans.join_next() => {
@@ -189,6 +199,7 @@ impl EventLoop {
                     self.screen.clear()?;
                 }
                 TerminalAction::ScanFiles(cwd) => drop(self.scans.spawn_blocking(move || Files::scan(&cwd))),
+                TerminalAction::PastePicture => drop(self.pastes.spawn(desktop::clipboard_picture())),
                 TerminalAction::Copy(text) => {
                     // This sequence reaches the clipboard across ssh, in terminals that allow it.
                     self.screen
@@ -212,6 +223,28 @@ impl EventLoop {
         }
         self.send_updates();
         Ok(None)
+    }
+
+    /// Saves the picture, and mentions its file in the draft.
+    fn insert_picture(&mut self, picture: Option<Vec<u8>>) {
+        let Some(picture) = picture else {
+            return self.app.notice(Tone::Warning, self.app.words.get("clipboard.no_picture"));
+        };
+        let save = || {
+            let file = tempfile::Builder::new().prefix("pasted-").suffix(".png").tempfile()?.into_temp_path();
+            std::fs::write(&file, picture).map(|()| file)
+        };
+        match save() {
+            Ok(file) => {
+                let space =
+                    if self.app.composer.before_caret().ends_with(|c: char| !c.is_whitespace()) { " " } else { "" };
+                self.app.composer.insert(&format!("{space}@\"{}\" ", file.display()));
+                self.pictures.push(file);
+            }
+            Err(error) => {
+                self.app.notice(Tone::Error, format!("cannot save the picture in the temporary folder: {error}"))
+            }
+        }
     }
 
     /// Opens the draft in an external editor. Returns the signal if one ends the chat meanwhile. Ctrl-C is left to the

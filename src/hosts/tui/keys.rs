@@ -11,6 +11,7 @@ use super::composer::Completion;
 use super::overlay::{CloseAction, Overlay, Picker};
 use super::question::Response;
 use super::transcript::{Cell, Tone, Update};
+use super::work::Work;
 use crate::config::{ApprovalMode, Choices};
 use crate::conversation::{Item, Menu, Op};
 use crate::kernel::{Question, Reply, Scope};
@@ -55,6 +56,8 @@ impl App {
                 self.composer.keep_paste_as_text(&first.to_string());
             }
             match event {
+                // Some terminals send an empty paste when the clipboard holds only a picture.
+                Event::Paste(text) if text.is_empty() => self.state.terminal_actions.push(TerminalAction::PastePicture),
                 Event::Paste(text) => self.composer.paste(text),
                 Event::Key(key) if key.code == KeyCode::Enter && is_pasted => self.composer.insert("\n"),
                 Event::Key(key) if key.code == KeyCode::Tab && is_pasted => self.composer.insert("\t"),
@@ -134,6 +137,10 @@ impl App {
             }
             KeyCode::Char('d') if control && is_empty => self.state.terminal_actions.push(TerminalAction::Quit(0)),
             KeyCode::Char('d') if control => self.composer.edit([EditCommand::Delete]),
+            KeyCode::Char('b') if control && self.state.presenter.has_running_command() => {
+                let _ = self.conversation.send(Op::MoveToBackground);
+            }
+            KeyCode::Char('v') if control || alt => self.state.terminal_actions.push(TerminalAction::PastePicture),
             KeyCode::Char('j') if control => self.composer.insert("\n"),
             KeyCode::Char('_' | '7') if control => self.composer.edit([EditCommand::Undo]),
             KeyCode::Char('g') if control => self.state.terminal_actions.push(TerminalAction::Edit),
@@ -203,6 +210,10 @@ impl App {
             self.conversation.answer(id, reply.clone());
         }
         match (question, reply) {
+            // Deciding on a plan is not work that the user has waited for.
+            (Question::Choice { .. }, _) if self.state.presenter.calls.is_empty() => {
+                self.state.work = Some(Work::new())
+            }
             (Question::Choice { .. }, _) => {}
             _ if key.code == KeyCode::Esc => self.conversation.interrupt(),
             (_, Reply::Text(note)) => self.show(Cell::User(note)),

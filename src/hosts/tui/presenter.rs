@@ -18,7 +18,7 @@ const CHECK_CALL_ID: &str = "check";
 pub struct Presenter {
     /// The calls that have started and not ended.
     pub calls: Vec<RunningCall>,
-    /// The plan, while it has steps that are not done.
+    /// The plan of the run under way, while it has steps that are not done.
     pub plan: Vec<PlanStep>,
 }
 
@@ -26,6 +26,7 @@ pub struct RunningCall {
     pub id: String,
     pub tool: String,
     pub summary: String,
+    pub kind: ToolKind,
     /// The last lines that it has printed.
     pub output: String,
     pub started: Instant,
@@ -68,10 +69,10 @@ impl Presenter {
             EventKind::ReasoningDelta { text } => updates.push(Update::Delta(StreamKind::Reasoning, text)),
             EventKind::ContentReset {} => updates.push(Update::DiscardStream),
             EventKind::Response { cut_off: false, .. } => updates.push(Update::EndStream),
-            EventKind::ToolStart { call_id, tool, summary, .. } => self.begin(call_id, tool, summary),
+            EventKind::ToolStart { call_id, tool, summary, kind, .. } => self.begin(call_id, tool, summary, kind),
             EventKind::CheckStart { command, purpose } => {
                 let name = if purpose == CheckPurpose::User { Call::USER_COMMAND } else { CHECK_CALL_ID };
-                self.begin(CHECK_CALL_ID.to_owned(), name.to_owned(), command)
+                self.begin(CHECK_CALL_ID.to_owned(), name.to_owned(), command, ToolKind::Other)
             }
             EventKind::Receipt(receipt) => updates.push(Update::Cell(Cell::Receipt(receipt_lines(&receipt, words)))),
             EventKind::ToolProgress { call_id, text } => {
@@ -104,9 +105,16 @@ impl Presenter {
             EventKind::CompactionEnd { tokens_before, tokens_after } if tokens_after != tokens_before => {
                 updates.push(notice(Tone::Quiet, words.fill("compacted", &[&tokens_before, &tokens_after])));
             }
+            EventKind::Masking { tokens_before, tokens_after } => {
+                updates.push(notice(Tone::Quiet, words.fill("masked", &[&tokens_before, &tokens_after])));
+            }
             EventKind::RunEnd(outcome) => {
                 self.calls.clear();
                 updates.push(Update::EndStream);
+                // A plan that is unfinished goes into the transcript, so that it does not stay under later turns.
+                if !self.plan.is_empty() {
+                    updates.push(Update::Cell(Cell::Plan(std::mem::take(&mut self.plan))));
+                }
                 if outcome.status == Status::Cancelled {
                     updates.push(notice(Tone::Quiet, words.get("interrupted").to_owned()));
                 }
@@ -118,13 +126,18 @@ impl Presenter {
         }
     }
 
+    /// Whether the model is waiting for a command, which could go on in the background.
+    pub fn has_running_command(&self) -> bool {
+        self.calls.iter().any(|call| call.kind == ToolKind::Execute)
+    }
+
     pub fn call(&mut self, id: &str) -> Option<&mut RunningCall> {
         self.calls.iter_mut().find(|call| call.id == id)
     }
 
-    fn begin(&mut self, id: String, tool: String, summary: String) {
+    fn begin(&mut self, id: String, tool: String, summary: String, kind: ToolKind) {
         let started = Instant::now();
-        self.calls.push(RunningCall { id, tool, summary, output: String::new(), started, was_proposed: false });
+        self.calls.push(RunningCall { id, tool, summary, kind, output: String::new(), started, was_proposed: false });
     }
 
     fn end(&mut self, id: &str, text: &str, is_error: bool, details: Details, updates: &mut Vec<Update>) {

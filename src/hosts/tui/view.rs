@@ -14,7 +14,7 @@ use super::work::Work;
 use super::wrap::{paragraph, truncate};
 use crate::agent::children::tree;
 use crate::conversation::Line;
-use crate::kernel::StepState;
+use crate::kernel::{StepState, ToolKind};
 use crate::system::text::headline;
 
 const PLAN_ROWS: usize = 6;
@@ -22,6 +22,7 @@ const CHILD_ROWS: usize = 8;
 const CALLS_SHOWN: usize = 4;
 /// A call that ends sooner than this is shown only when it has finished.
 const SHOW_CALL_AFTER: Duration = Duration::from_millis(100);
+const OFFER_BACKGROUND_AFTER: Duration = Duration::from_secs(3);
 
 impl App {
     /// `open` is the part of the answer that is not final yet.
@@ -111,7 +112,14 @@ impl App {
             return row(self.words.fill("retry", &[&retry.attempt, &retry.of, &seconds, &retry.reason]), ATTENTION);
         }
         let label = self.words.get(work.status_key);
-        Row::from(vec![span(label, ACCENT), span(format!(" {}", format_duration(now - work.started)), DIM)])
+        let mut status =
+            Row::from(vec![span(label, ACCENT), span(format!(" {}", format_duration(now - work.started)), DIM)]);
+        let is_slow_command =
+            |call: &RunningCall| call.kind == ToolKind::Execute && now - call.started >= OFFER_BACKGROUND_AFTER;
+        if self.state.presenter.calls.iter().any(is_slow_command) {
+            status.push_span(span(format!(" · {}", self.words.get("hint.background")), DIM));
+        }
+        status
     }
 
     fn below(&self, width: usize) -> Vec<Row> {
@@ -154,12 +162,12 @@ impl App {
         lines.into_iter().take(2).map(|line| row(line, DIM)).collect()
     }
 
-    /// Each level of detail adds one thing: the folder's path, the tokens, the cache's share.
+    /// Each level of detail adds to the one before: the cache's share and the speed, the folder's path, the tokens.
     fn footer_items(&self, detail: u8) -> Vec<String> {
         let agent = &self.agent;
         let words = self.words;
         let usage = self.agent.spent.usage;
-        let folder = if detail >= 1 { &agent.folder } else { agent.folder.rsplit('/').next().unwrap_or_default() };
+        let folder = if detail >= 2 { &agent.folder } else { agent.folder.rsplit('/').next().unwrap_or_default() };
         let location = agent.branch.as_ref().map_or_else(|| folder.to_owned(), |branch| format!("{folder} ({branch})"));
         let mut items = vec![agent.preset_id.clone(), agent.approval.get().to_string(), location];
         if let Some(goal) = &agent.goal {
@@ -171,13 +179,14 @@ impl App {
             if context > 0 {
                 items.push(words.fill("footer.context", &[&context]));
             }
-            if detail >= 2 && usage.input_tokens > 0 {
+            if detail >= 3 && usage.input_tokens > 0 {
                 let input = format_count(usage.input_tokens);
                 let output = format_count(usage.output_tokens);
                 items.push(words.fill("footer.tokens", &[&input, &output]));
             }
-            if detail >= 3 && cache > 0 {
-                items.push(words.fill("footer.cache", &[&cache]));
+            if detail >= 1 {
+                items.extend((cache > 0).then(|| words.fill("footer.cache", &[&cache])));
+                items.extend(agent.spent.tokens_per_second.map(|speed| words.fill("footer.speed", &[&speed])));
             }
             items.push(agent.spent.money());
         }

@@ -1,5 +1,7 @@
 //! Fits styled text to a width. Lines break where Unicode allows, so none starts with `。` or `，`.
 
+use std::ops::Range;
+
 use ratatui::style::Style;
 use ratatui::text::Span;
 use unicode_segmentation::UnicodeSegmentation;
@@ -113,6 +115,28 @@ pub fn fold(row: &Row, width: usize) -> Vec<Row> {
     }
     rows.push(current);
     rows
+}
+
+/// Adds a style to these byte ranges of the row's text. They are in order, and do not overlap.
+pub fn marked(row: &Row, ranges: &[Range<usize>], mark: Style) -> Row {
+    let mut result = Row::default();
+    let mut piece_start = 0;
+    for piece in &row.spans {
+        let text = &*piece.content;
+        let within = |offset: usize| text.floor_char_boundary(offset.saturating_sub(piece_start));
+        let mut done = 0;
+        for range in ranges {
+            let (start, end) = (within(range.start).max(done), within(range.end));
+            if start < end {
+                result
+                    .extend([span(&text[done..start], piece.style), span(&text[start..end], piece.style.patch(mark))]);
+                done = end;
+            }
+        }
+        result.push_span(span(&text[done..], piece.style));
+        piece_start += text.len();
+    }
+    result
 }
 
 /// Cuts the row to one line, with an ellipsis if it does not fit.

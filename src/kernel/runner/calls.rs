@@ -188,6 +188,8 @@ impl Run<'_> {
             call_id: call_id.to_owned(),
             events: self.events.clone(),
             control: self.control.clone(),
+            spending: self.spending.clone(),
+            is_sub_agent: self.parent.is_some(),
             parent: None,
         }
     }

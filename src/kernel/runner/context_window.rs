@@ -1,4 +1,5 @@
-//! Keeps the conversation inside the window: large texts are stored separately, and older turns are summarised.
+//! Keeps the conversation inside the window: large texts are stored separately, old tool output is masked, and
+//! older turns are summarised.
 
 use super::request::RequestKind;
 use super::{Halt, Run};
@@ -64,10 +65,31 @@ impl Run<'_> {
         None
     }
 
+    fn is_full(&self) -> bool {
+        self.parts.context.threshold(self.window()).is_some_and(|at| self.journal.history.tokens() >= at)
+    }
+
+    /// Masking changes earlier messages, and so ends the provider's cache of them. It is therefore done in one go, and
+    /// only where a summary would otherwise end that cache too.
+    async fn mask_old_output(&mut self) -> Result<(), Halt> {
+        let masked = self.parts.context.maskable(&self.journal.history, self.window());
+        if masked.is_empty() {
+            return Ok(());
+        }
+        let tokens_before = self.journal.history.tokens();
+        self.journal.record(Record::SetAside(masked)).await?;
+        let tokens_after = self.journal.history.tokens();
+        self.journal.record(Record::Activity(Activity::Masking { tokens_before, tokens_after })).await?;
+        self.events.emit(EventKind::Masking { tokens_before, tokens_after });
+        Ok(())
+    }
+
     /// A summary that fails here is no reason to stop: the request may fit all the same.
     pub(super) async fn compact_if_full(&mut self) -> Result<(), Halt> {
-        let is_full = self.parts.context.threshold(self.window()).is_some_and(|at| self.journal.history.tokens() >= at);
-        if is_full
+        if self.is_full() {
+            self.mask_old_output().await?;
+        }
+        if self.is_full()
             && !self.has_failed_to_compact
             && let Err(Unchanged::Failed(why)) = self.compact("", self.window(), true).await?
         {
@@ -157,6 +179,7 @@ impl Run<'_> {
                     if is_whole && let Some(compaction) = compaction {
                         self.journal.record(Record::Compaction(compaction)).await?;
                         self.journal.start_epoch(self.parts, self.provider().identity()).await?;
+                        self.journal.update_plan_mode(self.parts).await?;
                         return Ok(Ok(()));
                     }
                     why = format!("{} wrote none that could be used.", provider.preset_id());

@@ -6,6 +6,8 @@ use crate::kernel::{Entry, Epoch, History, Message, Origin, Part, Parts, Record,
 use crate::system::process::now_ms;
 
 const REPLACES: &str = include_str!("../../../config/prompts/replaces.md");
+const PLAN_BEGAN: &str = include_str!("../../../config/prompts/plan-began.md");
+const PLAN_ENDED: &str = include_str!("../../../config/prompts/plan-ended.md");
 
 pub struct Journal {
     pub session: Box<dyn Session>,
@@ -75,7 +77,17 @@ impl Journal {
         for note in wanted {
             self.user_message(Origin::Note, vec![Part::text(note), Part::text(REPLACES.trim())]).await?;
         }
-        Ok(())
+        self.update_plan_mode(parts).await
+    }
+
+    /// The mode is told in a message, because the system prompt would go on saying it after it has changed.
+    pub async fn update_plan_mode(&mut self, parts: &Parts) -> Result<(), SessionError> {
+        let (origin, text) = match (self.history.is_planning(), parts.approval.is_planning()) {
+            (false, true) if !parts.tools.listed.is_empty() => (Origin::PlanBegan, PLAN_BEGAN),
+            (true, false) => (Origin::PlanEnded, PLAN_ENDED),
+            _ => return Ok(()),
+        };
+        self.user_message(origin, vec![Part::text(text.trim())]).await
     }
 
     pub async fn start_epoch(&mut self, parts: &Parts, model: String) -> Result<(), SessionError> {
@@ -83,6 +95,7 @@ impl Journal {
             model,
             prompt: parts.system_prompt.prompt.clone(),
             surroundings: parts.system_prompt.surroundings.clone(),
+            place: parts.system_prompt.place.clone(),
             notes: notes(parts),
             tools: parts.tools.listed.clone(),
         };

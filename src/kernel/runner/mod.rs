@@ -18,6 +18,7 @@ mod journal;
 mod loop_detector;
 mod model_state;
 mod parent;
+mod pictures;
 mod prover;
 mod proxy;
 mod refusals;
@@ -43,7 +44,7 @@ pub use prover::{Check, CheckRunner, Prover};
 pub use proxy::Proxy;
 use request::RequestKind;
 use run::Run;
-pub use task::{AnswerFormat, Attempts, Task};
+pub use task::{AnswerFormat, Attempts, BackgroundJobs, Task};
 
 const CONTINUE: &str = include_str!("../../../config/prompts/continue.md");
 const EMPTY: &str = include_str!("../../../config/prompts/empty.md");
@@ -83,8 +84,12 @@ impl Runner {
 
     pub async fn run(&mut self, task: Task) -> Outcome {
         let has_format = task.format.is_some();
+        let jobs = task.jobs.clone();
         let mut run = self.begin();
         let ended = run.work(task).await;
+        if let Some(jobs) = jobs {
+            run.outcome.stopped_jobs = jobs.stop_all().await;
+        }
         // A script that asked for a format must never get text in another.
         if has_format && ended.is_err() {
             run.outcome.text.clear();
@@ -141,7 +146,7 @@ impl Runner {
 
 impl Run<'_> {
     async fn work(&mut self, task: Task) -> Result<(), Halt> {
-        let Task { mut message, until, prover, attempts, format, grants, first_seq } = task;
+        let Task { mut message, until, prover, attempts, format, grants, first_seq, jobs: _ } = task;
         self.grants = grants;
         self.prover = prover;
         let is_resuming = message.is_empty() || first_seq.is_some_and(|seq| self.journal.history.prompts_from(seq) > 0);
@@ -235,6 +240,7 @@ impl Run<'_> {
         self.notify_hooks(HookEvent::IterationStart, || json!({})).await;
         self.journal.update_notes(self.parts).await?;
         self.add_news().await?;
+        self.describe_pictures().await?;
         self.events.emit(EventKind::TurnStart { next_seq: self.journal.history.next_seq() });
         Ok(())
     }

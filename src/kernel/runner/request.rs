@@ -15,6 +15,7 @@ use crate::system::process::{local_time, now_ms};
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(600);
 /// If the provider does not say when its quota resets, the wait is this many times `retry.retry_backoff`.
 const QUOTA_BACKOFFS: u32 = 300;
+const CLOCK_INTERVAL: Duration = Duration::from_secs(30);
 
 /// What the model is asked.
 #[derive(Clone, Copy)]
@@ -112,6 +113,7 @@ impl Run<'_> {
 
         loop {
             self.check_budget()?;
+            self.wait_for_cheap_hours(provider).await?;
             let mut streamed = String::new();
             let mut error = match self.attempt(provider, kind, left_out, &mut streamed).await {
                 Some(Ok(answer)) => return Ok(Ok(answer)),
@@ -240,6 +242,26 @@ impl Run<'_> {
         *quota_wait_left -= wait;
         self.warn(format!("{error} Waiting for the quota; the next try is at {when}"));
         Ok(wait)
+    }
+
+    async fn wait_for_cheap_hours(&self, provider: &dyn Provider) -> Result<(), Halt> {
+        let off_peak = provider.pricing().and_then(|pricing| pricing.off_peak.as_ref());
+        let Some(off_peak) = off_peak.filter(|_| self.parts.limits.waits_for_cheap_hours) else { return Ok(()) };
+        let cheap_from = off_peak.next_cheap(now_ms());
+        if cheap_from > now_ms() {
+            self.warn(format!(
+                "waiting until {}, when the cheap hours of {} begin",
+                local_time(cheap_from),
+                provider.preset_id()
+            ));
+        }
+        // A timer stands still while the machine sleeps, so the clock is read again at intervals.
+        let wait_at = |now: u64| off_peak.next_cheap(now) - now;
+        while let wait @ 1.. = wait_at(now_ms()) {
+            let wait = Duration::from_millis(wait).min(CLOCK_INTERVAL);
+            self.cancel.run_until_cancelled(tokio::time::sleep(wait)).await.ok_or(Halt::Cancelled)?;
+        }
+        Ok(())
     }
 
     /// A call's cost is known only afterwards, so the last one may pass the limit.

@@ -11,8 +11,8 @@ use super::prover::{Check, CheckRunner, Prover};
 use super::request::RequestKind;
 use super::{Halt, Journal, Run, Runner};
 use crate::kernel::{
-    Activity, Block, Entry, EventKind, History, Message, Origin, Outcome, Part, Purpose, Record, Session, SessionError,
-    Spend, ToolCall, ToolOutput, ToolResult,
+    Activity, Block, Entry, EventKind, History, Message, Origin, Outcome, Part, Purpose, Question, Record, Reply,
+    Session, SessionError, Spend, ToolCall, ToolOutput, ToolResult,
 };
 
 const ASIDE: &str = include_str!("../../../config/prompts/aside.md");
@@ -60,6 +60,11 @@ impl Runner {
         let mut output = ToolOutput::failed("The call did not run.");
         let ended = run.call(tool, arguments, &mut output).await;
         (run.finish(ended).await, output)
+    }
+
+    /// Asks the user something between two runs. `None` if that is interrupted.
+    pub async fn ask_user(&mut self, question: Question) -> Option<Reply> {
+        self.control.ask(question, &self.new_emitter()).await
     }
 
     /// Stores something that the user saw, for a later replay.

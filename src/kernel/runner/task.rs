@@ -27,6 +27,14 @@ pub struct Task {
     pub grants: Vec<String>,
     /// The log's next `seq` at the task's first attempt. If that attempt stored the message, this one resumes.
     pub first_seq: Option<u64>,
+    /// These end with the run. Without them, background jobs go on for later runs.
+    pub jobs: Option<Arc<dyn BackgroundJobs>>,
+}
+
+#[async_trait]
+pub trait BackgroundJobs: Send + Sync {
+    /// Returns the commands of those that were still running.
+    async fn stop_all(&self) -> Vec<String>;
 }
 
 /// A format that the last answer must have.

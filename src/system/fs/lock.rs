@@ -52,6 +52,13 @@ impl PidLock {
             }
         }
     }
+
+    /// The process that holds the lock, if one does.
+    pub fn holder(path: &Path) -> Option<u32> {
+        let file = File::open(path).ok()?;
+        let is_held = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        io::read_to_string(file).ok()?.trim().parse().ok().filter(|_| is_held)
+    }
 }
 
 impl Drop for PidLock {

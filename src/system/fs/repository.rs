@@ -19,6 +19,16 @@ pub const AGENT_SETTINGS: [&str; 13] = [
     ".vscode/mcp.json",
 ];
 
+/// Git's folder has one of these files for as long as the operation beside it is unfinished.
+const OPERATIONS: [(&str, &str); 6] = [
+    ("rebase-merge", "a rebase"),
+    ("rebase-apply", "a rebase"),
+    ("MERGE_HEAD", "a merge"),
+    ("CHERRY_PICK_HEAD", "a cherry-pick"),
+    ("REVERT_HEAD", "a revert"),
+    ("BISECT_LOG", "a bisection"),
+];
+
 /// The repository that holds `cwd`, else `cwd` itself.
 pub fn workspace(cwd: &Path) -> PathBuf {
     cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(cwd).to_owned()
@@ -44,6 +54,12 @@ pub fn head(workspace: &Path) -> Option<String> {
         all.lines().find_map(|line| Some(line.strip_suffix(branch)?.strip_suffix(' ')?.to_owned()))
     };
     first_line(&shared.join(branch)).or_else(packed).or(Some(branch.to_owned()))
+}
+
+/// Names the operation that git is in the middle of, such as "a rebase".
+pub fn operation_under_way(workspace: &Path) -> Option<&'static str> {
+    let folder = git_folder(workspace);
+    OPERATIONS.into_iter().find(|(name, _)| folder.join(name).exists()).map(|(_, operation)| operation)
 }
 
 pub fn git_folder(workspace: &Path) -> PathBuf {

@@ -1,7 +1,9 @@
 //! Keeps the head and the tail of a command's output, so that memory stays bounded.
 
 use std::collections::{HashSet, VecDeque};
+use std::time::Instant;
 
+use super::pseudo_terminal::TerminalScreen;
 use crate::system::text::{Decoder, sanitize};
 
 pub struct Capture {
@@ -11,24 +13,58 @@ pub struct Capture {
     half_limit: usize,
     dropped: u64,
     decoder: Decoder,
+    /// For a command in a pseudo-terminal, this takes the place of the head and the tail.
+    screen: Option<Box<TerminalScreen>>,
+    /// When output last came, if any has since the last [`Self::take`].
+    pub last_output: Option<Instant>,
 }
 
 impl Capture {
     pub fn new(limit_bytes: usize, decoder: Decoder) -> Self {
-        Self { head: Vec::new(), tail: VecDeque::new(), half_limit: limit_bytes / 2, dropped: 0, decoder }
+        Self {
+            head: Vec::new(),
+            tail: VecDeque::new(),
+            half_limit: limit_bytes / 2,
+            dropped: 0,
+            decoder,
+            screen: None,
+            last_output: None,
+        }
     }
 
-    pub fn push(&mut self, bytes: &[u8]) {
+    pub(super) fn with_screen(self) -> Self {
+        Self { screen: Some(Box::new(TerminalScreen::new())), ..self }
+    }
+
+    pub fn has_screen(&self) -> bool {
+        self.screen.is_some()
+    }
+
+    pub fn has_application_cursor(&self) -> bool {
+        self.screen.as_ref().is_some_and(|screen| screen.has_application_cursor())
+    }
+
+    /// Returns what a terminal would answer, which is nothing unless there is a screen.
+    pub fn push(&mut self, bytes: &[u8]) -> String {
+        self.last_output = Some(Instant::now());
+        if let Some(screen) = &mut self.screen {
+            return screen.push(bytes);
+        }
         let (head, tail) = bytes.split_at(bytes.len().min(self.half_limit - self.head.len()));
         self.head.extend(head);
         self.tail.extend(tail);
         let excess = self.tail.len().saturating_sub(self.half_limit);
         self.tail.drain(..excess);
         self.dropped += excess as u64;
+        String::new()
     }
 
     /// Returns all the output that was kept since the last call.
     pub fn take(&mut self) -> String {
+        self.last_output = None;
+        if let Some(screen) = &mut self.screen {
+            return screen.take();
+        }
         let mut head = std::mem::take(&mut self.head);
         let tail = Vec::from(std::mem::take(&mut self.tail));
         let dropped = std::mem::take(&mut self.dropped);
@@ -54,7 +90,10 @@ impl Capture {
         let from_head = if self.dropped == 0 { &self.head[..] } else { &[] };
         let mut recent: Vec<u8> = from_head.iter().chain(&self.tail).rev().take(WINDOW).copied().collect();
         recent.reverse();
-        let text = self.plain_text(if recent.len() == WINDOW { trim_partial_start(&recent) } else { &recent });
+        let text = match &self.screen {
+            Some(screen) => screen.visible(),
+            None => self.plain_text(if recent.len() == WINDOW { trim_partial_start(&recent) } else { &recent }),
+        };
         let lines: Vec<&str> = text.trim_end_matches(char::REPLACEMENT_CHARACTER).lines().collect();
         lines[lines.len().saturating_sub(count)..].join("\n")
     }

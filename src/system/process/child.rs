@@ -23,6 +23,8 @@ pub struct Invocation {
     pub input: OwnedFd,
     /// Takes both stdout and stderr, because one pipe keeps their order.
     pub output: OwnedFd,
+    /// Whether `input` is a pseudo-terminal, which then becomes the session's controlling terminal.
+    pub has_terminal: bool,
 }
 
 impl Invocation {
@@ -42,6 +44,10 @@ impl Invocation {
         command.args(arguments).current_dir(self.cwd).env_clear().envs(self.environment);
         command.stdin(self.input).stdout(self.output.try_clone()?).stderr(self.output);
         super::watchdog::in_own_session(&mut command);
+        if self.has_terminal {
+            // SAFETY: this is one system call, which is safe between fork and exec.
+            unsafe { command.pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)) };
+        }
         let child = command.spawn()?;
         Ok(Process { id: child.id().unwrap_or_default(), source: Source::Child(child) })
     }

@@ -61,3 +61,26 @@ pub fn browse(url: &str, browser: Option<&str>, hidden: &[String]) {
 pub fn detach(command: &mut Command) -> io::Result<()> {
     std::os::unix::process::CommandExt::process_group(command, 0).spawn().map(drop)
 }
+
+/// Reads the clipboard's picture as PNG, with the first program that gives one.
+pub async fn clipboard_picture() -> Option<Vec<u8>> {
+    const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);
+    const PNG_SIGNATURE: &[u8] = b"\x89PNG";
+    let of_macos = r"osascript -e 'the clipboard as «class PNGf»' | sed 's/^«data PNGf//; s/»$//' | xxd -r -p";
+    // Each program is tried only if the variable beside it is set.
+    let programs: [(&str, &[&str]); 3] = [
+        ("WAYLAND_DISPLAY", &["wl-paste", "--type", "image/png"]),
+        ("DISPLAY", &["xclip", "-selection", "clipboard", "-target", "image/png", "-out"]),
+        (if cfg!(target_os = "macos") { "PATH" } else { "" }, &["/bin/sh", "-c", of_macos]),
+    ];
+    for (_, argv) in programs.into_iter().filter(|(variable, _)| std::env::var_os(variable).is_some()) {
+        let mut command = tokio::process::Command::new(argv[0]);
+        command.args(&argv[1..]).stdin(Stdio::null()).kill_on_drop(true);
+        if let Ok(Ok(output)) = tokio::time::timeout(TIMEOUT, command.output()).await
+            && output.stdout.starts_with(PNG_SIGNATURE)
+        {
+            return Some(output.stdout);
+        }
+    }
+    None
+}

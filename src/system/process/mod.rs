@@ -5,7 +5,9 @@ mod child;
 mod clock;
 pub mod desktop;
 mod git;
+mod job;
 pub mod limited;
+mod pseudo_terminal;
 mod sandbox;
 #[cfg(feature = "desktop")]
 mod screen;
@@ -21,14 +23,18 @@ pub use crate::system::net::proxy::HostGate;
 pub use capture::Capture;
 pub use clock::{local_time, now_ms};
 pub use git::{Git, GitError};
+pub use job::{Ending, Job};
+pub use pseudo_terminal::key_sequence;
 pub use sandbox::{Network, OffLimits, Reach, Sandbox, SandboxPolicy};
 #[cfg(feature = "desktop")]
 pub use screen::Screen;
 pub use secret::secret;
+pub use servers::SERVICE_VARIABLE;
 pub use service::Service;
-pub use shell::{Ending, Input, Job, Shell};
+pub use shell::{Input, Shell};
 pub use signals::{Signal, Signals};
 pub use terminal::Terminal;
+pub use watchdog::in_own_session;
 
 /// Raises the limit on open files. Each running agent holds a few files and sockets, and the usual limit is 1,024.
 pub fn allow_many_files() {

@@ -1,21 +1,15 @@
-//! Runs a shell line in an environment where nothing waits for a user, and ends its process tree on request.
+//! Starts a shell line in an environment where nothing waits for a user.
 
 use std::io;
-use std::os::unix::process::ExitStatusExt;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::process::ExitStatus;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
-use std::time::Duration;
+use std::sync::OnceLock;
 
-use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe;
-use tokio::sync::watch;
-use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::child::{Invocation, Process};
+use super::child::Invocation;
 use super::sandbox::SandboxGuard;
-use super::{Capture, SandboxPolicy, watchdog};
+use super::{Capture, Job, SandboxPolicy, pseudo_terminal, watchdog};
 use crate::system::text::Decoder;
 
 /// With these variables, pagers just print, editors fail, and nothing waits for a password.
@@ -33,30 +27,12 @@ const NON_INTERACTIVE_VARIABLES: [(&str, &str); 11] = [
     ("PYTHONUNBUFFERED", "1"),
 ];
 
-/// How long a command may take to clean up, such as to remove git's index lock, before it is killed.
-const GRACE_PERIOD: Duration = Duration::from_millis(200);
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Input {
     Closed,
     Open,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Exited(i32),
-    Signalled(i32),
-    Stopped,
-}
-
-impl std::fmt::Display for Ending {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Exited(code) => write!(f, "exit code {code}"),
-            Self::Signalled(signal) => write!(f, "killed by signal {signal}"),
-            Self::Stopped => f.write_str("stopped"),
-        }
-    }
+    /// A pseudo-terminal, which takes the output too.
+    Terminal,
 }
 
 pub struct Shell {
@@ -94,243 +70,60 @@ impl Shell {
         tracing::debug!(?cwd, is_sandboxed = terms.is_some(), "starting a command");
         // Models write bash, whatever the user's own shell is.
         let program = self.program.get_or_init(|| which::which("bash").unwrap_or_else(|_| "/bin/sh".into()));
-        let (output, child_output) = io::pipe()?;
-        let (child_input, stdin) = match input {
-            Input::Open => io::pipe().map(|(reader, writer)| (reader.into(), Some(writer)))?,
-            Input::Closed => (std::fs::File::open("/dev/null")?.into(), None),
-        };
+        let Streams { stdin, output, child_input, child_output } = Streams::open(input)?;
         let mut invocation = Invocation {
             argv: vec![program.into(), "-c".into(), line.into()],
             cwd: cwd.to_owned(),
             environment: std::env::vars_os().collect(),
             input: child_input,
-            output: child_output.into(),
+            output: child_output,
+            has_terminal: input == Input::Terminal,
         };
 
         let (number, mark) = watchdog::new_mark()?;
         invocation.set(NON_INTERACTIVE_VARIABLES);
+        invocation.set(invocation.has_terminal.then_some(("TERM", "xterm")));
         invocation.unset(&self.hidden_variables);
         invocation.set(self.variables.iter().chain(variables).cloned());
         invocation.set([mark]);
 
-        let stdin = stdin.map(|writer| pipe::Sender::from_owned_fd(writer.into())).transpose()?;
-        let output = pipe::Receiver::from_owned_fd(output.into())?;
         let (process, sandbox) = match terms {
             Some(terms) => terms.spawn(invocation, line).inspect_err(|_| watchdog::end(number))?,
             None => (invocation.spawn()?, SandboxGuard::default()),
         };
         let capture = Capture::new(self.output_limit, self.decoder);
+        let capture = if input == Input::Terminal { capture.with_screen() } else { capture };
         Ok(Job::supervise(process, sandbox, number, stdin, output, capture))
     }
 }
 
-type Stdin = Arc<tokio::sync::Mutex<Option<pipe::Sender>>>;
-
-type SharedNotes = Arc<Mutex<SandboxNotes>>;
-
-/// What the sandbox reports about a command that has ended.
-#[derive(Default)]
-struct SandboxNotes {
-    /// The hosts that the command was not allowed to reach.
-    refusals: Vec<String>,
-    /// The changes to protected files that were reverted.
-    restorations: Vec<String>,
+/// Both ends of a command's input and output.
+struct Streams {
+    stdin: Option<pipe::Sender>,
+    output: pipe::Receiver,
+    child_input: OwnedFd,
+    child_output: OwnedFd,
 }
 
-/// A running command. Dropping it stops the command.
-pub struct Job {
-    output: Arc<Mutex<Capture>>,
-    stdin: Stdin,
-    ending: watch::Receiver<Option<Ending>>,
-    stop: CancellationToken,
-    number: u32,
-    sandbox: Weak<SandboxGuard>,
-    notes: SharedNotes,
-    _stop_on_drop: DropGuard,
-}
-
-impl Job {
-    fn supervise(
-        process: Process,
-        sandbox: SandboxGuard,
-        number: u32,
-        stdin: Option<pipe::Sender>,
-        pipe: pipe::Receiver,
-        capture: Capture,
-    ) -> Self {
-        watchdog::watch(process.id);
-        let sandbox = Arc::new(sandbox);
-        let (ended, ending) = watch::channel(None);
-        let stop = CancellationToken::new();
-        let job = Self {
-            output: Arc::new(Mutex::new(capture)),
-            stdin: Stdin::new(stdin.into()),
-            ending,
-            stop: stop.clone(),
-            number,
-            sandbox: Arc::downgrade(&sandbox),
-            notes: SharedNotes::default(),
-            _stop_on_drop: stop.clone().drop_guard(),
+impl Streams {
+    fn open(input: Input) -> io::Result<Self> {
+        if input == Input::Terminal {
+            let (ours, theirs) = pseudo_terminal::open()?;
+            return Ok(Self {
+                stdin: Some(pipe::Sender::from_owned_fd_unchecked(ours.try_clone()?)?),
+                output: pipe::Receiver::from_owned_fd_unchecked(ours)?,
+                child_input: theirs.try_clone()?,
+                child_output: theirs,
+            });
+        }
+        let (output, child_output) = io::pipe()?;
+        let (child_input, stdin) = if input == Input::Open {
+            let (reader, writer) = io::pipe()?;
+            (reader.into(), Some(pipe::Sender::from_owned_fd(writer.into())?))
+        } else {
+            (std::fs::File::open("/dev/null")?.into(), None)
         };
-
-        let supervisor = Supervisor {
-            process,
-            sandbox,
-            notes: job.notes.clone(),
-            number,
-            pipe,
-            output: job.output.clone(),
-            stdin: job.stdin.clone(),
-        };
-        tokio::spawn(supervisor.run(stop, ended));
-        job
-    }
-
-    pub fn output(&self) -> MutexGuard<'_, Capture> {
-        self.output.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn number(&self) -> u32 {
-        self.number
-    }
-
-    /// Whether the command waits for the user to allow a host.
-    pub fn is_waiting(&self) -> bool {
-        self.sandbox.upgrade().is_some_and(|sandbox| sandbox.is_waiting())
-    }
-
-    /// Describes the changes to protected files that were reverted when the command ended.
-    pub fn restorations(&self) -> Vec<String> {
-        self.notes.lock().unwrap_or_else(PoisonError::into_inner).restorations.clone()
-    }
-
-    /// Returns the output since the last call, followed by what the sandbox has refused or reverted.
-    pub fn take_report(&self) -> String {
-        let SandboxNotes { refusals, restorations } =
-            std::mem::take(&mut *self.notes.lock().unwrap_or_else(PoisonError::into_inner));
-        let mut notes = [restorations, refusals].concat();
-        if let Some(sandbox) = self.sandbox.upgrade() {
-            notes.extend(sandbox.take_refusals());
-        }
-        let notes: String = notes.iter().map(|note| format!("\n[{note}.]")).collect();
-        format!("{}{notes}", self.output().take().trim_end())
-    }
-
-    pub fn ending(&self) -> Option<Ending> {
-        *self.ending.borrow()
-    }
-
-    pub async fn wait(&self) -> Ending {
-        let mut ending = self.ending.clone();
-        let ended = ending.wait_for(Option::is_some).await.ok().and_then(|ended| *ended);
-        ended.unwrap_or(Ending::Stopped)
-    }
-
-    /// Ends the command and all that it started, also what it left running after it exited.
-    pub async fn stop(&self) -> Ending {
-        if self.ending().is_some() {
-            watchdog::end(self.number);
-        }
-        self.stop.cancel();
-        self.wait().await
-    }
-
-    pub async fn send(&self, text: &str) -> io::Result<()> {
-        match self.stdin.lock().await.as_mut() {
-            Some(stdin) => stdin.write_all(text.as_bytes()).await,
-            None => Err(io::ErrorKind::BrokenPipe.into()),
-        }
-    }
-
-    pub async fn close_input(&self) {
-        self.stdin.lock().await.take();
-    }
-}
-
-/// The task that collects a job's output and waits for its end.
-struct Supervisor {
-    process: Process,
-    sandbox: Arc<SandboxGuard>,
-    notes: SharedNotes,
-    number: u32,
-    pipe: pipe::Receiver,
-    output: Arc<Mutex<Capture>>,
-    stdin: Stdin,
-}
-
-impl Supervisor {
-    async fn run(mut self, stop: CancellationToken, ended: watch::Sender<Option<Ending>>) {
-        let mut open = true;
-        let ending = loop {
-            tokio::select! {
-                status = self.process.wait() => break status.map_or(Ending::Stopped, ending_of),
-                () = stop.cancelled() => break self.kill().await,
-                _ = self.pipe.readable(), if open => {
-                    open = self.read();
-                    tokio::task::yield_now().await;
-                }
-            }
-        };
-
-        watchdog::forget(self.process.id);
-        let notes = SandboxNotes { refusals: self.sandbox.take_refusals(), restorations: self.sandbox.restore() };
-        *self.notes.lock().unwrap_or_else(PoisonError::into_inner) = notes;
-        // A job is remembered long after it has ended, and should hold no file handle then.
-        if let Ok(mut stdin) = self.stdin.try_lock() {
-            *stdin = None;
-        }
-
-        // The shell's exit ends the command: `server &` keeps the pipe open but must not be waited for.
-        self.drain();
-        ended.send_replace(Some(ending));
-
-        // Processes that were left running would die at their next line of output if the pipe were closed.
-        while open && self.pipe.readable().await.is_ok() {
-            open = self.read();
-            tokio::task::yield_now().await;
-        }
-        // They also need the sandbox's proxy, which lives for as long as this task does.
-        self.process.wait_for_descendants().await;
-    }
-
-    /// Takes one chunk of output, and says whether more may come.
-    fn read(&self) -> bool {
-        let mut chunk = [0; 32 * 1024];
-        match self.pipe.try_read(&mut chunk) {
-            Ok(count) => {
-                self.capture(&chunk[..count]);
-                count > 0
-            }
-            Err(error) => error.kind() == io::ErrorKind::WouldBlock,
-        }
-    }
-
-    /// Takes what the pipe holds now, whether or not the runtime has noticed it yet.
-    fn drain(&self) {
-        let mut waiting = vec![0; rustix::io::ioctl_fionread(&self.pipe).unwrap_or(0) as usize];
-        let count = rustix::io::read(&self.pipe, &mut waiting[..]).unwrap_or(0);
-        self.capture(&waiting[..count]);
-    }
-
-    fn capture(&self, bytes: &[u8]) {
-        self.output.lock().unwrap_or_else(PoisonError::into_inner).push(bytes);
-    }
-
-    async fn kill(&mut self) -> Ending {
-        if let Some(group) = Pid::from_raw(self.process.id as i32) {
-            let _ = kill_process_group(group, Signal::TERM);
-            let _ = tokio::time::timeout(GRACE_PERIOD, self.process.wait()).await;
-            let _ = kill_process_group(group, Signal::KILL);
-        }
-        watchdog::end(self.number);
-        Ending::Stopped
-    }
-}
-
-fn ending_of(status: ExitStatus) -> Ending {
-    match (status.code(), status.signal()) {
-        (Some(code), _) => Ending::Exited(code),
-        (None, Some(signal)) => Ending::Signalled(signal),
-        (None, None) => Ending::Stopped,
+        let output = pipe::Receiver::from_owned_fd(output.into())?;
+        Ok(Self { stdin, output, child_input, child_output: child_output.into() })
     }
 }

@@ -21,6 +21,8 @@ pub trait Host {
 
     fn approve(&mut self);
 
+    fn choose_first_option(&mut self);
+
     /// Kills kongming, starts it again, and comes back to the same conversation.
     fn restart(&mut self);
 
@@ -87,6 +89,10 @@ impl Host for Cli<'_> {
         self.terminal.press(if self.pipe.is_some() { "y Enter" } else { "y" });
     }
 
+    fn choose_first_option(&mut self) {
+        self.terminal.see("or a number").press("1");
+    }
+
     fn restart(&mut self) {
         let pid = self.rig.read("../pid");
         kill_process(Pid::from_raw(pid.trim().parse().unwrap()).unwrap(), Signal::KILL).unwrap();
@@ -125,6 +131,10 @@ impl Host for Acp<'_> {
 
     fn approve(&mut self) {
         self.editor.choose("allow_once");
+    }
+
+    fn choose_first_option(&mut self) {
+        self.approve();
     }
 
     fn restart(&mut self) {
@@ -189,6 +199,11 @@ impl Host for Web<'_> {
         self.owner.reply(&self.owner.question(), json!("yes"));
     }
 
+    fn choose_first_option(&mut self) {
+        let question = self.owner.question();
+        self.owner.reply(&question, json!({"text": question["options"][0]}));
+    }
+
     fn restart(&mut self) {
         self.site = None;
         let site = self.site.insert(Site::start(self.rig, &[]));
@@ -237,6 +252,12 @@ impl Host for ChatApp<'_> {
         self.await_question();
         let yes = command_in(&self.shown(), "/yes_");
         self.send(&yes);
+    }
+
+    fn choose_first_option(&mut self) {
+        self.see("/answer_");
+        let answer = command_in(&self.shown(), "/answer_");
+        self.send(&format!("{answer} 1"));
     }
 
     fn restart(&mut self) {

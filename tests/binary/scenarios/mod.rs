@@ -21,7 +21,8 @@ macro_rules! scenarios {
 }
 
 // A pipe is read line by line and its text is not trusted, so it cannot steer, name a skill or undo. An editor has its
-// own way to start a session. A pipe and a chat app show no replay.
+// own way to start a session. A pipe and a chat app show no replay. Nobody is asked about a plan that piped
+// text has led to.
 scenarios! {
     a_conversation_goes_on_after_a_restart: terminal pipe acp web chat_app;
     a_command_answers_and_a_mistyped_one_is_not_sent: terminal pipe acp web chat_app;
@@ -35,6 +36,7 @@ scenarios! {
     a_replay_shows_the_edit_the_plan_and_the_undo: terminal acp web;
     the_check_is_asked_about_and_the_turn_ends_with_a_receipt: terminal pipe acp web chat_app;
     a_replay_shows_the_receipt: terminal acp web;
+    a_plan_ends_in_a_question_and_is_carried_out: terminal acp web chat_app;
 }
 
 type Scenario = fn(&Rig, &mut dyn Host);
@@ -336,4 +338,22 @@ fn a_replay_shows_the_receipt(rig: &Rig, host: &mut dyn Host) {
     settle(host);
     host.restart();
     host.see_receipt();
+}
+
+fn a_plan_ends_in_a_question_and_is_carried_out(rig: &Rig, host: &mut dyn Host) {
+    rig.model.script([
+        say("first-step"),
+        call("write_file", json!({"path": "a.txt", "content": "x"})),
+        say("carried-out"),
+    ]);
+    host.send("/approval plan");
+    host.see("plan");
+    host.send("think");
+    host.see("first-step");
+    host.choose_first_option();
+    host.see("carried-out");
+    let [planning, working, _] = &rig.model.requests()[..] else { panic!("{} requests", rig.model.count()) };
+    assert_has!(planning.asked().concat(), "you can only read");
+    assert_has!(working.asked().concat(), "Plan mode has ended", "Carry out the plan.");
+    assert!(working.extends(planning) && rig.has("a.txt"));
 }

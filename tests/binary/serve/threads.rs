@@ -217,6 +217,8 @@ fn a_stored_queue_and_register_open_and_newer_ones_are_refused() {
     let site = Site::start(&rig, &[]);
     let cookie = format!("kongming{}=the-cookie", site.url.rsplit(':').next().unwrap());
     let browser = site.stranger().with("cookie", &cookie).with("x-kongming-key", "the-key");
+    // The stored thread is in plan mode.
+    browser.reply(&browser.question(), json!({"no": {"note": null}}));
     let snapshot = browser.settled("/api/threads/kept");
     assert_eq!(
         (story(&snapshot, "user.message"), story(&snapshot, "llm.response")),

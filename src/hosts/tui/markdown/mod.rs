@@ -1,7 +1,7 @@
 //! Renders Markdown while it streams in. Each source line is rendered once, when it is complete, so the cost is linear
 //! and finished rows can be written permanently to the terminal's scrollback.
 
-mod highlight;
+pub(super) mod highlight;
 mod inline;
 mod table;
 

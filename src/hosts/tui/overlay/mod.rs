@@ -21,7 +21,7 @@ impl Overlay {
     /// Returns `Some` when the event closes the overlay.
     pub fn handle(&mut self, event: &Event, height: usize) -> Option<CloseAction> {
         if let Event::Key(key) = event
-            && (key.code == KeyCode::Esc
+            && ((key.code == KeyCode::Esc && !matches!(self, Self::Pager(pager) if pager.wants_escape()))
                 || (key.modifiers == KeyModifiers::CONTROL && matches!(key.code, KeyCode::Char('c' | 'o' | 'd'))))
         {
             return Some(CloseAction::Dismissed);
@@ -35,7 +35,7 @@ impl Overlay {
     /// Returns the screen's rows, and the cursor's row and column if the cursor is visible.
     pub fn rows(&mut self, width: usize, height: usize, words: Words) -> (Vec<Row>, Option<(usize, usize)>) {
         match self {
-            Self::Pager(pager) => (pager.rows(width, height, words), None),
+            Self::Pager(pager) => pager.rows(width, height, words),
             Self::Picker(picker) => picker.rows(width, height, words),
         }
     }

@@ -103,11 +103,15 @@ impl Cell {
                     title.extend(lines.remove(0).spans);
                 }
                 title.extend(diff.iter().flat_map(|diff| diff::counts(diff)));
-                [title].into_iter().chain(lines).chain(diff.iter().flat_map(|diff| diff::rows(diff, width))).collect()
+                [title]
+                    .into_iter()
+                    .chain(lines)
+                    .chain(diff.iter().flat_map(|diff| diff::rows(diff, summary, width)))
+                    .collect()
             }
             Self::Diff { path, diff } => {
                 let title = [span(path, BOLD)].into_iter().chain(diff::counts(diff)).collect();
-                [title].into_iter().chain(head(diff::rows(diff, width), TURN_DIFF_ROWS, layout)).collect()
+                [title].into_iter().chain(head(diff::rows(diff, path, width), TURN_DIFF_ROWS, layout)).collect()
             }
             Self::Plan(steps) => [row(words.get("plan"), BOLD)]
                 .into_iter()
@@ -160,8 +164,10 @@ impl Call {
 
         let lines = sanitize(&self.result).lines().map(|line| row(format!("  {line}"), DIM)).collect::<Vec<_>>();
         let body = match &self.diff {
-            Some(diff) if diff.starts_with("@@ -0,0") => head(diff::rows(diff, width), NEW_FILE_ROWS, layout),
-            Some(diff) => diff::rows(diff, width),
+            Some(diff) if diff.starts_with("@@ -0,0") => {
+                head(diff::rows(diff, &self.summary, width), NEW_FILE_ROWS, layout)
+            }
+            Some(diff) => diff::rows(diff, &self.summary, width),
             None if detail == Detail::Full => lines,
             None if self.status == CallStatus::Refused => Vec::new(),
             None if self.tool == Self::USER_COMMAND => tail(lines, USER_COMMAND_LINES, words),

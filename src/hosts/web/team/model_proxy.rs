@@ -51,9 +51,9 @@ impl Drop for PendingCharge<'_> {
             preset_id: self.preset.id.clone(),
             purpose: Purpose::default(),
             usage,
-            cost: pricing.map(|pricing| pricing.cost(usage)),
+            cost: pricing.map(|pricing| pricing.cost(usage, crate::system::process::now_ms())),
             currency: pricing.map(|pricing| pricing.currency.clone()),
-            latency_ms: None,
+            ..Spend::default()
         });
     }
 }
@@ -169,7 +169,7 @@ impl ModelProxy {
                 answer.map(RelayMessage::Answer)
             }
             Call::Service { path, body: body @ Value::Object(_) } if SERVICES.contains(&path.as_str()) => {
-                let service = HttpService::new(config, "team.presets", &preset.id).map_err(setup_error)?;
+                let service = HttpService::new(config, "team.presets", &preset.id, None).map_err(setup_error)?;
                 charge.usage = Some(estimate);
                 let response = service.call(&path, body).await;
                 if response.is_err() {

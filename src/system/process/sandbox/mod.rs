@@ -78,6 +78,7 @@ pub struct Sandbox {
 struct Started {
     /// The numbers of all commands, sandboxed or not.
     commands: Mutex<HashSet<u32>>,
+    services: Mutex<HashSet<String>>,
     confined: Arc<system::Started>,
 }
 
@@ -114,10 +115,15 @@ impl Sandbox {
         self.started.commands.lock().unwrap_or_else(PoisonError::into_inner).insert(number);
     }
 
+    pub fn note_service(&self, id: String) {
+        self.started.services.lock().unwrap_or_else(PoisonError::into_inner).insert(id);
+    }
+
     /// Whether a command of this session, or something that it started, listens on this TCP port.
     pub fn serves(&self, port: u16) -> bool {
         let commands = self.started.commands.lock().unwrap_or_else(PoisonError::into_inner);
-        super::servers::is_served_by(port, &commands)
+        let services = self.started.services.lock().unwrap_or_else(PoisonError::into_inner);
+        super::servers::is_served_by(port, &commands, &services)
     }
 
     fn roots(&self) -> &[Root] {

@@ -61,6 +61,9 @@ pub fn spawn(invocation: Invocation, mut profile: Profile, started: &Arc<Started
     let exec = |listener: &AtomicI32| -> io::Result<libc::c_int> {
         rustix::process::chdir(&*cwd)?;
         rustix::process::setsid()?;
+        if invocation.has_terminal {
+            rustix::process::ioctl_tiocsctty(&invocation.input)?;
+        }
         rustix::stdio::dup2_stdin(&invocation.input)?;
         rustix::stdio::dup2_stdout(&invocation.output)?;
         rustix::stdio::dup2_stderr(&invocation.output)?;
