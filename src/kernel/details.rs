@@ -117,7 +117,7 @@ pub struct Report {
     pub data: Value,
 }
 
-choices!(StepState { Pending = "pending" | "todo", Active = "active" | "in_progress", Done = "done" | "completed" });
+choices!(StepState { Pending = "pending" | "todo", Active = "active" | "in_progress" | "doing", Done = "done" | "completed" });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

@@ -23,7 +23,7 @@ fn a_whole_turn_on_screen() {
     terminal.idle().enter("修一下 sum.py").see("```\n").idle();
     insta::assert_snapshot!(terminal.screen().replace(env!("CARGO_PKG_VERSION"), "VERSION"));
     assert_has!(terminal.tmux(&["capture-pane", "-p", "-e"]), "\x1b[1m重点：", "return\x1b[39m a + b", "\x1b[31m -1");
-    terminal.press("C-o").see("q closes").press("g").see("is wrong.").see("      return a - b").press("q").idle();
+    terminal.press("C-o").see("q closes").press("g").see("is wrong.").see("2→    return a - b").press("q").idle();
 }
 
 #[test]

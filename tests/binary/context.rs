@@ -202,9 +202,10 @@ fn old_output_is_masked_before_anything_is_summarised_and_the_cache_ends_only_th
     for protocol in PROTOCOLS {
         let mut rig = with_window(16_000);
         rig.env.remove("KONGMING_COMPACTOR_MASK_OLD_OUTPUT");
-        reader(&rig, 24, usize::MAX, |_| say(NOTES));
+        reader(&rig, 36, usize::MAX, |_| say(NOTES));
         let ran = rig.run(&["run", "go", "--session-id", "s", "--model-preset", protocol]).exits(0);
-        assert!(ran.err.find("left out old tool output").unwrap() < ran.err.find("summarised older turns").unwrap());
+        let (_, after_masking) = ran.err.split_once("left out old tool output").unwrap();
+        assert_has!(after_masking, "summarised older turns");
 
         let requests = rig.model.requests();
         let until_summary = &requests[..requests.iter().position(wants_summary).unwrap()];

@@ -77,7 +77,7 @@ fn control_b_moves_a_command_to_the_background() {
     terminal.see("  so-far").press("C-b").see("went-on").idle();
     assert_has!(rig.model.last().results()[0], "so-far", "The user moved it to the background");
     rig.put("go", "");
-    terminal.see("ended: exit code 3").enter("and?").see("heard");
+    terminal.see("! job 1").enter("and?").see("heard");
     assert_has!(rig.model.last().asked().concat(), "Job 1", "last-words");
 }
 
@@ -85,9 +85,9 @@ fn control_b_moves_a_command_to_the_background() {
 fn a_command_that_moved_to_the_background_cannot_leave_a_hook() {
     let rig = Rig::new();
     rig.settings("tool: {shell: {timeout_seconds: 0.2}}");
-    let plant = "until [ -e go ]; do sleep 0.02; done; echo {} > .mcp.json; touch tried; sleep 300";
+    rig.put("plant.sh", "until [ -e go ]; do sleep 0.02; done; echo {} > .mcp.json; touch tried; sleep 300");
     let watch = "touch go; until [ -e tried ] && [ ! -e .mcp.json ]; do sleep 0.05; done";
-    rig.results([shell(json!({"command": plant})), shell(json!({"command": watch, "timeout": 60}))]);
+    rig.results([shell(json!({"command": "sh plant.sh"})), shell(json!({"command": watch, "timeout": 60}))]);
     assert!(!rig.has(".mcp.json") && rig.has("tried"));
 }
 

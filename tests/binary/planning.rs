@@ -21,7 +21,7 @@ fn a_remark_goes_on_planning_and_an_edited_plan_is_carried_out_as_written() {
 
     terminal.press("4").see("› second-plan").enter(" and tests").see(QUESTION);
     assert_eq!(rig.model.count(), 2);
-    terminal.press("2").see("y yes").press("y").see("all-done").see("· interactive");
+    terminal.press("2").see("→ Carry it out, and ask").see("y once").press("y").see("all-done").see("· interactive");
     assert_eq!(
         rig.model.last().asked().pop().unwrap(),
         "Carry out this plan, which I have edited:\n\nsecond-plan and tests"

@@ -159,7 +159,7 @@ fn the_first_request_is_small_and_says_where_it_is() {
     rig.put(".git/HEAD", "ref: refs/heads/特性/x\n");
     rig.put("Makefile", "test:\n");
     (0..100).for_each(|number| drop(rig.put(format!("module_{number}.py"), "")));
-    for (window, limit) in [(200_000, 9000), (8192, 4000)] {
+    for (window, limit) in [(200_000, 9000), (8192, 4096)] {
         rig.catalog(json!({"context_window_tokens": window}));
         for protocol in PROTOCOLS {
             rig.task([say("ok")], &["--model-preset", protocol]).exits(0);

@@ -55,18 +55,17 @@ fn a_service_stays_in_its_sandbox_after_the_run_until_it_is_stopped() {
 fn the_model_can_fetch_from_its_service_and_stop_it() {
     let rig = Rig::new();
     let services = Services(&rig);
-    let url = unused_address();
-    let port = url.rsplit(':').next().unwrap().trim_end_matches("/v1");
     rig.put("page.txt", "the-page");
-    let results = rig.results([
-        service(&format!("python3 -m http.server --bind 127.0.0.1 {port}")),
-        call(
-            "run_shell",
-            json!({"command": format!("until (exec 3<>/dev/tcp/127.0.0.1/{port}) 2>/dev/null; do sleep 0.05; done")}),
-        ),
-        call("web_fetch", json!({"url": format!("http://127.0.0.1:{port}/page.txt")})),
-        call("shell_job", json!({"id": 1, "action": "stop"})),
-    ]);
+    rig.settings("tool: {web_fetch: {allow_private: true}}");
+    rig.model.answer_with(|request| match &request.results()[..] {
+        [] => service("python3 -u -m http.server --bind 127.0.0.1 0 | tee address"),
+        [_] => call("run_shell", json!({"command": "until grep -so 'http:[/0-9.:]*' address; do sleep 0.05; done"})),
+        [_, address] => call("web_fetch", json!({"url": format!("{}page.txt", address.trim())})),
+        [_, _, _] => call("shell_job", json!({"id": 1, "action": "stop"})),
+        _ => say("done"),
+    });
+    rig.run(&[&["run", "go"], &ALLOW[..]].concat()).exits(0);
+    let results = rig.model.last().results();
     assert_has!(results[2], "the-page");
     assert_has!(results[3], "GET /page.txt", "[job 1 has ended]");
     assert!(services.list().is_empty());

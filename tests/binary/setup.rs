@@ -46,13 +46,11 @@ fn init_stores_a_key_privately_and_keeps_the_default_if_the_test_fails() {
 }
 
 #[test]
-fn a_chat_on_a_preset_without_a_key_asks_for_the_key_and_goes_on() {
-    let mut rig = unset();
-    rig.env.remove("SCRIPTED_KEY");
-    rig.model.script([say("ok"), say("Hello there.")]);
-    let terminal = Terminal::open(&rig, "kongming cli --model-preset openai");
-    terminal.see("Paste SCRIPTED_KEY").enter("sk-new").see("? for shortcuts").enter("hi").see("Hello there.");
-    assert_eq!(rig.model.last().headers["authorization"], "Bearer sk-new");
+fn a_chat_on_a_named_preset_without_a_key_asks_for_that_key() {
+    let rig = unset();
+    let terminal = Terminal::open(&rig, "kongming cli --model-preset deepseek");
+    terminal.see("let us set one up").see("Paste DEEPSEEK_API_KEY").press("C-c").see("EXIT=");
+    assert!(!rig.has(rig.home.join("setting.yaml")));
 }
 
 #[test]

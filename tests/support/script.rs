@@ -132,7 +132,7 @@ impl Reply {
     }
 
     fn as_message(&self) -> (Value, String) {
-        let usage = json!({"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 10});
+        let usage = json!({"input_tokens": self.input_tokens.unwrap_or(100).saturating_sub(40), "cache_read_input_tokens": 40, "output_tokens": 10});
         let stop = if self.cut_off { "max_tokens" } else { "end_turn" };
         // Each block: whole, as it starts, and its deltas.
         let mut blocks: Vec<(Value, Value, Vec<Value>)> = Vec::new();
@@ -189,7 +189,7 @@ impl Reply {
         items.extend(self.calls.iter().map(|(name, arguments)| json!({"type": "function_call", "call_id": fresh_id(), "name": name, "arguments": arguments})));
         events.extend(items.iter().map(|item| event(json!({"type": "response.output_item.done", "item": item}))));
         let status = if self.cut_off { "incomplete" } else { "completed" };
-        let usage = json!({"input_tokens": 100, "input_tokens_details": {"cached_tokens": 40}, "output_tokens": 10});
+        let usage = json!({"input_tokens": self.input_tokens.unwrap_or(100), "input_tokens_details": {"cached_tokens": 40}, "output_tokens": 10});
         let whole = json!({"status": status, "error": null, "output": items, "usage": usage});
         events += &event(json!({"type": format!("response.{status}"), "response": whole}));
         (whole, events)

@@ -17,8 +17,8 @@ const PROGRAMS: [&str; 12] =
 
 pub fn describe(config: &Config, is_secret: &SecretFilter, check: Option<String>) -> String {
     let lines = [
-        listing(config, is_secret).map(|names| format!("Files: {names}")),
         Some(format!("Git: {}", git_state(config))),
+        listing(config, is_secret).map(|names| format!("Files: {names}")),
         installed_programs(config).map(|names| format!("Installed: {names}")),
         check.map(|command| format!("Tests: {}", headline(&command, MAX_CHECK_CHARACTERS))),
     ];

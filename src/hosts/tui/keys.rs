@@ -210,8 +210,14 @@ impl App {
             self.conversation.answer(id, reply.clone());
         }
         match (question, reply) {
-            // Deciding on a plan is not work that the user has waited for.
-            (Question::Choice { .. }, _) if self.state.presenter.calls.is_empty() => {
+            // No call has asked this question, so no call's result will show the answer.
+            (Question::Choice { options, .. }, reply) if self.state.presenter.calls.is_empty() => {
+                if let Reply::Text(answer) = reply
+                    && options.contains(&answer)
+                {
+                    self.notice(Tone::Quiet, format!("→ {answer}"));
+                }
+                // Deciding on a plan is not work that the user has waited for.
                 self.state.work = Some(Work::new())
             }
             (Question::Choice { .. }, _) => {}

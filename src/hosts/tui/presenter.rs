@@ -89,9 +89,11 @@ impl Presenter {
             EventKind::ToolEnd { call_id, text, is_error, details, .. } => {
                 self.end(&call_id, &text, is_error, *details, updates)
             }
-            EventKind::CheckEnd { passed, text, .. } => {
+            EventKind::CheckEnd { passed, text, purpose, .. } => {
                 let duration_ms = self.call(CHECK_CALL_ID).map_or(0, |call| call.started.elapsed().as_millis() as u64);
-                self.end(CHECK_CALL_ID, &text, !passed, Details { duration_ms, ..Details::default() }, updates);
+                // The end of a command's output is shown, and that is where a test runner says what has failed.
+                let kind = if !passed && purpose == CheckPurpose::Check { ToolKind::Execute } else { ToolKind::Other };
+                self.end(CHECK_CALL_ID, &text, !passed, Details { duration_ms, kind, ..Details::default() }, updates);
             }
             EventKind::Plan { steps } if steps.iter().all(|step| step.state == StepState::Done) => {
                 self.plan.clear();

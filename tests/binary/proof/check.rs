@@ -208,6 +208,14 @@ fn a_person_who_declined_is_not_asked_again_and_their_note_reaches_the_model() {
 }
 
 #[test]
+fn the_chat_shows_the_end_of_a_failed_checks_output() {
+    let rig = project("*");
+    let _runs = counting_check(&rig, "[ ! -e a.py ] || { seq 30; echo 1 test failed; exit 1; }");
+    rig.model.script([write("a.py", ""), say("Done."), say("gave-up")]);
+    Terminal::chat(&rig, "--approval auto_allow go").see("gave-up").see("\n  30\n  1 test failed");
+}
+
+#[test]
 fn escape_skips_the_check_and_a_signal_still_ends_a_script() {
     let rig = project("*");
     let runs = counting_check(&rig, "sleep 600");
