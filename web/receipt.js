@@ -34,10 +34,13 @@ export function receiptView({ files, more_files, check, warnings, hosts }) {
     files.length === 1
       ? t("Changed {} (+{} −{})", paths, added, removed)
       : t("Changed {} files (+{} −{}): {}", files.length + more_files, added, removed, paths);
-  const weakened = warnings.slice(0, SHOWN_WARNINGS).map(({ kind, path, tests }) =>
-    line("warn", t(WARNINGS[kind], tests.length ? `${path} (${someOf(tests)})` : path)),
-  );
-  if (warnings.length > SHOWN_WARNINGS) weakened.push(line("warn", t("More warnings: {}", warnings.length - SHOWN_WARNINGS)));
+  const weakened = warnings
+    .slice(0, SHOWN_WARNINGS)
+    .map(({ kind, path, tests }) =>
+      line("warn", t(WARNINGS[kind], tests.length ? `${path} (${someOf(tests)})` : path)),
+    );
+  if (warnings.length > SHOWN_WARNINGS)
+    weakened.push(line("warn", t("More warnings: {}", warnings.length - SHOWN_WARNINGS)));
   const reached = hosts.length ? line("aside", t("Hosts reached: {}", someOf(hosts))) : null;
   return h("div.receipt", {}, line("aside", changed), checkLine(check), ...weakened, reached);
 }

@@ -132,8 +132,8 @@ impl OffPeak {
     pub fn is_peak(&self, at_ms: u64) -> bool {
         let now = Offset::UTC.to_datetime(timestamp(at_ms));
         let is_weekend = matches!(now.weekday(), Weekday::Saturday | Weekday::Sunday);
-        let has_peak = !(self.weekends && is_weekend) && !self.holidays.contains(&Day(now.date()));
-        has_peak && self.peak_hours_utc.iter().any(|hours| hours.contain(now.time()))
+        let is_day_off = (self.weekends && is_weekend) || self.holidays.contains(&Day(now.date()));
+        !is_day_off && self.peak_hours_utc.iter().any(|hours| hours.contain(now.time()))
     }
 
     /// The first moment from this one on that is cheap. It is this one if the hours leave none within a week.
