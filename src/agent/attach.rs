@@ -242,8 +242,10 @@ impl Attacher {
         let ends =
             word.char_indices().filter(|(_, c)| !c.is_ascii_alphanumeric()).map(|(end, _)| end).chain([word.len()]);
         ends.rev().map(|end| word.split_at(end)).find_map(|(path, after)| {
-            let could_be_folder =
-                path.contains('/') && path.len() > 1 && !after.contains(|c: char| c.is_ascii_alphanumeric());
+            let name_goes_on = after
+                .trim_start_matches(['.', '/'])
+                .starts_with(|c: char| c.is_ascii_alphanumeric() || "_-[".contains(c));
+            let could_be_folder = path.contains('/') && path.len() > 1 && !name_goes_on;
             match real(path) {
                 real if real.is_file() => Some(with_lines(path, after)),
                 real if could_be_folder && real.is_dir() => Some(Mention { path, lines: None }),
@@ -253,15 +255,24 @@ impl Attacher {
     }
 }
 
-/// Reads `:10-40`, `:10` or GitHub's `#L10-L40` at the start of the text.
-fn line_range(text: &str) -> Option<(usize, usize)> {
+/// Reads `:10-40`, `:10`, `:10-` or GitHub's `#L10-L40` at the start of the text. Several ranges count as one that spans
+/// them. A number that begins a phrase, as in `：3个问题`, is no line.
+fn line_range<'t>(text: &'t str) -> Option<(usize, usize)> {
     fn number(text: &str) -> Option<(usize, &str)> {
         let text = text.strip_prefix('L').unwrap_or(text);
         let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
         (!digits.is_empty()).then(|| (digits.parse().unwrap_or(usize::MAX), rest))
     }
-    let (first, rest) = number(text.strip_prefix([':', '：', '#'])?)?;
-    let last = rest.strip_prefix(['-', '–', '~']).and_then(number).map_or(first, |(last, _)| last);
+    let (first, mut rest) = number(text.strip_prefix([':', '：', '#'])?)?;
+    if rest.starts_with(|c: char| c.is_alphabetic() && !"行到至".contains(c)) {
+        return None;
+    }
+    let mut last = if rest == "-" { usize::MAX } else { first };
+    let after_separator =
+        |text: &'t str| text.strip_prefix("..").or(text.strip_prefix(['-', '–', '~', ',', '到', '至']));
+    while let Some((line, after)) = after_separator(rest).and_then(number) {
+        (last, rest) = (line, after);
+    }
     Some((first, last))
 }
 

@@ -90,7 +90,8 @@ impl Config {
         }
         let is_beside = |other: &&Preset| other.quirks.images && other.base_url == preset.base_url;
         let beside = || self.keyed_presets().into_iter().find(is_beside).map(|other| other.id.clone());
-        self.settings.model.vision_preset_id.clone().or_else(beside)
+        let is_blind = |id: &String| self.catalog.preset(id).is_ok_and(|named| !named.quirks.images);
+        self.settings.model.vision_preset_id.clone().filter(|id| !is_blind(id)).or_else(beside)
     }
 
     fn auto_preset(&self) -> Result<Preset, ConfigError> {

@@ -40,10 +40,12 @@ pub fn proposed<'o>(conversation: &Conversation, agent: &Agent, outcome: &'o Out
         .then_some(Plan::Proposed(text))
 }
 
-/// The user's version of the plan, if that is what this message is.
+/// The user's version of the plan, if that is what this message is. One that has none of the plan's lines is a new
+/// message, since the user may have cleared the draft.
 pub fn edited<'l>(conversation: &Conversation, message: &'l str) -> Option<Plan<'l>> {
-    let was_editing = std::mem::take(&mut conversation.state().is_editing_plan);
-    (was_editing && is_in_plan_mode(conversation)).then_some(Plan::Edited(message))
+    let plan = conversation.state().plan_in_draft.take()?;
+    let has_a_line_of_it = plan.lines().map(str::trim).any(|line| line.len() > 3 && message.contains(line));
+    (has_a_line_of_it && is_in_plan_mode(conversation)).then_some(Plan::Edited(message))
 }
 
 fn is_in_plan_mode(conversation: &Conversation) -> bool {
@@ -83,7 +85,7 @@ pub async fn decide(conversation: &Conversation, agent: &mut Agent, plan: Plan<'
         (None, Plan::Edited(text), Some(Reply::Text(remark))) => Some(format!("{text}\n\n{remark}")),
         // The user's own version is stored nowhere yet, so it goes back to them even if they gave no answer.
         (Some(Answer::Edit), Plan::Proposed(text), _) | (_, Plan::Edited(text), _) => {
-            conversation.state().is_editing_plan = true;
+            conversation.state().plan_in_draft = Some(text.to_owned());
             conversation
                 .emit(Event::Returned { text: text.to_owned(), notice: Some(words.get("plan.editing").to_owned()) });
             None

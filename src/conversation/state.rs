@@ -14,8 +14,8 @@ pub struct State {
     pub agent: Option<AgentState>,
     /// Why the last line failed.
     pub error: Option<String>,
-    /// The user has asked to edit the plan, so their next message is taken for it.
-    pub(super) is_editing_plan: bool,
+    /// The plan that the user has asked to edit, until their next message.
+    pub(super) plan_in_draft: Option<String>,
     pub(super) running: Option<Job>,
     /// Messages that were handed to the run, and that it has not stored yet.
     pub(super) steering: VecDeque<Job>,

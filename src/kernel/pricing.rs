@@ -46,7 +46,9 @@ pub struct YuanPrices {
 #[serde(deny_unknown_fields)]
 pub struct LongPrompt {
     above_tokens: u64,
+    #[serde(deserialize_with = "factor")]
     input_factor: f64,
+    #[serde(deserialize_with = "factor")]
     output_factor: f64,
 }
 
@@ -54,6 +56,7 @@ pub struct LongPrompt {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct OffPeak {
+    #[serde(deserialize_with = "factor")]
     factor: f64,
     peak_hours_utc: Vec<Hours>,
     /// Whether Saturday and Sunday, in UTC, have no peak.
@@ -72,6 +75,15 @@ struct Hours(Time, Time);
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 struct Day(Date);
+
+fn factor<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    let factor = f64::deserialize(deserializer)?;
+    if factor >= 0.0 {
+        Ok(factor)
+    } else {
+        Err(serde::de::Error::custom(format!("{factor} is not a factor of 0 or more")))
+    }
+}
 
 fn dollars() -> String {
     "USD".to_owned()

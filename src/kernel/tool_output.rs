@@ -15,6 +15,8 @@ pub struct ToolOutput {
     pub grants: Vec<String>,
     /// What the model knows of a file once it has this result.
     pub file: Option<FileView>,
+    /// The command has moved to the background, and what it changes there still belongs to this turn.
+    pub keeps_running: bool,
 }
 
 impl ToolOutput {

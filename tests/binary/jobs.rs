@@ -92,6 +92,40 @@ fn a_command_that_moved_to_the_background_cannot_leave_a_hook() {
 }
 
 #[test]
+fn a_file_that_appears_beside_a_moved_command_is_set_aside_once() {
+    let rig = Rig::new();
+    rig.settings("tool: {shell: {timeout_seconds: 0.2}}");
+    rig.put("plant.sh", "mkdir .kongming; echo > .kongming/setting.yaml; sleep 300");
+    rig.results([shell(json!({"command": "sh plant.sh"})), job(json!({"id": 1, "wait": 3.5}))]);
+    assert!(rig.has(".kongming/setting.yaml.refused-1"));
+}
+
+#[test]
+fn what_a_moved_command_writes_during_its_turn_is_in_the_receipt_and_is_undone() {
+    let rig = Rig::new();
+    rig.settings("tool: {shell: {timeout_seconds: 0.2}}");
+    let slow = shell(json!({"command": "echo new > a.txt; sleep 1; echo new > b.txt"}));
+    let flags = [&ALLOW[..], &["--json"]].concat();
+    let result = rig.task([slow, job(json!({"id": 1, "wait": 60})), say("ok")], &flags).exits(0).json();
+    assert_has!(result["receipt"]["files"].to_string(), "a.txt", "b.txt");
+    rig.run(&["undo"]).exits(0);
+    assert!(!rig.has("a.txt") && !rig.has("b.txt"));
+}
+
+#[test]
+fn a_terminal_gets_text_before_keys_and_ends_at_the_models_timeout() {
+    let rig = Rig::new();
+    let script = "read -p 'name? ' name; echo \"[$name]\"; sleep 300";
+    let results = rig.results([
+        shell(json!({"command": script, "terminal": true, "timeout": 8})),
+        job(json!({"id": 1, "text": "bob", "keys": "enter"})),
+        job(json!({"id": 1, "wait": 200})),
+    ]);
+    assert_has!(results[1], "[bob]");
+    assert_has!(results[2], "[job 1 ended");
+}
+
+#[test]
 fn a_terminal_shows_its_screen_and_takes_lines_and_keys() {
     for sandbox in ["auto", "off"] {
         let mut rig = Rig::new();

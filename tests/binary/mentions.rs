@@ -16,9 +16,11 @@ fn a_mention_attaches_lines_or_a_listing_and_says_what_it_cannot() {
     }
     let cases = [
         ("see @\"说明 书.txt\":10-11, please", "as=\"lines 10 to 11 of 50\">\n第10行的内容\n第11行的内容\n</file>"),
-        ("看看@a.csv：7这一行", "as=\"lines 7 to 7 of 50\">\n第7行的内容\n</file>"),
+        ("看看@a.csv：7行", "as=\"lines 7 to 7 of 50\">\n第7行的内容\n</file>"),
         ("@a.csv#L50-L99 too", "as=\"lines 50 to 50 of 50\">\n第50行的内容\n</file>"),
-        ("看看@src/里有什么", "listing\">\ndeep/\none.rs\n</file>"),
+        ("@a.csv:49..50 and", "as=\"lines 49 to 50 of 50\">\n第49行的内容\n第50行的内容\n</file>"),
+        ("看看@src/one.rs：3个问题", "one.rs\">\nCONTENT\n</file>"),
+        ("看看@src/，然后修bug", "listing\">\ndeep/\none.rs\n</file>"),
         ("ask @src about @src/typo.rs now", "@src/typo.rs now"),
     ];
     let terminal = Terminal::chat(&rig, "");
@@ -30,7 +32,7 @@ fn a_mention_attaches_lines_or_a_listing_and_says_what_it_cannot() {
         assert!(asked.trim_end().ends_with(attached), "{asked}");
     }
     terminal.enter("@a.csv:60-70 ").see("it has the lines 1 to 50, and not 60 to 70");
-    assert_eq!(rig.model.count(), 5);
+    assert_eq!(rig.model.count(), 7);
 }
 
 #[test]

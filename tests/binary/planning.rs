@@ -29,6 +29,15 @@ fn a_remark_goes_on_planning_and_an_edited_plan_is_carried_out_as_written() {
 }
 
 #[test]
+fn a_message_in_place_of_the_edited_plan_is_sent_as_it_is() {
+    let rig = Rig::new();
+    rig.model.script([say("first-plan"), say("Which one?")]);
+    let terminal = Terminal::chat(&rig, "--approval plan go");
+    terminal.see(QUESTION).press("4").see("› first-plan").press("C-c").enter("what is b?").see("Which one?");
+    assert_eq!(rig.model.last().asked().pop().unwrap(), "what is b?");
+}
+
+#[test]
 fn a_question_of_the_models_own_is_no_plan_and_a_script_is_never_asked() {
     let rig = Rig::new();
     rig.model.script([say("Which file?")]);

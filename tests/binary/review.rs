@@ -32,6 +32,12 @@ fn diff_shows_the_net_change_of_the_whole_session() {
     assert_has!(shown("/diff\n").out, "-middle\n+end", "b.txt");
     assert_eq!(shown("/diff session\n").out.trim_end(), "--- a.txt\n+++ a.txt\n@@ -1 +1 @@\n-start\n+end");
     shown("/diff everything\n").says("/diff [session]");
+
+    rig.put("a.txt", "mine\nend\n");
+    rig.task([edit("a.txt", "end", "last"), say("ok")], &flags).exits(0);
+    let with_own_edit = shown("/diff session\n").out;
+    assert_has!(with_own_edit, "-start\n+end", "-end\n+last");
+    assert_lacks!(with_own_edit, "+mine");
 }
 
 #[test]

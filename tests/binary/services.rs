@@ -72,6 +72,15 @@ fn the_model_can_fetch_from_its_service_and_stop_it() {
 }
 
 #[test]
+fn a_log_has_whole_lines_however_they_were_written() {
+    let rig = Rig::new();
+    let _services = Services(&rig);
+    rig.put("slow.sh", r"printf 'one \344'; sleep 0.5; printf '\270\255\n\n'; sleep 0.5; printf last");
+    rig.results([service("sh slow.sh"), call("shell_job", json!({"id": 1, "wait": 60}))]);
+    assert_eq!(rig.run(&["services", "logs", "1"]).out, "one 中\n\nlast\n[exit code 0]\n");
+}
+
+#[test]
 fn a_sub_agent_leaves_no_service_and_a_failure_at_the_start_is_reported() {
     let rig = Rig::new();
     let services = Services(&rig);

@@ -13,9 +13,12 @@ fn line_numbers_that_a_model_copies_never_reach_the_file() {
         ("one\ntwo\n", edit("2→two", "2→2\nthree"), "one\n2\nthree\n"),
         ("one\ntwo\n", edit("one\ntwo", "1→ONE\n2→TWO"), "ONE\nTWO\n"),
         ("one\ntwo\n", write("1→one\n2→\n3→three\n"), "one\n\nthree\n"),
+        ("one\ntwo\nsix\n", write("1→one\nnew\n3→six\n"), "one\nnew\nsix\n"),
+        ("a: 1\nb: 2\n", edit("b: 2", "2→b: 3"), "a: 1\nb: 3\n"),
         // These arrows are the user's own text.
         ("one\ntwo\n", edit("two", "1→2"), "one\n1→2\n"),
         ("1→a\n2→b\n", write("1→a\n2→c\n"), "1→a\n2→c\n"),
+        ("", write("1→2\n2→3\n3→1\n"), "1→2\n2→3\n3→1\n"),
         ("one\ntwo\n", write("1→3\n7→9\n"), "1→3\n7→9\n"),
     ];
     let rig = Rig::new();

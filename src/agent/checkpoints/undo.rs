@@ -98,10 +98,15 @@ impl Undo {
         let store = &self.snapshotter.store;
         let mut diffs = Vec::new();
         let mut changes = Changes::new();
+        let mut earlier = Vec::new();
         for (path, change) in self.select(step)?.into_iter().flat_map(|turn| turn.changes) {
+            // Someone else has changed the file between two turns. It gets two diffs, which leave that change out.
+            if changes.get(&path).is_some_and(|known| known.after != change.before) {
+                earlier.extend(changes.remove_entry(&path));
+            }
             merge(&mut changes, path, change);
         }
-        for (path, change) in changes {
+        for (path, change) in earlier.into_iter().chain(changes) {
             let is_reverted = change.before == change.after && change.after != State::Unsaved;
             if is_reverted || change.affects_only_folder() || change.affects_only_skipped() {
                 continue;

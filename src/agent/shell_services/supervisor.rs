@@ -45,15 +45,16 @@ pub async fn supervise() -> anyhow::Result<()> {
         let _ = append(&service.log_file(), &config.redactor().redact(text));
     };
     while job.has_processes() {
-        log(job.take_report());
+        let lines = job.output().take_lines();
+        log(lines);
+        log(job.take_notes().iter().map(|note| format!("[{note}.]\n")).collect());
         let interval = if job.ending().is_some() { ORPHAN_INTERVAL } else { LOG_INTERVAL };
         if tokio::time::timeout(interval, signals.next()).await.is_ok() {
             break;
         }
     }
     let ending = job.stop().await;
-    log(job.take_report());
-    log(format!("[{ending}]"));
+    log(format!("{}\n[{ending}]\n", job.take_report()).trim_start_matches('\n').to_owned());
     Ok(())
 }
 
@@ -94,7 +95,7 @@ fn append(log: &Path, text: &str) -> io::Result<()> {
         return Ok(());
     }
     let mut file = append_private(log)?;
-    writeln!(file, "{text}")?;
+    file.write_all(text.as_bytes())?;
     if file.metadata()?.len() > MAX_LOG_BYTES as u64 {
         let whole = String::from_utf8_lossy(&read_file(log, 4)?).into_owned();
         replace_private(log, &whole.as_bytes()[whole.ceil_char_boundary(whole.len() / 2)..])?;

@@ -38,7 +38,7 @@ pub struct Launch<'a> {
 pub enum Patience {
     /// After the default timeout it moves to the background.
     Default,
-    /// The model has set a timeout, which ends it. The user may move it to the background before that.
+    /// The model has set a timeout, which ends it. That also holds if it has moved to the background before.
     ModelsLimit(Duration),
     /// Kongming needs its result, so it never moves to the background.
     OwnLimit(Duration),
@@ -105,7 +105,7 @@ impl Commands {
         self.jobs.ensure_room()?;
         let task = self.start(launch, true, context).await?;
         let wait = if launch.input == Input::Terminal { SILENT_START } else { STARTUP_WAIT };
-        Ok(self.jobs.add_command(task, launch.line, Instant::now(), context).report(wait, context).await.into())
+        Ok(self.jobs.add_command(task, launch.line, Instant::now(), None, context).report(wait, context).await.into())
     }
 
     /// What the command printed, and how it ended or why it goes on. An `Err` says why it could not be started.
@@ -121,9 +121,10 @@ impl Commands {
         let (exit, reason) = match self.wait_for(&task.job, patience, context).await {
             WaitEnd::Ended(exit, reason) => (exit, reason),
             WaitEnd::Moved(why) => {
-                let report =
-                    self.jobs.add_command(task, launch.line, started, context).report(Duration::ZERO, context).await;
-                return Ok(format!("{report}\n[{why}]").into());
+                let limit = if let Patience::ModelsLimit(limit) = patience { Some(limit) } else { None };
+                let job = self.jobs.add_command(task, launch.line, started, limit, context);
+                let text = format!("{}\n[{why}]", job.report(Duration::ZERO, context).await);
+                return Ok(ToolOutput { text, keeps_running: true, ..ToolOutput::default() });
             }
         };
 

@@ -182,8 +182,12 @@ fn replace_text(path: &Path, text: &str, edit: &Edit) -> Result<(String, String)
     let plain_old = line_numbers::remove(old, text);
     let has_numbers = plain_old != old && !text.contains(old);
     let old = if has_numbers { &plain_old } else { old };
-    let new =
-        &if has_numbers || line_numbers::is_numbered(new) { line_numbers::remove(new, text) } else { new.to_owned() };
+    let replaced_line = || text.find(old).map(|at| text[..at].matches('\n').count() + 1);
+    let (new, remark) = &if has_numbers {
+        (line_numbers::remove(new, text), "")
+    } else {
+        line_numbers::remove_copied(new, text, replaced_line())
+    };
     elision::ensure_none(old, new)?;
 
     let spliced = if edit.whole_lines || edit.below.is_some() {
@@ -200,8 +204,8 @@ fn replace_text(path: &Path, text: &str, edit: &Edit) -> Result<(String, String)
     })?;
 
     let place = match spliced.count {
-        1 => format!("at line {}", spliced.first_line),
-        count => format!("in {count} places"),
+        1 => format!("at line {}{remark}", spliced.first_line),
+        count => format!("in {count} places{remark}"),
     };
     Ok((spliced.text, place))
 }

@@ -67,17 +67,19 @@ impl Jobs {
         Ok(())
     }
 
+    /// The command is ended once it has run for the time `limit`.
     pub(super) fn add_command(
         &self,
         task: ShellTask,
         line: &str,
         started: Instant,
+        limit: Option<Duration>,
         context: &ToolContext,
     ) -> Arc<BackgroundJob> {
         let ended = task.job.wait();
         let notices = context.notices();
         let background = self.add(Task::Shell(task), notices.redactor.redact(line.to_owned()), started);
-        tokio::spawn(watch(Arc::downgrade(&background), ended, context.control.clone(), notices));
+        tokio::spawn(watch(Arc::downgrade(&background), ended, limit, context.control.clone(), notices));
         background
     }
 
@@ -184,10 +186,12 @@ pub async fn quiet_screen(job: &Job, silence: Duration) {
 async fn watch(
     background: Weak<BackgroundJob>,
     ended: impl Future<Output = Ending>,
+    limit: Option<Duration>,
     control: Control,
     notices: NoticeSender,
 ) {
     let mut ended = std::pin::pin!(ended);
+    let mut has_timed_out = false;
     let ending = loop {
         if let Ok(ending) = tokio::time::timeout(RESTORE_INTERVAL, &mut ended).await {
             break ending;
@@ -197,17 +201,25 @@ async fn watch(
         for text in background.running_job().map(Job::restore_protected_files).unwrap_or_default() {
             notices.warn(text);
         }
+        if limit.is_some_and(|limit| background.started.elapsed() >= limit)
+            && let Some(job) = background.running_job()
+        {
+            has_timed_out = true;
+            job.stop().await;
+        }
     };
 
-    let Some(background) = background.upgrade().filter(|_| ending != Ending::Stopped) else { return };
+    let Some(background) = background.upgrade().filter(|_| has_timed_out || ending != Ending::Stopped) else { return };
     let BackgroundJob { id, title, task: Task::Shell(ShellTask { job, .. }), told, .. } = &*background else { return };
     let mut told = told.lock().await;
     if !matches!(*told, Told::NotYet) {
         return;
     }
+    let has_succeeded = ending == Ending::Exited(0);
+    let ending = if has_timed_out { "it reached its timeout".to_owned() } else { ending.to_string() };
     let last_lines = job.output().last_lines(NEWS_LINES);
     let news = format!("[kongming] Job {id} (`{title}`) ended: {ending}.\n{}", tail_tokens(&last_lines, NEWS_TOKENS));
-    if ending == Ending::Exited(0) {
+    if has_succeeded {
         control.post(news.clone());
     } else {
         control.post_urgent(news.clone());

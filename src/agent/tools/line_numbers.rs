@@ -18,12 +18,28 @@ pub fn remove(text: &str, file: &str) -> String {
     text.split_inclusive('\n').map(|line| without_number(line).unwrap_or(line)).collect()
 }
 
-/// Whether the text looks like a copy of a numbered page: several lines, whose numbers count up by one. A single line
-/// may be meant as it stands, as `1→2` is.
-pub fn is_numbered(text: &str) -> bool {
-    let number = |line: &str| line.split_once(SEPARATOR)?.0.parse::<usize>().ok();
-    let Some(numbers) = text.lines().map(number).collect::<Option<Vec<_>>>() else { return false };
-    numbers.len() > 1 && numbers.windows(2).all(|pair| pair[1].checked_sub(pair[0]) == Some(1))
+/// Text that a model wants written into `file`, without the line numbers if it has evidently copied them, and a remark
+/// for the model if it has any. They are copied if a numbered line is that line of the file, or if the first number is
+/// `replaced_line`, the line at which an edit begins. Any other such text may be meant as it stands, as `1→2` is.
+pub fn remove_copied(text: &str, file: &str, replaced_line: Option<usize>) -> (String, &'static str) {
+    let plain = remove(text, file);
+    if plain == text {
+        return (plain, "");
+    }
+    let file_lines: Vec<&str> = file.lines().collect();
+    let numbered = text.lines().filter_map(|line| {
+        let (number, rest) = line.split_once(SEPARATOR)?;
+        Some((number.parse::<usize>().ok()?, rest))
+    });
+    let is_copy = numbered.enumerate().any(|(position, (number, rest))| {
+        let is_that_line = !rest.trim().is_empty() && file_lines.get(number.wrapping_sub(1)) == Some(&rest);
+        is_that_line || (position == 0 && Some(number) == replaced_line)
+    });
+    if is_copy {
+        (plain, ", without the line numbers that you copied")
+    } else {
+        (text.to_owned(), ", with the numbers before → as part of the text")
+    }
 }
 
 fn without_number(line: &str) -> Option<&str> {

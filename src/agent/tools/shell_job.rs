@@ -39,7 +39,7 @@ impl Arguments {
         self.action.unwrap_or(if self.text.is_some() || self.keys.is_some() { Action::Input } else { Action::Poll })
     }
 
-    /// What is typed: the keys, and then the text as a line.
+    /// What is typed: the text, and then the keys or else Enter.
     fn input(&self, has_application_cursor: bool) -> Result<String, String> {
         if self.text.is_none() && self.keys.is_none() {
             return Err("The argument \"text\" is missing.".to_owned());
@@ -51,8 +51,9 @@ impl Arguments {
         };
         let keys: String =
             self.keys.iter().flat_map(|keys| keys.split_whitespace()).map(press).collect::<Result<_, _>>()?;
-        let line = self.text.as_ref().map(|text| format!("{}\n", text.strip_suffix('\n').unwrap_or(text)));
-        Ok(keys + &line.unwrap_or_default())
+        let text = self.text.as_deref().unwrap_or_default();
+        let ending = if keys.is_empty() { "\n" } else { &keys };
+        Ok(format!("{}{ending}", text.strip_suffix('\n').unwrap_or(text)))
     }
 }
 
@@ -81,7 +82,7 @@ impl Tool for ShellJob {
         let Arguments { id, text, keys, .. } = &arguments;
         Ok(match arguments.action() {
             Action::Input => {
-                let shown = keys.iter().chain(text).map(String::as_str).collect::<Vec<_>>().join(" ");
+                let shown = text.iter().chain(keys).map(String::as_str).collect::<Vec<_>>().join(" ");
                 let typed = arguments.input(false)?.replace('\r', "\n");
                 Intent { summary: format!("input to job {id}: {shown}"), access: Access::Input(typed) }
             }

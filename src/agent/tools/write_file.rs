@@ -86,12 +86,11 @@ impl Write {
     fn plan(&self, path: &Path, original: Option<&Original>) -> Result<Change, String> {
         let Self { environment, arguments: Arguments { content, append, .. }, knowledge } = self;
         let existing = original.map_or("", |original| &original.document.text);
-        let content =
-            &if line_numbers::is_numbered(content) { line_numbers::remove(content, existing) } else { content.clone() };
+        let (content, remark) = &line_numbers::remove_copied(content, existing, None);
         let lines = content.lines().count();
         let change = |verb: &str, old: &Document, text: String| {
             let plural = if lines == 1 { "" } else { "s" };
-            let report = format!("{verb} {} ({lines} line{plural}).", environment.show(path));
+            let report = format!("{verb} {} ({lines} line{plural}){remark}.", environment.show(path));
             Change::new(environment, path, old, text, report)
         };
 

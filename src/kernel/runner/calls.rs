@@ -147,6 +147,7 @@ impl Run<'_> {
             }
             self.images.append(&mut output.images);
             self.grants.append(&mut output.grants);
+            self.has_moved_command |= output.keeps_running;
             output.text.hash(fingerprint);
 
             let whole_bytes = output.text.len();
@@ -275,6 +276,10 @@ impl Run<'_> {
             output.text.extend(["\n\n", &remark]);
         }
 
+        // This has no matching `after`, so changes go on being recorded until the turn ends.
+        if may_change && output.keeps_running {
+            checkpoints.before(access).await;
+        }
         if may_change {
             tokio::select! {
                 biased;

@@ -16,6 +16,7 @@ impl Run<'_> {
             self.notify_hooks(HookEvent::Error, || json!({"error": self.parts.redactor.redact(error.clone())})).await;
         }
         self.stop_children().await;
+        self.checkpoint_moved_commands().await;
         let ended = ended.and(self.add_last_reports().await);
         let ended = ended.and(self.write_receipt().await);
         self.end_checkpoints().await;

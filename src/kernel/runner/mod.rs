@@ -126,6 +126,7 @@ impl Runner {
             grants: Vec::new(),
             images: Vec::new(),
             has_failed_to_compact: false,
+            has_moved_command: false,
         };
         run.events.emit(EventKind::RunStart { session_id, preset_id: run.provider().preset_id().to_owned() });
         run

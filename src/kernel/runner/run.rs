@@ -8,7 +8,7 @@ use super::prover::Prover;
 use super::{Halt, Journal, LoopDetector, ModelState};
 use crate::kernel::event::Emitter;
 use crate::kernel::spending::Spending;
-use crate::kernel::{Control, EventKind, Outcome, Parent, Part, Parts, Provider};
+use crate::kernel::{Access, Control, EventKind, Outcome, Parent, Part, Parts, Provider};
 
 /// One task or side run, from `run.start` to `run.end`.
 pub struct Run<'a> {
@@ -38,6 +38,7 @@ pub struct Run<'a> {
     /// The images that the calls of this step have returned.
     pub images: Vec<Part>,
     pub has_failed_to_compact: bool,
+    pub has_moved_command: bool,
     /// The next `seq` of the log when the run began. `None` if the run is no part of the conversation.
     pub first_seq: Option<u64>,
     /// The call whose question was open when the session ended, and is being asked again.
@@ -67,6 +68,14 @@ impl Run<'_> {
         let session_id = self.journal.session.id();
         let secret_filter = self.parts.approval.secret_filter(session_id);
         self.parts.checkpoints.begin(session_id, self.journal.history.next_seq(), secret_filter);
+    }
+
+    /// Stores what the commands that have moved to the background have changed since the last call.
+    pub async fn checkpoint_moved_commands(&self) {
+        if self.has_moved_command {
+            self.parts.checkpoints.before(&Access::Internal).await;
+            self.parts.checkpoints.after(&Access::Internal).await;
+        }
     }
 
     pub fn warn(&self, text: String) {

@@ -108,6 +108,7 @@ impl Run<'_> {
     /// Has the project's check run if that is due. Returns what the model should hear of a failure.
     pub(super) async fn verify(&mut self) -> Result<Option<String>, Halt> {
         let Some(prover) = self.prover.clone() else { return Ok(None) };
+        self.checkpoint_moved_commands().await;
         let failure = prover.verify(self).await?;
         if !self.cancel.is_cancelled() {
             return Ok(failure);

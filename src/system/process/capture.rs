@@ -84,6 +84,16 @@ impl Capture {
         )
     }
 
+    /// As [`Self::take`], but an unfinished last line stays, so that no character or key is cut in two.
+    pub fn take_lines(&mut self) -> String {
+        if !self.tail.is_empty() {
+            return self.take();
+        }
+        let end = self.head.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+        let lines: Vec<u8> = self.head.drain(..end).collect();
+        self.plain_text(&lines)
+    }
+
     /// Returns the last few lines, for a user who is watching.
     pub fn last_lines(&self, count: usize) -> String {
         const WINDOW: usize = 4096;

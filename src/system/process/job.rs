@@ -119,14 +119,19 @@ impl Job {
 
     /// Returns the output since the last call, followed by what the sandbox has refused or reverted.
     pub fn take_report(&self) -> String {
+        let notes: String = self.take_notes().iter().map(|note| format!("\n[{note}.]")).collect();
+        format!("{}{notes}", self.output().take().trim_end())
+    }
+
+    /// What the sandbox has refused or restored since the last call.
+    pub fn take_notes(&self) -> Vec<String> {
         let SandboxNotes { refusals, restorations } =
             std::mem::take(&mut *self.notes.lock().unwrap_or_else(PoisonError::into_inner));
         let mut notes = [restorations, refusals].concat();
         if let Some(sandbox) = self.sandbox.upgrade() {
             notes.extend(sandbox.take_refusals());
         }
-        let notes: String = notes.iter().map(|note| format!("\n[{note}.]")).collect();
-        format!("{}{notes}", self.output().take().trim_end())
+        notes
     }
 
     pub fn ending(&self) -> Option<Ending> {

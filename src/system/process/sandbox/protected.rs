@@ -136,10 +136,12 @@ impl Snapshot {
             let before = self.entries.get(&path);
             let config = config_text(&path, &now);
             let (harmless, has_others) = harmless_lines(&config.clone().unwrap_or_default());
-            let is_sample = path.extension().is_some_and(|kind| kind == "sample");
+            // No program reads a sample, or a file that has been set aside already.
+            let extension = path.extension().unwrap_or_default().to_string_lossy();
+            let is_inert = extension == "sample" || (extension.starts_with("refused-") && before.is_none());
             let is_harmless_config = config.is_some() && !has_others;
             let is_harmless_addition = before.is_none() && (now == Entry::Folder || is_harmless_config);
-            if before == Some(&now) || is_sample || is_harmless_addition {
+            if before == Some(&now) || is_inert || is_harmless_addition {
                 continue;
             }
 
