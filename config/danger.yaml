@@ -114,7 +114,7 @@ ask:
           kongming schedule add, kongming schedule resume, kongming schedule run-now, kongming memory add,
           kongming evolve accept, kongming daemon install, kongming skills promote, kongming skills bind,
           kongming skills enable, kongming channels pair, kongming team add, kongming team password,
-          kongming team budget, kongming team remove, kongming serve, kongming worker]}
+          kongming plugins add, kongming team budget, kongming team remove, kongming serve, kongming worker]}
   - why: it destroys data for good
     match:
       - {run: [shred, srm, dropdb, terraform destroy, tofu destroy, kubectl delete, gh repo delete,

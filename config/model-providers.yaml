@@ -18,6 +18,7 @@ providers:
     protocol: anthropic
     default_base_url: https://api.deepseek.com/anthropic
     default_api_key_env: DEEPSEEK_API_KEY
+    search: {path: /v1/tools/search, body: {query: $QUERY, count: 10}}
     request_defaults: {max_tokens: 65536}
     quirks: {reasoning_required: true, models_path: /models}
     models:
@@ -56,6 +57,7 @@ providers:
     display_name: MiniMax
     protocol: anthropic
     default_base_url: https://api.minimaxi.com/anthropic
+    search: &minimax_search {path: /v1/coding_plan/search, body: {q: $QUERY}}
     default_api_key_env: MINIMAX_API_KEY
     fallback_api_key_envs: [KONGMING_PROVIDER_MINIMAX_API_KEY, MINIMAX_CN_API_KEY]
     request_defaults: {max_tokens: 65536}
@@ -85,6 +87,7 @@ providers:
     display_name: MiniMax (international)
     protocol: anthropic
     default_base_url: https://api.minimax.io/anthropic
+    search: *minimax_search
     default_api_key_env: MINIMAX_INTL_API_KEY
     request_defaults: {max_tokens: 65536}
     models:
@@ -117,6 +120,7 @@ providers:
       - preset_id: glm-5.3
         model: glm-5.3
         base_url: https://open.bigmodel.cn/api/paas/v4
+        search: {path: /api/paas/v4/web_search, body: {search_engine: search_std, search_query: $QUERY}}
         context_window_tokens: 1000000
         pricing: *glm_price
         quirks: &glm_metered
@@ -137,7 +141,8 @@ providers:
     request_defaults: {max_tokens: 65536}
     quirks: *glm_metered
     models:
-      - {preset_id: zai, model: glm-5.3, context_window_tokens: 1000000, pricing: *glm_price, reasoning: *glm}
+      - {preset_id: zai, model: glm-5.3, context_window_tokens: 1000000, pricing: *glm_price, reasoning: *glm,
+        search: {path: /api/paas/v4/web_search, body: {search_engine: search-prime, search_query: $QUERY}}}
       - preset_id: zai-plan
         model: glm-5.4
         context_window_tokens: 1000000
@@ -149,6 +154,9 @@ providers:
     display_name: OpenAI
     protocol: openai-responses
     default_base_url: https://api.openai.com/v1
+    search:
+      path: responses
+      body: {model: $MODEL, store: false, tools: [{type: web_search}], input: "Search the web, and answer briefly with sources: $QUERY"}
     default_api_key_env: OPENAI_API_KEY
     request_defaults: {max_tokens: 65536}
     models:
@@ -173,6 +181,13 @@ providers:
     display_name: Anthropic
     protocol: anthropic
     default_base_url: https://api.anthropic.com
+    search:
+      path: messages
+      body:
+        model: $MODEL
+        max_tokens: 4096
+        tools: [{type: web_search_20250305, name: web_search, max_uses: 2}]
+        messages: [{role: user, content: "Search the web, and answer briefly with sources: $QUERY"}]
     default_api_key_env: ANTHROPIC_API_KEY
     request_defaults: {max_tokens: 65536}
     quirks: {eager_tool_input: true}
@@ -300,6 +315,7 @@ providers:
     display_name: Kimi
     protocol: openai
     default_base_url: https://api.moonshot.cn/v1
+    search: &kimi_search {path: /v1/tools/search, body: {text_query: $QUERY, limit: 10}}
     default_api_key_env: MOONSHOT_API_KEY
     request_defaults: {max_tokens: 65536}
     quirks: {reasoning_required: true}
@@ -319,6 +335,7 @@ providers:
     display_name: Kimi (international)
     protocol: openai
     default_base_url: https://api.moonshot.ai/v1
+    search: *kimi_search
     default_api_key_env: MOONSHOT_INTL_API_KEY
     request_defaults: {max_tokens: 65536}
     quirks: {reasoning_required: true}

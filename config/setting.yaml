@@ -43,6 +43,7 @@ approval:
 # Rules such as run_shell(git status:*). These two lists add up across files and flags.
 safety:
   allow: []
+  ask: []  # you are asked about these in every mode
   deny: []
 
 sandbox:

@@ -51,7 +51,7 @@ impl Agent {
         let mut notices = std::mem::take(&mut config.warnings);
         let model = config.model()?;
         let session_id = match &options.session {
-            SessionChoice::New | SessionChoice::Temporary => SessionId::random(),
+            SessionChoice::New | SessionChoice::CopyOf(_) | SessionChoice::Temporary => SessionId::random(),
             SessionChoice::Named(id) | SessionChoice::Borrowed(id) => id.clone(),
             SessionChoice::Last => last_session(&config, options.audience, &mut notices)?,
         };
@@ -65,6 +65,9 @@ impl Agent {
         let assembly = Assembly { setup: &setup, toolbox: &toolbox, launcher: launchers.local, notices: &mut notices };
         let parts = assembly.parts(&model)?;
 
+        if let SessionChoice::CopyOf(transcript) = &options.session {
+            store.create(&session_id, &config.workspace, transcript.messages(), &config.redactor())?;
+        }
         let (session, log) = match &options.session {
             SessionChoice::Borrowed(_) => store.open_read_only(&session_id),
             _ => store.open(&session_id),
@@ -145,7 +148,8 @@ impl Agent {
     }
 
     pub async fn run(&mut self, request: impl Into<Request>) -> Outcome {
-        let Request { message, grants, format, attempt, requires_proof, attempts, is_last } = request.into();
+        let Request { message, inline_commands, grants, format, attempt, requires_proof, attempts, is_last } =
+            request.into();
         self.resolve_model(&message).await;
         self.prepare_run().await;
 
@@ -178,7 +182,9 @@ impl Agent {
             });
             let first_seq = attempt.map(|attempt| attempt.first_seq);
             let jobs = is_last.then(|| self.toolbox.commands.jobs.clone() as Arc<dyn BackgroundJobs>);
-            self.runner.run(Task { message, until, prover, attempts, format, grants, first_seq, jobs }).await
+            self.runner
+                .run(Task { message, inline_commands, until, prover, attempts, format, grants, first_seq, jobs })
+                .await
         };
 
         self.count_skill_uses(&outcome);

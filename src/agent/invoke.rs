@@ -1,12 +1,17 @@
-//! What `/name` and `$name` add to a message: a skill's instructions, or an MCP server's prompt.
+//! What `/name`, `$name` and `@server:uri` add to a message: a skill's instructions, or an MCP server's prompt or
+//! resource.
+
+use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
 use super::assembly::Resources;
+use super::mcp::Server;
 use super::options::Request;
 use super::skills::SkillTool;
 use crate::config::ConfigError;
 use crate::kernel::{Part, SessionId};
+use crate::system::text::head_tokens;
 
 const MAX_MENTIONS: usize = 8;
 
@@ -57,6 +62,47 @@ impl Invoker {
         let mentioned = skills.all().filter(|skill| after_signs.iter().any(|rest| starts_with_name(rest, &skill.name)));
         for skill in mentioned.take(MAX_MENTIONS) {
             self.add_skill(&skill.name, "", request)?;
+        }
+        Ok(())
+    }
+
+    /// The resources that a text names as `@server:uri`, each with its server.
+    pub fn mentioned_resources<'t>(&self, text: &'t str) -> Vec<(Arc<Server>, &'t str)> {
+        let mut mentioned = Vec::new();
+        for server in self.resources.hub.servers() {
+            let mark = format!("@{}:", server.launch.id);
+            for (at, _) in text.match_indices(&mark).take(MAX_MENTIONS) {
+                let uri = text[at + mark.len()..]
+                    .split(|c: char| c.is_whitespace() || "，。；？！".contains(c))
+                    .next()
+                    .unwrap_or_default();
+                let uri = uri.trim_end_matches(['.', ',', ';', '?', '!']);
+                if uri.contains(':') && !text[..at].ends_with(|c: char| c.is_ascii_alphanumeric()) {
+                    mentioned.push((server.clone(), uri));
+                }
+            }
+        }
+        mentioned
+    }
+
+    pub async fn add_resources(
+        &self,
+        text: &str,
+        request: &mut Request,
+        cancel: &CancellationToken,
+    ) -> Result<(), ConfigError> {
+        for (server, uri) in self.mentioned_resources(text) {
+            let content =
+                server.resource(uri, cancel).await.map_err(|why| ConfigError(format!("cannot attach {uri}: {why}")))?;
+            let whole = content.lines.join("\n");
+            let start = head_tokens(&whole, self.page_tokens);
+            let text = if start.len() < whole.len() { format!("{start}\n[The rest is cut.]") } else { whole };
+            request.message.push(Part::file_start(
+                uri,
+                &format!("a resource of the MCP server {}", server.launch.id),
+                &text,
+            ));
+            request.message.extend(content.images);
         }
         Ok(())
     }

@@ -80,7 +80,8 @@ impl Agent {
         if !hooks.listens(event) {
             return;
         }
-        let remarks = hooks.fire(event, json!({"session_id": id}), cancel, None).await.remarks;
+        let payload = json!({"session_id": id, "is_resumed": !self.history().messages().is_empty()});
+        let remarks = hooks.fire(event, payload, cancel, None).await.remarks;
         // The output of an end hook is dropped, since the model gets no further message.
         if matches!(event, HookEvent::ProgramStart | HookEvent::SessionStart) {
             for remark in remarks {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::config::foreign::Transcript;
 use crate::kernel::{
     AnswerFormat, Audience, Capabilities, Control, EventSink, NoEvents, Part, Provider, SessionId, Tool,
 };
@@ -56,6 +57,8 @@ pub enum SessionChoice {
     New,
     /// It is created if it does not exist.
     Named(SessionId),
+    /// A new session that starts as a copy of another agent's.
+    CopyOf(Arc<Transcript>),
     /// The latest in this workspace.
     Last,
     /// It is only read, until [`Agent::acquire_session`](super::Agent::acquire_session) is called.
@@ -91,6 +94,8 @@ pub struct HostPrompt {
 pub struct Request {
     /// With no parts, the run goes on from the question that was open when the session ended.
     pub message: Vec<Part>,
+    /// Shell lines, each with the position in the message at which its output goes.
+    pub inline_commands: Vec<(usize, String)>,
     /// Allow rules that the invoked skills bring.
     pub grants: Vec<String>,
     /// The shape that the answer must have.

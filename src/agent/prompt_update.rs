@@ -21,7 +21,10 @@ impl Agent {
         let tools = self.toolbox.toolset(self.history().epoch(), &self.runner.parts);
         let skills = resources.skills();
         let library = config.for_discovery();
-        let (instructions, mut warnings) = Instructions::gather(&library, &self.secret_filter(), self.runner.window());
+        let mut instructions = Instructions::gather(&library, &self.secret_filter(), self.runner.window());
+        let mut warnings = std::mem::take(&mut instructions.warnings);
+        let instructions_note = instructions.note.take();
+        let scoped = instructions.into_scoped(config.clone(), self.secret_filter());
 
         let mut tool_notes = Vec::new();
         if tools.has(SkillTool::NAME) {
@@ -44,9 +47,10 @@ impl Agent {
         parts.system_prompt.server_note = resources.hub.note().filter(|_| config.settings.tool.enabled.is_none());
         parts.system_prompt.user_notes = match &setup.options.host_prompt {
             Some(host_prompt) => host_prompt.notes.clone(),
-            None => memory.into_iter().chain(instructions).collect(),
+            None => memory.into_iter().chain(instructions_note).collect(),
         };
         parts.system_prompt.surroundings = prompt::surroundings(config);
+        parts.system_prompt.scoped = Some(scoped);
         parts.system_prompt.place = place;
         parts.tools = tools;
         warnings.extend(skills.faults().cloned());

@@ -43,6 +43,10 @@ impl Agent {
             ));
         }
 
+        if let Some(lost) = config.foreign.lost_rules.iter().find(|lost| !old.foreign.lost_rules.contains(lost)) {
+            return Err(ConfigError(format!("{lost}.")));
+        }
+
         let mut warnings = std::mem::take(&mut config.warnings);
         choices.apply_model(&mut config.settings)?;
         config.auto_choice.clone_from(&old.auto_choice);

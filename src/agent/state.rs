@@ -1,9 +1,13 @@
 //! The state of an agent at one moment, for a host to show.
 
+use std::sync::Arc;
+
+use super::context::Instructions;
 use super::{Agent, Attacher, Invoker, Resources};
 use crate::agent::safety::ModeSwitch;
-use crate::config::{Backend, Effort, Words};
-use crate::kernel::{Block, History, Message, Origin, Purpose, SessionId, Spend, Tally};
+use crate::config::{Backend, Config, Effort, Words};
+use crate::kernel::{Attached, Block, History, Message, Origin, Part, Purpose, SecretFilter, SessionId, Spend, Tally};
+use crate::system::text::estimate_tokens;
 
 /// A conversation takes this snapshot before and after each job. During a run, only `approval`, `spent` and the token
 /// count of `context` are kept up to date.
@@ -27,7 +31,9 @@ pub struct AgentState {
     pub resources: Resources,
     pub words: Words,
     resume_command: Option<String>,
-    pub store: std::sync::Arc<crate::agent::sessions::Store>,
+    config: Arc<Config>,
+    is_secret: SecretFilter,
+    pub store: Arc<crate::agent::sessions::Store>,
 }
 
 impl Agent {
@@ -77,6 +83,8 @@ impl Agent {
             resources: self.resources().clone(),
             words: config.words(),
             resume_command: self.resume_command(),
+            config: self.setup.config.clone(),
+            is_secret: self.secret_filter(),
             store: self.store().clone(),
         }
     }
@@ -89,6 +97,8 @@ pub struct ContextUsage {
     pub compacts_at: Option<u64>,
     /// The key of each part's phrase, and the part's size.
     pub parts: [(&'static str, u64); 6],
+    /// The files of instructions that have arrived during the conversation, with their sizes.
+    scoped_instructions: Vec<(String, u64)>,
 }
 
 impl ContextUsage {
@@ -97,7 +107,16 @@ impl ContextUsage {
         let mut user = 0;
         let mut assistant = 0;
         let mut results = 0;
+        let mut scoped_instructions = Vec::new();
         for message in history.messages() {
+            if let Message::User { origin: Origin::Instructions, parts } = &**message {
+                scoped_instructions.extend(parts.iter().filter_map(|part| match part {
+                    Part::Text { text, attached: Some(Attached::Instructions { path }) } => {
+                        Some((path.clone(), estimate_tokens(text.as_bytes())))
+                    }
+                    _ => None,
+                }));
+            }
             let total = match **message {
                 Message::User { origin: Origin::Summary, .. } => &mut summary,
                 Message::User { .. } => &mut user,
@@ -118,7 +137,12 @@ impl ContextUsage {
         ];
         let tokens = history.tokens();
         let estimated = history.estimated_tokens().max(1);
-        Self { tokens, compacts_at, parts: parts.map(|(name, size)| (name, size.saturating_mul(tokens) / estimated)) }
+        Self {
+            tokens,
+            compacts_at,
+            scoped_instructions,
+            parts: parts.map(|(name, size)| (name, size.saturating_mul(tokens) / estimated)),
+        }
     }
 }
 
@@ -126,6 +150,12 @@ impl AgentState {
     /// The last line of a chat, if there is a session to come back to.
     pub fn resume_hint(&self) -> Option<String> {
         self.resume_command.as_ref().map(|command| self.words.fill("resume", &[command]))
+    }
+
+    /// Each file of instructions that the model gets, with its size in tokens. It reads the files.
+    pub fn instruction_files(&self) -> Vec<(String, u64)> {
+        let in_prompt = Instructions::gather(&self.config.for_discovery(), &self.is_secret, self.window).sizes;
+        [in_prompt, self.context.scoped_instructions.clone()].concat()
     }
 
     pub fn count(&mut self, spend: &Spend) {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::deserializers::{text_map, unquoted};
-use super::preset::Quirks;
+use super::preset::{Quirks, SearchRequest};
 use super::reasoning::Reasoning;
 use super::{ConfigError, Environment, Home, KeyHeader, Preset, Protocol, Relay, shared_models, yaml};
 use crate::kernel::Pricing;
@@ -45,6 +45,7 @@ struct ProviderEntry {
     headers: BTreeMap<String, String>,
     request_defaults: Option<RequestDefaults>,
     quirks: Option<Quirks>,
+    search: Option<SearchRequest>,
     models: Vec<ModelEntry>,
     #[serde(flatten)]
     other: Map<String, Value>,
@@ -65,6 +66,7 @@ struct ModelEntry {
     request_defaults: Option<RequestDefaults>,
     reasoning: Option<Reasoning>,
     pricing: Option<Pricing>,
+    search: Option<SearchRequest>,
     quirks: Option<Quirks>,
     #[serde(flatten)]
     other: Map<String, Value>,
@@ -93,6 +95,10 @@ impl Catalog {
             Some(relay) => shared_models::read_presets(&relay)?,
             None => presets_of(built_in!("model-providers"), Path::new("the built-in catalog"), warnings)?,
         };
+
+        if Relay::of(env).is_none() {
+            presets.extend(presets_in_environment(env, &presets, warnings));
+        }
 
         let named = env.get("KONGMING_MODEL_PROVIDER_CATALOG").map(|path| home.expand(path.as_ref()));
         if let Some(missing) = named.as_ref().filter(|path| !path.exists()) {
@@ -198,6 +204,21 @@ fn presets_of(file: CatalogFile, path: &Path, warnings: &mut Vec<String>) -> Res
     Ok(presets)
 }
 
+/// A variable that was set for another program must not stop this one, so a fault in it is only a warning.
+fn presets_in_environment(env: &Environment, built_in: &[Preset], warnings: &mut Vec<String>) -> Vec<Preset> {
+    let model_of = |id: &str| built_in.iter().find(|preset| preset.id == id).map(|preset| preset.model.clone());
+    let mut presets = Vec::new();
+    for provider in super::foreign::providers_in_environment(env, model_of) {
+        let providers = serde_json::from_value(provider).ok().map(|provider| vec![provider]);
+        let file = CatalogFile { version: Some(VERSION), providers, ..CatalogFile::default() };
+        match presets_of(file, Path::new("the environment"), warnings) {
+            Ok(found) => presets.extend(found),
+            Err(error) => warnings.push(error.0),
+        }
+    }
+    presets
+}
+
 fn base_url(provider: &ProviderEntry, model: &ModelEntry) -> Result<url::Url, String> {
     let address = model.base_url.as_ref().or(provider.default_base_url.as_ref());
     let address = address.ok_or("it needs a base_url, or a default_base_url on its provider")?;
@@ -247,6 +268,7 @@ fn inherit(provider: &ProviderEntry, model: &ModelEntry) -> Result<Preset, Strin
         reasoning: model.reasoning.clone(),
         pricing: model.pricing.clone(),
         quirks: model.quirks.clone().or_else(|| provider.quirks.clone()).unwrap_or_default(),
+        search: model.search.clone().or_else(|| provider.search.clone()),
         relay: None,
     })
 }

@@ -94,6 +94,14 @@ pub fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, 
     Option::<Vec<Value>>::deserialize(deserializer)?.into_iter().flatten().map(as_text).collect()
 }
 
+/// A list of words, or one text in which spaces or commas separate them.
+pub fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(text) => Ok(text.split([' ', ',']).filter(|word| !word.is_empty()).map(str::to_owned).collect()),
+        other => texts(other).map_err(Error::custom),
+    }
+}
+
 pub fn text_map<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
     let pairs = Option::<BTreeMap<String, Value>>::deserialize(deserializer)?.into_iter().flatten();
     pairs.map(|(name, value)| Ok((name, as_text(value)?))).collect()

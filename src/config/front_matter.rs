@@ -36,6 +36,10 @@ impl FrontMatter {
         self.0.get(key).unwrap_or(&Value::Null)
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
     pub fn text(&self, key: &str) -> Option<String> {
         let text = match self.get(key) {
             Value::Null => return None,

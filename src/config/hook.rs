@@ -13,7 +13,8 @@ use crate::kernel::HookEvent;
 use crate::system::text::{choices, did_you_mean};
 
 const FIELDS: &str = "event session_id workdir iteration tool_name tool_input tool_result tool_is_error \
-    tool_duration_ms tool_exit_code message_role message_content error tokens_before tokens_after";
+    tool_duration_ms tool_exit_code message_role message_content tool_path tool_call_id is_resumed is_sub_agent was_continued \
+    error tokens_before tokens_after";
 
 /// A misspelt key would quietly switch a guard off, so it is an error.
 #[derive(Clone, Deserialize)]

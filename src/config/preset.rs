@@ -36,8 +36,18 @@ pub struct Preset {
     pub reasoning: Option<Reasoning>,
     pub pricing: Option<Pricing>,
     pub quirks: Quirks,
+    pub search: Option<SearchRequest>,
     /// Set if a team's server asks the model for us.
     pub relay: Option<Relay>,
+}
+
+/// How to search the web with a model's key. In the body, `$QUERY` and `$MODEL` are filled in.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SearchRequest {
+    /// It starts at the base URL, or with a slash at the top of that host.
+    pub path: String,
+    pub body: Value,
 }
 
 /// Where an endpoint departs from its protocol.

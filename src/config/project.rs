@@ -60,7 +60,12 @@ impl Project {
         Ok(project)
     }
 
-    fn has_trusted_anything(&self) -> bool {
+    /// Whether the user has ever been through a decision on it.
+    pub fn is_stored(&self) -> bool {
+        self.file.exists()
+    }
+
+    pub(super) fn has_trusted_anything(&self) -> bool {
         self.trusted_settings.is_some() || !self.trusted_others.is_empty()
     }
 
@@ -127,7 +132,7 @@ impl Project {
         self.has_digest_of(text) && self.scripts(text).iter().all(|script| self.trusts_script(script))
     }
 
-    fn has_digest_of(&self, text: &str) -> bool {
+    pub(super) fn has_digest_of(&self, text: &str) -> bool {
         let digest = sha256(text);
         self.trusted_settings.iter().chain(&self.trusted_others).any(|trusted| *trusted == digest)
     }

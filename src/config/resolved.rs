@@ -2,15 +2,17 @@
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use serde_json::Value;
 
+use super::foreign::{Folders, Foreign, Reading};
 use super::{
     Backend, Catalog, ConfigError, Environment, Home, Layers, McpServer, Project, Relay, ServerFile, Settings, Source,
     Words, missing_feature, serving, yaml,
 };
-use crate::kernel::RetryPolicy;
+use crate::kernel::{RetryPolicy, Verdict};
 use crate::system::text::Redactor;
 
 pub const TAVILY_KEY: &str = "TAVILY_API_KEY";
@@ -50,6 +52,8 @@ pub struct Config {
     /// More folders that count as the workspace.
     pub added_folders: Vec<PathBuf>,
     pub project: Project,
+    /// What applies of other agents' settings. Their rules and servers are also among ours.
+    pub foreign: Arc<Foreign>,
     pub env: Environment,
     pub layers: Layers,
     pub settings: Settings,
@@ -99,7 +103,10 @@ impl Config {
         if settings.model.currency == super::settings::Currency::Yuan {
             catalog.switch_to_yuan();
         }
+        let foreign =
+            Foreign::load(&home, &Folders::new(&home, &env, &workspace, &cwd), &project, Reading::WhatApplies)?;
         let mut config = Self {
+            foreign: Arc::new(foreign),
             overrides: overrides.clone(),
             servers: Vec::new(),
             has_broken_servers: false,
@@ -117,6 +124,7 @@ impl Config {
             auto_choice: None,
             warnings,
         };
+        config.apply_foreign_rules();
         config.gather_servers();
         if let Some(root) = &overrides.worktree {
             config.move_to_worktree(root);
@@ -131,6 +139,30 @@ impl Config {
         self.cwd = if cwd.is_dir() { cwd } else { root.to_owned() };
         self.workspace = root.to_owned();
         self.overrides.worktree = Some(root.to_owned());
+    }
+
+    pub fn foreign_folders(&self) -> Folders {
+        Folders::new(&self.home, &self.env, &self.workspace, &self.cwd)
+    }
+
+    fn apply_foreign_rules(&mut self) {
+        let safety = &mut self.settings.safety;
+        for (verdict, rule) in self.foreign.rules.iter().cloned() {
+            match verdict {
+                Verdict::Allow => safety.allow.push(rule),
+                Verdict::Ask => safety.ask.push(rule),
+                Verdict::Deny => safety.deny.push(rule),
+            }
+        }
+
+        self.warnings.extend(self.foreign.lost_rules.iter().cloned());
+        let waiting = self.foreign.claims.iter().filter(|claim| !claim.is_personal && !claim.is_trusted);
+        let mut files: Vec<String> = waiting.map(|claim| self.home.show(&claim.file)).collect();
+        files.dedup();
+        if !files.is_empty() {
+            let files = files.join(", ");
+            self.warnings.push(format!("allow rules, hooks or servers in {files} are not trusted as they are. Run `kongming trust` to read and apply them"));
+        }
     }
 
     pub fn home_servers_file(&self) -> PathBuf {
@@ -160,7 +192,8 @@ impl Config {
             }
         }
 
-        for server in all.into_iter().chain(self.overrides.servers.clone()) {
+        for mut server in self.foreign.servers.iter().cloned().chain(all).chain(self.overrides.servers.clone()) {
+            server.fill_folders(&self.workspace, &self.home.user);
             if server.server_id.trim().is_empty() {
                 self.warnings.push(format!("{}: skipped an MCP server that has no server_id", server.source));
             } else {
@@ -216,13 +249,19 @@ impl Config {
         if let Some(base) = &self.base {
             files.push(base.join("setting.yaml"));
         }
+        files.extend(self.foreign.watched.iter().cloned());
         files
     }
 
     /// The configuration in which to look for instructions, skills and roles. A library replaces the home there.
     pub fn for_discovery(&self) -> Cow<'_, Self> {
         match &self.library {
-            Some(folder) => Cow::Owned(Self { home: Home::self_contained(folder), base: None, ..self.clone() }),
+            Some(folder) => Cow::Owned(Self {
+                home: Home::self_contained(folder),
+                base: None,
+                foreign: Arc::default(),
+                ..self.clone()
+            }),
             None => Cow::Borrowed(self),
         }
     }

@@ -1,12 +1,12 @@
 //! An MCP server as the user describes it, in the setting `mcp.servers` or in a file of servers.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
 use super::Environment;
-use super::deserializers::{text_map, texts, unquoted};
+use super::deserializers::{text_map, texts, unquoted, words};
 use crate::system::text::choices;
 
 /// Other programs keep keys of their own in these entries, so unknown ones are ignored.
@@ -57,9 +57,12 @@ pub struct OAuth {
     #[serde(alias = "clientSecret")]
     pub client_secret: Option<String>,
     pub client_metadata_url: Option<String>,
-    #[serde(alias = "callbackPort")]
     #[serde(deserialize_with = "unquoted")]
     pub callback_port: u16,
+    /// Claude Code's name for that port. A client that was registered for it returns to `localhost`.
+    #[serde(rename = "callbackPort", deserialize_with = "unquoted")]
+    pub localhost_port: u16,
+    #[serde(alias = "scope", deserialize_with = "words")]
     pub scopes: Vec<String>,
     /// A PEM file, with which the client proves itself in place of a secret.
     pub private_key_file: Option<String>,
@@ -129,6 +132,40 @@ impl McpServer {
         self.url.clone().unwrap_or_else(|| self.command.iter().chain(&self.args).cloned().collect::<Vec<_>>().join(" "))
     }
 
+    /// What the user reads before they trust it. It names the variables and the headers, whose values may be keys.
+    pub fn description(&self) -> String {
+        let target = self.target();
+        let shown = if self.url.is_some() { target.split('?').next().unwrap_or_default() } else { &target };
+        let shown_value = |value: &String| if value.contains("${") { value.clone() } else { "…".to_owned() };
+        let values = self.env.iter().chain(&self.headers).map(|(name, value)| {
+            let is_secret = super::environment::looks_secret(name) || self.headers.contains_key(name);
+            format!(" [{name}={}]", if is_secret { shown_value(value) } else { value.clone() })
+        });
+        let keys = self.secret_env_keys.iter().map(|name| format!(" [it gets {name}]"));
+        format!("The MCP server {} is: {shown}{}", self.server_id, values.chain(keys).collect::<String>())
+    }
+
+    /// Fills in the variables with which editors and other agents name folders.
+    pub(super) fn fill_folders(&mut self, workspace: &Path, user_home: &Path) {
+        let folders = [
+            ("${workspaceFolder}", workspace),
+            ("${workspaceRoot}", workspace),
+            ("${CLAUDE_PROJECT_DIR}", workspace),
+            ("${workspaceFolderBasename}", Path::new(workspace.file_name().unwrap_or_default())),
+            ("${userHome}", user_home),
+            ("${pathSeparator}", Path::new("/")),
+            ("${/}", Path::new("/")),
+        ];
+        let fill = |text: &str| {
+            folders.iter().fold(text.to_owned(), |text, (name, path)| text.replace(name, &path.to_string_lossy()))
+        };
+        let Self { command, args, env, url, headers, cwd, .. } = self;
+        for text in command.iter_mut().chain(args).chain(env.values_mut()).chain(url).chain(headers.values_mut()) {
+            *text = fill(text);
+        }
+        *cwd = cwd.as_ref().map(|cwd| fill(&cwd.to_string_lossy()).into());
+    }
+
     /// The entry with its variables filled in, or why it cannot work.
     pub fn resolved(&self, env: &Environment) -> Result<Self, String> {
         let mut server = self.clone();
@@ -147,6 +184,11 @@ impl McpServer {
             *text = env.fill(text)?;
         }
 
+        if let Some(url) =
+            server.url.as_mut().filter(|url| url.starts_with("localhost") || url.starts_with("127.0.0.1"))
+        {
+            url.insert_str(0, "http://");
+        }
         for name in &self.secret_env_keys {
             server.env.insert(name.clone(), env.get(name).ok_or_else(|| env.unset_message(name))?.to_owned());
         }

@@ -176,6 +176,8 @@ pub struct SafetySettings {
     #[serde(deserialize_with = "rules")]
     pub allow: Vec<Rule>,
     #[serde(deserialize_with = "rules")]
+    pub ask: Vec<Rule>,
+    #[serde(deserialize_with = "rules")]
     pub deny: Vec<Rule>,
 }
 

@@ -35,6 +35,7 @@ pub(super) fn read_presets(relay: &Relay) -> Result<Vec<Preset>, ConfigError> {
         reasoning: None,
         pricing: shared.pricing,
         quirks: Quirks { images: shared.images, ..Quirks::default() },
+        search: None,
         relay: Some(relay.clone()),
     };
 

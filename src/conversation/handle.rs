@@ -210,8 +210,8 @@ impl Conversation {
         let (message, warning) = mentions::message(&agent.attacher, &line, agent.words, &CancellationToken::new())?;
         let mut request = Request::from(message);
         agent.invoker.add_mentioned(&line, &mut request)?;
-        // A skill's permissions hold for a whole run, so the message needs a run of its own.
-        if !request.grants.is_empty() {
+        // A skill's permissions hold for a whole run, and a resource takes time to read. Either needs a run of its own.
+        if !request.grants.is_empty() || !agent.invoker.mentioned_resources(&line).is_empty() {
             return self.accept(job);
         }
 

@@ -44,6 +44,9 @@ fn mention(text: &str) -> Option<&str> {
 
 /// It has an extension or ends in a slash, unlike a person's handle or a decorator such as `@app.get("/")`.
 fn looks_like_a_file(mention: &str) -> bool {
+    if mention.contains("://") {
+        return false;
+    }
     if mention.len() > "@/".len() && mention.ends_with('/') {
         return true;
     }

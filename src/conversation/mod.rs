@@ -19,6 +19,7 @@ mod shared;
 mod state;
 pub mod threads;
 
+pub use commands::is_built_in_command;
 pub use driver::open;
 pub use event::{Event, Item, Menu, Output};
 pub use handle::{Conversation, Listener};

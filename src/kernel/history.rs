@@ -395,7 +395,8 @@ impl History {
 
     fn track_user_message(&mut self, origin: Origin, parts: &[Part]) {
         for part in parts {
-            self.has_untrusted_text |= !matches!(part, Part::Text { attached: None, .. });
+            self.has_untrusted_text |=
+                !matches!(part, Part::Text { attached: None | Some(Attached::Instructions { .. }), .. });
             if let Part::Text { attached: Some(Attached::File { sha256: Some(digest) }), .. } = part {
                 Arc::make_mut(&mut self.seen_files).attach(digest);
             }

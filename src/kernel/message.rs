@@ -81,6 +81,8 @@ pub enum Origin {
     Surroundings,
     /// A new text for one of the epoch's notes.
     Note,
+    /// The user's instructions for files that the model has touched.
+    Instructions,
     /// What another model sees in the pictures that came before.
     Description,
     /// From here on the model may only read.
@@ -110,6 +112,8 @@ pub enum Attached {
     File { sha256: Option<String> },
     /// Piped input, or what a command printed.
     Output,
+    /// A file of the user's instructions.
+    Instructions { path: String },
 }
 
 impl Part {

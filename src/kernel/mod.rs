@@ -82,7 +82,7 @@ pub use session::{Activity, Archive, Compaction, Entry, FORMAT_VERSION, Record, 
 pub use session_id::SessionId;
 pub use set_aside::{Portion, SetAside};
 pub use spend::{Purpose, Spend, Tally};
-pub use system_prompt::SystemPrompt;
+pub use system_prompt::{ScopedInstructions, SystemPrompt};
 pub use tool_output::ToolOutput;
 pub use tool_spec::{Param, ToolSpec};
 pub use usage::Usage;

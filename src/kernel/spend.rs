@@ -20,6 +20,8 @@ choices!(
         Child = "children",
         /// Describing a picture for a model that cannot see it.
         Vision = "vision",
+        /// Searching the web through a model.
+        Search = "search",
         Image = "images",
         Embedding = "embeddings",
     }

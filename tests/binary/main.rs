@@ -73,6 +73,7 @@ mod smoke;
 mod soak;
 mod spelling;
 mod streams;
+mod switch;
 mod undo;
 mod web;
 mod what_the_model_sees;

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::agent::mcp::{self, Hub};
+use crate::agent::providers::VendorSearch;
 use crate::agent::tools::{SearchService, WebSearch};
 use crate::config::{Config, SearchSettings, TAVILY_KEY};
 use crate::kernel::{Capabilities, Offered, Tool, ToolSource};
@@ -34,6 +35,7 @@ pub struct DynamicTools {
     chosen: Option<Vec<String>>,
     search: SearchSettings,
     service: Option<SearchService>,
+    vendor: Option<SearchService>,
     cache: Mutex<Option<Cached>>,
 }
 
@@ -46,10 +48,16 @@ impl DynamicTools {
             .get(TAVILY_KEY)
             .map(|key| SearchService::Tavily { url: search.tavily_url.clone(), key: key.to_owned() });
         let service = search.searxng_url.clone().map(|url| SearchService::Searxng { url }).or(tavily);
-        Self { hub, chosen: config.settings.tool.enabled.clone(), search, service, cache: Mutex::default() }
+        let vendor = search
+            .enabled
+            .then(|| VendorSearch::of(config))
+            .flatten()
+            .map(|vendor| SearchService::Vendor(vendor.into()));
+        Self { hub, vendor, chosen: config.settings.tool.enabled.clone(), search, service, cache: Mutex::default() }
     }
 
-    /// Prefers the MCP tool that the settings name, then a configured service, then a well-known MCP tool.
+    /// Prefers the MCP tool that the settings name, then a configured service, then a well-known MCP tool, and then the
+    /// model's vendor.
     fn search_service(&self, tools: &Offered) -> Option<SearchService> {
         if let Some((_, tool)) =
             tools.iter().find(|(spec, _)| Some(&spec.name) == self.search.search_tool_name.as_ref())
@@ -59,8 +67,8 @@ impl DynamicTools {
         if let Some(service) = &self.service {
             return Some(service.clone());
         }
-        let (_, tool) = tools.iter().find(|(spec, _)| SEARCH_TOOLS.iter().any(|end| spec.name.ends_with(end)))?;
-        Some(SearchService::Tool(tool.clone()))
+        let well_known = tools.iter().find(|(spec, _)| SEARCH_TOOLS.iter().any(|end| spec.name.ends_with(end)));
+        well_known.map(|(_, tool)| SearchService::Tool(tool.clone())).or(self.vendor.clone())
     }
 
     fn build(&self, lists: &[Arc<Offered>]) -> Offered {

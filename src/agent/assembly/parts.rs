@@ -54,7 +54,7 @@ impl Assembly<'_> {
         let hooks: Arc<dyn Hooks> = if self.setup.capabilities().contains(Capabilities::HOOKS) {
             Arc::new(Dispatcher::new(
                 config,
-                (safeguards.sandbox.clone(), approval.clone()),
+                (safeguards.sandbox.clone(), approval.clone(), safeguards.mode.clone()),
                 self.setup.notice_sender(),
                 options.control.clone(),
                 resources.hooks.clone(),

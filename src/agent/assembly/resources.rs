@@ -19,7 +19,7 @@ pub struct Resources {
     pub(in crate::agent) extensions: Arc<[Box<dyn Extension>]>,
 }
 
-/// A slash command that a skill or an MCP server adds.
+/// A slash command that a skill, a file or an MCP server adds.
 pub struct AddedCommand {
     pub name: String,
     pub description: String,
@@ -58,6 +58,14 @@ impl Resources {
             name: prompt.command,
             description: prompt.description,
         });
-        of_skills.chain(of_servers).collect()
+        let custom = skills.commands.all().filter(|command| !skills.shadows_command(&command.name)).map(|command| {
+            AddedCommand {
+                name: command.name.clone(),
+                description: command.description.clone(),
+                needs_argument: command.takes_arguments(),
+            }
+        });
+        let mut names = std::collections::HashSet::new();
+        custom.chain(of_skills).chain(of_servers).filter(|command| names.insert(command.name.clone())).collect()
     }
 }

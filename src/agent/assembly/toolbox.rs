@@ -224,7 +224,7 @@ fn built_in_tools(
 
 fn rules_of_settings(config: &Config) -> impl Iterator<Item = &str> {
     let Settings { safety, subagent, .. } = &config.settings;
-    let rules = safety.deny.iter().chain(&safety.allow).map(|rule| &rule.text);
+    let rules = safety.deny.iter().chain(&safety.ask).chain(&safety.allow).map(|rule| &rule.text);
     rules.chain(&subagent.denied_tools).chain(&subagent.background_denied_tools).map(String::as_str)
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::config::foreign::{denied_by_permissions, role_folders};
 use crate::config::{Config, Effort, FrontMatter, Guest, read_bytes};
 use crate::system::text::{did_you_mean, headline};
 
@@ -36,6 +37,8 @@ pub struct Role {
     pub name: String,
     pub description: String,
     pub source: String,
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
     pub prompt: String,
     /// `None` means all the tools that its parent has.
     pub tools: Option<Vec<String>>,
@@ -82,8 +85,11 @@ impl Role {
             prompt: if prompt.is_empty() { description.clone() } else { prompt },
             description: headline(&description, 200),
             source,
+            file: None,
             tools: tools.map(names),
-            denied_tools: names(denied.flatten().chain(switched_off).collect()),
+            denied_tools: names(
+                denied.flatten().chain(switched_off).chain(denied_by_permissions(front_matter)).collect(),
+            ),
             model: front_matter.text("model").filter(|model| model != "inherit"),
             effort: front_matter.text("reasoning-effort").map(|word| word.parse()).transpose()?,
             max_turns: limit(front_matter, "max-turns")?.or(limit(front_matter, "maxturns")?),
@@ -155,6 +161,8 @@ fn collect_files(folder: &Path, depth: usize, follows_links: bool, files: &mut V
 pub struct Roles {
     pub all: Vec<Role>,
     pub faults: Vec<String>,
+    /// The files that hold no role, each with the reason.
+    pub skipped: Vec<(PathBuf, String)>,
     /// What the project's roles need trust for.
     pub claims: Vec<String>,
 }
@@ -166,12 +174,22 @@ impl Roles {
         let mut roles = Self { all: built_in_roles(config), ..Self::default() };
 
         let mut user_folders: Vec<PathBuf> = config.base.iter().map(|base| base.join("agents")).collect();
-        user_folders.extend([
-            home.root.join("agent_roles/runtime"),
-            home.root.join("agent_roles/user"),
-            home.user.join(".claude/agents"),
-            home.root.join("agents"),
-        ]);
+        let folders = config.foreign_folders();
+        user_folders.extend([home.root.join("agent_roles/runtime"), home.root.join("agent_roles/user")]);
+        user_folders.extend(role_folders(&folders, None));
+        user_folders.push(home.root.join("agents"));
+        for plugin in &config.foreign.plugins {
+            let mut of_plugin = Self::default();
+            for path in plugin.paths("agents") {
+                for file in if path.is_file() { vec![path] } else { role_files(&path, false) } {
+                    of_plugin.add_file(&file, config, false);
+                }
+            }
+            roles.all.extend(
+                of_plugin.all.into_iter().map(|role| Role { name: format!("{}:{}", plugin.name, role.name), ..role }),
+            );
+            roles.skipped.extend(of_plugin.skipped);
+        }
         roles.add_file(&home.root.join("agent.toml"), config, false);
         for folder in &user_folders {
             for file in role_files(folder, true) {
@@ -180,7 +198,7 @@ impl Roles {
         }
 
         for project in config.project_folders().iter() {
-            for folder in [project.join(".claude/agents"), project.join(".kongming/agents")] {
+            for folder in role_folders(&folders, Some(project)).into_iter().chain([project.join(".kongming/agents")]) {
                 let is_of_project = !user_folders.contains(&folder);
                 // A project's links are not followed, since one could lead to a secret.
                 for file in role_files(&folder, false) {
@@ -209,10 +227,13 @@ impl Roles {
         match parsed {
             Ok(roles) => {
                 for role in roles {
-                    self.add_role(role, config, is_of_project);
+                    self.add_role(Role { file: Some(file.to_owned()), ..role }, config, is_of_project);
                 }
             }
-            Err(why) => self.faults.push(format!("skipped the role {source}: {why}")),
+            Err(why) => {
+                self.faults.push(format!("skipped the role {source}: {why}"));
+                self.skipped.push((file.to_owned(), why));
+            }
         }
     }
 
@@ -233,7 +254,9 @@ impl Roles {
     pub fn named(&self, name: &str) -> Result<&Role, String> {
         let wanted = name.trim().replace(['_', ' '], "-");
         let is_wanted = |role: &&Role| role.name.replace(['_', ' '], "-").eq_ignore_ascii_case(&wanted);
-        if let Some(role) = self.all.iter().find(is_wanted) {
+        // A plugin's own commands name its roles without the plugin.
+        let of_plugin = || self.all.iter().find(|role| role.name.ends_with(&format!(":{wanted}")));
+        if let Some(role) = self.all.iter().find(is_wanted).or_else(of_plugin) {
             return Ok(role);
         }
 
@@ -260,9 +283,9 @@ fn built_in_roles(config: &Config) -> Vec<Role> {
     roles.filter(|role| role.backend.is_none_or(is_installed)).collect()
 }
 
-/// Lists a folder's files in sorted order. Only a folder called `agents` is searched below its top level.
+/// Lists a folder's files in sorted order. Only a folder called `agents` or `agent` is searched below its top level.
 fn role_files(folder: &Path, follows_links: bool) -> Vec<PathBuf> {
-    let depth = if folder.ends_with("agents") { MAX_DEPTH } else { 0 };
+    let depth = if folder.ends_with("agents") || folder.ends_with("agent") { MAX_DEPTH } else { 0 };
     let mut files = Vec::new();
     collect_files(folder, depth, follows_links, &mut files);
     files.sort();

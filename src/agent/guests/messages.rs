@@ -21,7 +21,10 @@ pub fn guest_session_id(message: &Message) -> Option<&str> {
 fn is_for_guests(message: &Message) -> bool {
     !matches!(
         message,
-        Message::User { origin: Origin::Surroundings | Origin::Note | Origin::PlanBegan | Origin::PlanEnded, .. }
+        Message::User {
+            origin: Origin::Surroundings | Origin::Note | Origin::Instructions | Origin::PlanBegan | Origin::PlanEnded,
+            ..
+        }
     )
 }
 

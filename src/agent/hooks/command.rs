@@ -1,12 +1,16 @@
 //! The `command` action. The event reaches the command on stdin and in environment variables. It is never put into
 //! the command line, where the shell would interpret it.
 
+use std::time::Duration;
+
+use serde_json::Value;
+
 use super::action::{ActionOutcome, DEFAULT_TIMEOUT};
 use super::context::HookContext;
 use super::event_data::EventData;
 use crate::config::CommandAction;
 use crate::kernel::{HookEvent, SessionId};
-use crate::system::process::{Ending, Input, Sandbox, SandboxPolicy};
+use crate::system::process::{Ending, Input, Job, Sandbox, SandboxPolicy};
 use crate::system::text::{expand, headline};
 
 pub async fn run(
@@ -36,27 +40,30 @@ pub async fn run(
     let job = context.shell.start_with(&line, &cwd, Input::Open, terms, &variables);
     let job = job.map_err(|error| format!("cannot start it in {}: {error}", cwd.display()))?;
 
-    let write_input = async {
-        // The command need not read its input, so a failed write is ignored.
-        let _ = job.send(&format!("{}\n", data.0)).await;
-        job.close_input().await;
-        std::future::pending().await
-    };
-    let timeout = action.timeout.unwrap_or(DEFAULT_TIMEOUT);
-    let ending = tokio::select! {
-        ending = job.wait() => ending,
-        ending = write_input => ending,
-        () = tokio::time::sleep(timeout) => {
-            job.stop().await;
-            return Err(format!("it was ended after {} s; raise its timeout", timeout.as_secs_f64()));
-        }
-    };
-
+    let ending = feed_and_wait(&job, &data.0, action.timeout.unwrap_or(DEFAULT_TIMEOUT)).await?;
     let printed = job.output().take().trim().to_owned();
     interpret_ending(ending, printed, event, action.feedback)
 }
 
-/// Exit code 2 blocks a call before it runs, and is feedback after it has run.
+/// Gives the command its input, and waits for its end.
+pub async fn feed_and_wait(job: &Job, input: &Value, timeout: Duration) -> Result<Ending, String> {
+    let write_input = async {
+        // The command need not read its input, so a failed write is ignored.
+        let _ = job.send(&format!("{input}\n")).await;
+        job.close_input().await;
+        std::future::pending().await
+    };
+    tokio::select! {
+        ending = job.wait() => Ok(ending),
+        ending = write_input => ending,
+        () = tokio::time::sleep(timeout) => {
+            job.stop().await;
+            Err(format!("it was ended after {} s; raise its timeout", timeout.as_secs_f64()))
+        }
+    }
+}
+
+/// Exit code 2 blocks what has not happened yet, and is feedback after a call has run.
 fn interpret_ending(
     ending: Ending,
     printed: String,
@@ -64,10 +71,9 @@ fn interpret_ending(
     wants_feedback: bool,
 ) -> Result<ActionOutcome, String> {
     match (ending, event) {
-        (Ending::Exited(2), HookEvent::PreToolUse) if printed.is_empty() => {
-            Ok(ActionOutcome::Refusal("it gave no reason".to_owned()))
+        (Ending::Exited(2), HookEvent::PreToolUse | HookEvent::PromptSubmit | HookEvent::Stop) => {
+            Ok(ActionOutcome::Refusal(if printed.is_empty() { "it gave no reason".to_owned() } else { printed }))
         }
-        (Ending::Exited(2), HookEvent::PreToolUse) => Ok(ActionOutcome::Refusal(printed)),
         (Ending::Exited(2), HookEvent::PostToolUse) if !printed.is_empty() => Ok(ActionOutcome::Remark(printed)),
         // The shell exits with 126 or 127 when it cannot run the program. That is a failure, and not feedback.
         (Ending::Exited(code @ ..126), _)

@@ -4,12 +4,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::state::HookState;
+use crate::agent::safety::ModeSwitch;
+use crate::config::foreign::Foreign;
 use crate::config::{Environment, Hook, Project};
 use crate::kernel::{Approval, Control, Launcher, NoticeSender};
 use crate::system::process::{Sandbox, Shell};
+use crate::system::text::Decoder;
 
 pub struct HookContext {
     pub hooks: Vec<Hook>,
+    pub foreign: Arc<Foreign>,
+    pub mode: ModeSwitch,
+    pub decoder: Decoder,
     pub cwd: PathBuf,
     pub project: Project,
     pub user_home: PathBuf,

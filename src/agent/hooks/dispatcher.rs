@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures_util::future::join_all;
 use serde_json::Value;
 use tokio::sync::{AcquireError, OwnedSemaphorePermit};
 use tokio_util::sync::CancellationToken;
@@ -11,7 +12,9 @@ use super::action::ActionOutcome;
 use super::context::HookContext;
 use super::event_data::EventData;
 use super::state::HookState;
-use super::{agent, command, http};
+use super::{agent, claude, command, http};
+use crate::agent::safety::ModeSwitch;
+use crate::config::foreign::HookInput;
 use crate::config::{Action, Config, Hook};
 use crate::kernel::{Approval, Control, HookEvent, Hooks, Launcher, NoticeSender, Parent, Reaction};
 use crate::system::process::{Sandbox, Shell};
@@ -24,7 +27,7 @@ pub struct Dispatcher(Arc<HookContext>);
 impl Dispatcher {
     pub fn new(
         config: &Config,
-        (sandbox, gate): (Arc<Sandbox>, Arc<dyn Approval>),
+        (sandbox, gate, mode): (Arc<Sandbox>, Arc<dyn Approval>, ModeSwitch),
         notice_sender: NoticeSender,
         control: Control,
         lasting: Arc<HookState>,
@@ -34,6 +37,9 @@ impl Dispatcher {
         Self(Arc::new(HookContext {
             env: (!hooks.is_empty()).then(|| config.env.clone()),
             hooks,
+            foreign: config.foreign.clone(),
+            mode,
+            decoder: config.settings.text.decoder,
             cwd: config.cwd.clone(),
             project: config.project.clone(),
             user_home: config.home.user.clone(),
@@ -45,6 +51,30 @@ impl Dispatcher {
             lasting,
             launcher,
         }))
+    }
+
+    /// Runs the hooks that were written for Claude Code, side by side as they run there.
+    async fn fire_for_claude(&self, event: HookEvent, data: &Value) -> Vec<Reaction> {
+        let context = &self.0;
+        if context.foreign.hooks.is_empty() {
+            return Vec::new();
+        }
+        let Some(input) = HookInput::new(event, data, &context.cwd, context.mode.get()).map(Arc::new) else {
+            return Vec::new();
+        };
+        let (in_background, awaited): (Vec<_>, Vec<_>) =
+            context.foreign.hooks.iter().filter(|hook| input.is_for(hook)).partition(|hook| hook.is_async);
+        for hook in in_background {
+            let permit = context.lasting.background.clone().acquire_owned().await;
+            let (context, hook, input) = (context.clone(), hook.clone(), input.clone());
+            tokio::spawn(async move {
+                for remark in claude::run(&context, &hook, &input).await.remarks {
+                    context.control.post(remark);
+                }
+                drop(permit);
+            });
+        }
+        join_all(awaited.into_iter().map(|hook| claude::run(context, hook, &input))).await
     }
 
     /// Runs an async hook without waiting for it. It holds the permit until it ends.
@@ -116,11 +146,29 @@ async fn run_hook(
 impl Hooks for Dispatcher {
     fn listens(&self, event: HookEvent) -> bool {
         self.0.hooks.iter().any(|hook| hook.event == event)
+            || self.0.foreign.hooks.iter().any(|hook| hook.event == event)
     }
 
-    async fn fire(&self, event: HookEvent, data: Value, cancel: &CancellationToken, run: Option<&Parent>) -> Reaction {
-        let data = Arc::new(EventData::new(event, data, &self.0.cwd));
+    async fn fire(
+        &self,
+        event: HookEvent,
+        mut data: Value,
+        cancel: &CancellationToken,
+        run: Option<&Parent>,
+    ) -> Reaction {
         let mut reaction = Reaction::default();
+        for answer in cancel.run_until_cancelled(self.fire_for_claude(event, &data)).await.unwrap_or_default() {
+            reaction.add(answer);
+        }
+        if reaction.refusal.is_some() {
+            return reaction;
+        }
+        // The user's own hooks come last, so that they check the call that will really run.
+        if let Some(arguments) = &reaction.arguments {
+            data["tool_input"] = arguments.clone();
+        }
+
+        let data = Arc::new(EventData::new(event, data, &self.0.cwd));
         for (hook, number) in self.0.hooks.iter().zip(1..) {
             if hook.event != event || !hook.condition.iter().all(|condition| data.satisfies(condition)) {
                 continue;

@@ -2,6 +2,7 @@
 
 mod action;
 mod agent;
+mod claude;
 mod command;
 mod context;
 mod dispatcher;

@@ -159,9 +159,13 @@ pub async fn log_in(
     let (mut manager, authority) = find_authority(url, oauth, challenge).await?;
     attach_login_file(&mut manager, LoginFile::of(launch, url), Some(authority));
 
-    let listener =
-        TcpListener::bind(("127.0.0.1", oauth.callback_port)).await.context("cannot listen for the browser")?;
-    let origin = format!("http://127.0.0.1:{}", listener.local_addr()?.port());
+    let (host, port) = if oauth.localhost_port == 0 {
+        ("127.0.0.1", oauth.callback_port)
+    } else {
+        ("localhost", oauth.localhost_port)
+    };
+    let listener = TcpListener::bind(("127.0.0.1", port)).await.context("cannot listen for the browser")?;
+    let origin = format!("http://{host}:{}", listener.local_addr()?.port());
     let wanted = scopes_to_request(&mut manager, oauth, scopes, &LoginFile::of(launch, url)).await;
     let mut request = AuthorizationRequest::new(format!("{origin}/callback")).with_initial_scope_selection();
     request = request.with_client_name("kongming").with_scopes(wanted);

@@ -131,6 +131,12 @@ impl Server {
         format!("The MCP server {} failed: {}.", self.launch.id, failure.explain(&self.launch.id))
     }
 
+    /// Reads a resource that the user has named.
+    pub async fn resource(&self, uri: &str, cancel: &CancellationToken) -> Result<Content, String> {
+        let caller = Caller { cancel, on_progress: &drop, respondent: Respondent::Nobody };
+        self.content("resources/read", json!({"uri": uri}), caller).await
+    }
+
     /// Gets a prompt with the arguments that the user typed after its slash command.
     pub async fn prompt(&self, prompt: &Prompt, typed: &str) -> Result<Content, String> {
         let given = parse_prompt_arguments(prompt, typed)?;

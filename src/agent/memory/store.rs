@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::file::{MemoryFile, Note, Reach, Target, normalize_for_comparison};
 use super::snapshot;
 use crate::config::{Config, read_bytes};
-use crate::system::fs::{find_named, replace_private, wait_for_lock};
+use crate::system::fs::{find_named, main_worktree, replace_private, wait_for_lock};
 use crate::system::text::{Decoder, Document, Redactor, clip, search, sha256, suspicions};
 
 const SEPARATOR: &str = "\n§\n";
@@ -28,9 +28,14 @@ impl Memory {
 
     pub fn of(config: &Config, workspace: &Path) -> Self {
         let root = config.settings.evolution.memory.root_path.clone();
-        let name = workspace.file_name().unwrap_or_default().to_string_lossy();
-        let digest = sha256(&*workspace.to_string_lossy());
-        let project = root.join("projects").join(format!("{}-{}", clip(&name, 100), &digest[..12]));
+        let folder_of = |workspace: &Path| {
+            let name = workspace.file_name().unwrap_or_default().to_string_lossy();
+            root.join("projects").join(format!("{}-{}", clip(&name, 100), &sha256(&*workspace.to_string_lossy())[..12]))
+        };
+        // A repository's worktrees share one memory, except for a worktree that already has its own.
+        let project = Some(folder_of(workspace))
+            .filter(|own| own.exists())
+            .unwrap_or_else(|| folder_of(&main_worktree(workspace)));
         Self { root, project, decoder: config.settings.text.decoder, redactor: config.redactor() }
     }
 

@@ -22,6 +22,7 @@ pub struct Policy<'a> {
     pub has_sandbox: bool,
     pub places: &'a Places,
     pub allow: Vec<Grant>,
+    pub ask: &'a [Rule],
     pub deny: Vec<Rule>,
 }
 
@@ -319,7 +320,8 @@ impl Policy<'_> {
     /// Returns why the user has to approve the call, whatever the mode and the allow rules say.
     fn reason_for_manual_approval(&self, call: &ExaminedCall<'_>) -> Option<String> {
         let is_safe_to_delete = self.mode == ApprovalMode::AutoAllow && (call.is_covered || call.losses().is_empty());
-        let has_command_denials = self.deny.iter().any(|rule| matches!(rule.subject, Subject::Command { .. }));
+        let has_command_denials =
+            self.deny.iter().chain(self.ask).any(|rule| matches!(rule.subject, Subject::Command { .. }));
 
         let reason = match &call.findings.ask {
             Some(why) => why,
@@ -334,6 +336,9 @@ impl Policy<'_> {
             }
             None if call.script.is_opaque && has_command_denials => {
                 "it hides what it runs, so the deny rules cannot be checked"
+            }
+            None if let Some(rule) = self.ask.iter().find(|rule| self.is_denied_by(rule, call)) => {
+                &format!("the rule {} has you asked", rule.text)
             }
             None => return None,
         };

@@ -85,6 +85,7 @@ impl Gate {
             has_sandbox: false,
             places: &self.places,
             allow: settings.safety.allow.iter().cloned().map(Grant::from).collect(),
+            ask: &settings.safety.ask,
             deny: settings.safety.deny.clone(),
         }
     }

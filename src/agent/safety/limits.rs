@@ -12,6 +12,8 @@ use crate::kernel::SessionId;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct InheritedLimits {
     deny: Vec<Rule>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    ask: Vec<Rule>,
     tools: Option<Vec<String>>,
     files: bool,
     shell: bool,
@@ -33,6 +35,7 @@ impl InheritedLimits {
 
         Ok(Self {
             deny: [&safety.deny, more_denied, &saved].concat(),
+            ask: safety.ask.clone(),
             tools: tool.enabled.clone(),
             files: tool.file.enabled,
             shell: tool.shell.enabled,
@@ -48,6 +51,7 @@ impl InheritedLimits {
     pub fn narrow(&self, settings: &mut Settings) {
         let Settings { safety, tool, approval, sandbox, .. } = settings;
         safety.deny.extend(self.deny.iter().cloned());
+        safety.ask.extend(self.ask.iter().cloned());
         tool.enabled = match (self.tools.clone(), tool.enabled.take()) {
             (Some(then), Some(now)) => Some(then.into_iter().filter(|name| now.contains(name)).collect()),
             (then, now) => then.or(now),

@@ -109,7 +109,7 @@ pub fn allows_command(rule: &Rule, command: &SimpleCommand) -> bool {
 }
 
 /// A deny rule also matches the program under another path, after variable assignments, or with options before its
-/// subcommand. A star in the rule is a wildcard.
+/// subcommand. A star in the rule is a wildcard, and may span several words.
 pub fn denies_command(rule: &Rule, command: &SimpleCommand) -> bool {
     let Subject::Command { words, is_prefix } = &rule.subject else { return false };
     let Some((program, wanted)) = words.split_first() else { return true };
@@ -120,7 +120,14 @@ pub fn denies_command(rule: &Rule, command: &SimpleCommand) -> bool {
     };
     let is_same_program =
         program.rsplit('/').next().is_some_and(|name| danger::matches_pattern(name, &command.program()));
+    let spans_words = || {
+        let pattern = regex::escape(&words.join(" ")).replace(r"\*", ".*");
+        let line = command.arguments().iter().fold(command.program().to_string(), |line, word| line + " " + &word.text);
+        regex::Regex::new(&format!("(?s)^{pattern}{}", if is_prefix { "( |$)" } else { "$" }))
+            .is_ok_and(|it| it.is_match(&line))
+    };
     allows_command(rule, command)
+        || (words.iter().any(|word| word.contains('*')) && (is_same_program || program.contains('*')) && spans_words())
         || (is_same_program
             && (matches_arguments(command.arguments().iter().map(|word| &*word.text).collect())
                 || matches_arguments(subcommands(command).collect())))

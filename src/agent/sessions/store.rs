@@ -1,7 +1,7 @@
 //! Opens, finds, copies and deletes sessions, on whichever backend the settings choose.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 
@@ -11,9 +11,9 @@ use super::log::{Listing, Log};
 use super::storage::{Storage, Stored};
 use super::{file, index, memory, sqlite};
 use crate::config::{Backend, SessionSettings};
-use crate::kernel::{Archive, Entry, Record, Session, SessionError, SessionId};
+use crate::kernel::{Archive, Entry, Message, Record, Session, SessionError, SessionId};
 use crate::system::process::now_ms;
-use crate::system::text::{excerpt, find_all, headline};
+use crate::system::text::{Redactor, excerpt, find_all, headline};
 
 pub struct Store {
     storage: Box<dyn Storage>,
@@ -156,6 +156,24 @@ impl Store {
 
         self.put(&fork, &stored, self, id)?;
         Ok(fork)
+    }
+
+    /// Stores a new session that starts with these messages, without any keys that they hold.
+    pub fn create(
+        &self,
+        id: &SessionId,
+        workspace: &Path,
+        messages: Vec<Message>,
+        redactor: &Redactor,
+    ) -> Result<(), SessionError> {
+        let start = Record::Start { workspace: workspace.display().to_string(), child_of: None };
+        let records = [start].into_iter().chain(messages.into_iter().map(|message| Record::Message(message.into())));
+        let updated_ms = now_ms();
+        let lines: String =
+            records.zip(1..).map(|(record, seq)| encode(&Entry::new(seq, updated_ms, record)) + "\n").collect();
+        let stored = Stored { lines: redactor.redact(lines).into_bytes(), cwd: None, updated_ms };
+        let _marker = self.index.as_ref().and_then(|folder| index::mark(folder, id));
+        self.storage.put(id, &stored, &mut std::iter::empty())
     }
 
     fn put(&self, id: &SessionId, stored: &Stored, source: &Self, from: &SessionId) -> Result<(), SessionError> {

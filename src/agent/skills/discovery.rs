@@ -1,11 +1,12 @@
 //! Finds the skills in the project, in the home folders and built in, and lists them for the model.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::built_in;
 use super::skill::{Place, Skill, Source};
+use crate::config::foreign::Commands;
 use crate::config::{Config, Profile, Project};
 use crate::system::text::{Decoder, headline};
 
@@ -22,22 +23,32 @@ pub struct Skills {
     found: Vec<Found>,
     decoder: Decoder,
     project: Project,
+    /// Claude Code treats its commands as skills, and they are looked for at the same times.
+    pub commands: Commands,
 }
 
 struct Found {
     place: Place,
     source: Source,
+    /// The name of the plugin that it belongs to, which goes before its own.
+    plugin: Option<String>,
     read: OnceLock<Option<Result<Arc<Skill>, String>>>,
 }
 
 impl Found {
     fn new(place: Place, source: Source) -> Self {
-        Self { place, source, read: OnceLock::new() }
+        Self { place, source, plugin: None, read: OnceLock::new() }
     }
 
     /// Reads the skill on first use. `None` if the place holds no valid skill.
     fn skill(&self, decoder: Decoder) -> Option<&Arc<Skill>> {
-        let read = || Some(Skill::read(&self.place, self.source, decoder)?.map(Arc::new));
+        let with_full_name = |mut skill: Skill| {
+            if let Some(plugin) = &self.plugin {
+                skill.name = format!("{plugin}:{}", skill.name);
+            }
+            Arc::new(skill)
+        };
+        let read = || Some(Skill::read(&self.place, self.source, decoder)?.map(with_full_name));
         self.read.get_or_init(read).as_ref()?.as_ref().ok()
     }
 }
@@ -58,19 +69,36 @@ fn search_roots(config: &Config) -> Vec<(PathBuf, Source)> {
     roots
 }
 
+fn folders_in(root: &Path) -> impl Iterator<Item = Place> {
+    let entries = root.read_dir().into_iter().flatten().flatten().take(MAX_SKILLS);
+    let mut names: Vec<_> = entries.map(|entry| entry.file_name()).collect();
+    names.retain(|name| !name.as_encoded_bytes().starts_with(b"."));
+    names.sort_unstable();
+    names.into_iter().map(|name| Place::Folder(root.join(name)))
+}
+
 impl Skills {
     pub fn find(config: &Config) -> Self {
         let mut found = Vec::new();
         for (root, source) in search_roots(config) {
-            let entries = root.read_dir().into_iter().flatten().flatten().take(MAX_SKILLS);
-            let mut names: Vec<_> = entries.map(|entry| entry.file_name()).collect();
-            names.retain(|name| !name.as_encoded_bytes().starts_with(b"."));
-            names.sort_unstable();
-            found.extend(names.into_iter().map(|name| Found::new(Place::Folder(root.join(name)), source)));
+            found.extend(folders_in(&root).map(|place| Found::new(place, source)));
+        }
+        for plugin in &config.foreign.plugins {
+            for root in plugin.skill_folders() {
+                let places = [Place::Folder(root.clone())].into_iter().chain(folders_in(&root));
+                found.extend(
+                    places.map(|place| Found { plugin: Some(plugin.name.clone()), ..Found::new(place, Source::Home) }),
+                );
+            }
         }
         found.extend(built_in::ALL.iter().map(|files| Found::new(Place::BuiltIn(files), Source::BuiltIn)));
 
-        Self { found, decoder: config.settings.text.decoder, project: config.project.clone() }
+        Self {
+            found,
+            decoder: config.settings.text.decoder,
+            project: config.project.clone(),
+            commands: Commands::find(&config.foreign_folders(), &config.foreign.plugins),
+        }
     }
 
     /// The skills that are valid, and not shadowed by an earlier one of the same name.
@@ -83,6 +111,11 @@ impl Skills {
     pub fn named(&self, name: &str) -> Option<&Arc<Skill>> {
         let name = name.trim().trim_start_matches(['/', '$']).to_lowercase();
         self.all().find(|skill| skill.name.to_lowercase() == name)
+    }
+
+    /// Whether a skill takes the place of the custom command of this name. A built-in one does not.
+    pub fn shadows_command(&self, name: &str) -> bool {
+        self.named(name).is_some_and(|skill| skill.source != Source::BuiltIn)
     }
 
     /// The errors of the skills that have been read so far.

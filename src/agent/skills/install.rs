@@ -6,8 +6,7 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::files::copy;
-pub use super::files::set_aside;
+pub use super::files::{copy, set_aside};
 use super::skill::{FILE, Place, Skill, Source, is_name};
 use crate::system::process::Git;
 use crate::system::text::Decoder;
@@ -25,8 +24,42 @@ pub struct Origin {
 
 impl Origin {
     pub fn of(skill: &Skill) -> Option<Self> {
-        let bytes = crate::config::read_bytes(&skill.folder()?.join(ORIGIN_FILE)).ok()??;
+        Self::in_folder(skill.folder()?)
+    }
+
+    pub fn in_folder(folder: &Path) -> Option<Self> {
+        let bytes = crate::config::read_bytes(&folder.join(ORIGIN_FILE)).ok()??;
         crate::system::text::versioned(&bytes, "version", FORMAT_VERSION).ok()
+    }
+}
+
+/// A folder to install from, which may be a temporary clone.
+pub struct Download {
+    pub root: PathBuf,
+    pub origin: Origin,
+    _clone: Option<TempDir>,
+}
+
+impl Download {
+    /// `source` is a folder, or a git address with an optional `#branch`, `#tag` or `#commit`.
+    pub fn fetch(source: &str) -> anyhow::Result<Self> {
+        let (url, revision) = source.rsplit_once('#').unwrap_or((source, "HEAD"));
+        if !Path::new(source).is_dir() && (url.contains("://") || url.contains('@') || url.ends_with(".git")) {
+            return Self::clone_git(url, revision);
+        }
+        let root = Path::new(source)
+            .canonicalize()
+            .with_context(|| format!("{source} is neither a folder nor a git address"))?;
+        let origin = Origin { version: FORMAT_VERSION, source: root.display().to_string(), commit: None };
+        Ok(Self { root, origin, _clone: None })
+    }
+
+    pub fn clone_git(url: &str, revision: &str) -> anyhow::Result<Self> {
+        let scratch = tempfile::tempdir()?;
+        let root = scratch.path().join(repository_name(url).unwrap_or("skill"));
+        let commit = shallow_clone(url, revision, &root)?;
+        let origin = Origin { version: FORMAT_VERSION, source: without_credentials(url), commit: Some(commit) };
+        Ok(Self { root, origin, _clone: Some(scratch) })
     }
 }
 
@@ -34,33 +67,19 @@ impl Origin {
 pub struct SkillPackage {
     pub skills: Vec<Skill>,
     pub faults: Vec<String>,
-    pub origin: Origin,
-    _clone: Option<TempDir>,
+    pub download: Download,
 }
 
 impl SkillPackage {
-    /// `source` is a folder, or a git address with an optional `#branch`, `#tag` or `#commit`.
     pub fn fetch(source: &str, decoder: Decoder) -> anyhow::Result<Self> {
-        let (url, revision) = source.rsplit_once('#').unwrap_or((source, "HEAD"));
-        let is_remote =
-            !Path::new(source).is_dir() && (url.contains("://") || url.contains('@') || url.ends_with(".git"));
-        if is_remote {
-            let scratch = tempfile::tempdir()?;
-            let root = scratch.path().join(repository_name(url).unwrap_or("skill"));
-            let commit = shallow_clone(url, revision, &root)?;
-            let origin = Origin { version: FORMAT_VERSION, source: without_credentials(url), commit: Some(commit) };
-            Ok(Self { _clone: Some(scratch), ..Self::read(&root, origin, decoder) })
-        } else {
-            let root = Path::new(source)
-                .canonicalize()
-                .with_context(|| format!("{source} is neither a folder nor a git address"))?;
-            let origin = Origin { version: FORMAT_VERSION, source: root.display().to_string(), commit: None };
-            Ok(Self::read(&root, origin, decoder))
-        }
+        let download = Download::fetch(source)?;
+        let (skills, faults) = Self::skills_in(&download.root, decoder);
+        Ok(Self { skills, faults, download })
     }
 
-    /// Finds the skills under `root`. A skill inside another skill's folder is only one of that skill's files.
-    fn read(root: &Path, origin: Origin, decoder: Decoder) -> Self {
+    /// Finds the skills under `root`, and the faults of those that cannot be read. A skill inside another skill's folder
+    /// is only one of that skill's files.
+    pub fn skills_in(root: &Path, decoder: Decoder) -> (Vec<Skill>, Vec<String>) {
         let mut skills: Vec<Skill> = Vec::new();
         let mut faults = Vec::new();
         let walk = ignore::WalkBuilder::new(root)
@@ -79,27 +98,39 @@ impl SkillPackage {
                 _ => {}
             }
         }
-        Self { skills, faults, origin, _clone: None }
+        (skills, faults)
     }
 
-    /// The skill is copied to a temporary folder and then renamed, so a failed copy installs nothing.
     pub fn install(&self, skill: &Skill, root: &Path) -> anyhow::Result<PathBuf> {
         let from = skill.folder().context("it is built in")?;
-        let to = root.join(&skill.name);
-        crate::system::fs::create_private_dir(root)?;
-
-        let staging = tempfile::Builder::new().prefix(".new-").tempdir_in(root)?;
-        let fresh = staging.path().join("fresh");
-        copy(from, &fresh)?;
-        crate::system::fs::find_named(&fresh, &[FILE]).context("its SKILL.md is a link, and links are not copied")?;
-        crate::system::fs::replace_private(&fresh.join(ORIGIN_FILE), &serde_json::to_vec(&self.origin)?)?;
-
-        if to.symlink_metadata().is_ok() {
-            set_aside(&to)?;
-        }
-        std::fs::rename(fresh, &to)?;
-        Ok(to)
+        place_in(root, &skill.name, &self.download.origin, |fresh| {
+            copy(from, fresh)?;
+            crate::system::fs::find_named(fresh, &[FILE])
+                .context("its SKILL.md is a link, and links are not copied")?;
+            Ok(())
+        })
     }
+}
+
+/// Makes the folder `name` in `root`. It is filled under another name and then renamed, so a failure installs nothing.
+pub fn place_in(
+    root: &Path,
+    name: &str,
+    origin: &Origin,
+    fill: impl FnOnce(&Path) -> anyhow::Result<()>,
+) -> anyhow::Result<PathBuf> {
+    let to = root.join(name);
+    crate::system::fs::create_private_dir(root)?;
+    let staging = tempfile::Builder::new().prefix(".new-").tempdir_in(root)?;
+    let fresh = staging.path().join("fresh");
+    fill(&fresh)?;
+    crate::system::fs::replace_private(&fresh.join(ORIGIN_FILE), &serde_json::to_vec(origin)?)?;
+
+    if to.symlink_metadata().is_ok() {
+        set_aside(&to)?;
+    }
+    std::fs::rename(fresh, &to)?;
+    Ok(to)
 }
 
 /// The last part of a git address, if that can be a skill's name.

@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use super::built_in::Files;
+use crate::config::foreign::{fill_indexed_arguments, fill_root_of_skill};
 use crate::config::{FrontMatter, Rule};
 use crate::kernel::SecretFilter;
 use crate::system::fs::{find_named, open_regular, read_limited, replace};
@@ -25,6 +26,13 @@ pub enum Place {
 impl Place {
     fn folder(&self) -> Option<&Path> {
         if let Self::Folder(folder) = self { Some(folder) } else { None }
+    }
+
+    fn fill_plugin_root(&self, text: String) -> String {
+        match self {
+            Self::Folder(folder) => fill_root_of_skill(text, folder),
+            Self::BuiltIn(_) => text,
+        }
     }
 }
 
@@ -57,7 +65,7 @@ impl Skill {
     }
 
     pub fn parse(text: &str, place: &Place, source: Source, decoder: Decoder) -> Result<Self, String> {
-        let (head, body) = FrontMatter::split(text)?;
+        let (head, body) = FrontMatter::split(&place.fill_plugin_root(text.to_owned()))?;
         let name = head.text("name").or_else(|| Some(place.folder()?.file_name()?.to_str()?.to_owned()));
         let name = name.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join("-");
         if !is_name(&name) {
@@ -137,7 +145,7 @@ impl Skill {
     /// Its instructions, ready for the model.
     pub fn body(&self, arguments: &str, session_id: &str) -> Result<String, String> {
         let folder = self.folder().map(Path::to_string_lossy);
-        let (_, mut body) = FrontMatter::split(&self.text()?)?;
+        let (_, mut body) = FrontMatter::split(&self.place.fill_plugin_root(self.text()?))?;
         for agent in ["KONGMING", "CLAUDE"] {
             body = body.replace(&format!("${{{agent}_SKILL_DIR}}"), folder.as_deref().unwrap_or_default());
             body = body.replace(&format!("${{{agent}_SESSION_ID}}"), session_id);
@@ -145,7 +153,7 @@ impl Skill {
         if !arguments.is_empty() && !body.contains("$ARGUMENTS") {
             body.push_str("\n\nArguments: $ARGUMENTS");
         }
-        let mut body = body.replace("$ARGUMENTS", arguments);
+        let mut body = fill_indexed_arguments(body, arguments).replace("$ARGUMENTS", arguments);
 
         let files = self.files().join(", ");
         if !files.is_empty() {

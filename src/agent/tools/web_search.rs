@@ -6,6 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
+use crate::agent::providers::VendorSearch;
 use crate::kernel::{
     Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
 };
@@ -13,12 +14,14 @@ use crate::system::net::{self, root_cause};
 use crate::system::text::headline;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
+const INTERRUPTED: &str = "The user interrupted it.";
 const MAX_BYTES: usize = 2 << 20;
 
 #[derive(Clone)]
 pub enum SearchService {
     /// An MCP server's search tool.
     Tool(Arc<dyn Tool>),
+    Vendor(Arc<VendorSearch>),
     Searxng {
         url: String,
     },
@@ -53,20 +56,36 @@ impl Tool for WebSearch {
         let query = arguments["query"].as_str().unwrap_or_default();
         let (url, key) = match &self.service {
             SearchService::Tool(tool) => return search_with_tool(&**tool, query, context).await,
+            SearchService::Vendor(vendor) => {
+                let found = context.cancel.run_until_cancelled(vendor.search(query)).await.ok_or(INTERRUPTED)?;
+                let (answer, spend) = found.map_err(|why| format!("The search failed: {why}"))?;
+                spend.into_iter().for_each(context.meter());
+                return Ok(self.describe(&answer).into());
+            }
             SearchService::Searxng { url } => (url, None),
             SearchService::Tavily { url, key } => (url, Some(key.as_str())),
         };
 
-        let found =
-            context.cancel.run_until_cancelled(self.search(url, key, query)).await.ok_or("The user interrupted it.")?;
+        let found = context.cancel.run_until_cancelled(self.search(url, key, query)).await.ok_or(INTERRUPTED)?;
         let found = found.map_err(|why| format!("The search at {url} failed: {why}."))?;
+        Ok(self.describe(&found["results"]).into())
+    }
+}
 
-        let results = found["results"].as_array().into_iter().flatten().take(self.max_results as usize).map(|result| {
-            let field = |name: &str, chars| headline(result[name].as_str().unwrap_or_default(), chars);
-            format!("{}\n{}\n{}", field("title", 200), field("url", 2000), field("content", 600))
-        });
-        let results = results.collect::<Vec<_>>().join("\n\n");
-        Ok(if results.is_empty() { "No results.".to_owned() } else { results }.into())
+/// Every service has its own names for the list and the fields, so a result is any object with an address and a title.
+/// A model that has searched also has a text.
+fn collect<'v>(value: &'v Value, results: &mut Vec<(&'v str, &'v Value)>, answer: &mut String) {
+    let address = value["url"].as_str().or(value["link"].as_str()).filter(|_| value["title"].is_string());
+    match (address, value) {
+        (Some(address), _) if results.iter().all(|(known, _)| *known != address) => results.push((address, value)),
+        (None, Value::Array(items)) => items.iter().for_each(|item| collect(item, results, answer)),
+        (None, Value::Object(fields)) => {
+            if value["type"] == "text" || value["type"] == "output_text" {
+                answer.push_str(value["text"].as_str().unwrap_or_default());
+            }
+            fields.values().for_each(|field| collect(field, results, answer));
+        }
+        _ => {}
     }
 }
 
@@ -85,6 +104,22 @@ async fn search_with_tool(tool: &dyn Tool, query: &str, context: &ToolContext) -
 
 impl WebSearch {
     pub const NAME: &str = "web_search";
+
+    fn describe(&self, found: &Value) -> String {
+        let mut results = Vec::new();
+        let mut answer = String::new();
+        collect(found, &mut results, &mut answer);
+        let results = results.into_iter().take(self.max_results as usize).map(|(address, result)| {
+            let text = ["summary", "snippet", "content"]
+                .iter()
+                .find_map(|name| result[name].as_str().filter(|text| !text.is_empty()));
+            let title = headline(result["title"].as_str().unwrap_or_default(), 200);
+            format!("{title}\n{}\n{}", headline(address, 2000), headline(text.unwrap_or_default(), 600))
+        });
+        let pieces: Vec<String> =
+            Some(headline(&answer, 4000)).filter(|answer| !answer.is_empty()).into_iter().chain(results).collect();
+        if pieces.is_empty() { "No results.".to_owned() } else { pieces.join("\n\n") }
+    }
 
     /// Sends the query to Tavily if there is a key, and otherwise to SearXNG.
     async fn search(&self, url: &str, key: Option<&str>, query: &str) -> Result<Value, String> {

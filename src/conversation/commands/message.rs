@@ -31,7 +31,7 @@ pub async fn message(agent: &Agent, line: &str, author: Author) -> anyhow::Resul
     Ok(request)
 }
 
-/// Adds what the line brings in as `/name` or `$name`. Says whether it is a `/name` that exists.
+/// Adds what the line brings in as `/name`, `$name` or `@server:uri`. Says whether it is a `/name` that exists.
 pub async fn add_invocations(
     agent: &Agent,
     line: &str,
@@ -41,9 +41,11 @@ pub async fn add_invocations(
     let invoker = agent.invoker();
     let mut is_invocation = false;
     if let Line::Slash { name, argument } = Line::parse(line) {
-        is_invocation = invoker.add_named(name, argument, request, &agent.control().cancellation()).await?;
+        is_invocation = agent.add_custom_command(name, argument, author == Author::Person, request)?
+            || invoker.add_named(name, argument, request, &agent.control().cancellation()).await?;
     } else if author == Author::Person {
         invoker.add_mentioned(line, request)?;
+        invoker.add_resources(line, request, &agent.control().cancellation()).await?;
     }
     if author == Author::Pipe {
         request.grants.clear();

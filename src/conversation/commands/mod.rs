@@ -17,6 +17,7 @@ pub mod undo;
 
 pub use effect::Effect;
 pub(super) use message::{add_invocations, message};
+pub use registry::is_built_in_command;
 pub use registry::{SLASH_COMMANDS, SlashCommand, all};
 pub(super) use registry::{find, without_agent};
 pub use typos::ensure_no_typo;

@@ -55,9 +55,11 @@ pub fn list(config: &Config, thread: Option<&SessionId>) -> Result<Vec<Listed>, 
             }));
         }
     }
-    for (effect, rules) in
-        [(Verdict::Deny, &config.settings.safety.deny), (Verdict::Allow, &config.settings.safety.allow)]
-    {
+    for (effect, rules) in [
+        (Verdict::Deny, &config.settings.safety.deny),
+        (Verdict::Ask, &config.settings.safety.ask),
+        (Verdict::Allow, &config.settings.safety.allow),
+    ] {
         listed.extend(rules.iter().map(|rule| Listed {
             effect,
             rule: rule.text.clone(),

@@ -168,3 +168,7 @@ pub fn without_agent(line: &str, state: &AgentState) -> Option<Vec<Output>> {
         _ => None,
     }
 }
+
+pub fn is_built_in_command(name: &str) -> bool {
+    find(name).is_some()
+}

@@ -51,7 +51,13 @@ pub fn context(state: &AgentState, _: &str) -> Vec<Output> {
     });
     let head = words.fill("fill.total", &[&fill.tokens, &window, &state.context_percent()]);
     let foot = fill.compacts_at.map_or(words.get("fill.off").to_owned(), |at| words.fill("fill.compacts", &[&at]));
-    vec![Output::Text([head, table(&rows.collect::<Vec<_>>()), foot].join("\n").replace("\n\n", "\n"))]
+    let mut lines = vec![head, table(&rows.collect::<Vec<_>>()), foot];
+    let files = state.instruction_files();
+    if !files.is_empty() {
+        lines.push(words.get("fill.files").to_owned());
+        lines.extend(files.iter().map(|(file, tokens)| format!("{tokens:>7}  {file}")));
+    }
+    vec![Output::Text(lines.join("\n").replace("\n\n", "\n"))]
 }
 
 pub fn usage(agent: &mut Agent, _: &str) -> anyhow::Result<Effect> {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::resume_from::{Pick, ResumeFrom};
 use super::smoke::SmokeTest;
 use super::{sessions, smoke};
 use crate::agent::SessionChoice;
@@ -35,6 +36,9 @@ pub struct AgentFlags {
     /// Resume the latest session of this workspace
     #[arg(long, visible_alias = "continue", conflicts_with = "session_id")]
     resume_last: bool,
+    /// Go on with a copy of a session of claude, codex or pi; add :ID for a certain one
+    #[arg(long, value_name = "AGENT", conflicts_with_all = ["session_id", "resume_last"])]
+    resume_from: Option<ResumeFrom>,
     /// List sessions and exit
     #[arg(long)]
     list_sessions: bool,
@@ -110,11 +114,12 @@ impl AgentFlags {
         Ok(overrides)
     }
 
-    pub fn session(&self) -> SessionChoice {
-        match &self.session_id {
-            Some(id) => SessionChoice::Named(id.clone()),
-            None if self.resume_last => SessionChoice::Last,
-            None => SessionChoice::New,
+    pub fn session(&self, config: &Config, pick: Pick) -> anyhow::Result<SessionChoice> {
+        match (&self.resume_from, &self.session_id) {
+            (Some(other), _) => other.session(config, pick),
+            (None, Some(id)) => Ok(SessionChoice::Named(id.clone())),
+            (None, None) if self.resume_last => Ok(SessionChoice::Last),
+            (None, None) => Ok(SessionChoice::New),
         }
     }
 

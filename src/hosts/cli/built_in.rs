@@ -2,7 +2,7 @@
 
 use linkme::distributed_slice;
 
-use super::{acp, services, sessions, skills, trust, undo, usage, worktree};
+use super::{acp, plugins, services, sessions, skills, trust, undo, usage, worktree};
 use super::{chat, config, daemon, doctor, init, local, manual, mcp, memory, models, permissions, replay, run, safety};
 use crate::features::support::subcommand::{Group, SUBCOMMANDS, Subcommand, subcommand};
 
@@ -41,6 +41,12 @@ static BUILT_IN: &[Subcommand] = &[
         "Let this project's own settings, MCP servers and skills' permissions apply"
     ),
     subcommand!("safety", Group::Safety, safety::Safety, "Ask the gate about a command"),
+    subcommand!(
+        "plugins",
+        Group::Extending,
+        plugins::Plugins,
+        "List, add and remove plugins that were made for Claude Code"
+    ),
     subcommand!(
         "skills",
         Group::Extending,

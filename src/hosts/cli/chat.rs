@@ -7,6 +7,7 @@ use clap::Args;
 
 use super::agent_flags::AgentFlags;
 use super::init::{self, DefaultModel};
+use super::resume_from::Pick;
 use crate::agent::providers::Endpoint;
 use crate::config::Config;
 use crate::hosts::headless::{self, Format};
@@ -45,12 +46,16 @@ impl Chat {
             self.flags.model_preset = Some(init::set_up(&self.flags.place, named, default).await?);
             config = self.flags.config()?;
         }
+        if has_terminal {
+            config.warnings.extend(super::trust::offer(&config));
+        }
+        let session = self.flags.session(&config, if has_terminal { Pick::Ask } else { Pick::Latest })?;
         let first = Some(self.prompt.join(" ")).filter(|prompt| !prompt.trim().is_empty());
         if has_terminal && !self.plain && config.env.get("TERM") != Some("dumb") {
-            return tui::chat(config, self.flags.session(), first, tui::Options { verbose: self.flags.verbose }).await;
+            return tui::chat(config, session, first, tui::Options { verbose: self.flags.verbose }).await;
         }
         let style = self.flags.style(&config, Format::Text);
-        headless::chat(config, self.flags.session(), first, style).await
+        headless::chat(config, session, first, style).await
     }
 }
 

@@ -1,7 +1,7 @@
 //! `kongming doctor`: what is wrong, and how to fix each thing. It changes nothing.
 
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use futures_util::future::join_all;
@@ -9,12 +9,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::permissions::saved_rules;
+use super::survey::{Report, survey};
 use crate::agent::providers::Endpoint;
 use crate::config::flags::LocationFlags;
 use crate::config::{Config, Preset, Source};
 use crate::system::console;
 use crate::system::process::Sandbox;
-use crate::system::text::{choices, headline, nearest};
+use crate::system::text::{choices, headline, nearest, sanitize};
 
 /// Values that the Python kongming-agent ships and that are worse than our defaults.
 const PYTHON_VALUES: [(&str, f64, &str); 4] = [
@@ -58,10 +59,12 @@ fn finding(topic: &'static str, level: Level, message: impl Into<String>) -> Fin
 impl Doctor {
     pub async fn execute(self) -> anyhow::Result<u8> {
         let findings = match Config::load(&self.place.overrides()) {
-            Ok(config) => [settings(&config), home(&config), models(&config).await, cluster(&config).await]
-                .into_iter()
-                .flatten()
-                .collect(),
+            Ok(config) => {
+                [settings(&config), home(&config), models(&config).await, cluster(&config).await, other_agents(&config)]
+                    .into_iter()
+                    .flatten()
+                    .collect()
+            }
             Err(error) => vec![finding("settings", Level::Fault, error.0)],
         };
         let is_healthy = findings.iter().all(|finding| finding.level != Level::Fault);
@@ -73,6 +76,28 @@ impl Doctor {
             }
         }
         Ok(u8::from(!is_healthy))
+    }
+}
+
+fn other_agents(config: &Config) -> Vec<Finding> {
+    const TOPIC: &str = "foreign";
+    let describe = |(file, Report { uses, unused }): (PathBuf, Report)| {
+        let mut message = config.home.show(&file);
+        if !uses.is_empty() {
+            message += &format!(": {}", uses.join(", "));
+        }
+        if !unused.is_empty() {
+            message += &format!(". No effect here: {}", unused.join("; "));
+        }
+        finding(
+            TOPIC,
+            if unused.is_empty() { Level::Ok } else { Level::Warning },
+            sanitize(&config.redactor().redact(message)),
+        )
+    };
+    match survey(config) {
+        Ok(files) => files.into_iter().map(describe).collect(),
+        Err(error) => vec![finding(TOPIC, Level::Fault, error.0)],
     }
 }
 

@@ -116,9 +116,10 @@ impl Mcp {
                 let source = find_server(&config, id)?.source.clone();
                 let in_project = source == config.project.servers_file.display().to_string();
                 if !in_project && source != config.home_servers_file().display().to_string() {
-                    return Err(
-                        ConfigError(format!("{id} is an entry of mcp.servers. Remove it there: {source}.")).into()
-                    );
+                    return Err(ConfigError(format!(
+                        "{id} is not in a file that this command edits. Remove it there: {source}."
+                    ))
+                    .into());
                 }
                 (id, format!("Removed {id} from {}.", store(&mut config, in_project, id, None)?))
             }

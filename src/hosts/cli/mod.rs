@@ -20,7 +20,9 @@ mod memory;
 mod models;
 mod own_server;
 mod permissions;
+mod plugins;
 mod replay;
+mod resume_from;
 mod run;
 mod safety;
 #[cfg(feature = "web")]
@@ -29,6 +31,7 @@ mod services;
 mod sessions;
 mod skills;
 mod smoke;
+mod survey;
 #[cfg(feature = "web")]
 mod team;
 mod trust;

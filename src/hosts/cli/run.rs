@@ -7,6 +7,7 @@ use clap::builder::Resettable;
 use clap::{Arg, Args, Id};
 
 use super::agent_flags::AgentFlags;
+use super::resume_from::Pick;
 use crate::agent::worktree::Worktree;
 use crate::agent::{AttemptPlan, Request, Schema};
 use crate::config::{Config, ConfigError, Timing};
@@ -88,7 +89,8 @@ impl Run {
         let mut message = vec![headless::prompt(&typed, stdin, decoder)?];
         let schema = self.output_schema.as_ref().map(|path| Schema::load(path, decoder)).transpose()?;
         let style = Style { final_answer_only: schema.is_some(), ..self.flags.style(&config, self.format()) };
-        let host = Headless::for_one_task(config, self.flags.session(), style)?;
+        let session = self.flags.session(&config, Pick::Latest)?;
+        let host = Headless::for_one_task(config, session, style)?;
         message.extend(host.attach(&self.attach)?);
         let format = schema.map(|schema| Arc::new(schema) as Arc<dyn AnswerFormat>);
         let request = Request {

@@ -1,5 +1,6 @@
 //! Takes one call through the gate, and to a person if the gate says so.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -8,15 +9,31 @@ use super::{Halt, Run};
 use crate::kernel::event::Emitter;
 use crate::kernel::spending::Spending;
 use crate::kernel::{
-    ALL_COMMANDS, Access, Approval, ApprovalRequest, Confinement, Decider, Denial, EventKind, HookEvent, Intent,
-    Question, Reaction, Record, Refusal, Reply, Ruling, Tool, ToolOutput, Verdict,
+    ALL_COMMANDS, Access, Approval, ApprovalLevel, ApprovalRequest, Confinement, Decider, Denial, EventKind, HookEvent,
+    Intent, Question, Reaction, Record, Refusal, Reply, Ruling, Tool, ToolOutput, Verdict, arguments,
 };
+
+/// The id in the events of a check, which is no call of the model.
+pub const CHECK_CALL_ID: &str = "check";
 
 /// A call whose tool exists and whose arguments fit.
 pub struct ValidCall {
     pub tool: Arc<dyn Tool>,
     pub arguments: Value,
     pub intent: Intent,
+}
+
+impl ValidCall {
+    /// The file or folder that it reads or writes.
+    pub fn path(&self) -> Option<&Path> {
+        if let Access::Read(path) | Access::Write(path) = &self.intent.access { Some(path) } else { None }
+    }
+
+    fn with_arguments(&self, given: Value) -> Result<Self, String> {
+        let given = given.as_object().cloned().unwrap_or_default();
+        let arguments = arguments::fit(given, &self.tool.spec(), self.tool.argument_policy())?;
+        Ok(Self { intent: self.tool.intent(&arguments)?, tool: self.tool.clone(), arguments })
+    }
 }
 
 pub enum Permission {
@@ -43,7 +60,12 @@ fn refusal_output(refusal: Refusal) -> ToolOutput {
 }
 
 impl Run<'_> {
-    pub(super) async fn pass_gate(&mut self, call_id: &str, tool: &str, call: &ValidCall) -> Result<Permission, Halt> {
+    pub(super) async fn pass_gate(
+        &mut self,
+        call_id: &str,
+        tool: &str,
+        call: &mut ValidCall,
+    ) -> Result<Permission, Halt> {
         let refused_with = |output| Ok(Permission::Refused(Box::new(output)));
         let Some(mut ruling) = self.first_ruling(call_id, tool, call).await? else { return refused_with(not_run()) };
 
@@ -52,7 +74,7 @@ impl Run<'_> {
         if ruling.verdict == Verdict::Ask {
             let Some(lock) = control.lock_questions().await else { return refused_with(not_run()) };
             // While this call waited, the user may have saved a rule for another agent that covers it too.
-            if self.parent.is_some() && !self.parts.approval.has_judge() {
+            if self.parent.is_some() && !self.parts.approval.has_judge() && ruling.needs != ApprovalLevel::Person {
                 ruling = self.parts.approval.decide(self.approval_request(tool, call)).await;
             }
             if ruling.verdict == Verdict::Ask {
@@ -97,12 +119,12 @@ impl Run<'_> {
         &mut self,
         call_id: &str,
         tool: &str,
-        call: &ValidCall,
+        call: &mut ValidCall,
     ) -> Result<Option<Ruling>, Halt> {
-        let deciding = self.parts.approval.decide(self.approval_request(tool, call));
-        let Some(mut ruling) = self.cancel.run_until_cancelled(deciding).await else { return Ok(None) };
-        if let Some(spend) = ruling.spend.take() {
-            self.record_spend(spend).await?;
+        let Some(mut ruling) = self.ask_gate(tool, call, None).await? else { return Ok(None) };
+        if ruling.verdict != Verdict::Deny {
+            let Some(after_hooks) = self.ask_hooks(call_id, tool, call, ruling).await? else { return Ok(None) };
+            ruling = after_hooks;
         }
 
         // Resuming a session in a more lenient mode must not answer the question that was open in it.
@@ -112,16 +134,75 @@ impl Run<'_> {
             ruling.reason = "it was waiting for approval when the session ended".to_owned();
             ruling.rules.clear();
         }
+        Ok(Some(ruling))
+    }
 
-        if ruling.verdict != Verdict::Deny {
-            let payload = || serde_json::json!({"tool_name": tool, "tool_input": call.arguments});
-            let Reaction { refusal, remarks } = self.fire_hooks(HookEvent::PreToolUse, payload).await;
-            for remark in remarks {
-                self.control.post(remark);
+    /// `grant` is one more allow rule, for this call alone.
+    async fn ask_gate(&mut self, tool: &str, call: &ValidCall, grant: Option<&str>) -> Result<Option<Ruling>, Halt> {
+        let grants: Vec<String> = self.grants.iter().cloned().chain(grant.map(str::to_owned)).collect();
+        let deciding =
+            self.parts.approval.decide(ApprovalRequest { grants: &grants, ..self.approval_request(tool, call) });
+        let Some(mut ruling) = self.cancel.run_until_cancelled(deciding).await else { return Ok(None) };
+        if let Some(spend) = ruling.spend.take() {
+            self.record_spend(spend).await?;
+        }
+        Ok(Some(ruling))
+    }
+
+    /// A call that a hook allows or rewrites goes through the gate again, so a hook can do no more than an allow rule.
+    async fn ask_hooks(
+        &mut self,
+        call_id: &str,
+        tool: &str,
+        call: &mut ValidCall,
+        mut ruling: Ruling,
+    ) -> Result<Option<Ruling>, Halt> {
+        let payload = || {
+            let path = call.path().map(Path::to_string_lossy);
+            serde_json::json!({"tool_name": tool, "tool_input": call.arguments, "tool_path": path, "tool_call_id": call_id})
+        };
+        let Reaction { mut refusal, remarks, verdict, arguments } =
+            self.fire_hooks(HookEvent::PreToolUse, payload).await;
+        for remark in remarks {
+            self.control.post(remark);
+        }
+
+        // The project's check runs as it is, so an approval of another line does not count for it.
+        let is_fixed = call_id == CHECK_CALL_ID && arguments.is_some();
+        let is_allowed = !is_fixed && matches!(verdict, Some((Verdict::Allow, _)));
+        let mut has_changed = false;
+        match arguments.filter(|_| !is_fixed).map(|given| call.with_arguments(given)) {
+            Some(Ok(changed)) if changed.arguments != call.arguments => {
+                self.control
+                    .post(format!("[kongming] A hook has changed your call of {tool} to: {}", changed.intent.summary));
+                *call = changed;
+                has_changed = true;
             }
-            if let Some(reason) = refusal {
-                ruling.refuse(reason);
+            Some(Err(why)) => refusal = refusal.or(Some(format!("a hook gave it arguments that do not fit: {why}"))),
+            _ => {}
+        }
+        if let Some(reason) = refusal {
+            ruling.refuse(reason);
+            return Ok(Some(ruling));
+        }
+
+        if has_changed || (is_allowed && ruling.verdict == Verdict::Ask) {
+            let Some(again) = self.ask_gate(tool, call, is_allowed.then_some(tool)).await? else { return Ok(None) };
+            ruling = again;
+            if is_allowed && ruling.verdict == Verdict::Allow {
+                ruling = Ruling { reason: "a hook allows it".to_owned(), rules: Vec::new(), ..ruling };
             }
+        }
+        if let Some((Verdict::Ask, why)) = verdict.filter(|_| ruling.verdict != Verdict::Deny) {
+            let reason = format!("a hook has you asked. {why}").trim_end_matches(['.', ' ']).to_owned();
+            ruling = Ruling {
+                verdict: Verdict::Ask,
+                reason,
+                rules: Vec::new(),
+                needs: ApprovalLevel::Person,
+                offers_all_commands: false,
+                ..ruling
+            };
         }
         Ok(Some(ruling))
     }

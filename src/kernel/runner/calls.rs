@@ -1,6 +1,7 @@
 //! Takes the calls of one answer through the gate and runs them: reads together, and all others in order.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -49,6 +50,11 @@ impl OpenCall {
     }
 }
 
+fn describe(call: &ValidCall, details: &mut Details) {
+    details.summary.clone_from(&call.intent.summary);
+    details.path = call.path().map(|path| path.display().to_string());
+}
+
 impl Run<'_> {
     /// Gives every call a result, even after an interrupt. Returns a hash of the calls and their results.
     pub(super) async fn run_calls(&mut self, calls: Vec<Call>) -> Result<u64, Halt> {
@@ -71,6 +77,7 @@ impl Run<'_> {
             }
         }
         self.run_batch(reads, &mut fingerprint).await?;
+        self.add_scoped_instructions().await?;
 
         if !self.images.is_empty() {
             let parts = [Part::text("The images of these results:")].into_iter().chain(self.images.drain(..));
@@ -104,11 +111,8 @@ impl Run<'_> {
         let Call { id, name, arguments, slips } = call;
         let traits = self.parts.tools.get(&name).ok().map(|(_, tool)| tool.traits());
         let mut details = Details { kind: traits.map(|traits| traits.kind).unwrap_or_default(), ..Details::default() };
-        if let Ok(ValidCall { intent, .. }) = &valid {
-            details.summary.clone_from(&intent.summary);
-            if let Access::Read(path) | Access::Write(path) = &intent.access {
-                details.path = Some(path.display().to_string());
-            }
+        if let Ok(valid) = &valid {
+            describe(valid, &mut details);
         }
 
         if !slips.is_empty() {
@@ -126,8 +130,12 @@ impl Run<'_> {
         let next = match valid {
             Err(fault) => Next::Return(Box::new(ToolOutput::failed(fault))),
             Ok(valid) if caller == Caller::User => Next::Run(valid, Confinement::Sandboxed),
-            Ok(valid) => match self.pass_gate(&id, &name, &valid).await? {
-                Permission::Granted(confinement) => Next::Run(valid, confinement),
+            Ok(mut valid) => match self.pass_gate(&id, &name, &mut valid).await? {
+                Permission::Granted(confinement) => {
+                    // A hook may have changed the arguments.
+                    describe(&valid, &mut details);
+                    Next::Run(valid, confinement)
+                }
                 Permission::Refused(output) => Next::Return(output),
             },
         };
@@ -147,6 +155,12 @@ impl Run<'_> {
             }
             self.images.append(&mut output.images);
             self.grants.append(&mut output.grants);
+            if let Next::Run(valid, _) = &call.next
+                && !output.is_error
+                && call.details.kind != ToolKind::Search
+            {
+                self.touched_files.extend(valid.path().map(Path::to_owned));
+            }
             self.has_moved_command |= output.keeps_running;
             output.text.hash(fingerprint);
 
@@ -266,6 +280,8 @@ impl Run<'_> {
             json!({
                 "tool_name": name,
                 "tool_input": call.arguments,
+                "tool_path": call.path().map(Path::to_string_lossy),
+                "tool_call_id": context.call_id,
                 "tool_result": self.parts.redactor.redact(output.text.clone()),
                 "tool_is_error": output.is_error,
                 "tool_exit_code": exit_code,

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::approval::{ValidCall, apply_reply, report_decision};
+use super::approval::{CHECK_CALL_ID, ValidCall, apply_reply, report_decision};
 use super::prover::{Check, CheckRunner};
 use super::{Halt, Run};
 use crate::kernel::spending::Spending;
@@ -15,8 +15,6 @@ use crate::kernel::{
 use crate::system::text::tail_tokens;
 
 const SHELL_TOOL: &str = "run_shell";
-/// The id in the events of a check, which is no call of the model.
-pub const CHECK_CALL_ID: &str = "check";
 /// A check runs in most turns, so the log keeps only this much of the end of its output.
 const MAX_STORED_TOKENS: u64 = 2000;
 
@@ -41,9 +39,9 @@ impl CheckRunner for Run<'_> {
         let arguments = json!({"command": line, "cwd": check.folder().to_string_lossy()});
         let summary = self.parts.redactor.redact(line.clone());
         let access = Access::Command { line, cwd: check.folder().to_owned(), asked: Confinement::Sandboxed };
-        let call = ValidCall { tool, arguments, intent: Intent { access, summary: summary.clone() } };
+        let mut call = ValidCall { tool, arguments, intent: Intent { access, summary: summary.clone() } };
 
-        let Some(mut ruling) = self.first_ruling(CHECK_CALL_ID, SHELL_TOOL, &call).await? else {
+        let Some(mut ruling) = self.first_ruling(CHECK_CALL_ID, SHELL_TOOL, &mut call).await? else {
             return Ok(Err(CheckReason::Interrupted));
         };
         let mut by = Decider::Gate;

@@ -14,6 +14,7 @@ mod halt;
 mod hooks;
 mod hosts;
 mod input;
+mod instructions;
 mod journal;
 mod loop_detector;
 mod model_state;
@@ -35,7 +36,7 @@ use super::repair::Repair;
 use super::spending::Spending;
 use super::{Control, EventKind, History, HookEvent, Outcome, Parent, Part, Parts, Record, Session, SessionId, Stop};
 use crate::system::text::random_id;
-pub use checks::CHECK_CALL_ID;
+pub use approval::CHECK_CALL_ID;
 pub use halt::Halt;
 use journal::Journal;
 use loop_detector::LoopDetector;
@@ -127,6 +128,8 @@ impl Runner {
             images: Vec::new(),
             has_failed_to_compact: false,
             has_moved_command: false,
+            touched_files: Vec::new(),
+            was_continued: false,
         };
         run.events.emit(EventKind::RunStart { session_id, preset_id: run.provider().preset_id().to_owned() });
         run
@@ -147,7 +150,7 @@ impl Runner {
 
 impl Run<'_> {
     async fn work(&mut self, task: Task) -> Result<(), Halt> {
-        let Task { mut message, until, prover, attempts, format, grants, first_seq, jobs: _ } = task;
+        let Task { mut message, inline_commands, until, prover, attempts, format, grants, first_seq, jobs: _ } = task;
         self.grants = grants;
         self.prover = prover;
         let is_resuming = message.is_empty() || first_seq.is_some_and(|seq| self.journal.history.prompts_from(seq) > 0);
@@ -167,6 +170,8 @@ impl Run<'_> {
                 return Ok(());
             }
         } else if !is_resuming {
+            self.submit_prompt(&message).await.map_err(Halt::Failed)?;
+            self.fill_in_commands(&mut message, inline_commands).await?;
             message.extend(format.as_ref().map(|format| Part::text(format.instructions())));
             self.add_user_message(message).await?;
         }
@@ -234,7 +239,10 @@ impl Run<'_> {
         }
 
         for message in self.control.take_steering() {
-            self.add_user_message(message).await?;
+            match self.submit_prompt(&message).await {
+                Ok(()) => self.add_user_message(message).await?,
+                Err(why) => self.warn(why),
+            }
         }
 
         self.events.turn = self.outcome.turns + 1;

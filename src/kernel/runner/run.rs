@@ -1,5 +1,6 @@
 //! The state of one run, and the small steps that several of the Runner's jobs share.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
@@ -39,6 +40,10 @@ pub struct Run<'a> {
     pub images: Vec<Part>,
     pub has_failed_to_compact: bool,
     pub has_moved_command: bool,
+    /// The files that the calls of this step have read or written.
+    pub touched_files: Vec<PathBuf>,
+    /// Whether a hook has made the model go on after it had stopped.
+    pub was_continued: bool,
     /// The next `seq` of the log when the run began. `None` if the run is no part of the conversation.
     pub first_seq: Option<u64>,
     /// The call whose question was open when the session ended, and is being asked again.

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use serde_json::json;
 
 use super::prover::{Check, Prover};
 use super::{Halt, Run};
-use crate::kernel::{AttemptReport, Audience, Outcome, Parent, Part};
+use crate::kernel::{AttemptReport, Audience, HookEvent, Outcome, Parent, Part};
 
 const MAX_CORRECTIONS: u32 = 3;
 const WRONG_FORM: &str = include_str!("../../../config/prompts/wrong-form.md");
@@ -16,6 +17,8 @@ const CHECK_FAILED: &str = include_str!("../../../config/prompts/check-failed.md
 pub struct Task {
     /// With no message, the run goes on from the question that was open when the session ended.
     pub message: Vec<Part>,
+    /// Shell lines, each with the position in the message at which its output goes.
+    pub inline_commands: Vec<(usize, String)>,
     /// The run is not done until this passes.
     pub until: Option<Arc<dyn Check>>,
     /// Without one, no check runs by itself and there is no receipt.
@@ -72,7 +75,20 @@ impl Run<'_> {
             self.add_output_message(&failure).await?;
             return Ok(false);
         }
-        Ok(self.cancel.is_cancelled() || !self.has_more().await?)
+        Ok(self.cancel.is_cancelled() || (self.may_stop().await? && !self.has_more().await?))
+    }
+
+    /// Asks the user's hooks, which may have the model go on.
+    async fn may_stop(&mut self) -> Result<bool, Halt> {
+        let payload = || {
+            let text = self.parts.redactor.redact(self.outcome.text.clone());
+            json!({"message_role": "assistant", "message_content": text, "was_continued": self.was_continued, "is_sub_agent": self.parent.is_some()})
+        };
+        let Some(why) = self.fire_hooks(HookEvent::Stop, payload).await.refusal else { return Ok(true) };
+        self.was_continued = true;
+        self.add_output_message(&self.parts.redactor.redact(format!("[kongming] You wanted to stop, but {why}")))
+            .await?;
+        Ok(false)
     }
 
     async fn has_more(&self) -> Result<bool, Halt> {

@@ -18,7 +18,9 @@ pub use lock::{LockError, PidLock, wait_for_lock};
 pub use log::{RotatingLog, append_lines};
 pub use paths::{abbreviate, find_named, is_behind_a_link, numbered, resolve, resolve_loosely, settled_change_time};
 pub use read::{open_regular, read_file, read_limited};
-pub use repository::{AGENT_SETTINGS, branch, git_folder, head, operation_under_way, outer_git_folder, workspace};
+pub use repository::{
+    AGENT_SETTINGS, branch, git_folder, head, main_worktree, operation_under_way, outer_git_folder, workspace,
+};
 pub use update::{append, lock_for_change};
 pub use walk::{walk, walk_with_errors, walker};
 pub use write::{append_private, create_private_dir, private_temp_dir, replace, replace_if_unchanged, replace_private};

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 /// The files and folders at the top of a project that can make this agent, or another, run a program.
-pub const AGENT_SETTINGS: [&str; 13] = [
+pub const AGENT_SETTINGS: [&str; 14] = [
     ".kongming",
     ".mcp.json",
     ".claude/settings.json",
@@ -15,6 +15,7 @@ pub const AGENT_SETTINGS: [&str; 13] = [
     ".gemini/settings.json",
     ".opencode",
     "opencode.json",
+    "opencode.jsonc",
     ".pi",
     ".vscode/mcp.json",
 ];
@@ -81,6 +82,15 @@ pub fn outer_git_folder(workspace: &Path) -> Option<PathBuf> {
     let config = String::from_utf8(super::read_file(&own.join("config"), 1).ok()?).ok()?;
     let back = config.lines().find_map(|line| line.trim().strip_prefix("worktree = "))?;
     leads_to(back.trim_matches('"'), workspace).then_some(own)
+}
+
+/// The folder that stands for the whole repository: for a linked worktree, that of the main one.
+pub fn main_worktree(workspace: &Path) -> PathBuf {
+    match outer_git_folder(workspace).filter(|_| git_folder(workspace).join("commondir").exists()) {
+        Some(shared) if shared.ends_with(".git") => shared.parent().unwrap_or(&shared).to_owned(),
+        Some(bare) => bare,
+        None => workspace.to_owned(),
+    }
 }
 
 /// In a worktree or a submodule, `.git` is a file that points at the real folder.

@@ -204,10 +204,13 @@ impl Skills {
         let mut added = Vec::new();
         for skill in &chosen {
             let path = parcel.install(skill, root).with_context(|| format!("cannot add {}", skill.name))?;
-            added.push(json!({"name": skill.name, "path": path.to_string_lossy(), "commit": parcel.origin.commit}));
+            added.push(
+                json!({"name": skill.name, "path": path.to_string_lossy(), "commit": parcel.download.origin.commit}),
+            );
         }
         let names = chosen.iter().map(|skill| skill.name.as_str()).collect::<Vec<_>>().join(", ");
-        let pin = parcel.origin.commit.as_ref().map(|commit| format!(", at commit {commit}")).unwrap_or_default();
+        let pin =
+            parcel.download.origin.commit.as_ref().map(|commit| format!(", at commit {commit}")).unwrap_or_default();
         self.report(&added.into(), &format!("Added {names} to {}{pin}.", config.home.show(root)))?;
         Ok(0)
     }
