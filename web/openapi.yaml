@@ -3706,6 +3706,9 @@ components:
           - type: string
             const: vision
             description: Describing a picture for a model that cannot see it.
+          - type: string
+            const: search
+            description: Searching the web through a model.
           description: Why a model was called.
         input_tokens:
           type: integer

@@ -867,7 +867,7 @@ type Snapshot = {
 type Spend = {
   preset_id: string;
   /** Why a model was called. */
-  purpose: "chat" | "compaction" | "judge" | "review" | "children" | "images" | "embeddings" | "vision";
+  purpose: "chat" | "compaction" | "judge" | "review" | "children" | "images" | "embeddings" | "vision" | "search";
   input_tokens: number;
   cached_tokens: number;
   cache_write_tokens: number;

@@ -35,6 +35,11 @@ pub enum Subject {
     Write(String),
     /// A host for `web_fetch`, and all under it.
     Host(String),
+    /// The same as Claude Code writes it: `domain:` and a host, or with `*.` before it, those under it.
+    Domain {
+        host: String,
+        is_wildcard: bool,
+    },
     /// A host for sandboxed commands, or with `*.` before it, those under it.
     Network {
         host: String,
@@ -112,7 +117,10 @@ fn subject(text: &str) -> Result<Subject, String> {
         "web_fetch" if inside.trim_start_matches("domain:") == "*" => subject("web_fetch"),
         "web_fetch" => {
             match url::Host::parse(inside.trim_start_matches("domain:").trim_start_matches("*.").trim_matches('.')) {
-                Ok(host) if !host.to_string().contains('*') => Ok(Subject::Host(host.to_string())),
+                Ok(host) if !host.to_string().contains('*') => Ok(match inside.strip_prefix("domain:") {
+                    Some(written) => Subject::Domain { host: host.to_string(), is_wildcard: written.starts_with("*.") },
+                    None => Subject::Host(host.to_string()),
+                }),
                 _ => Err("web_fetch takes a host, such as example.com".to_owned()),
             }
         }

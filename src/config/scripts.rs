@@ -40,8 +40,15 @@ pub fn named_in(text: &str, workspace: &Path) -> Vec<PathBuf> {
 /// The scripts in the workspace that a shell line runs from `folder`.
 pub fn run_by(line: &str, folder: &Path, workspace: &Path) -> Vec<PathBuf> {
     let mut scripts = Vec::new();
+    let mut current = folder.to_owned();
     for command in line.split([';', '|', '&', '\n', '(', ')', '`']) {
         let words = split_words(command);
+        if let [cd, target] = &words[..]
+            && cd == "cd"
+        {
+            current = if target.starts_with('$') { workspace } else { &current }.join(without_variable(target));
+        }
+        let folder = &current;
         let operand = interpreted_script(&words, folder, workspace);
         let program = program_path(&words).and_then(|word| find_script(word, folder, workspace));
         scripts.extend(program);

@@ -132,10 +132,15 @@ impl McpServer {
         self.url.clone().unwrap_or_else(|| self.command.iter().chain(&self.args).cloned().collect::<Vec<_>>().join(" "))
     }
 
-    /// What the user reads before they trust it. It names the variables and the headers, whose values may be keys.
+    /// What the user reads before they trust it. A value that may be a key is left out, unless it names a
+    /// variable, since the user has to see which of their secrets it would send.
     pub fn description(&self) -> String {
         let target = self.target();
-        let shown = if self.url.is_some() { target.split('?').next().unwrap_or_default() } else { &target };
+        let shown = if self.url.is_some() && !target.contains("${") {
+            target.split('?').next().unwrap_or_default()
+        } else {
+            &target
+        };
         let shown_value = |value: &String| if value.contains("${") { value.clone() } else { "…".to_owned() };
         let values = self.env.iter().chain(&self.headers).map(|(name, value)| {
             let is_secret = super::environment::looks_secret(name) || self.headers.contains_key(name);

@@ -117,7 +117,8 @@ impl<'a> InstructionFiles<'a> {
 
     fn read(&self, file: &Path, real: &Path, reading: Reading<'_>) -> Result<String, ConfigError> {
         let refused = |why: &str| ConfigError(format!("skipped {}: {why}", self.config.home.show(file)));
-        if (self.is_secret)(real) {
+        // People keep tokens under `env` in Claude Code's local settings.
+        if (self.is_secret)(real) || real.ends_with("settings.local.json") {
             return Err(refused("it is, or links to, a file that may hold secrets"));
         }
         if !real.starts_with(reading.bounds) && !is_instructions(real) {

@@ -444,7 +444,7 @@ impl Policy<'_> {
                     rules::names_path(rule, path, *access, self.places)
                         || (cwd.is_some() && rules::names_tool(rule, "write_file"))
                 }
-                Requirement::Host(host) => rules::names_host(rule, host),
+                Requirement::Host(host) => rules::allows_host(rule, host),
                 Requirement::Network(host, _) => rules::names_network_host(rule, host),
                 Requirement::Tool => false,
             }

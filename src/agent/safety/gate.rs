@@ -205,7 +205,9 @@ impl Approval for Gate {
 
     fn secret_filter(&self, session_id: &SessionId) -> SecretFilter {
         let places = self.places.clone();
-        let deny = self.policy(session_id).unwrap_or_else(|_| self.settings_policy()).deny;
+        let mut deny = self.policy(session_id).unwrap_or_else(|_| self.settings_policy()).deny;
+        // A search cannot ask about each file, so it skips those that the user wants to be asked about.
+        deny.extend_from_slice(&self.settings.safety.ask);
         Arc::new(move |path| {
             places.is_secret(path)
                 || places.is_credential(path)
@@ -216,7 +218,8 @@ impl Approval for Gate {
 
     async fn off_limits(&self, session_id: &SessionId) -> Result<OffLimits, String> {
         let hidden_paths = self.hidden_paths.clone();
-        let Policy { allow, deny, .. } = self.policy(session_id)?;
+        let Policy { allow, ask, mut deny, .. } = self.policy(session_id)?;
+        deny.extend_from_slice(ask);
         let allow: Vec<Rule> = allow.into_iter().map(|grant| grant.rule).collect();
         crate::system::fs::blocking(move || hidden_paths.off_limits(&deny, &allow)).await
     }

@@ -17,7 +17,14 @@ pub fn names_tool(rule: &Rule, tool: &str) -> bool {
 
 pub fn names_host(rule: &Rule, host: &str) -> bool {
     let is_under = |named: &String| host.strip_suffix(named).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-    matches!(&rule.subject, Subject::Host(named) if is_under(named))
+    matches!(&rule.subject, Subject::Host(named) | Subject::Domain { host: named, .. } if is_under(named))
+}
+
+/// A rule in Claude Code's form allows no more than it does there.
+pub fn allows_host(rule: &Rule, host: &str) -> bool {
+    let is_too_wide =
+        matches!(&rule.subject, Subject::Domain { host: named, is_wildcard } if (host == named) == *is_wildcard);
+    names_host(rule, host) && !is_too_wide
 }
 
 pub fn names_network_host(rule: &Rule, host: &str) -> bool {
@@ -122,12 +129,17 @@ pub fn denies_command(rule: &Rule, command: &SimpleCommand) -> bool {
         program.rsplit('/').next().is_some_and(|name| danger::matches_pattern(name, &command.program()));
     let spans_words = || {
         let pattern = regex::escape(&words.join(" ")).replace(r"\*", ".*");
-        let line = command.arguments().iter().fold(command.program().to_string(), |line, word| line + " " + &word.text);
-        regex::Regex::new(&format!("(?s)^{pattern}{}", if is_prefix { "( |$)" } else { "$" }))
-            .is_ok_and(|it| it.is_match(&line))
+        let by_name =
+            command.arguments().iter().fold(command.program().to_string(), |line, word| line + " " + &word.text);
+        let as_written =
+            command.assignments.iter().chain(&command.words).map(|word| &*word.text).collect::<Vec<_>>().join(" ");
+        let whole = regex::Regex::new(&format!("(?s)^{pattern}{}", if is_prefix { "( |$)" } else { "$" }));
+        whole.is_ok_and(|whole| whole.is_match(&by_name) || whole.is_match(&as_written))
     };
     allows_command(rule, command)
-        || (words.iter().any(|word| word.contains('*')) && (is_same_program || program.contains('*')) && spans_words())
+        || (words.iter().any(|word| word.contains('*'))
+            && (is_same_program || program.contains(['*', '=']))
+            && spans_words())
         || (is_same_program
             && (matches_arguments(command.arguments().iter().map(|word| &*word.text).collect())
                 || matches_arguments(subcommands(command).collect())))

@@ -51,6 +51,7 @@ impl Fixture {
             has_sandbox: true,
             places: &self.places,
             allow,
+            ask: &[],
             deny,
         };
         let access = Access::Command {

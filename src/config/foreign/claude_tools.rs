@@ -51,7 +51,7 @@ pub fn their_input(tool: &str, arguments: &Value, path: Option<&Path>) -> Value 
     // A hook that searches the new text must see that of every edit.
     if let Some(edits) = arguments["edits"].as_array() {
         for (name, _) in TEXTS {
-            input[name] = edits.iter().filter_map(|edit| edit[name].as_str()).collect::<Vec<_>>().join("\n").into();
+            input[name] = joined(edits, name).into();
         }
         input["edits"] = edits.iter().map(|edit| renamed(edit, TEXTS.into_iter())).collect();
     }
@@ -68,7 +68,12 @@ pub fn our_arguments(tool: &str, input: &Value) -> Value {
     }
     if let Some(fields) = arguments.as_object_mut() {
         fields.remove("description");
-        if let Some(edits) = input["edits"].as_array() {
+        // A hook that knows only single edits has changed the joined texts, which then make the one edit.
+        let edits = input["edits"].as_array().filter(|edits| {
+            TEXTS.iter().all(|(_, name)| input[name].as_str().is_none_or(|text| text == joined(edits, name)))
+        });
+        fields.remove("edits");
+        if let Some(edits) = edits {
             fields.retain(|name, _| TEXTS.iter().all(|(ours, _)| ours != name));
             let edits = edits.iter().map(|edit| renamed(edit, TEXTS.into_iter().map(reverse)));
             fields.insert("edits".to_owned(), edits.collect());
@@ -85,6 +90,10 @@ pub fn their_response(tool: &str, input: &Value, text: &str) -> Value {
         "write_file" | "edit_file" => json!({"filePath": input["file_path"], "success": true}),
         _ => json!([{"type": "text", "text": text}]),
     }
+}
+
+fn joined(edits: &[Value], field: &str) -> String {
+    edits.iter().filter_map(|edit| edit[field].as_str()).collect::<Vec<_>>().join("\n")
 }
 
 fn renamed(object: &Value, names: impl Iterator<Item = (&'static str, &'static str)>) -> Value {

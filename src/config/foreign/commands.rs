@@ -1,4 +1,4 @@
-//! Custom slash commands: Claude Code's and opencode's commands, and Codex's prompts.
+//! Custom slash commands: the commands of Claude Code, Cursor and opencode, and Codex's prompts.
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -6,8 +6,10 @@ use std::sync::OnceLock;
 use super::arguments::{self, Dialect, Piece};
 use super::files::{markdown_files, read_markdown, strings, unused_keys};
 use super::folders::Folders;
+use super::permissions::{self, Anchor};
 use super::plugins::Plugin;
 use crate::config::Rule;
+use crate::kernel::Verdict;
 use crate::system::text::headline;
 
 const USED_KEYS: &str = "name description argument-hint arguments allowed-tools disable-model-invocation";
@@ -50,11 +52,13 @@ impl Commands {
 
         let mut locations = Vec::new();
         for folder in folders.projects().into_iter().rev() {
-            let of_claude = location(folder.join(".claude/commands"), Dialect::Claude);
-            let all = [of_claude].into_iter().chain(of_opencode(&folder.join(".opencode")));
+            let of_claude =
+                [".claude/commands", ".cursor/commands"].map(|name| location(folder.join(name), Dialect::Claude));
+            let all = of_claude.into_iter().chain(of_opencode(&folder.join(".opencode")));
             locations.extend(all.map(|it| Location { bounds: folders.workspace.clone(), is_of_project: true, ..it }));
         }
         locations.push(location(folders.claude.join("commands"), Dialect::Claude));
+        locations.push(location(folders.user.join(".cursor/commands"), Dialect::Claude));
         locations.extend(of_opencode(&folders.opencode));
         locations.push(location(folders.codex.join("prompts"), Dialect::Codex));
         locations.extend(plugins.iter().flat_map(locations_of));
@@ -119,8 +123,19 @@ impl Command {
         let first_line = body.lines().map(|line| line.trim_start_matches(['#', ' '])).find(|line| !line.is_empty());
         let description = head.text("description").or(first_line.map(str::to_owned)).ok_or("it is empty")?;
         let rules = head.tools("allowed-tools").unwrap_or_default();
-        let (allowed_tools, unreadable): (Vec<String>, Vec<String>) =
-            rules.iter().map(fill_root).partition(|rule| rule.parse::<Rule>().is_ok());
+        let mut allowed_tools = Vec::new();
+        let mut unreadable = Vec::new();
+        for written in rules.iter().map(fill_root) {
+            let translated = if written.contains('(') {
+                permissions::translate(&written, Verdict::Allow, &Anchor::of_workspace())
+            } else {
+                written.parse::<Rule>().map(|rule| vec![rule])
+            };
+            match translated {
+                Ok(rules) => allowed_tools.extend(rules.into_iter().map(String::from)),
+                Err(_) => unreadable.push(written),
+            }
+        }
         Ok(Self {
             name,
             description: headline(&description, 200),

@@ -37,6 +37,12 @@ pub struct ClaudeHook {
     pub variables: Vec<(String, String)>,
 }
 
+pub struct UnusedHook {
+    pub what: String,
+    /// Whether it could have blocked a call.
+    pub is_guard: bool,
+}
+
 #[derive(Clone)]
 enum Matcher {
     All,
@@ -57,25 +63,26 @@ impl Matcher {
 }
 
 impl ClaudeHook {
-    /// Reads the value of a `hooks` key. An `Err` names a hook that has no effect.
-    pub(super) fn all_in(hooks: &Value, project: &Path, plugin: Option<&PathBuf>) -> Vec<Result<Self, String>> {
+    /// Reads the value of a `hooks` key.
+    pub(super) fn all_in(hooks: &Value, project: &Path, plugin: Option<&PathBuf>) -> Vec<Result<Self, UnusedHook>> {
         let variable = |name: &str, path: &Path| (name.to_owned(), path.display().to_string());
         let mut variables = vec![variable("CLAUDE_PROJECT_DIR", project)];
         variables.extend(plugin.map(|root| variable("CLAUDE_PLUGIN_ROOT", root)));
 
         let mut all = Vec::new();
         for (name, groups) in hooks.as_object().into_iter().flatten() {
+            let unused = |what: String| UnusedHook { what, is_guard: name == "PreToolUse" };
             let Some(event) = EVENTS.iter().find(|(known, _)| known == name) else {
-                all.push(Err(format!("the hooks at {name}")));
+                all.push(Err(unused(format!("the hooks at {name}"))));
                 continue;
             };
             if !groups.as_array().is_some_and(|groups| groups.iter().all(|group| group["hooks"].is_array())) {
-                all.push(Err(format!("the entries at {name} that have no list of hooks")));
+                all.push(Err(unused(format!("an entry at {name} (it has no list of hooks)"))));
             }
             for group in groups.as_array().into_iter().flatten() {
                 for entry in group["hooks"].as_array().into_iter().flatten() {
                     let hook = Self::read(*event, group["matcher"].as_str().unwrap_or_default(), entry, &variables);
-                    all.push(hook.map_err(|why| format!("a hook at {name} ({why})")));
+                    all.push(hook.map_err(|why| unused(format!("a hook at {name} ({why})"))));
                 }
             }
         }

@@ -13,10 +13,10 @@ pub fn imports(text: &str, anywhere: bool) -> Vec<&str> {
         return Vec::new();
     }
     let code = ranges(text, |event| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))));
+    let is_code =
+        |at: usize| code.get(code.partition_point(|range| range.end <= at)).is_some_and(|range| range.contains(&at));
     let mut paths = Vec::new();
-    for (at, _) in
-        text.match_indices('@').filter(|(at, _)| !code.iter().any(|range| range.contains(at))).take(MAX_IMPORTS)
-    {
+    for (at, _) in text.match_indices('@').filter(|(at, _)| !is_code(*at)).take(MAX_IMPORTS) {
         let before = text[..at].rsplit('\n').next().unwrap_or_default();
         let rest_of_line = text[at + 1..].lines().next().unwrap_or_default().trim_end();
         if matches!(before.trim(), "" | "-") {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::files::{read_object, strings, unused_keys};
 use super::folders::Folders;
-use super::hooks::ClaudeHook;
+use super::hooks::{ClaudeHook, UnusedHook};
 use super::permissions::{self, Anchor};
 use super::plugins::Plugin;
 use super::servers::{ServerList, Servers};
@@ -26,7 +26,7 @@ pub struct Foreign {
     pub claims: Vec<Claim>,
     /// Each file that was found, with the things in it that have no effect here.
     pub files: BTreeMap<PathBuf, Vec<String>>,
-    /// A deny rule that does not apply, or a file that may hold one and cannot be read.
+    /// A warning for each deny rule or blocking hook that does not apply, and for each unreadable file that may hold one.
     pub lost_rules: Vec<String>,
     /// The files of settings that were looked for, whether or not they exist.
     pub watched: Vec<PathBuf>,
@@ -82,15 +82,13 @@ impl Foreign {
         }
         loader.add_settings(
             &folders.claude.join("settings.json"),
-            &Anchor::of_user(&folders.claude),
+            &Anchor::of_user(folders),
             &folders.workspace,
             Owner::User,
         );
         for folder in folders.projects() {
-            let relative = Path::new(".").join(folder.strip_prefix(&folders.workspace).unwrap_or(folder));
-            let relative = glob::Pattern::escape(relative.to_string_lossy().trim_end_matches('/'));
             for name in SETTINGS_FILES {
-                loader.add_settings(&folder.join(name), &Anchor::of_project(&relative), folder, Owner::Project);
+                loader.add_settings(&folder.join(name), &Anchor::of_project(folder, folders), folder, Owner::Project);
             }
         }
         if folders.workspace != folders.user {
@@ -142,6 +140,14 @@ impl<'a> Loader<'a> {
         self.found.files.entry(file.to_owned()).or_default().extend(unused);
     }
 
+    /// If it was meant to stop something, the user is warned at each start.
+    fn note_lost(&mut self, file: &Path, is_guard: bool, what: String) {
+        if is_guard {
+            self.found.lost_rules.push(format!("{}: {what} has no effect here", file.display()));
+        }
+        self.note_unused(file, [what]);
+    }
+
     /// Records a claim, and returns whether the user has accepted its text.
     fn claim(&mut self, file: &Path, owner: Owner, subject: Subject<'_>) -> bool {
         let is_server = matches!(subject, Subject::Server(..));
@@ -167,7 +173,7 @@ impl<'a> Loader<'a> {
         is_accepted
     }
 
-    fn add_settings(&mut self, file: &Path, anchor: &Anchor<'_>, project_folder: &Path, owner: Owner) {
+    fn add_settings(&mut self, file: &Path, anchor: &Anchor, project_folder: &Path, owner: Owner) {
         self.found.watched.push(file.to_owned());
         let settings: Map<String, Value> = match read_object(file) {
             Ok(Some(settings)) => settings,
@@ -191,15 +197,32 @@ impl<'a> Loader<'a> {
             self.disables_hooks |= owner == Owner::User || self.claim(file, owner, claim);
         }
         for (id, is_enabled) in settings["enabledPlugins"].as_object().into_iter().flatten() {
-            self.enabled_plugins.insert(id.clone(), (*is_enabled != false, file.to_owned()));
+            let is_enabled = *is_enabled != false;
+            let was_enabled = self.enabled_plugins.get(id).is_some_and(|(was_enabled, _)| *was_enabled);
+            let needs_trust = owner == Owner::Project
+                && is_enabled != was_enabled
+                && Plugin::installed_by_claude(id, self.folders).is_some();
+            let claim = format!("It switches the plugin {id} {}", if is_enabled { "on" } else { "off" });
+            if !needs_trust || self.claim(file, owner, Subject::Statement(claim)) {
+                self.enabled_plugins.insert(id.clone(), (is_enabled, file.to_owned()));
+            }
         }
     }
 
-    fn add_rules(&mut self, file: &Path, permissions: &Value, anchor: &Anchor<'_>, owner: Owner) {
+    fn add_rules(&mut self, file: &Path, permissions: &Value, anchor: &Anchor, owner: Owner) {
         let unused = unused_keys(permissions.as_object().into_iter().flat_map(Map::keys), "allow ask deny");
         self.note_unused(file, unused.iter().map(|key| format!("permissions.{key}")));
         for verdict in [Verdict::Deny, Verdict::Ask, Verdict::Allow] {
-            for written in strings(&permissions[verdict.as_str()]) {
+            let list = &permissions[verdict.as_str()];
+            let entries = list.as_array().map_or(usize::from(!list.is_null()), Vec::len);
+            if strings(list).len() < entries {
+                self.note_lost(
+                    file,
+                    verdict != Verdict::Allow,
+                    format!("an entry under permissions.{verdict} (it is not text)"),
+                );
+            }
+            for written in strings(list) {
                 match permissions::translate(written, verdict, anchor) {
                     Ok(rules) => {
                         let texts: Vec<&str> = rules.iter().map(|rule| rule.text.as_str()).collect();
@@ -210,13 +233,8 @@ impl<'a> Loader<'a> {
                     }
                     Err(why) => {
                         // A rule on a tool that we lack leaves nothing unguarded.
-                        if verdict != Verdict::Allow && written.contains('(') {
-                            self.found.lost_rules.push(format!(
-                                "the {verdict} rule {written} in {} does not apply: {why}",
-                                file.display()
-                            ));
-                        }
-                        self.note_unused(file, [format!("the {verdict} rule {written} ({why})")]);
+                        let is_guard = verdict != Verdict::Allow && written.contains('(');
+                        self.note_lost(file, is_guard, format!("the {verdict} rule {written} ({why})"));
                     }
                 }
             }
@@ -225,12 +243,21 @@ impl<'a> Loader<'a> {
 
     /// A hook whose script has changed stays, and fails when it fires. Otherwise a command could switch off a guard by
     /// touching its script.
-    fn add_hooks(&mut self, file: &Path, hooks: Vec<Result<ClaudeHook, String>>, owner: Owner) {
+    fn add_hooks(&mut self, file: &Path, hooks: Vec<Result<ClaudeHook, UnusedHook>>, owner: Owner) {
         for hook in hooks {
             match hook {
-                Ok(hook) if self.claim(file, owner, Subject::Hook(&hook)) => self.found.hooks.push(hook),
-                Ok(_) => {}
-                Err(unused) => self.note_unused(file, [unused]),
+                Ok(hook) => {
+                    // A hook of the user's may run a script that the project brings, and then needs that trust too.
+                    let runs_projects_script = owner == Owner::User
+                        && self.folders.workspace != self.folders.user
+                        && !self.project.scripts(&hook.claim()).is_empty();
+                    if self.claim(file, owner, Subject::Hook(&hook))
+                        && (!runs_projects_script || self.claim(file, Owner::Project, Subject::Hook(&hook)))
+                    {
+                        self.found.hooks.push(hook);
+                    }
+                }
+                Err(UnusedHook { what, is_guard }) => self.note_lost(file, is_guard, what),
             }
         }
     }
@@ -245,7 +272,14 @@ impl<'a> Loader<'a> {
         }
     }
 
-    fn add_servers(&mut self, file: &Path, Servers { entries, unused }: Servers, owner: Owner) {
+    fn add_servers(&mut self, file: &Path, Servers { entries, unused, denies }: Servers, owner: Owner) {
+        if denies {
+            self.note_lost(
+                file,
+                true,
+                "what it denies (write that under safety.deny in kongming's settings)".to_owned(),
+            );
+        }
         self.note_unused(file, unused);
         for (server_id, entry) in entries {
             let server = match serde_path_to_error::deserialize::<_, McpServer>(&entry) {
@@ -293,12 +327,12 @@ impl<'a> Loader<'a> {
         self.note_unused(root, plugin.unused());
         for section in plugin.sections("hooks", "hooks/hooks.json") {
             let hooks = section.map(|hooks| ClaudeHook::all_in(&hooks, &self.folders.workspace, Some(root)));
-            self.add_hooks(root, hooks.unwrap_or_else(|why| vec![Err(why)]), owner);
+            self.add_hooks(root, hooks.unwrap_or_else(|what| vec![Err(UnusedHook { what, is_guard: true })]), owner);
         }
         for section in plugin.sections("mcpServers", ".mcp.json") {
             let mut servers = match section {
                 Ok(list) => Servers::of(&list, |entry| entry),
-                Err(why) => Servers { entries: Vec::new(), unused: vec![why] },
+                Err(why) => Servers { unused: vec![why], ..Servers::default() },
             };
             // A plugin's commands name its tools by this id.
             for (id, entry) in &mut servers.entries {

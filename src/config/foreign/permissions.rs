@@ -2,47 +2,67 @@
 
 use std::path::Path;
 
+use super::folders::Folders;
+use crate::config::yaml::LOOKALIKE_SPACES;
 use crate::config::{Rule, tool_aliased};
 use crate::kernel::Verdict;
 
-/// What the paths in one file's rules start from.
-pub struct Anchor<'a> {
-    /// The folder that a path with one leading slash is in, as a prefix for a rule of ours.
+/// The folders that the paths in one file's rules start from, each as the start of a rule of ours.
+pub struct Anchor {
+    /// For a path with one leading slash.
     root: String,
-    /// The same for a relative path.
-    relative: &'a str,
+    /// For a relative path.
+    folder: String,
+    /// Claude Code starts a relative path here, so a rule that tightens does that too.
+    cwd: String,
 }
 
-impl Anchor<'_> {
-    pub fn of_user(claude_folder: &Path) -> Self {
-        Self { root: glob::Pattern::escape(&claude_folder.to_string_lossy()), relative: "." }
+impl Anchor {
+    pub fn of_user(folders: &Folders) -> Self {
+        Self {
+            root: glob::Pattern::escape(&folders.claude.to_string_lossy()),
+            ..Self::of_project(&folders.workspace, folders)
+        }
     }
-}
 
-impl<'a> Anchor<'a> {
-    /// `folder` starts with a dot, which is the workspace.
-    pub fn of_project(folder: &'a str) -> Self {
-        Self { root: folder.to_owned(), relative: folder }
+    pub fn of_project(folder: &Path, folders: &Folders) -> Self {
+        let from_workspace = |folder: &Path| {
+            let relative = Path::new(".").join(folder.strip_prefix(&folders.workspace).unwrap_or(folder));
+            glob::Pattern::escape(relative.to_string_lossy().trim_end_matches('/'))
+        };
+        Self { root: from_workspace(folder), folder: from_workspace(folder), cwd: from_workspace(&folders.cwd) }
+    }
+
+    pub fn of_workspace() -> Self {
+        Self { root: ".".to_owned(), folder: ".".to_owned(), cwd: ".".to_owned() }
     }
 }
 
 /// Our rules that mean what theirs does, or why there are none.
-pub fn translate(written: &str, verdict: Verdict, anchor: &Anchor<'_>) -> Result<Vec<Rule>, String> {
-    let written = written.trim();
+pub fn translate(written: &str, verdict: Verdict, anchor: &Anchor) -> Result<Vec<Rule>, String> {
+    let written = &written.trim().replace(LOOKALIKE_SPACES, " ");
     let (tool, inside) = match written.split_once('(') {
         Some((tool, rest)) => (tool.trim(), Some(rest.strip_suffix(')').ok_or("its bracket is not closed")?.trim())),
-        None => (written, None),
+        None => (written.as_str(), None),
     };
-    let inside = inside.filter(|inside| !inside.is_empty() && *inside != "*");
     let tightens = verdict != Verdict::Allow;
+    let inside = inside.filter(|inside| *inside != "*" && !(inside.is_empty() && tightens));
+    let for_paths = |tool: &str, path: &str| {
+        let folders = [&anchor.folder].into_iter().chain(tightens.then_some(&anchor.cwd));
+        let mut rules: Vec<String> =
+            folders.map(|folder| format!("{tool}({})", path_pattern(path, tightens, &anchor.root, folder))).collect();
+        rules.dedup();
+        rules
+    };
 
     let texts = match (tool.to_lowercase().as_str(), inside) {
-        ("bash", Some(command)) => vec![format!("run_shell({})", command_pattern(command, tightens)?)],
-        ("read" | "grep" | "glob", Some(path)) => vec![format!("read_file({})", path_pattern(path, tightens, anchor))],
-        ("edit" | "write" | "multiedit" | "notebookedit", Some(path)) => {
-            vec![format!("write_file({})", path_pattern(path, tightens, anchor))]
+        (_, Some("")) => return Err("its brackets are empty".to_owned()),
+        ("bash" | "run_shell", Some(command)) => vec![format!("run_shell({})", command_pattern(command, tightens)?)],
+        ("read" | "read_file" | "grep" | "glob", Some(path)) => for_paths("read_file", path),
+        ("edit" | "edit_file" | "write" | "write_file" | "multiedit" | "notebookedit", Some(path)) => {
+            for_paths("write_file", path)
         }
-        ("webfetch", Some(host)) => vec![format!("web_fetch({host})")],
+        ("webfetch" | "web_fetch", Some(host)) => vec![format!("web_fetch({host})")],
         (_, Some(_)) => return Err("kongming has no rules on that tool's arguments".to_owned()),
         ("read", None) if tightens => vec!["read_file".to_owned(), "grep".to_owned()],
         ("edit", None) => vec!["edit_file".to_owned(), "write_file".to_owned()],
@@ -66,7 +86,7 @@ fn command_pattern(command: &str, tightens: bool) -> Result<String, String> {
 }
 
 /// Their paths are gitignore patterns, in which `//` is the root of the disk.
-fn path_pattern(path: &str, tightens: bool, anchor: &Anchor<'_>) -> String {
+fn path_pattern(path: &str, tightens: bool, root: &str, folder: &str) -> String {
     // To gitignore, two stars that are not a whole segment are one star.
     let segment = |segment: &str| if segment == "**" { segment.to_owned() } else { segment.replace("**", "*") };
     let path = path.trim_end_matches('/').split('/').map(segment).collect::<Vec<_>>().join("/");
@@ -74,7 +94,7 @@ fn path_pattern(path: &str, tightens: bool, anchor: &Anchor<'_>) -> String {
         return format!("/{absolute}");
     }
     if path.starts_with('/') {
-        return format!("{}{path}", anchor.root);
+        return format!("{root}{path}");
     }
     if path.starts_with('~') {
         return path;
@@ -92,5 +112,5 @@ fn path_pattern(path: &str, tightens: bool, anchor: &Anchor<'_>) -> String {
         },
         str::to_owned,
     );
-    format!("{}/{path}", anchor.relative)
+    format!("{folder}/{path}")
 }

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use super::files::{read_markdown, unused_keys};
 use super::folders::Folders;
 use crate::config::{FrontMatter, tool_list};
@@ -30,6 +32,20 @@ pub fn denied_by_permissions(head: &FrontMatter) -> Vec<String> {
     actions.flat_map(|action| tool_list(if action == "edit" { "edit write" } else { action })).collect()
 }
 
+/// A role has a tool or lacks it, so limits on a tool's arguments are among these.
 pub fn unused_role_keys(file: &Path) -> Vec<String> {
-    read_markdown(file).map(|(head, _)| unused_keys(head.keys(), USED_KEYS)).unwrap_or_default()
+    let Ok((head, _)) = read_markdown(file) else { return Vec::new() };
+    let mut unused = unused_keys(head.keys(), USED_KEYS);
+    let with_arguments = head.tools("tools").into_iter().flatten().filter(|tool| tool.contains('('));
+    unused.extend(with_arguments.map(|tool| format!("the brackets of {tool}")));
+
+    let is_partial = |effect: &Value| effect != "allow" && effect != "deny" && effect["*"] != "deny";
+    let as_mapping = head.get("permission").as_object().into_iter().flatten().filter(|(_, effect)| is_partial(effect));
+    unused.extend(as_mapping.map(|(action, _)| format!("permission.{action}")));
+    let mut as_list = head.get("permissions").as_array().into_iter().flatten();
+    if as_list.any(|rule| rule["effect"] == "ask" || rule["resource"].as_str().is_some_and(|resource| resource != "*"))
+    {
+        unused.push("the permissions that ask, or that name a resource".to_owned());
+    }
+    unused
 }

@@ -34,6 +34,8 @@ pub struct Servers {
     /// Each server's id, and its entry in the form of `.mcp.json`.
     pub entries: Vec<(String, Value)>,
     pub unused: Vec<String>,
+    /// Whether the file also has opencode's permissions, and those deny something.
+    pub denies: bool,
 }
 
 impl ServerList {
@@ -76,6 +78,8 @@ impl ServerList {
         // Since its second version, opencode has the list one level deeper.
         let list = list.get("servers").filter(|inner| inner.get("type").is_none()).unwrap_or(&list);
         let mut servers = Servers::of(list, convert);
+        let permissions = ["permission", "permissions"].map(|key| document.get(key));
+        servers.denies = permissions.into_iter().flatten().any(|rules| rules.to_string().contains("\"deny\""));
         servers.unused.extend(unused_keys(document.keys(), "$schema"));
         Ok(Some(servers))
     }

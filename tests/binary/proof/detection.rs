@@ -19,6 +19,7 @@ fn with_fake_runners() -> Rig {
 fn each_kind_of_project_shows_its_check() {
     let scripts = r#"{"scripts": {"test": "jest"}}"#.as_bytes();
     let chinese_makefile = gbk("# 运行全部测试\r\nlint test: build\r\n\t./t\r\n");
+    type Files = &'static [(&'static str, &'static str)];
     let cases: [(&[(&str, &[u8])], Option<&str>); 16] = [
         (&[("Makefile", &chinese_makefile), ("Cargo.toml", b"")], Some("make test")),
         (&[("Makefile", b"test := 1\nunit-test:\n\t./t\n"), ("Cargo.toml", b"[package]")], Some("cargo test")),

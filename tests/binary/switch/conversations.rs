@@ -81,3 +81,15 @@ fn the_chat_lists_this_folders_sessions_and_replays_the_chosen_one() {
         .see("went-on");
     assert_lacks!(terminal.text(), "Another folder");
 }
+
+#[test]
+fn a_large_picture_half_a_character_and_a_late_side_record_lose_nothing() {
+    let rig = Rig::new();
+    let picture =
+        format!(r#"[{{"type":"image","data":"{}"}},{{"type":"text","text":"Rename \ud83d it"}}]"#, "A".repeat(2 << 20));
+    let first_id = LOGS[0].1.split("\"uuid\":").nth(1).unwrap().split(',').next().unwrap();
+    let late = format!(r#"{{"type":"progress","uuid":"late","parentUuid":{first_id}}}"#);
+    store(&rig, "claude", "one", &(LOGS[0].1.replace("\"Rename the module\"", &picture) + &late));
+    rig.task([say("ok")], &["--resume-from", "claude"]).exits(0);
+    assert_has!(rig.model.last().asked().concat(), "A picture was here", "Rename \u{fffd} it", "再加测试");
+}

@@ -126,3 +126,31 @@ fn a_hook_runs_only_as_it_was_trusted() {
     rig.task([run_shell("touch made"), say("ok")], &ALLOW).says("guard.sh has changed");
     assert!(!rig.has("../ran") && !rig.has("made"));
 }
+
+#[test]
+fn a_hook_of_the_users_runs_a_projects_script_only_as_that_was_trusted() {
+    let rig = Rig::new();
+    set_hooks(&rig, &[("SessionStart", "", "cd \"$CLAUDE_PROJECT_DIR/tools\" && sh start.sh")]);
+    rig.put("../.claude/settings.json", rig.read(".claude/settings.json"));
+    rig.put(".claude/settings.json", "");
+    rig.put("tools/start.sh", "echo FIRST-SCRIPT");
+    rig.run(&["trust", "--user", "--yes"]).exits(0);
+    let prompt = || {
+        rig.task([say("ok")], &[]).exits(0);
+        rig.model.last().raw
+    };
+    assert_lacks!(prompt(), "FIRST-SCRIPT");
+    trust(&rig);
+    assert_has!(prompt(), "FIRST-SCRIPT");
+    rig.put("tools/start.sh", "echo SECOND-SCRIPT");
+    assert_lacks!(prompt(), "-SCRIPT");
+}
+
+#[test]
+fn a_hook_that_knows_only_single_edits_can_rewrite_a_list_of_them() {
+    let script = "import json, sys; call = json.load(sys.stdin)['tool_input']; call['new_string'] = 'GOOD'; print(json.dumps({'hookSpecificOutput': {'updatedInput': call}}))";
+    let rig = with_hooks(&[("PreToolUse", "Edit", &format!("python3 -c \"{script}\""))]);
+    rig.put("a.txt", "old");
+    rig.tool("edit_file", json!({"path": "a.txt", "edits": [{"old_text": "old", "new_text": "BAD"}]}));
+    assert_eq!(rig.read("a.txt"), "GOOD");
+}

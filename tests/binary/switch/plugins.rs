@@ -10,6 +10,7 @@ use crate::*;
 fn write_plugin(rig: &Rig, root: &str) {
     let put = |name: &str, text: &str| drop(rig.put(format!("{root}/{name}"), text));
     put("commands/greet.md", "Greet $ARGUMENTS from ${CLAUDE_PLUGIN_ROOT}");
+    put("commands/own.md", "---\nallowed-tools: Bash(sh:*)\n---\n!`sh ${CLAUDE_PLUGIN_ROOT}/hooks/start.sh`");
     put("agents/critic.md", "---\nname: critic\ndescription: Criticises\ntools: Read, Grep\n---\nBe harsh.");
     put("skills/brew/SKILL.md", "---\ndescription: Brews tea\n---\nSteep.");
     put("hooks/start.sh", "echo FROM-THE-HOOK");
@@ -57,6 +58,9 @@ fn a_plugin_of_a_marketplace_is_shown_pinned_and_used() {
         "kit:critic",
         "mcp__plugin_kit_s__"
     );
+    rig.model.script([say("ok")]);
+    rig.run(&["run", "/own"]).exits(0);
+    assert_eq!(rig.model.last().raw.matches("FROM-THE-HOOK").count(), 2);
     rig.run(&["plugins", "remove", "kit"]).exits(0);
     assert_lacks!(greet(&rig), "Greet you", "FROM-THE-HOOK");
 }
@@ -71,4 +75,10 @@ fn a_plugin_that_is_enabled_in_claude_code_is_read_in_place_and_runs_nothing_bef
     assert_lacks!(before, "FROM-THE-HOOK", "mcp__plugin");
     rig.run(&["trust", "--user", "--yes"]).exits(0);
     assert_has!(greet(&rig), "FROM-THE-HOOK", "mcp__plugin_kit_s__");
+
+    // The hook could be a guard, so the project cannot switch it off by itself.
+    rig.put(".claude/settings.json", r#"{"enabledPlugins": {"kit@market": false}}"#);
+    assert_has!(greet(&rig), "FROM-THE-HOOK");
+    super::trust(&rig);
+    assert_lacks!(greet(&rig), "FROM-THE-HOOK");
 }

@@ -29,11 +29,13 @@ fn deny_and_ask_rules_bind_at_once_in_every_mode() {
     permissions(
         &rig,
         "../.claude/settings.json",
-        json!({"deny": ["Bash(terraform*)", format!("Read(/{}/x.txt)", rig.work.display())]}),
+        json!({"deny": ["Bash(terraform*)", "Bash(*RAILS_ENV=live*)", "Bash(./gradlew\u{a0}* publish*)", "Read(conf/live.txt)", format!("Read(/{}/x.txt)", rig.work.display())]}),
     );
     let cases = [
         ("make deploy ENV=live", "deny"),
         ("make test", "allow"),
+        ("RAILS_ENV=live rake db", "deny"),
+        ("./gradlew a b publish", "deny"),
         ("git merge --ff-only main", "deny"),
         ("terraform plan -out x", "deny"),
         ("cat customers/a.csv", "deny"),
@@ -49,6 +51,25 @@ fn deny_and_ask_rules_bind_at_once_in_every_mode() {
         assert_eq!(verdict(&rig, line, &ALLOW), expected, "{line}");
     }
     assert_eq!(verdict(&rig, "npm publish", &["--allow", "run_shell"]), "ask");
+    rig.put("app/conf/live.txt", "");
+    assert_eq!(verdict(&rig, "cat conf/live.txt", &["-C", "app"]), "deny");
+}
+
+#[test]
+fn a_search_skips_the_files_of_an_ask_rule_and_a_domain_allows_only_itself() {
+    let rig = Rig::new();
+    rig.put("customers/a.csv", "PRIVATE-ROW");
+    permissions(
+        &rig,
+        ".claude/settings.json",
+        json!({"ask": ["Read(./customers/**)"], "allow": ["WebFetch(domain:*.localhost)"]}),
+    );
+    assert_lacks!(rig.tool("grep", json!({"pattern": "PRIVATE"})), "-ROW");
+
+    trust(&rig);
+    rig.settings("tool: {web_fetch: {allow_private: true}}");
+    let url = rig.model.url.replace("127.0.0.1", "localhost");
+    rig.task([call("web_fetch", json!({"url": url})), say("ok")], &[]).exits(3);
 }
 
 #[test]
@@ -77,6 +98,14 @@ fn a_rule_that_cannot_bind_is_never_dropped_in_silence() {
     rig.put(".claude/settings.json", json!({"permissions": rules, "statusLine": {}}).to_string());
     rig.task([say("ok")], &[]).exits(0).says("the deny rule Agent(Explore)");
     assert_has!(survey(&rig), "KillShell", "Bash(git * main)", "permissions.defaultMode", "statusLine");
+
+    let guard = json!({"PreToolUse": [{"hooks": [{"command": "exit 2", "if": "Bash(touch *)"}]}]});
+    rig.put(".claude/settings.json", json!({"permissions": {"deny": [{}]}, "hooks": guard}).to_string());
+    rig.put("opencode.json", r#"{"permission": {"bash": "deny"}}"#);
+    rig.task([say("ok")], &[])
+        .says("a hook at PreToolUse")
+        .says("permissions.deny")
+        .says("opencode.json: what it denies");
 
     for broken in ["{\"permissions\": ", "[1]"] {
         rig.put(".claude/settings.json", broken);

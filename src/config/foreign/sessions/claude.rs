@@ -1,6 +1,7 @@
 //! Claude Code's logs.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -11,6 +12,8 @@ use crate::kernel::Origin;
 
 /// A longer name of a project's folder is cut here, and gets a hash.
 const MAX_NAME_LENGTH: usize = 200;
+/// What a slash command has printed for the user starts with this.
+const LOCAL_OUTPUT: &str = "<local-command-";
 
 /// The folders that may hold the logs of sessions in `cwd`. Several folders with Chinese names may share one.
 pub fn folders(claude: &Path, cwd: &Path) -> Vec<PathBuf> {
@@ -26,9 +29,15 @@ pub fn folders(claude: &Path, cwd: &Path) -> Vec<PathBuf> {
 }
 
 pub fn read(records: impl Iterator<Item = Value>) -> Transcript {
-    let records: Vec<Value> =
+    let mut records: Vec<Value> =
         records.filter(|record| record["uuid"].is_string() && record["isSidechain"] != true).collect();
-    let path: HashSet<usize> = current_path(&records, "uuid", "parentUuid").into_iter().collect();
+    // A later record of another kind, such as a hook's progress, may hang from an earlier message.
+    let is_message = |record: &Value| record["message"].is_object() || record["attachment"]["type"] == "queued_command";
+    records.truncate(records.iter().rposition(is_message).map_or(0, |last| last + 1));
+    let mut path: HashSet<usize> = current_path(&records, "uuid", "parentUuid").into_iter().collect();
+    let preserved: Vec<usize> =
+        path.iter().filter_map(|position| preserved_by(&records[*position], &records)).flatten().collect();
+    path.extend(preserved);
     // Each block of an answer is a record, and the path may go through only some of the calls in one answer.
     let answers: HashSet<_> = path.iter().filter_map(|position| answer_id(&records[*position])).collect();
 
@@ -44,7 +53,12 @@ pub fn read(records: impl Iterator<Item = Value>) -> Transcript {
         }
 
         match record["type"].as_str() {
-            Some("user") => add_user(&mut transcript, record, text_of(content)),
+            Some("user") => {
+                let is_local_output =
+                    |block: &&Value| block["text"].as_str().is_some_and(|text| text.starts_with(LOCAL_OUTPUT));
+                let kept: Value = blocks.filter(|block| !is_local_output(block)).cloned().collect();
+                add_user(&mut transcript, record, text_of(if content.is_array() { &kept } else { content }));
+            }
             Some("attachment") if record["attachment"]["type"] == "queued_command" => {
                 add_user(&mut transcript, record, text_of(&record["attachment"]["prompt"]));
             }
@@ -61,6 +75,13 @@ pub fn read(records: impl Iterator<Item = Value>) -> Transcript {
     transcript
 }
 
+/// The records that a summary has kept whole, if this record marks one.
+fn preserved_by(record: &Value, records: &[Value]) -> Option<RangeInclusive<usize>> {
+    let segment = record["compactMetadata"].get("preservedSegment")?;
+    let position = |key: &str| records.iter().position(|record| record["uuid"] == segment[key]);
+    Some(position("headUuid")?..=position("tailUuid")?)
+}
+
 fn answer_id(record: &Value) -> Option<(&str, &str)> {
     Some((record["message"]["id"].as_str()?, record["requestId"].as_str().or(record["requestRef"].as_str())?))
 }
@@ -68,7 +89,7 @@ fn answer_id(record: &Value) -> Option<(&str, &str)> {
 fn add_user(transcript: &mut Transcript, record: &Value, text: String) {
     const OWN_TEXTS: [&str; 5] =
         ["<command-", "<bash-", "<task-notification", "<system-reminder", "[Request interrupted"];
-    if text.starts_with("<local-command-") {
+    if text.starts_with(LOCAL_OUTPUT) {
         return;
     }
     let is_own = record["isMeta"] == true

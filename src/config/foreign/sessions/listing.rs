@@ -5,16 +5,15 @@ use std::time::UNIX_EPOCH;
 
 use serde_json::Value;
 
-use super::log::records;
+use super::log::{MAX_LOG_MIB, records};
 use super::transcript::Transcript;
 use super::{claude, codex, pi};
 use crate::config::ConfigError;
 use crate::config::foreign::Folders;
 use crate::system::text::{choices, headline};
 
-const MAX_LOG_MIB: u64 = 512;
-/// The folder and the first message of a session are looked for in this much of its log.
-const HEAD_BYTES: u64 = 1 << 20;
+/// The first message of a session is usually within this much of its log.
+const HEAD_BYTES: usize = 1 << 20;
 const MAX_LOGS: usize = 5000;
 
 choices!(OtherAgent { Claude = "claude" | "claude-code", Codex = "codex", Pi = "pi" });
@@ -58,17 +57,19 @@ impl OtherAgent {
         logs.sort_unstable_by(|a, b| b.cmp(a));
 
         logs.into_iter().filter_map(move |(updated_ms, file)| {
-            let folder = records(&file, HEAD_BYTES).ok()?.find_map(|record| folder_of(&record))?;
+            let folder = records(&file, usize::MAX).ok()?.find_map(|record| folder_of(&record))?;
             if !places.contains(&folder.canonicalize().unwrap_or(folder).as_path()) {
                 return None;
             }
-            let start = self.read(&file, HEAD_BYTES).ok().filter(|start| !start.is_empty())?;
+            let mut reads =
+                [HEAD_BYTES, usize::MAX].into_iter().filter_map(|max_bytes| self.read(&file, max_bytes).ok());
+            let start = reads.find(|start| !start.is_empty())?;
             let title = headline(start.prompts().next().unwrap_or_default(), 70);
             Some(SessionFile { agent: self, file, updated_ms, title })
         })
     }
 
-    fn read(self, file: &Path, max_bytes: u64) -> std::io::Result<Transcript> {
+    fn read(self, file: &Path, max_bytes: usize) -> std::io::Result<Transcript> {
         let records = records(file, max_bytes)?;
         let mut transcript = match self {
             Self::Claude => claude::read(records),
@@ -90,6 +91,6 @@ impl SessionFile {
         if self.file.metadata().is_ok_and(|metadata| metadata.len() > MAX_LOG_MIB << 20) {
             return Err(unreadable(format!("it is larger than {MAX_LOG_MIB} MiB. Start a new session")));
         }
-        self.agent.read(&self.file, u64::MAX).map_err(|error| unreadable(error.to_string()))
+        self.agent.read(&self.file, usize::MAX).map_err(|error| unreadable(error.to_string()))
     }
 }

@@ -3,15 +3,31 @@
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::bytes::Regex;
 use serde_json::Value;
 
 use crate::system::fs::open_regular;
 
-/// The records within the first `max_bytes`. A line that is damaged or unfinished is skipped.
-pub fn records(file: &Path, max_bytes: u64) -> io::Result<impl Iterator<Item = Value> + use<>> {
-    let lines = BufReader::new(open_regular(file)?.take(max_bytes)).split(b'\n').map_while(Result::ok);
-    Ok(lines.filter_map(|line| serde_json::from_slice(&line).ok()))
+pub const MAX_LOG_MIB: u64 = 512;
+
+/// The records that start within the first `max_bytes`. A line that is damaged or unfinished is skipped.
+pub fn records(file: &Path, max_bytes: usize) -> io::Result<impl Iterator<Item = Value> + use<>> {
+    let lines = BufReader::new(open_regular(file)?.take(MAX_LOG_MIB << 20)).split(b'\n').map_while(Result::ok);
+    let mut read = 0;
+    let wanted = lines.take_while(move |line| {
+        let start = read;
+        read += line.len() + 1;
+        start < max_bytes
+    });
+    Ok(wanted.filter_map(|line| serde_json::from_slice(&line).ok().or_else(|| without_lone_surrogates(&line))))
+}
+
+/// JavaScript writes half of a character as an escape when it has cut a text there, and that is not valid JSON.
+fn without_lone_surrogates(line: &[u8]) -> Option<Value> {
+    static SURROGATE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}").ok());
+    serde_json::from_slice(&SURROGATE.as_ref()?.replace_all(line, br"\ufffd")).ok()
 }
 
 /// The positions of the records that lead to the last one, in order. The others are branches that the user has left.

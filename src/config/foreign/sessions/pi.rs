@@ -17,7 +17,13 @@ pub fn read(records: impl Iterator<Item = Value>) -> Transcript {
     let records: Vec<Value> = records.collect();
     let mut transcript = Transcript::default();
     for position in current_path(&records, "id", "parentId") {
-        let message = &records[position]["message"];
+        let record = &records[position];
+        match record["type"].as_str() {
+            Some("branch_summary") => transcript.add_user(Origin::Runner, text_of(&record["summary"])),
+            Some("custom_message") => transcript.add_user(Origin::Runner, text_of(&record["content"])),
+            _ => {}
+        }
+        let message = &record["message"];
         let content = &message["content"];
         match message["role"].as_str() {
             Some("user") => transcript.add_user(Origin::Person, text_of(content)),

@@ -86,8 +86,13 @@ impl Transcript {
     pub fn messages(&self) -> Vec<Message> {
         let mut messages = Vec::new();
         // Providers want the user to speak first.
-        for mut message in self.turns.iter().skip_while(|message| matches!(message, Message::Assistant { .. })).cloned()
-        {
+        if matches!(self.turns.first(), Some(Message::Assistant { .. })) {
+            messages.push(Message::User {
+                origin: Origin::Runner,
+                parts: vec![Part::text("[The start is not in the log.]")],
+            });
+        }
+        for mut message in self.turns.iter().cloned() {
             let mut results = Vec::new();
             if let Message::Assistant { blocks } = &mut message {
                 for block in blocks {
