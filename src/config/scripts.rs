@@ -93,7 +93,9 @@ fn interpreted_script(words: &[String], folder: &Path, workspace: &Path) -> Opti
 }
 
 fn is_interpreter(word: &str) -> bool {
-    let name = word.rsplit('/').next().unwrap_or_default();
+    // In `${PYTHON:-python3}`, the default says what kind of program it is.
+    let default = word.strip_suffix('}').and_then(|inside| inside.split_once(":-"));
+    let name = default.map_or(word, |(_, default)| default).rsplit('/').next().unwrap_or_default();
     name == "." || INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
 }
 

@@ -127,10 +127,7 @@ impl Search<'_> {
 
     fn first_file(&self, folder: &Path, name: &str) -> Option<PathBuf> {
         let exists = |file: &PathBuf| self.earlier_files.get(file).map_or_else(|| file.is_file(), Option::is_some);
-        if !name.contains('*') {
-            return Some(folder.join(name)).filter(exists);
-        }
-        glob::glob(&format!("{}/{name}", glob::Pattern::escape(folder.to_str()?))).ok()?.flatten().find(exists)
+        matching_paths(folder, name).into_iter().filter(exists).min()
     }
 }
 
@@ -167,6 +164,25 @@ pub fn without_cd<'l>(line: &'l str, cwd: &Path) -> (PathBuf, &'l str) {
 /// Whether a file of this name may decide which check a folder has.
 pub fn may_show_a_check(path: &Path) -> bool {
     PROJECTS.iter().flat_map(|kind| &kind.files).any(|name| path.ends_with(name))
+}
+
+/// The paths under `folder` that a pattern may stand for. It runs before the first request, and `glob::glob` would look
+/// at every folder from the top of the disk for each pattern.
+fn matching_paths(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+    let mut paths = vec![folder.to_owned()];
+    for segment in pattern.split('/') {
+        paths = match glob::Pattern::new(segment) {
+            Ok(wanted) if segment.contains('*') => {
+                let entries = paths.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+                entries
+                    .filter(|entry| wanted.matches(&entry.file_name().to_string_lossy()))
+                    .map(|entry| entry.path())
+                    .collect()
+            }
+            _ => paths.iter().map(|folder| folder.join(segment)).collect(),
+        };
+    }
+    paths
 }
 
 fn up_to<'a>(workspace: &'a Path, folder: &'a Path) -> impl Iterator<Item = &'a Path> {

@@ -19,8 +19,8 @@ fn with_fake_runners() -> Rig {
 fn each_kind_of_project_shows_its_check() {
     let scripts = r#"{"scripts": {"test": "jest"}}"#.as_bytes();
     let chinese_makefile = gbk("# 运行全部测试\r\nlint test: build\r\n\t./t\r\n");
-    type Files = &'static [(&'static str, &'static str)];
-    let cases: [(&[(&str, &[u8])], Option<&str>); 16] = [
+    type Files<'a> = &'a [(&'a str, &'a [u8])];
+    let cases: [(Files<'_>, Option<&str>); 17] = [
         (&[("Makefile", &chinese_makefile), ("Cargo.toml", b"")], Some("make test")),
         (&[("Makefile", b"test := 1\nunit-test:\n\t./t\n"), ("Cargo.toml", b"[package]")], Some("cargo test")),
         (&[("Cargo.toml", "\u{feff}[workspace]\r\n".as_bytes())], Some("cargo test --workspace")),
@@ -28,6 +28,7 @@ fn each_kind_of_project_shows_its_check() {
         (&[("package.json", scripts), ("pnpm-lock.yaml", b"")], Some("pnpm test")),
         (&[("package.json", br#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#)], None),
         (&[("tests/test_a.py", b"")], Some("pytest -q")),
+        (&[("tests/unit/test_a.py", b"")], Some("pytest -q")),
         (&[("pyproject.toml", b"[tool.pytest.ini_options]")], Some("pytest -q")),
         (&[("pyproject.toml", b"[project]")], None),
         (&[("go.mod", b"")], Some("go test ./...")),
