@@ -19,12 +19,21 @@ impl Agent {
         }
 
         let tools = self.toolbox.toolset(self.history().epoch(), &self.runner.parts);
+        let is_secret = self.secret_filter();
+        // A user who is asked about every read does not want the folder listed unasked.
+        let may_look = tools.has("list_dir") && !config.settings.approval.ask_for_reads;
+        // It is made on a thread of its own, while this one reads the instructions, skills and roles.
+        let describing = may_look.then(|| {
+            let (config, is_secret, proof) = (config.clone(), is_secret.clone(), self.proof_environment());
+            std::thread::Builder::new().spawn(move || place::describe(&config, &is_secret, proof.check_command()))
+        });
+
         let skills = resources.skills();
         let library = config.for_discovery();
-        let mut instructions = Instructions::gather(&library, &self.secret_filter(), self.runner.window());
+        let mut instructions = Instructions::gather(&library, &is_secret, self.runner.window());
         let mut warnings = std::mem::take(&mut instructions.warnings);
         let instructions_note = instructions.note.take();
-        let scoped = instructions.into_scoped(config.clone(), self.secret_filter());
+        let scoped = instructions.into_scoped(config.clone(), is_secret);
 
         let mut tool_notes = Vec::new();
         if tools.has(SkillTool::NAME) {
@@ -38,9 +47,7 @@ impl Agent {
             None
         });
 
-        // A user who is asked about every read does not want the folder listed unasked.
-        let may_look = tools.has("list_dir") && !config.settings.approval.ask_for_reads;
-        let place = may_look.then(|| place::describe(config, &self.secret_filter(), self.check_command()));
+        let place = describing.and_then(|thread| thread.ok()?.join().ok());
 
         let parts = &mut self.runner.parts;
         parts.system_prompt.tool_notes = tool_notes;

@@ -11,7 +11,7 @@ use crate::config::{Config, Overrides};
 use crate::kernel::{Checkpoints, Outcome, Part, Prover};
 
 impl Agent {
-    fn proof_environment(&self) -> ProofEnvironment {
+    pub(super) fn proof_environment(&self) -> ProofEnvironment {
         let gate = self.runner.parts.approval.clone();
         let session_id = self.session_id().clone();
         ProofEnvironment {
@@ -22,11 +22,6 @@ impl Agent {
             secret_filter: Arc::new(move || gate.secret_filter(&session_id)),
             until: self.goal.clone(),
         }
-    }
-
-    /// The command that would check a change in the working folder.
-    pub(super) fn check_command(&self) -> Option<String> {
-        self.proof_environment().check_command()
     }
 
     /// `resumed_from` is the entry at which the run first began, if it goes on after a restart.

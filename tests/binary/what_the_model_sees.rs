@@ -56,7 +56,7 @@ fn the_first_request_describes_the_folder_briefly_and_without_secrets() {
     }
     rig.put("Makefile", "test:\n");
     let described = place(&rig, &["--deny", "read_file(denied.txt)", "--session-id", "s"]);
-    let files = "\nFiles: src/ \"我的 笔记.md\" Makefile …\n";
+    let files = "\nFiles: built/ src/ \"我的 笔记.md\" Makefile …\n";
     assert_has!(described, files, "Git: at 01234567, in the middle of a merge", " make", "Tests: make test");
     assert_has!(place(&rig, &["-C", "src"]), "Files: a\n", "Tests: cd ../ && make test");
 

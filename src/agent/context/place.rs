@@ -1,7 +1,6 @@
 //! Describes the working folder in under 1 KB, which saves the model its first few calls. It starts no program, so that
 //! the first request does not wait.
 
-use crate::agent::checkpoints::IgnoreRules;
 use crate::config::Config;
 use crate::kernel::SecretFilter;
 use crate::system::fs::{head, operation_under_way};
@@ -25,12 +24,12 @@ pub fn describe(config: &Config, is_secret: &SecretFilter, check: Option<String>
     config.redactor().redact(lines.into_iter().flatten().collect::<Vec<_>>().join("\n"))
 }
 
-/// The folders and then the files, without hidden, ignored or secret ones. A home folder is nobody's project.
+/// The folders and then the files, without hidden or secret ones. Ignored ones stay, since compiling the patterns of a
+/// `.gitignore` would delay the first request. A home folder is nobody's project.
 fn listing(config: &Config, is_secret: &SecretFilter) -> Option<String> {
     if config.home.user.starts_with(&config.cwd) || is_secret(&config.cwd) {
         return None;
     }
-    let mut rules = IgnoreRules::default();
     let entries: Vec<_> = config.cwd.read_dir().ok()?.flatten().take(MAX_ENTRIES).collect();
     let mut is_cut = entries.len() == MAX_ENTRIES;
     let mut names = Vec::new();
@@ -38,7 +37,7 @@ fn listing(config: &Config, is_secret: &SecretFilter) -> Option<String> {
         let name = entry.file_name().to_string_lossy().into_owned();
         let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
         let path = entry.path();
-        if name.starts_with('.') || rules.ignores(&config.workspace, &path, is_folder) || is_secret(&path) {
+        if name.starts_with('.') || is_secret(&path) {
             continue;
         }
         // This text is part of the system prompt, so a name that could carry an instruction is left out.
