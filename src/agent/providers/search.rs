@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::endpoint::Endpoint;
-use super::failure::Failure;
-use super::frames::Frame;
+use super::service::post_json;
 use crate::config::{Config, KeyHeader, Preset, Protocol, SearchRequest};
 use crate::kernel::{Purpose, Spend, Usage};
 use crate::system::process::now_ms;
+use crate::system::text::change_strings;
 
 pub struct VendorSearch {
     endpoint: Endpoint,
@@ -34,16 +34,9 @@ impl VendorSearch {
     /// The vendor's answer, and what its tokens cost if a model did the search.
     pub async fn search(&self, query: &str) -> Result<(Value, Option<Spend>), String> {
         let mut body = self.request.body.clone();
-        fill(&mut body, &|text| text.replace("$MODEL", &self.preset.model).replace("$QUERY", query));
+        change_strings(&mut body, &|text| text.replace("$MODEL", &self.preset.model).replace("$QUERY", query));
         let path = self.request.path.trim_start_matches('/');
-        let mut frames =
-            self.endpoint.post(path, body.to_string().into_bytes(), None).await.map_err(|error| error.message)?;
-        let Some(Frame::Whole(answer)) = frames.next().await.map_err(|error| error.message)? else {
-            return Err("its answer is not JSON.".to_owned());
-        };
-        if let Some(failure) = Failure::inside(&answer) {
-            return Err(self.endpoint.explain(&failure).message);
-        }
+        let answer = post_json(&self.endpoint, path, &body).await.map_err(|error| error.message)?;
         let spend = self.spend(&answer["usage"]);
         Ok((answer, spend))
     }
@@ -60,14 +53,5 @@ impl VendorSearch {
             currency: pricing.map(|pricing| pricing.currency.clone()),
             ..Spend::default()
         })
-    }
-}
-
-fn fill(value: &mut Value, change: &dyn Fn(&str) -> String) {
-    match value {
-        Value::String(text) => *text = change(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| fill(item, change)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| fill(field, change)),
-        _ => {}
     }
 }

@@ -59,7 +59,7 @@ impl HttpService {
         body["model"] = self.model().into();
         let mut retries = Retries::new(self.retry);
         loop {
-            let answer = self.attempt(path, &body).await;
+            let answer = post_json(&self.endpoint, path, &body).await;
             let Err(ProviderError { fault: Fault::Transient { retry_after }, .. }) = answer else { return answer };
             let Some(wait) = retries.after_failure(retry_after) else { return answer };
             tokio::time::sleep(wait.min(MAX_RETRY_DELAY)).await;
@@ -85,16 +85,17 @@ impl HttpService {
             ..Spend::default()
         }
     }
+}
 
-    async fn attempt(&self, path: &str, body: &Value) -> Result<Value, ProviderError> {
-        let mut frames = self.endpoint.post(path, body.to_string().into_bytes(), None).await?;
-        let Some(Frame::Whole(answer)) = frames.next().await? else {
-            return Err(ProviderError::new(Fault::Fatal, format!("the server's answer at /{path} is not JSON.")));
-        };
-        match Failure::inside(&answer) {
-            Some(failure) => Err(self.endpoint.explain(&failure)),
-            None => Ok(answer),
-        }
+/// Sends one JSON object, and returns the one with which the server answers.
+pub(super) async fn post_json(endpoint: &Endpoint, path: &str, body: &Value) -> Result<Value, ProviderError> {
+    let mut frames = endpoint.post(path, body.to_string().into_bytes(), None).await?;
+    let Some(Frame::Whole(answer)) = frames.next().await? else {
+        return Err(ProviderError::new(Fault::Fatal, format!("the server's answer at /{path} is not JSON.")));
+    };
+    match Failure::inside(&answer) {
+        Some(failure) => Err(endpoint.explain(&failure)),
+        None => Ok(answer),
     }
 }
 

@@ -14,6 +14,7 @@ use super::plugins::Plugin;
 use super::servers::{ServerList, Servers};
 use crate::config::{ConfigError, Home, McpServer, Project, Rule};
 use crate::kernel::Verdict;
+use crate::system::text::change_strings;
 
 const SETTINGS_FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
 
@@ -337,19 +338,10 @@ impl<'a> Loader<'a> {
             // A plugin's commands name its tools by this id.
             for (id, entry) in &mut servers.entries {
                 *id = format!("plugin_{}_{id}", plugin.name);
-                fill_texts(entry, &plugin);
+                change_strings(entry, &|text| plugin.fill_root(text));
             }
             self.add_servers(root, servers, owner);
         }
         self.found.plugins.push(plugin);
-    }
-}
-
-fn fill_texts(value: &mut Value, plugin: &Plugin) {
-    match value {
-        Value::String(text) => *text = plugin.fill_root(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| fill_texts(item, plugin)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| fill_texts(field, plugin)),
-        _ => {}
     }
 }

@@ -1,4 +1,4 @@
-//! Finds the JSON in what a model says.
+//! Finds the JSON in what a model says, and changes the strings in a JSON value.
 
 use serde_json::Value;
 
@@ -26,4 +26,14 @@ pub fn json_values(answer: &str) -> Vec<Value> {
     }
     found.reverse();
     found
+}
+
+/// Replaces every string in the value, at any depth. Keys stay as they are.
+pub fn change_strings(value: &mut Value, change: &dyn Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| change_strings(item, change)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| change_strings(field, change)),
+        _ => {}
+    }
 }

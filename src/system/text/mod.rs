@@ -27,7 +27,7 @@ pub use emphasis::{JOINER, fix_all_emphasis, fix_emphasis};
 pub use encoding::{Decoder, Document, is_binary};
 pub use id::random_id;
 pub use inert::safe_html;
-pub use json::json_values;
+pub use json::{change_strings, json_values};
 pub use pattern::Pattern;
 pub use redact::{REDACTED, Redactor};
 pub use sanitize::{escape_html, reveal, sanitize};
