@@ -3,7 +3,7 @@
 
 english: >-
   a about am an and any are as at be been being but by can could d did do does don for from had has have he her his
-  how i if in into is it its ll m me my of on or our please re s shall she should so t tell than that the their them
+  how i if in into is it its ll m many me much my of on or our please re s shall she should so t tell than that the their them
   then there these they this those to us ve was we were what when where which who whom whose why will with would you your
 
 # Each cuts a run of characters in two. Longer ones come first.

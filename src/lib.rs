@@ -7,7 +7,7 @@
 #![warn(missing_docs)]
 // A part that is left out leaves some shared code unused. The build with every feature finds the code that nothing uses.
 #![cfg_attr(
-    not(all(feature = "web", feature = "cluster", feature = "chat-apps", feature = "desktop")),
+    not(all(feature = "web", feature = "cluster", feature = "chat-apps", feature = "desktop", feature = "scans")),
     allow(dead_code, unused_imports)
 )]
 

@@ -19,7 +19,7 @@ def kongming(binary: str, home: Path, preset: str, *arguments: str) -> str:
     env |= {"KONGMING_HOME": str(home), "KONGMING_DOCUMENTS_EMBEDDING_PRESET_ID": preset}
     ran = subprocess.run([binary, "docs", *arguments, "--json"], env=env, capture_output=True, text=True, check=False)
     # After a warning, a search that is counted as hybrid may have used full text alone.
-    if ran.returncode != 0 or "warning" in ran.stderr:
+    if ran.returncode != 0 or (arguments[0] == "search" and "warning" in ran.stderr):
         raise SystemExit(ran.stderr)
     return ran.stdout
 

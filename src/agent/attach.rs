@@ -8,13 +8,16 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::readers::Reader;
 use crate::config::{Config, ConfigError, Model};
-use crate::kernel::{Converter, Part, SecretFilter};
+use crate::kernel::{Converted, Converter, Part, SecretFilter};
 use crate::system::fs::{open_regular, read_file, resolve_loosely as resolve};
 use crate::system::text::{Decoder, clip, estimate_tokens, head_tokens, is_binary};
 
 const MAX_MIB: u64 = 5;
 /// How much of a text file's start is attached when the whole file is too large.
 const SAMPLE_TOKENS: u64 = 300;
+const MAX_SCANNED_PAGES: usize = 8;
+/// About what a picture of a page costs.
+const PAGE_TOKENS: u64 = 2000;
 const MAX_MENTIONS: usize = 50;
 const MAX_MENTION_BYTES: usize = 400;
 const MAX_LISTED_ENTRIES: usize = 200;
@@ -64,7 +67,11 @@ impl Attacher {
         cancel: &CancellationToken,
     ) -> Result<Vec<Part>, ConfigError> {
         let mut room = self.room();
-        paths.into_iter().map(|path| self.attach_within(path, &mut room, cancel)).collect()
+        let mut parts = Vec::new();
+        for path in paths {
+            parts.extend(self.attach_within(path, &mut room, cancel)?);
+        }
+        Ok(parts)
     }
 
     /// The same for what a message mentions.
@@ -74,15 +81,18 @@ impl Attacher {
         cancel: &CancellationToken,
     ) -> Result<Vec<Part>, ConfigError> {
         let mut room = self.room();
-        let attach = |mention: &Mention<'_>| match mention.lines {
-            Some(lines) => self.excerpt(mention.path.as_ref(), lines, &mut room, cancel),
-            None => self.attach_within(mention.path.as_ref(), &mut room, cancel),
-        };
-        mentions.iter().map(attach).collect()
+        let mut parts = Vec::new();
+        for mention in mentions {
+            match mention.lines {
+                Some(lines) => parts.push(self.excerpt(mention.path.as_ref(), lines, &mut room, cancel)?),
+                None => parts.extend(self.attach_within(mention.path.as_ref(), &mut room, cancel)?),
+            }
+        }
+        Ok(parts)
     }
 
     /// Attaches one file, which gets the whole budget. This call blocks.
-    pub fn attach(&self, path: &Path, cancel: &CancellationToken) -> Result<Part, ConfigError> {
+    pub fn attach(&self, path: &Path, cancel: &CancellationToken) -> Result<Vec<Part>, ConfigError> {
         self.attach_within(path, &mut self.room(), cancel)
     }
 
@@ -110,14 +120,14 @@ impl Attacher {
         }
     }
 
-    fn attach_within(&self, path: &Path, room: &mut u64, cancel: &CancellationToken) -> Result<Part, ConfigError> {
+    fn attach_within(&self, path: &Path, room: &mut u64, cancel: &CancellationToken) -> Result<Vec<Part>, ConfigError> {
         let refuse = |why: &str| refusal(path, why);
         let real = self.resolve_unless_secret(path)?;
         let name = path.display().to_string();
         if real.is_dir() {
             let listing = self.listing(&real).map_err(|error| refuse(&error.to_string()))?;
             *room = room.saturating_sub(estimate_tokens(listing.as_bytes()));
-            return Ok(Part::file_start(&name, "a folder's listing", &listing));
+            return Ok(vec![Part::file_start(&name, "a folder's listing", &listing)]);
         }
         if let Some(image) = self.reader.image(&real, cancel) {
             if !self.sees_images {
@@ -126,11 +136,18 @@ impl Attacher {
                 ));
             }
             let (image, _) = image.map_err(|why| refuse(&why))?;
-            return Ok(image);
+            return Ok(vec![image]);
         }
-        if let Some(markdown) = self.reader.markdown(&real, cancel) {
-            let markdown = markdown.map_err(|why| refuse(&why))?;
-            return Ok(self.document(&name, &real, &markdown, room));
+        if let Some(converted) = self.reader.markdown(&real, cancel) {
+            let converted = converted.map_err(|why| refuse(&why))?;
+            if !converted.has_text && !self.sees_images {
+                return Err(refuse(
+                    "it is scanned, and this model cannot see images; choose another preset, or name an OCR command in documents.converter",
+                ));
+            }
+            let mut parts = vec![self.document(&name, &real, &converted.markdown, room)];
+            parts.extend(self.scanned_pages(&name, &real, &converted, room, cancel));
+            return Ok(parts);
         }
 
         let mut bytes = Vec::new();
@@ -141,7 +158,7 @@ impl Attacher {
             return Err(refuse("only text, documents and PNG, JPEG, GIF and WebP images can be attached"));
         }
         let text = self.decoder.decode(&bytes).replace("\r\n", "\n");
-        Ok(if is_whole { Self::text(&name, &text, room) } else { too_large_to_attach(&name, &text) })
+        Ok(vec![if is_whole { Self::text(&name, &text, room) } else { too_large_to_attach(&name, &text) }])
     }
 
     fn resolve_unless_secret(&self, path: &Path) -> Result<PathBuf, ConfigError> {
@@ -184,7 +201,8 @@ impl Attacher {
                 .markdown(&real, cancel)
                 .ok_or_else(|| refuse("it has no lines; leave the numbers out"))?
                 .map_err(|why| refuse(&why))?
-                .to_string()
+                .markdown
+                .clone()
         } else {
             self.decoder.decode(&bytes)
         };
@@ -207,6 +225,31 @@ impl Attacher {
         let start = start_of(markdown, (self.window / 2).min(*room).max(SAMPLE_TOKENS));
         *room = room.saturating_sub(estimate_tokens(start.as_bytes()));
         if start == markdown { Part::file(name, Some(note), &start) } else { Part::file_start(name, note, &start) }
+    }
+
+    fn scanned_pages(
+        &self,
+        name: &str,
+        path: &Path,
+        converted: &Converted,
+        room: &mut u64,
+        cancel: &CancellationToken,
+    ) -> Vec<Part> {
+        let mut parts = Vec::new();
+        for (index, (number, line)) in converted.unread_pages.iter().enumerate().filter(|_| self.sees_images) {
+            if index == MAX_SCANNED_PAGES || *room < PAGE_TOKENS {
+                let advice = format!("For the pictures from page {number} on, use read_file and offset={line}");
+                parts.push(Part::file_start(name, "more pages", &format!("[{advice}.]")));
+                break;
+            }
+            *room -= PAGE_TOKENS;
+            let about = format!("page {number}");
+            match self.reader.page(path, *number, cancel) {
+                Ok(picture) => parts.extend([Part::file_start(name, &about, "[Its picture follows.]"), picture]),
+                Err(why) => parts.push(Part::file_start(name, &about, &format!("[It cannot be shown: {why}.]"))),
+            }
+        }
+        parts
     }
 
     /// Lists the files and folders that a text mentions. An `@` that names none is just text.

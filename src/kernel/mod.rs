@@ -52,7 +52,7 @@ pub use capabilities::{Capabilities, Listing, ToolKind, ToolTraits};
 pub use checkpoints::{Checkpoints, Coverage};
 pub use context::{ContextPolicy, SummaryPlan};
 pub use control::{Command, Control};
-pub use converter::Converter;
+pub use converter::{Converted, Converter};
 pub use details::{CheckPurpose, Decider, Details, Exit, PlanStep, Refusal, Report, StepState};
 pub use epoch::Epoch;
 pub use event::{ChildState, Event, EventKind, EventSink, NoEvents, NoticeSender, Stage};

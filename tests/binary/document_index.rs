@@ -39,7 +39,7 @@ fn docs(rig: &Rig, arguments: &[&str]) -> Ran {
 #[track_caller]
 fn add(rig: &Rig, arguments: &[&str]) -> Value {
     let mut tally = docs(rig, &[&["add", "--json"], arguments].concat()).exits(0).json();
-    tally.as_object_mut().unwrap().retain(|_, count| *count != 0);
+    tally.as_object_mut().unwrap().retain(|_, count| count.as_u64().is_some_and(|count| count > 0));
     tally
 }
 
@@ -146,11 +146,15 @@ fn a_refresh_does_only_what_has_changed() {
 
     rig.put("d/a.md", "# One\napples\n# Two\ncherries");
     std::fs::remove_file(gone).unwrap();
+    // A search reads no file again while another process is changing the index.
+    let lock = std::fs::File::open(rig.home.join("documents.lock")).unwrap();
+    lock.lock().unwrap();
     assert_eq!(
         ["pears", "plums", "figs"].map(|word| hits(&rig, word)[0]["state"].clone()),
         ["changed", "missing", "current"]
     );
     assert_has!(docs(&rig, &["search", "pears"]).out, "a.md, Two (the file has changed", "b.md (the file is gone)");
+    drop(lock);
     server.forget();
     assert_eq!(add(&rig, &[]), json!({"updated": 1, "unchanged": 1, "removed": 1, "passages": 2, "embedded": 1}));
     assert_eq!(embedded(&server), ["Two\n# Two\n\ncherries"]);
@@ -196,7 +200,18 @@ fn hidden_ignored_secret_and_unreadable_files_stay_out() {
     rig.put("open.md", format!("the key is {KEY} \x1b[2J"));
     std::fs::File::create(rig.work.join("huge.txt")).unwrap().set_len(1 << 31).unwrap();
     for _ in 0..2 {
-        docs(&rig, &["add", "."]).exits(0).says("skipped ~/work/huge.txt: ");
+        let added = docs(&rig, &["add", "."]).exits(0).says("skipped ~/work/huge.txt: ");
+        assert_has!(
+            added.err,
+            "(hidden): .cache, .env, .gitignore, .notes.md, ~$a.txt",
+            "(ignored): built, node_modules"
+        );
+        assert_has!(
+            added.err,
+            "(a link): link.md",
+            "(not a document): a.rs",
+            "Left out of ~/work/private (secret): a.md"
+        );
     }
     assert_eq!(listed(&rig), ["huge.txt", "open.md"]);
     assert_has!(docs(&rig, &[]).out, "unreadable");
@@ -407,4 +422,45 @@ fn a_newer_index_is_left_alone_and_a_damaged_one_can_be_deleted() {
     docs(&rig, &["search", "dogs"]).exits(1).says("kongming docs remove --all");
     docs(&rig, &["remove", "--all"]).exits(0);
     assert!(!path.exists());
+}
+
+#[test]
+fn a_search_reads_changed_files_again_but_follows_no_link() {
+    let rig = Rig::new();
+    rig.put("a.md", "The rent is 900.");
+    let swapped = rig.put("b.md", "plums");
+    add(&rig, &["."]);
+    rig.put("a.md", "The deposit is 2,700.");
+    std::fs::remove_file(&swapped).unwrap();
+    std::os::unix::fs::symlink(rig.put(rig.user.join("diary.md"), "a private deposit"), swapped).unwrap();
+    let found = hits(&rig, "deposit");
+    assert_eq!(
+        (found.len(), &found[0]["text"], &found[0]["state"]),
+        (1, &json!("The deposit is 2,700."), &json!("current"))
+    );
+}
+
+#[test]
+fn a_figure_is_found_however_it_is_written() {
+    let rig = Rig::new();
+    for (name, text) in [("a.md", "4,755,785.11"), ("b.md", "1200.5"), ("c.md", "11 and 785 and 1,200 and 50")] {
+        rig.put(name, format!("The total is {text}."));
+    }
+    add(&rig, &["."]);
+    for (query, text) in [("4755785.11", "4,755,785.11"), ("4,755,785.11", "4,755,785.11"), ("1,200.50", "1200.5")] {
+        let found = hits(&rig, query);
+        assert_eq!((found.len(), &found[0]["text"]), (1, &json!(format!("The total is {text}."))), "{query}");
+    }
+}
+
+#[test]
+fn a_running_header_is_indexed_once_and_a_changing_total_always() {
+    use crate::documents::made::{line, pdf};
+    let rig = Rig::new();
+    let page = |number: u32| {
+        line(760, 10, &format!("Harbour report, page {number}")) + &line(400, 10, &format!("Subtotal {}", number * 70))
+    };
+    rig.put("a.pdf", pdf(&[&page(1), &page(2), &page(3), &page(4)]));
+    add(&rig, &["."]);
+    assert_eq!((hits(&rig, "harbour").len(), hits(&rig, "subtotal").len()), (1, 4));
 }

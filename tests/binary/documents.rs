@@ -2,13 +2,18 @@
 
 mod formats;
 pub mod made;
+mod meaning;
+mod other_formats;
+mod pdf_tables;
+mod sheets;
+mod writing;
 
 use base64::Engine;
 use serde_json::json;
 
 use crate::support::*;
 use crate::{assert_has, assert_lacks, signal};
-use made::{SCAN, line, pdf};
+use made::{SCAN, compound, line, pdf};
 pub use made::{docx, png, zip};
 
 #[test]
@@ -86,8 +91,24 @@ fn a_document_is_attached_as_far_as_it_fits() {
     let asked = rig.model.last().asked().concat();
     assert_has!(asked, "第1条\n\n第2条", "of 5999. Read on with read_file and offset=");
     assert_lacks!(asked, "第3000条");
-    rig.put("scan.pdf", pdf(&[SCAN]));
-    rig.task([], &["--attach", "scan.pdf"]).exits(2).says("cannot attach scan.pdf: it is scanned");
+}
+
+#[test]
+fn scanned_pages_go_to_a_model_that_can_see() {
+    let rig = Rig::new();
+    rig.put("scan.pdf", pdf(&[&line(700, 12, "Typed"), SCAN, SCAN, SCAN, SCAN, SCAN]));
+    let pictures = || rig.model.last().raw.matches("data:image/jpeg;base64,").count();
+    let first = rig.tool("read_file", json!({"path": "scan.pdf"}));
+    assert_has!(first, "Typed", "A picture of page 2 follows", "A picture of page 5 follows", "Read on with offset=14");
+    assert_eq!(pictures(), 4);
+    assert_has!(rig.tool("read_file", json!({"path": "scan.pdf", "offset": 14})), "<!-- page 6 -->", "page 6 follows");
+    assert_eq!(pictures(), 1);
+
+    rig.put("one.pdf", pdf(&[SCAN]));
+    rig.task([say("ok")], &["--attach", "one.pdf"]).exits(0);
+    assert_eq!(pictures(), 1);
+    rig.catalog(json!({"quirks": {"images": false}}));
+    rig.task([], &["--attach", "one.pdf"]).exits(2).says("cannot attach one.pdf: it is scanned");
 }
 
 #[test]
@@ -136,8 +157,9 @@ fn a_file_that_cannot_be_read_says_why() {
     let deep = format!("{}{}", "<w:sdt>".repeat(300), "</w:sdt>".repeat(300));
     for (name, bytes, cause) in [
         ("locked.pdf", locked.into_bytes(), "encrypted with a password. Save a copy"),
-        ("locked.xlsx", [ole.clone(), crate::utf16("EncryptedPackage")].concat(), "encrypted with a password"),
-        ("old.doc", ole, "older format"),
+        ("locked.xlsx", compound(&[("EncryptedPackage", b"x")]), "encrypted with a password"),
+        ("other.wps", compound(&[("Contents", b"x")]), "older format"),
+        ("cut.doc", ole, "it is damaged"),
         ("scan.pdf", pdf(&[SCAN]), "no text layer. Name an OCR command in the setting documents.converter"),
         ("glyphs.pdf", pdf(&["BT /Bare 12 Tf <000100020003> Tj ET"]), "fonts do not say"),
         ("cut.pdf", b"%PDF-1.7\n1 0 obj <<".to_vec(), "cut short"),
@@ -206,7 +228,7 @@ fn a_converter_may_leave_a_file_and_is_ended_when_it_must_be() {
     assert_eq!(rig.run(&["read", "old.doc"]).exits(0).out, "converted\n");
     assert!(rig.has("old.doc"));
     converter("true", 60.0);
-    rig.run(&["read", "old.doc"]).exits(1).says("older format").says("gave no text");
+    rig.run(&["read", "old.doc"]).exits(1).says("damaged").says("gave no text");
     converter("sleep 600; true", 0.1);
     rig.run(&["read", "old.doc"]).exits(1).says("documents.converter_timeout_seconds");
 

@@ -8,6 +8,7 @@ use htmd::options::{BulletListMarker, Options};
 use htmd::{Element, HtmlToMarkdown};
 
 use super::reading::{heading, join};
+use super::rich_text::{Marks, Script};
 use super::table::Table;
 use super::{Fault, Reading};
 use crate::system::fs::read_file;
@@ -50,6 +51,8 @@ pub fn read(html: &str) -> Result<Reading, Fault> {
         ..Options::default()
     };
     let builder = HtmlToMarkdown::builder().options(options).skip_tags(NOT_CONTENT.into());
+    let builder =
+        builder.add_handler(vec!["sup", "sub", "s", "del", "strike"], marked).add_handler(vec!["input"], tick_box);
     let converter =
         builder.add_handler(vec!["title"], title).add_handler(vec!["img"], picture).add_handler(vec!["table"], table);
     Ok(Reading::whole(&converter.build().convert(html).map_err(Fault::broken)?))
@@ -72,6 +75,20 @@ fn div_depth(html: &str) -> usize {
 
 fn block(markdown: &str) -> HandlerResult {
     format!("\n\n{markdown}\n\n").into()
+}
+
+fn marked(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let marks = match element.node.tag_name() {
+        Some("sup") => Marks { script: Script::Super, is_struck: false },
+        Some("sub") => Marks { script: Script::Sub, is_struck: false },
+        _ => Marks { script: Script::Normal, is_struck: true },
+    };
+    Some(marks.apply(&handlers.walk_children_content(element.node, Context::INLINE)).into())
+}
+
+fn tick_box(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    element.node.attr("type").filter(|kind| ["checkbox", "radio"].contains(&&*kind.to_ascii_lowercase()))?;
+    Some(if element.node.attr("checked").is_some() { "☑" } else { "☐" }.to_owned().into())
 }
 
 /// Keeps only a picture's description, since its address may be a data URL of several megabytes.

@@ -10,9 +10,11 @@ use crate::kernel::Part;
 use crate::system::fs::open_regular;
 use crate::system::text::is_binary;
 
-const PACKAGES: &str = "docx docm dotx xlsx xlsm xltx pptx pptm ppsx potx odt ods odp";
-/// Only the user's converter can read these, unless they hold something other than their name says.
-const OLD: &str = "doc xls ppt wps et dps xlsb";
+const PACKAGES: &str = "docx docm dotx xlsx xlsm xltx pptx pptm ppsx potx odt ods odp xlsb epub";
+/// These often hold something other than their name says.
+const OLD: &str = "doc dot xls xlt ppt pps wps et dps rtf msg";
+const MAIL: &str = "eml mht mhtml";
+const WORKBOOKS: &str = "xlsx xlsm xltx xlsb xls xlt et ods";
 const HTML: &str = "html htm xhtml";
 const DELIMITED: &str = "csv tsv";
 const PROSE: &str = "md markdown mdx txt text rst org adoc";
@@ -27,6 +29,8 @@ pub enum Kind {
     Package,
     /// The container of older Office files, and of newer ones that have a password.
     Compound,
+    Rtf,
+    Mail,
     Image,
 }
 
@@ -37,7 +41,7 @@ impl Kind {
         open_regular(path)?.take(1024).read_to_end(&mut head)?;
 
         let extension_in = |list| is_among(&extension, list);
-        let is_document = ["pdf", PACKAGES, OLD, HTML, DELIMITED].into_iter().any(extension_in);
+        let is_document = ["pdf", PACKAGES, OLD, MAIL, HTML, DELIMITED].into_iter().any(extension_in);
         let letters: Vec<u8> = head.iter().filter(|byte| byte.is_ascii_graphic()).map(u8::to_ascii_lowercase).collect();
         let head_contains = |mark: &[u8]| memchr::memmem::find(&letters, mark).is_some();
 
@@ -54,12 +58,12 @@ impl Kind {
                 if extension_in(HTML) { Self::Html } else { Self::Delimited }
             }
             _ if !is_document => Self::Text,
+            // Graphviz and ROS use these two extensions for source code.
+            _ if extension_in("dot msg") => Self::Text,
             [] => return Err(Fault::broken("the file is empty")),
-            _ if extension_in(OLD)
-                && (head_contains(b"<workbook") || head_contains(b"{\\rtf") || head_contains(b"mime-version:")) =>
-            {
-                return Err(Fault::Old);
-            }
+            _ if letters.starts_with(b"{\\rtf") => Self::Rtf,
+            _ if extension_in(MAIL) || (extension_in(OLD) && head_contains(b"mime-version:")) => Self::Mail,
+            _ if extension_in(OLD) && head_contains(b"<workbook") => return Err(Fault::Old),
             _ if extension_in(OLD) && (head_contains(b"<html") || head_contains(b"<table")) => Self::Html,
             _ if extension_in("xls") && !is_binary(&head) => Self::Delimited,
             _ if extension_in(OLD) && !is_binary(&head) => Self::Text,
@@ -93,7 +97,11 @@ pub fn is_prose(path: &Path) -> bool {
     let (name, extension) = (path.file_name().unwrap_or_default().to_string_lossy(), extension(path));
     !name.starts_with("~$")
         && !name.starts_with("._")
-        && ["pdf", PACKAGES, OLD, HTML, DELIMITED, PROSE].iter().any(|list| is_among(&extension, list))
+        && ["pdf", PACKAGES, OLD, MAIL, HTML, DELIMITED, PROSE].iter().any(|list| is_among(&extension, list))
+}
+
+pub fn is_workbook(path: &Path) -> bool {
+    is_among(&extension(path), WORKBOOKS) && matches!(Kind::of(path), Ok(Kind::Package | Kind::Compound))
 }
 
 fn is_among(extension: &str, list: &str) -> bool {

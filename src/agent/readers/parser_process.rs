@@ -10,24 +10,36 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use super::limits::MAX_TEXT_MIB;
-use super::{Fault, Kind, Reading, UnpackBudget, delimited, html, office, pdf, picture};
+use super::{Fault, Kind, Reading, UnpackBudget, compound, delimited, html, mail, office, pdf, picture, rtf};
 use crate::config::Config;
 use crate::system::process::limited::{self, Failure, Limits};
+use crate::system::text::Decoder;
 
 /// Requests carry a version, because the two processes may be of different releases.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Task {
+    Read(Kind),
+    /// As `Read`, but each cell of a workbook also shows its formula.
+    ReadFormulas(Kind),
+    /// Draws the page of a PDF that has this number.
+    DrawPage(usize),
+}
 
 #[derive(Serialize, Deserialize)]
 struct Request {
     version: u32,
-    kind: Kind,
+    task: Task,
     unpacked_mib: u32,
+    decoder: Decoder,
 }
 
 pub struct Parser {
     timeout: Duration,
     memory_mib: u32,
     unpacked_mib: u32,
+    decoder: Decoder,
 }
 
 impl Parser {
@@ -37,16 +49,17 @@ impl Parser {
             timeout: settings.timeout_seconds,
             memory_mib: settings.max_memory_mib,
             unpacked_mib: settings.max_unpacked_mib,
+            decoder: config.settings.text.decoder,
         }
     }
 
     pub fn parse<T: DeserializeOwned>(
         &self,
-        kind: Kind,
+        task: Task,
         bytes: Vec<u8>,
         cancel: &CancellationToken,
     ) -> Result<T, Fault> {
-        let request = Request { version: VERSION, kind, unpacked_mib: self.unpacked_mib };
+        let request = Request { version: VERSION, task, unpacked_mib: self.unpacked_mib, decoder: self.decoder };
         let mut command = Command::new(limited::own_program().ok_or(Fault::NoProgram)?);
         command.args(["read", "--parse", &serde_json::to_string(&request).map_err(io::Error::from)?]);
         command.env_clear().current_dir("/");
@@ -69,7 +82,7 @@ impl Parser {
 /// The child process's side: parses stdin, and returns the JSON to print.
 pub fn serve(request: &str) -> io::Result<String> {
     let request = serde_json::from_str::<Request>(request).ok().filter(|request| request.version == VERSION);
-    let Some(Request { kind, unpacked_mib, .. }) = request else {
+    let Some(Request { task, unpacked_mib, decoder, .. }) = request else {
         return Ok(serde_json::to_string(&Err::<(), _>(Fault::OtherVersion))?);
     };
 
@@ -78,14 +91,23 @@ pub fn serve(request: &str) -> io::Result<String> {
     let allowance = UnpackBudget::new(unpacked_mib);
     let text = || String::from_utf8_lossy(&bytes);
 
+    let (kind, shows_formulas) = match task {
+        Task::Read(kind) => (kind, false),
+        Task::ReadFormulas(kind) => (kind, true),
+        Task::DrawPage(number) => {
+            return Ok(serde_json::to_string(&pdf::render::page(bytes, number).and_then(picture::as_part))?);
+        }
+    };
     let reading = match kind {
         Kind::Image => return Ok(serde_json::to_string(&picture::fit(&bytes))?),
         Kind::Text => Ok(Reading::whole(&text())),
         Kind::Html => html::read(&text()),
         Kind::Delimited => delimited::read(&text()),
         Kind::Pdf => pdf::read(bytes, allowance),
-        Kind::Package => office::read(bytes, allowance),
-        Kind::Compound => Err(office::compound_file_fault(&bytes)),
+        Kind::Package => office::read(bytes, allowance, shows_formulas),
+        Kind::Compound => compound::read(&bytes, decoder, shows_formulas),
+        Kind::Rtf => rtf::read(&bytes),
+        Kind::Mail => mail::read(&bytes, decoder),
     };
     Ok(serde_json::to_string(&reading)?)
 }

@@ -68,6 +68,13 @@ pub fn fit(bytes: &[u8]) -> Result<Fitted, Fault> {
     }
 }
 
+/// A drawn page as a JPEG.
+pub fn as_part(page: RgbImage) -> Result<Part, Fault> {
+    let media_type = "image/jpeg";
+    let saved = encode(&page, page.dimensions(), media_type)?;
+    Ok(Part::Image { media_type: media_type.to_owned(), data: STANDARD.encode(saved) })
+}
+
 fn encode(image: &RgbImage, (width, height): (u32, u32), media_type: &str) -> Result<Vec<u8>, Fault> {
     let mut bytes = Vec::new();
     let written = if media_type == "image/png" {

@@ -10,27 +10,37 @@ use tokio_util::sync::CancellationToken;
 
 use super::external_converter::ExternalConverter;
 use super::limits::{MAX_FILE_MIB, MAX_TEXT_MIB};
-use super::parser_process::Parser;
-use super::{Fault, Kind, Reading, Section, html, kind, picture};
+use super::parser_process::{Parser, Task};
+use super::{Fault, Kind, Reading, html, kind, picture};
 use crate::config::Config;
-use crate::kernel::{Converter, Part};
+use crate::kernel::{Converted, Converter, Part};
 use crate::system::fs::read_file;
 use crate::system::text::{Decoder, is_binary};
 
 const CACHED_FILES: usize = 4;
 
-/// A file's path, size, inode, and times of change.
-type CacheKey = (PathBuf, u64, u64, [i64; 4]);
+/// A file's path, size, inode and times of change, and what was asked of it.
+type CacheKey = (PathBuf, u64, u64, [i64; 4], Wanted);
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Wanted {
+    pub formulas: bool,
+    /// Whether a PDF with no text at all will do, because its pages can be shown as pictures.
+    pub scans: bool,
+}
 
 pub struct Reader {
     decoder: Decoder,
     parser: Parser,
     external_converter: Option<ExternalConverter>,
     /// The Markdown of recent files, the latest last. A model reads a document page by page.
-    cache: Mutex<Vec<(CacheKey, Arc<str>)>>,
+    cache: Mutex<Vec<(CacheKey, Arc<Converted>)>>,
 }
 
 impl Reader {
+    /// Raise this when a reader's output changes, so that the index of documents reads its files again.
+    pub const REVISION: u32 = 2;
+
     pub fn new(config: &Config) -> Self {
         Self {
             decoder: config.settings.text.decoder,
@@ -51,13 +61,9 @@ impl Reader {
     }
 
     /// Reads a document or a text file. This call blocks. An error gives the cause and advice, but not the file's name.
-    pub fn read(&self, path: &Path, cancel: &CancellationToken) -> Result<Vec<Section>, String> {
-        Ok(self.reading(path, cancel)?.sections)
-    }
-
-    /// Like [`Self::read`], but also says which pages could not be read.
-    pub fn reading(&self, path: &Path, cancel: &CancellationToken) -> Result<Reading, String> {
-        match (self.parse(path, cancel), &self.external_converter) {
+    pub fn read(&self, path: &Path, wanted: Wanted, cancel: &CancellationToken) -> Result<Reading, String> {
+        let wanted = Wanted { scans: wanted.scans && self.external_converter.is_none(), ..wanted };
+        match (self.parse(path, wanted, cancel), &self.external_converter) {
             (Err(fault), Some(_)) if fault.should_try_converter() => {
                 self.converted(path, cancel).map_err(|failure| format!("{fault}, and {failure}"))
             }
@@ -74,10 +80,15 @@ impl Reader {
         let external_converter =
             self.external_converter.as_ref().ok_or("documents.converter is not set; name a command there")?;
         let bytes = read_file(path, MAX_FILE_MIB).map_err(|error| error.to_string())?;
-        external_converter.convert(&bytes, &kind::extension(path), |made| self.parse(made, cancel).ok(), cancel)
+        external_converter.convert(
+            &bytes,
+            &kind::extension(path),
+            |made| self.parse(made, Wanted::default(), cancel).ok(),
+            cancel,
+        )
     }
 
-    fn parse(&self, path: &Path, cancel: &CancellationToken) -> Result<Reading, Fault> {
+    fn parse(&self, path: &Path, wanted: Wanted, cancel: &CancellationToken) -> Result<Reading, Fault> {
         let kind = Kind::of(path)?;
         let mut bytes = read_file(path, if kind.is_text() { MAX_TEXT_MIB } else { MAX_FILE_MIB })?;
         match kind {
@@ -87,21 +98,23 @@ impl Reader {
             Kind::Html | Kind::Delimited => bytes = self.decoder.decode(&bytes).into_bytes(),
             _ => {}
         }
-        self.parser.parse(kind, bytes, cancel)
+        let task = if wanted.formulas { Task::ReadFormulas(kind) } else { Task::Read(kind) };
+        let reading: Reading = self.parser.parse(task, bytes, cancel)?;
+        if wanted.scans { Ok(reading) } else { reading.require_text() }
     }
 
-    fn cached_markdown(&self, path: &Path, cancel: &CancellationToken) -> Result<Arc<str>, String> {
+    fn cached(&self, path: &Path, formulas: bool, cancel: &CancellationToken) -> Result<Arc<Converted>, String> {
+        let wanted = Wanted { formulas, scans: cfg!(feature = "scans") };
         let file = path.metadata().map_err(|error| error.to_string())?;
         let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
-        let key = (path.to_owned(), file.len(), file.ino(), times);
+        let key = (path.to_owned(), file.len(), file.ino(), times, wanted);
         let cache = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, markdown)) = cache().iter().find(|(known, _)| *known == key) {
             return Ok(markdown.clone());
         }
 
-        let reading = self.reading(path, cancel)?;
-        let warning = reading.warning.as_ref().map(|warning| format!("[Warning: {warning}.]\n\n"));
-        let markdown: Arc<str> = (warning.unwrap_or_default() + &reading.markdown()).into();
+        let has_formulas = !formulas && kind::is_workbook(path);
+        let markdown = Arc::new(self.read(path, wanted, cancel)?.into_converted(has_formulas));
 
         let mut cache = cache();
         if !cancel.is_cancelled() {
@@ -115,17 +128,26 @@ impl Reader {
 }
 
 impl Converter for Reader {
-    fn markdown(&self, path: &Path, cancel: &CancellationToken) -> Option<Result<Arc<str>, String>> {
+    fn markdown(&self, path: &Path, cancel: &CancellationToken) -> Option<Result<Arc<Converted>, String>> {
         match Kind::of(path) {
             Ok(Kind::Text | Kind::Image) | Err(Fault::Io(_)) => None,
             Ok(Kind::Html) if html::is_source(path) => None,
             // When these are too large or show nothing, their own text is still worth having.
-            Ok(Kind::Html | Kind::Delimited) => match self.cached_markdown(path, cancel) {
-                Ok(markdown) if !markdown.is_empty() => Some(Ok(markdown)),
+            Ok(Kind::Html | Kind::Delimited) => match self.cached(path, false, cancel) {
+                Ok(converted) if !converted.markdown.is_empty() => Some(Ok(converted)),
                 _ => None,
             },
-            _ => Some(self.cached_markdown(path, cancel)),
+            _ => Some(self.cached(path, false, cancel)),
         }
+    }
+
+    fn formulas(&self, path: &Path, cancel: &CancellationToken) -> Option<Result<Arc<Converted>, String>> {
+        kind::is_workbook(path).then(|| self.cached(path, true, cancel))
+    }
+
+    fn page(&self, path: &Path, number: usize, cancel: &CancellationToken) -> Result<Part, String> {
+        let bytes = read_file(path, MAX_FILE_MIB).map_err(|error| error.to_string())?;
+        self.parser.parse(Task::DrawPage(number), bytes, cancel).map_err(|fault| fault.explain())
     }
 
     fn image(&self, path: &Path, cancel: &CancellationToken) -> Option<Result<(Part, String), String>> {
@@ -147,7 +169,7 @@ impl Converter for Reader {
         let is_small = bytes.len() <= Part::MAX_IMAGE_BYTES;
         let fitted = picture::SCALABLE_TYPES
             .contains(&media_type)
-            .then(|| self.parser.parse(Kind::Image, bytes.clone(), cancel));
+            .then(|| self.parser.parse(Task::Read(Kind::Image), bytes.clone(), cancel));
         match fitted {
             Some(Ok(picture::Fitted { about, smaller: Some(smaller) })) => Ok((smaller, about)),
             Some(Ok(picture::Fitted { about, smaller: None })) => Ok(unchanged(about)),

@@ -4,7 +4,12 @@
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
+use super::Fault;
+use crate::kernel::Converted;
 use crate::system::text::{headline, sanitize};
+
+pub(super) const TRACKED_CHANGES: &str = "[This file has tracked changes. They are shown as accepted.]";
+const PICTURE: &str = "[picture]";
 
 /// A page, sheet or slide, or all of a file that has none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +31,8 @@ pub struct Reading {
     /// Counted from 1.
     pub unread_pages: Vec<usize>,
     pub warning: Option<String>,
+    /// Set if no page has any text. Only a model that looks at the pages can use such a reading.
+    pub(super) why_no_text: Option<Fault>,
 }
 
 impl From<Vec<Section>> for Reading {
@@ -48,6 +55,10 @@ impl Reading {
         self.sections.iter().all(|section| section.markdown.is_empty())
     }
 
+    pub(super) fn is_only_pictures(&self) -> bool {
+        !self.is_empty() && self.sections.iter().all(|it| it.markdown.replace(PICTURE, "").trim().is_empty())
+    }
+
     /// Joins the sections, with a marker before each.
     pub fn markdown(&self) -> String {
         let marked =
@@ -58,6 +69,28 @@ impl Reading {
                 (None, false) => Some(format!("{markdown}\n")),
             });
         marked.collect::<Vec<_>>().join("\n")
+    }
+
+    pub(super) fn require_text(mut self) -> Result<Self, Fault> {
+        self.why_no_text.take().map_or(Ok(self), Err)
+    }
+
+    /// The Markdown for a model, with the warning before it.
+    pub(super) fn into_converted(self, has_formulas: bool) -> Converted {
+        let warning = self.warning.as_ref().map(|warning| format!("[Warning: {warning}.]\n\n")).unwrap_or_default();
+        let mut line = 1 + warning.lines().count();
+        let mut unread_pages = Vec::new();
+        for (number, section) in (1..).zip(&self.sections) {
+            unread_pages.extend(self.unread_pages.binary_search(&number).is_ok().then_some((number, line)));
+            // Each page has its marker above it, and a blank line below.
+            line += section.markdown.lines().count() + 2;
+        }
+        Converted {
+            markdown: warning + &self.markdown(),
+            unread_pages,
+            has_text: self.why_no_text.is_none(),
+            has_formulas,
+        }
     }
 
     /// A book with a picture on its cover is not worth minutes of OCR.
@@ -136,6 +169,18 @@ pub(super) fn plain(paragraph: &str) -> String {
 
 pub(super) fn heading(level: usize, text: &str) -> String {
     format!("{} {}", "#".repeat(level.clamp(1, 6)), headline(text, usize::MAX))
+}
+
+/// Shows a picture by the description that its author wrote, unless that is only a file's name.
+pub(super) fn picture(description: Option<&str>) -> String {
+    let is_name = |text: &str| [".png", ".jpg", ".jpeg", ".gif"].iter().any(|end| text.to_lowercase().ends_with(end));
+    let description = description.filter(|text| !text.trim().is_empty() && !is_name(text));
+    description.map_or(PICTURE.to_owned(), |text| format!("[picture: {}]", headline(text, 500)))
+}
+
+/// Stands in the place of something that could not be read.
+pub(super) fn unread(what: &str) -> String {
+    format!("[{} that could not be read]", headline(what, 400))
 }
 
 /// Joins blocks with a blank line between them. The items of a list get only a line break.

@@ -194,7 +194,8 @@ pub fn has_raw_form(path: &Path) -> bool {
 fn ensure_format(path: &Path, old: &str, new: &str) -> Result<(), String> {
     if has_extension(path, &["docx", "xlsx", "pptx"]) && old.is_empty() {
         return Err(
-            "An Office file is not text, and would not open. Nothing was written; make it with a program.".to_owned()
+            "An Office file is not text, and would not open. Nothing was written; use make_document or make_slides."
+                .to_owned(),
         );
     }
 

@@ -15,13 +15,15 @@ use super::notebook::{HOW_TO_EDIT, Notebook};
 use super::seen::MAX_SEEN_MIB;
 use super::{ToolEnvironment, line_numbers, positive};
 use crate::kernel::{
-    Access, Capabilities, FileView, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
-    ViewSource, parse_arguments,
+    Access, Capabilities, Converted, FileView, Intent, Param, Part, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec,
+    ToolTraits, ViewSource, parse_arguments,
 };
 use crate::system::fs::{blocking, open_regular, read_file};
 use crate::system::text::{Decoder, estimate_tokens, is_binary};
 
 const MAX_LINES: usize = 2000;
+/// One read ends before it would show more pictures of pages than this.
+const MAX_SCANNED_PAGES: usize = 4;
 const MAX_NOTEBOOK_MIB: u64 = 32;
 const WHOLE: ViewSource = ViewSource::Read { first_line: 1, last_line: None };
 const NO_LINES: ViewSource = ViewSource::Read { first_line: 1, last_line: Some(0) };
@@ -97,16 +99,16 @@ fn read(path: &Path, raw: bool, request: &PageRequest<'_>) -> Result<ToolOutput,
         return Ok(ToolOutput { text, images: vec![image], file, ..ToolOutput::default() });
     }
 
-    let page = if raw {
-        request.text_page(path, content.as_deref())
-    } else if let Some(markdown) = environment.converter.markdown(path, cancel) {
-        request.document_page(path, &markdown.map_err(unreadable)?)
-    } else if let Some(page) = request.notebook_page(path) {
+    let converter = &environment.converter;
+    let converted = if raw { converter.formulas(path, cancel) } else { converter.markdown(path, cancel) };
+    let page = if let Some(converted) = converted {
+        request.document_page(path, &*converted.map_err(unreadable)?)
+    } else if !raw && let Some(page) = request.notebook_page(path) {
         page
     } else {
         request.text_page(path, content.as_deref())
     };
-    let Page { text, lines, cells } = page.map_err(cannot)?;
+    let Page { text, lines, cells, images, .. } = page.map_err(cannot)?;
 
     // The cells that were shown count as seen, even if the notebook is too large for its content to be recorded.
     if content.is_none() && !cells.is_empty() {
@@ -116,7 +118,7 @@ fn read(path: &Path, raw: bool, request: &PageRequest<'_>) -> Result<ToolOutput,
         (Some(content), Some(lines)) => Some(FileView { cells, ..environment.recent.view(path, &content, lines) }),
         _ => None,
     };
-    Ok(ToolOutput { text, file, ..ToolOutput::default() })
+    Ok(ToolOutput { text, images, file, ..ToolOutput::default() })
 }
 
 #[derive(Default)]
@@ -126,6 +128,9 @@ struct Page {
     lines: Option<ViewSource>,
     /// The digests of the notebook's cells that it shows in full.
     cells: Vec<String>,
+    last_line: usize,
+    /// The pictures of the scanned pages that it shows.
+    images: Vec<Part>,
 }
 
 /// Which lines to return.
@@ -169,12 +174,20 @@ impl PageRequest<'_> {
             text: format!("{heading}\n{}", page.text),
             lines: Some(NO_LINES),
             cells: notebook.digests(Some(&page.text)),
+            ..page
         }))
     }
 
     /// Every page says that it is Markdown, since its lines are not the ones that `grep` and `edit_file` see.
-    fn document_page(&self, path: &Path, markdown: &str) -> io::Result<Page> {
-        let advice = if has_raw_form(path) { ". For its own text, as edits need, set raw=true" } else { "" };
+    fn document_page(&self, path: &Path, converted: &Converted) -> io::Result<Page> {
+        let Converted { markdown, unread_pages, has_formulas, .. } = converted;
+        let advice = if has_raw_form(path) {
+            ". For its own text, as edits need, set raw=true"
+        } else if *has_formulas {
+            ". For its formulas, set raw=true"
+        } else {
+            ""
+        };
         let name = self.environment.show(path);
         let total = markdown.lines().count();
         if total == 0 {
@@ -186,10 +199,21 @@ impl PageRequest<'_> {
             )));
         }
 
-        let Page { text, lines, cells } = self.page(markdown.as_bytes(), &total.to_string(), None)?;
+        let scans: Vec<_> = unread_pages.iter().filter(|(_, line)| *line >= self.first).collect();
+        let count = scans.get(MAX_SCANNED_PAGES).map_or(self.count, |(_, line)| self.count.min(line - self.first));
+        let mut page = Self { count, ..*self }.page(markdown.as_bytes(), &total.to_string(), None)?;
+        for (number, _) in scans.into_iter().take_while(|(_, line)| *line <= page.last_line) {
+            let picture = self.environment.converter.page(path, *number, self.cancel);
+            page.text += &match &picture {
+                Ok(_) => format!("\n[A picture of page {number} follows the results.]"),
+                Err(why) => format!("\n[Page {number} cannot be shown: {why}.]"),
+            };
+            page.images.extend(picture);
+        }
+
         // Only a table counts as seen, because its Markdown holds all of its file. A web page loses scripts and styles.
-        let lines = lines.filter(|lines| *lines == WHOLE && has_extension(path, &["csv", "tsv"]));
-        Ok(Page { text: format!("[{name} as Markdown{advice}.]\n{text}"), lines, cells })
+        let lines = page.lines.filter(|lines| *lines == WHOLE && has_extension(path, &["csv", "tsv"]));
+        Ok(Page { text: format!("[{name} as Markdown{advice}.]\n{}", page.text), lines, ..page })
     }
 
     /// Reads the requested lines. `total` describes the size of the text. With no decoder, the lines are UTF-8,
@@ -255,6 +279,7 @@ impl PageRequest<'_> {
         } else {
             text
         };
-        Ok(Page { text, lines: (page.len() <= environment.page_bytes).then_some(shown), cells: Vec::new() })
+        let lines = (page.len() <= environment.page_bytes).then_some(shown);
+        Ok(Page { text, lines, last_line: last, ..Page::default() })
     }
 }

@@ -157,5 +157,5 @@ fn read_document(
     let folder = crate::system::fs::private_temp_dir().map_err(|error| error.to_string())?;
     let file = folder.path().join(name);
     std::fs::write(&file, bytes).map_err(|error| error.to_string())?;
-    Ok(environment.converter.markdown(&file, cancel).ok_or("it is a document that cannot be read")??.to_string())
+    Ok(environment.converter.markdown(&file, cancel).ok_or("it is a document that cannot be read")??.markdown.clone())
 }

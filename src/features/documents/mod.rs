@@ -6,3 +6,4 @@ mod operations;
 mod register;
 #[cfg(feature = "web")]
 mod routes;
+mod writing;

@@ -4,6 +4,7 @@ use linkme::distributed_slice;
 
 use super::cli;
 use super::index::{Index, SearchDocs};
+use super::writing::MakeDocument;
 use crate::agent::extension::{EXTENSIONS, Extension, ExtensionEntry, ToolEntry, ToolSetup};
 use crate::features::support::subcommand::{Group, SUBCOMMANDS, Subcommand, subcommand};
 
@@ -13,8 +14,9 @@ static COMMANDS: &[Subcommand] = &[
         "read",
         Group::Documents,
         cli::Read,
-        "Print a PDF, Word, Excel, PowerPoint, HTML or CSV file as Markdown"
+        "Print a PDF, Word, Excel, PowerPoint or other document as Markdown"
     ),
+    subcommand!("write", Group::Documents, cli::Write, "Make a Word or Excel file from Markdown"),
     subcommand!("docs", Group::Documents, cli::Docs, "Index your documents, search them and ask about them"),
 ];
 
@@ -36,6 +38,9 @@ impl Extension for Documents {
         let config = setup.config;
         // An eval's trial has a library of its own, and sees nothing of the user's.
         let has_index = config.library.is_none() && Index::new(config).exists();
-        vec![ToolEntry::new(has_index, SearchDocs(config.clone()))]
+        vec![
+            ToolEntry::new(has_index, SearchDocs(config.clone())),
+            ToolEntry::new(config.settings.tool.file.enabled, MakeDocument(config.clone())),
+        ]
     }
 }

@@ -104,6 +104,9 @@ async fn add(State(host): HostConfig, Json(request): Json<IndexRequest>) -> Json
         let addition = block_on(operations::Addition::prepare(config, &request.paths, || ()))?;
         let (tally, result) = block_on(addition.run(&warnings, false, std::future::pending::<()>()));
         result?;
+        for left_out in &tally.left_out {
+            warnings.warn(&format!("left out {}: {}", config.home.show(&left_out.path), left_out.why));
+        }
         Ok(IndexReport { tally: from_record(tally)?, warnings: warnings.0.take() })
     })
     .await

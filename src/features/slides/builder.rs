@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use tokio_util::sync::CancellationToken;
 
+use super::compose;
 use super::deck::{self, Bitmap};
 use super::design::Design;
 use super::outline::{self, Outline};
 use super::theme::Theme;
-use super::{compose, package};
 use crate::agent::readers::Reader;
 use crate::config::Config;
 use crate::kernel::{Converter, Part};
-use crate::system::fs::{open_regular, read_file, resolve};
+use crate::system::fs::{read_file, resolve};
 
 const OFF_LIMITS: &str = "is secret, or lies outside the workspace. Copy it beside the outline";
 const MAX_TEMPLATE_MIB: u64 = 128;
@@ -162,13 +162,6 @@ impl DeckBuilder {
         let size = reader.and_then(|reader| reader.into_dimensions().ok()).ok_or_else(unsupported)?;
         Ok(Bitmap { bytes, media_type, size })
     }
-}
-
-/// Whether a deck can be written here without losing work. Either there is no file, or kongming made the file and no
-/// other program has saved it since.
-pub fn is_replaceable(path: &Path) -> bool {
-    let zip = || zip::ZipArchive::new(open_regular(path).ok()?).ok();
-    !path.exists() || zip().is_some_and(|zip| zip.comment() == package::ZIP_COMMENT.as_bytes())
 }
 
 pub fn is_deck(path: &Path) -> bool {

@@ -11,10 +11,9 @@ use crate::agent::services;
 use crate::config::flags::LocationFlags;
 use crate::config::flags::ModelChoice;
 use crate::config::{Config, ConfigError};
-use crate::features::slides::{
-    DeckBuilder, Look, MAX_MIB, Outline, OutlinePrompt, Theme, extract_outline, is_deck, is_replaceable,
-};
+use crate::features::slides::{DeckBuilder, Look, MAX_MIB, Outline, OutlinePrompt, Theme, extract_outline, is_deck};
 use crate::features::support::model_caller::ModelCaller;
+use crate::features::support::office_file::is_replaceable;
 use crate::kernel::Part;
 use crate::system::console;
 use crate::system::fs::{read_file, read_limited, replace, resolve};
@@ -185,8 +184,10 @@ impl Slides {
         let mut model_caller = ModelCaller::new(config, "writing the outline")?;
         let attacher = model_caller.agent.attacher();
         let cancel = CancellationToken::new();
-        let sources = self.from.iter().map(|path| Ok((path.display().to_string(), attacher.attach(path, &cancel)?)));
-        let sources = sources.collect::<Result<Vec<_>, ConfigError>>()?;
+        let mut sources = Vec::new();
+        for path in &self.from {
+            sources.extend(attacher.attach(path, &cancel)?.into_iter().map(|part| (path.display().to_string(), part)));
+        }
         let prompt = OutlinePrompt { topic: self.subject.join(" "), sources, may_draw: self.draw };
         let (mut message, warnings) = prompt.message(config.model()?.preset.window() / 2);
         for warning in &warnings {

@@ -17,7 +17,7 @@ mod shapes;
 mod theme;
 mod tool;
 
-pub use builder::{DeckBuilder, Look, is_deck, is_replaceable};
+pub use builder::{DeckBuilder, Look, is_deck};
 pub use outline::{MAX_MIB, Outline};
 pub use prompt::{OutlinePrompt, extract_outline};
 pub use theme::Theme;

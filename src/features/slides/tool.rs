@@ -7,8 +7,9 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{DeckBuilder, MAX_MIB, Outline, is_deck, is_replaceable};
+use super::{DeckBuilder, MAX_MIB, Outline, is_deck};
 use crate::config::Config;
+use crate::features::support::office_file::is_replaceable;
 use crate::kernel::{
     Access, Capabilities, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits, parse_arguments,
 };

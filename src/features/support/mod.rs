@@ -5,6 +5,7 @@ pub mod background;
 #[cfg(feature = "web")]
 pub mod http;
 pub mod model_caller;
+pub mod office_file;
 #[cfg(test)]
 #[cfg(feature = "web")]
 pub mod openapi;

@@ -16,7 +16,9 @@ pub use blocking::blocking;
 pub use database::Database;
 pub use lock::{LockError, PidLock, wait_for_lock};
 pub use log::{RotatingLog, append_lines};
-pub use paths::{abbreviate, find_named, is_behind_a_link, numbered, resolve, resolve_loosely, settled_change_time};
+pub use paths::{
+    abbreviate, find_named, is_behind_a_link, numbered, resolve, resolve_from, resolve_loosely, settled_change_time,
+};
 pub use read::{open_regular, read_file, read_limited};
 pub use repository::{
     AGENT_SETTINGS, branch, git_folder, head, main_worktree, operation_under_way, outer_git_folder, workspace,

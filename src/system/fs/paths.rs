@@ -18,6 +18,13 @@ pub fn resolve(path: &Path, cwd: &Path, user_home: &Path) -> PathBuf {
     resolve_with(path, cwd, user_home, |_, _| None)
 }
 
+/// As [`resolve`], from a folder that is already resolved. It saves a system call for each name in that folder's path.
+pub fn resolve_from(folder: &Path, path: &Path) -> PathBuf {
+    let (mut resolved, mut links_left) = (folder.to_owned(), MAX_LINKS);
+    follow(&mut resolved, path, &mut links_left, |_, _| None);
+    resolved
+}
+
 /// As [`resolve`], but a name that does not exist stands for the one that looks the same: it differs only in
 /// Unicode form, in the kind of a space, or in a space beside a Chinese character. Models retype names so.
 pub fn resolve_loosely(path: &Path, cwd: &Path, user_home: &Path) -> PathBuf {

@@ -10,8 +10,8 @@ const SAMPLE_BYTES: usize = 32 * 1024;
 const SHORT_BYTES: usize = 16;
 
 /// Decodes text of unknown encoding. Short legacy text is ambiguous, so it leans to one region.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Decoder {
     region: [u8; 2],
 }
@@ -19,6 +19,12 @@ pub struct Decoder {
 impl Default for Decoder {
     fn default() -> Self {
         Self { region: *b"cn" }
+    }
+}
+
+impl From<Decoder> for String {
+    fn from(decoder: Decoder) -> Self {
+        decoder.region.map(char::from).iter().collect()
     }
 }
 

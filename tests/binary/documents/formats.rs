@@ -7,7 +7,7 @@ use crate::support::Rig;
 use crate::{assert_has, gbk, utf16};
 
 #[track_caller]
-fn read(name: &str, bytes: impl AsRef<[u8]>) -> String {
+pub fn read(name: &str, bytes: impl AsRef<[u8]>) -> String {
     let rig = Rig::new();
     rig.put(name, bytes);
     rig.run(&["read", name]).exits(0).out
@@ -53,7 +53,7 @@ fn a_word_file_reads_as_it_is_printed() {
         format!("<w:tr>{}{}</w:tr></w:tbl>", cell("<w:vMerge/>", ""), cell("", "c")),
     ];
     let file = |pages: u32| {
-        let level = r#"<w:lvl w:ilvl="0"><w:numFmt w:val="chineseCounting"/><w:lvlText w:val="第%1条"/></w:lvl>"#;
+        let level = r#"<w:lvl w:ilvl="0"><w:start w:val="1"/><w:numFmt w:val="chineseCounting"/><w:lvlText w:val="第%1条"/></w:lvl>"#;
         let list = r#"<w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num>"#;
         docx(
             &body.concat(),
@@ -74,7 +74,10 @@ fn a_word_file_reads_as_it_is_printed() {
             ],
         )
     };
-    let (one, two) = ("# 合同\n\n第一条 违约金三万[^2]", "第二条 A & B\n\n| 甲方 | a\\|b |\n|---|---|\n| 甲方 | c |");
+    let (one, two) = (
+        "[This file has tracked changes. They are shown as accepted.]\n\n# 合同\n\n第一条 违约金三万[^2]",
+        "第二条 A & B\n\n| 甲方 | a\\|b |\n|---|---|\n| 甲方 | c |",
+    );
     assert_eq!(
         read("a.DOCX", file(2)),
         format!("<!-- page 1 -->\n{one}\n\n<!-- page 2 -->\n{two}\n\n<!-- notes -->\n[^2]: 含税\n")
@@ -108,8 +111,8 @@ fn a_sheet_shows_what_people_see() {
         ("xl/f.xml", r#"<s><cellXfs><xf/><xf numFmtId="31"/><xf numFmtId="9"/></cellXfs></s>"#),
         ("xl/S.xml", "<sst><si><r><t>荆</t></r><r><t>州_x000D_</t></r><rPh><t>jing</t></rPh></si></sst>"),
     ]);
-    let table =
-        "一季度\n\n| 地区 | 日期 | 占比 |\n|---|---|---|\n| 荆州 | 2024-03-01 | 25% |\n| 荆州 | 0.3 | =SUM(A:A) |";
+    let table = "B2: 一季度\n\n| row 4 | B: 地区 | C: 日期 | XFD: 占比 |\n|---|---|---|---|\n| 5 | 荆州 | 2024-03-01 | 25% |\n\
+        | 1048576 | 荆州 | 0.3 | [not calculated: =SUM(A:A)] |";
     let rig = Rig::new();
     rig.put("a.xlsx", book);
     assert_eq!(
@@ -158,7 +161,10 @@ fn an_open_document_sheet_repeats_only_what_it_holds() {
     let content = format!(
         r#"<document-content><body><spreadsheet><table name="S">{row}</table></spreadsheet></body></document-content>"#
     );
-    assert_eq!(read("a.ods", zip(&[("content.xml", &content)])), "<!-- sheet S -->\n| a b | a b |\n|---|---|\n");
+    assert_eq!(
+        read("a.ods", zip(&[("content.xml", &content)])),
+        "<!-- sheet S -->\n| row 1 | A: a b | B: a b |\n|---|---|---|\n"
+    );
 }
 
 #[test]

@@ -12,12 +12,25 @@ pub fn png(width: u32, height: u32) -> Vec<u8> {
 }
 
 pub fn zip(parts: &[(&str, &str)]) -> Vec<u8> {
+    zip_of_bytes(parts)
+}
+
+pub fn zip_of_bytes(parts: &[(&str, impl AsRef<[u8]>)]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, text) in parts {
         zip.start_file(*name, zip::write::SimpleFileOptions::default().compression_level(Some(1))).unwrap();
-        zip.write_all(text.as_bytes()).unwrap();
+        zip.write_all(text.as_ref()).unwrap();
     }
     zip.finish().unwrap().into_inner()
+}
+
+/// The container of older Office files, with these streams.
+pub fn compound(streams: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut file = cfb::CompoundFile::create_with_version(cfb::Version::V3, Cursor::new(Vec::new())).unwrap();
+    for (name, bytes) in streams {
+        file.create_stream(name).unwrap().write_all(bytes).unwrap();
+    }
+    file.into_inner().into_inner()
 }
 
 /// Links of these kinds to these targets. Each has its target as its id.

@@ -1,8 +1,174 @@
-//! Shows a picture in an Office file by the description that its author wrote.
+//! The shapes, pictures, tables and charts that PowerPoint, Word and Excel all describe in the same way.
 
-/// Returns an empty string if there is no description, or if it is only a file's name.
-pub fn picture(description: Option<&str>) -> String {
-    let is_name = |text: &str| [".png", ".jpg", ".jpeg", ".gif"].iter().any(|end| text.to_lowercase().ends_with(end));
-    let description = description.filter(|text| !text.trim().is_empty() && !is_name(text));
-    description.map(|text| format!("[picture: {}]", crate::system::text::headline(text, 500))).unwrap_or_default()
+use std::collections::HashMap;
+
+use super::list_numbers::spell;
+use super::package::Package;
+use super::xml::Element;
+use super::{Fault, chart, equation};
+use crate::agent::readers::reading::{heading, join, picture, plain, unread};
+use crate::agent::readers::rich_text::{Marks, RichText, Script};
+use crate::agent::readers::symbols;
+use crate::agent::readers::table::Table;
+
+/// The charts and diagrams of one part, as Markdown, by the id of the link to each.
+#[derive(Default)]
+pub struct Drawings(HashMap<String, String>);
+
+impl Drawings {
+    pub fn of(package: &mut Package, part: &str) -> Result<Self, Fault> {
+        let mut drawings = HashMap::new();
+        for [id, kind, target] in package.links(part)?.iter() {
+            let markdown = match &**kind {
+                _ if !package.has(target) => continue,
+                "chart" => chart::markdown(&package.required(target)?),
+                "diagramData" => join(paragraphs(&package.required(target)?, true)),
+                _ => continue,
+            };
+            drawings.insert(id.clone(), markdown);
+        }
+        Ok(Self(drawings))
+    }
+
+    /// What stands for an element that holds no text of its own, or `None` if it is no such element.
+    pub fn object(&self, element: &Element) -> Option<String> {
+        let linked = |id: Option<&str>, what| id.and_then(|id| self.0.get(id)).cloned().unwrap_or_else(|| unread(what));
+        Some(match &*element.name {
+            "chart" => linked(element.link(), "chart"),
+            "relIds" => linked(element.attribute("dm"), "diagram"),
+            "oleObj" | "OLEObject" => match element.attribute("progId").or(element.attribute("ProgID")) {
+                Some(program) if program.starts_with("Equation") => unread("equation"),
+                Some(program) => unread(&format!("embedded {program} object")),
+                None => unread("embedded object"),
+            },
+            "contentPart" => unread("handwriting"),
+            "altChunk" => unread("embedded document"),
+            _ => return None,
+        })
+    }
+
+    /// The blocks of a slide or of a sheet's drawing, with the title first.
+    pub fn shapes(&self, parent: &Element) -> Vec<String> {
+        let mut blocks = Vec::new();
+        self.add_shapes(parent, &mut blocks);
+        blocks
+    }
+
+    fn add_shapes(&self, parent: &Element, blocks: &mut Vec<String>) {
+        for child in parent.elements() {
+            match (&*child.name, role(child)) {
+                ("sp", Some("sldNum" | "dt" | "ftr")) => {}
+                ("sp", Some("title" | "ctrTitle")) if !lines(child).trim().is_empty() => {
+                    blocks.insert(0, heading(1, &lines(child)))
+                }
+                ("sp", role) => blocks.extend(paragraphs(child, matches!(role, Some("obj" | "body")))),
+                ("pic", _) => blocks.push(picture(child.find("cNvPr").and_then(|it| it.attribute("descr")))),
+                ("tbl", _) => blocks.push(table(child)),
+                _ => match self.object(child) {
+                    Some(object) => blocks.push(object),
+                    None => self.add_shapes(child, blocks),
+                },
+            }
+        }
+    }
+}
+
+/// The kind of placeholder that a shape fills.
+pub fn role(shape: &Element) -> Option<&str> {
+    Some(shape.at("nvSpPr/nvPr/ph")?.attribute("type").unwrap_or("obj"))
+}
+
+fn text(paragraph: &Element) -> String {
+    let mut text = RichText::default();
+    add_runs(paragraph, &mut text);
+    text.finish()
+}
+
+fn add_runs(parent: &Element, text: &mut RichText) {
+    for child in parent.elements() {
+        match &*child.name {
+            "t" => {
+                let (words, marks) = run(&child.all_text(), parent.at("rPr").unwrap_or(&Element::default()));
+                text.push_marked(&words, marks);
+            }
+            "br" => text.push("\n"),
+            "oMath" => text.push(&equation::latex(child)),
+            _ => add_runs(child, text),
+        }
+    }
+}
+
+/// The font `sym` draws only the characters of Unicode's private area.
+fn run(words: &str, properties: &Element) -> (String, Marks) {
+    let is_private = words.contains(|c| ('\u{f000}'..='\u{f0ff}').contains(&c));
+    let font = properties.at(if is_private { "sym" } else { "latin" }).and_then(|font| font.attribute("typeface"));
+    let marks = Marks {
+        script: Script::raised_by(properties.number("baseline").unwrap_or(0.0)),
+        is_struck: matches!(properties.attribute("strike"), Some("sngStrike" | "dblStrike")),
+    };
+    let translate = if is_private { symbols::translate_private } else { symbols::translate };
+    (translate(font.unwrap_or_default(), words), marks)
+}
+
+pub fn lines(shape: &Element) -> String {
+    shape.all("p").into_iter().map(text).collect::<Vec<_>>().join("\n")
+}
+
+/// `has_bullets` is the default for a paragraph that does not say whether it has a bullet.
+fn paragraphs(shape: &Element, has_bullets: bool) -> Vec<String> {
+    let mut counts = [0; 9];
+    let paragraphs = shape.all("p").into_iter().filter(|it| !text(it).trim().is_empty()).map(|paragraph| {
+        let depth = paragraph.at("pPr").and_then(|it| it.number("lvl")).unwrap_or(0).min(8);
+        let (indent, words) = ("  ".repeat(depth), plain(&text(paragraph)));
+        let numbering = paragraph.at("pPr/buAutoNum");
+        let first = numbering.map(|it| it.number::<u16>("startAt").map_or(1, u32::from));
+        counts[depth] = first.map_or(0, |first| first.max(counts[depth] + 1));
+        counts[depth + 1..].fill(0);
+
+        if let Some(numbering) = numbering {
+            format!("{indent}{} {words}", label(counts[depth], numbering.attribute("type").unwrap_or_default()))
+        } else if let Some(bullet) = paragraph.at("pPr/buChar") {
+            let font = paragraph.at("pPr/buFont").and_then(|font| font.attribute("typeface")).unwrap_or_default();
+            format!("{indent}{} {words}", symbols::bullet(font, bullet.attribute("char").unwrap_or_default()))
+        } else if has_bullets && paragraph.at("pPr/buNone").is_none() {
+            format!("{indent}- {words}")
+        } else {
+            words
+        }
+    });
+    paragraphs.collect()
+}
+
+/// `scheme` names the numerals and then the punctuation, as in `alphaLcParenR`.
+fn label(number: u32, scheme: &str) -> String {
+    let numerals = [
+        ("alphaLc", "lowerLetter"),
+        ("alphaUc", "upperLetter"),
+        ("romanLc", "lowerRoman"),
+        ("romanUc", "upperRoman"),
+        ("circleNum", "decimalEnclosedCircle"),
+        ("ea1", "chineseCounting"),
+    ];
+    let number = spell(number, numerals.iter().find(|(start, _)| scheme.starts_with(start)).map_or("", |(_, it)| it));
+    match scheme {
+        _ if scheme.ends_with("ParenBoth") => format!("({number})"),
+        _ if scheme.ends_with("ParenR") => format!("{number})"),
+        _ if scheme.ends_with("Plain") => number,
+        _ => format!("{number}."),
+    }
+}
+
+fn table(element: &Element) -> String {
+    let (mut table, mut merges) = (Table::default(), Vec::new());
+    for (row, cells) in element.named("tr").enumerate() {
+        let is_visible = |(_, cell): &(usize, &Element)| !cell.is_set("hMerge") && !cell.is_set("vMerge");
+        for (column, cell) in cells.named("tc").enumerate().filter(is_visible) {
+            table.set(row, column, &lines(cell));
+            merges.extend(cell.number::<u16>("rowSpan").map(|span| (row, column, row + usize::from(span.max(1)) - 1)));
+        }
+    }
+    for (row, column, last_row) in merges {
+        table.merge_down(row, column, last_row);
+    }
+    table.markdown()
 }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::xml::Element;
+use crate::agent::readers::symbols;
 
 pub struct ListNumbers<'a> {
     /// By list: its own overrides, and the id and levels of the definition that it shares with others.
@@ -17,7 +18,11 @@ impl<'a> ListNumbers<'a> {
             numbering.named("abstractNum").filter_map(|it| Some((it.attribute("abstractNumId")?, it))).collect();
         let lists = numbering.named("num").filter_map(|list| {
             let id = list.value("abstractNumId")?;
-            Some((list.attribute("numId")?, (list, id, *shared.get(id)?)))
+            // A definition may only name a list style, whose own definition has the levels.
+            let style = shared.get(id)?.value("numStyleLink");
+            let defining = shared.iter().find(|(_, it)| style.is_some() && it.value("styleLink") == style);
+            let (id, levels) = defining.or(shared.get_key_value(id))?;
+            Some((list.attribute("numId")?, (list, *id, *levels)))
         });
         Self { lists: lists.collect(), counts: HashMap::new(), begun: HashSet::new() }
     }
@@ -29,7 +34,7 @@ impl<'a> ListNumbers<'a> {
             parent.named(name).find(|it| it.number("ilvl") == Some(depth))
         };
         let level = |depth| at(list, "lvlOverride", depth).and_then(|it| it.at("lvl")).or(at(shared, "lvl", depth));
-        let start = |depth| level(depth).and_then(|level| level.value("start")?.parse::<u32>().ok()).unwrap_or(1);
+        let start = |depth| level(depth).and_then(|level| level.value("start")?.parse::<u32>().ok()).unwrap_or(0);
         let restart = at(list, "lvlOverride", depth).and_then(|it| it.value("startOverride")?.parse().ok());
         let restart = restart.filter(|_| self.begun.insert((id.to_owned(), depth)));
         let counts = self.counts.entry(shared_id).or_default();
@@ -38,7 +43,8 @@ impl<'a> ListNumbers<'a> {
 
         let own = level(depth)?;
         if own.value("numFmt") == Some("bullet") {
-            return Some("-".to_owned());
+            let font = own.at("rPr/rFonts").and_then(|fonts| fonts.attribute("ascii")).unwrap_or_default();
+            return Some(symbols::bullet(font, own.value("lvlText").unwrap_or_default()));
         }
         let label = (0..=depth).fold(own.value("lvlText")?.to_owned(), |label, above| {
             let format = level(above).and_then(|level| level.value("numFmt")).filter(|_| own.at("isLgl").is_none());
@@ -49,7 +55,7 @@ impl<'a> ListNumbers<'a> {
     }
 }
 
-fn spell(number: u32, format: &str) -> String {
+pub fn spell(number: u32, format: &str) -> String {
     let nth = |signs: &str, index: u32| signs.chars().nth(index as usize).map(String::from).unwrap_or_default();
     let digit = |value| nth("〇一二三四五六七八九", value);
     match (format, number) {
@@ -65,6 +71,10 @@ fn spell(number: u32, format: &str) -> String {
             "x".repeat(number as usize / 10) + units[number as usize % 10]
         }
         ("decimalEnclosedCircle" | "decimalEnclosedCircleChinese", 1..=20) => nth("①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮⑯⑰⑱⑲⑳", number - 1),
+        ("decimalEnclosedParen", _) => format!("({number})"),
+        ("decimalEnclosedFullstop", _) => format!("{number}."),
+        ("ideographZodiac", 1..=12) => nth("子丑寅卯辰巳午未申酉戌亥", number - 1),
+        ("chineseLegalSimplified", 1..=10) => nth("壹贰叁肆伍陆柒捌玖拾", number - 1),
         ("ideographTraditional", 1..=10) => nth("甲乙丙丁戊己庚辛壬癸", number - 1),
         (_, 1..=999) if format.contains("Counting") => {
             let (hundreds, tens, units) = (number / 100, number / 10 % 10, number % 10);

@@ -23,6 +23,11 @@ impl Package {
         Ok(Self { zip, parts, allowance })
     }
 
+    /// A copy of the whole zip.
+    pub fn file(&self) -> Vec<u8> {
+        self.zip.clone().into_inner().into_inner()
+    }
+
     pub fn has(&self, part: &str) -> bool {
         self.parts.contains_key(&key(part))
     }
@@ -88,6 +93,11 @@ impl Links {
         self.0.iter().find(|[known, ..]| Some(&**known) == id).map(|[.., target]| &**target)
     }
 
+    /// The id, the kind and the target of each link.
+    pub fn iter(&self) -> impl Iterator<Item = &[String; 3]> {
+        self.0.iter()
+    }
+
     pub fn except<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a str> {
         self.0.iter().filter(move |[_, known, _]| known != kind).map(|[.., target]| &**target)
     }
@@ -102,7 +112,7 @@ fn key(part: &str) -> String {
     part.replace('\\', "/").trim_start_matches('/').to_lowercase()
 }
 
-fn resolve(folder: &str, target: &str) -> String {
+pub fn resolve(folder: &str, target: &str) -> String {
     let mut steps = Vec::new();
     for step in (if target.starts_with('/') { "" } else { folder }).split('/').chain(target.split(['/', '\\'])) {
         match step {

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::alt_text::picture;
+use super::drawing::Drawings;
 use super::list_numbers::ListNumbers;
 use super::package::{Links, Package};
 use super::xml::Element;
-use super::{Fault, Reading};
+use super::{Fault, Reading, equation};
 use crate::agent::readers::Section;
-use crate::agent::readers::reading::{heading, join, plain};
+use crate::agent::readers::reading::{TRACKED_CHANGES, heading, join, picture, plain, unread};
+use crate::agent::readers::rich_text::{Marks, RichText, Script};
+use crate::agent::readers::symbols;
 use crate::agent::readers::table::Table;
 
 /// Where a page began when Word last laid the file out.
@@ -29,9 +31,11 @@ pub fn read(package: &mut Package, part: &str, root: &Element) -> Result<Reading
     // A wrong page in a citation is worse than none, so the marks must agree with Word's own count.
     let is_paged = page_marks(root) > 0 && pages == Some(page_marks(root) + 1);
     let styles = styles.named("style").filter_map(|style| Some((style.attribute("styleId")?, style))).collect();
-    let mut word = Word { styles, numbers: ListNumbers::new(&numbering), links, is_paged };
-    let body = word.blocks(root);
-    (word.is_paged, word.links) = (false, Links::default());
+    let drawings = Drawings::of(package, part)?;
+    let mut word = Word { styles, numbers: ListNumbers::new(&numbering), links, drawings, is_paged };
+    let is_tracked = ["ins", "del", "moveTo"].iter().any(|name| root.find(name).is_some());
+    let body = join(is_tracked.then(|| TRACKED_CHANGES.to_owned()).into_iter().chain([word.blocks(root)]));
+    (word.is_paged, word.links, word.drawings) = (false, Links::default(), Drawings::default());
     let mut notes: Vec<String> = extras.iter().flat_map(|(kind, root)| word.notes(kind, root)).collect();
     notes.dedup();
     if !is_paged {
@@ -55,27 +59,41 @@ struct Word<'a> {
     styles: HashMap<&'a str, &'a Element>,
     numbers: ListNumbers<'a>,
     links: Links,
+    drawings: Drawings,
     is_paged: bool,
 }
 
 impl<'a> Word<'a> {
     fn blocks(&mut self, parent: &Element) -> String {
-        let blocks = parent.children.iter().map(|child| match &*child.name {
-            "p" => self.paragraph(child),
-            "tbl" => self.table(child),
-            "del" | "moveFrom" => String::new(),
-            _ => self.blocks(child),
-        });
+        let (mut blocks, mut text) = (Vec::new(), RichText::default());
+        let mut children = parent.elements().peekable();
+        while let Some(child) = children.next() {
+            blocks.push(match &*child.name {
+                "p" => {
+                    self.runs(child, child, &mut text);
+                    // When the end of a paragraph is deleted, what is left of it joins the next, and it has no number.
+                    let is_end_deleted = ["pPr/rPr/del", "pPr/rPr/moveFrom"].iter().any(|it| child.at(it).is_some());
+                    if is_end_deleted && children.peek().is_some_and(|next| next.name == "p") {
+                        continue;
+                    }
+                    let text = std::mem::take(&mut text).finish();
+                    if is_end_deleted && text.trim().is_empty() { text } else { self.paragraph(child, &text) }
+                }
+                "tbl" => self.table(child),
+                "del" | "moveFrom" => continue,
+                _ => self.drawings.object(child).unwrap_or_else(|| self.blocks(child)),
+            });
+        }
         join(blocks)
     }
 
     /// A style, and those that it is based on.
-    fn lineage(&self, id: &str) -> impl Iterator<Item = &'a Element> {
+    fn lineage(&self, id: &str) -> impl Iterator<Item = &'a Element> + use<'a, '_> {
         let parent = |style: &&'a Element| self.styles.get(style.value("basedOn")?).copied();
         std::iter::successors(self.styles.get(id).copied(), parent).take(16)
     }
 
-    fn paragraph(&mut self, paragraph: &Element) -> String {
+    fn paragraph(&mut self, paragraph: &Element, text: &str) -> String {
         let style = paragraph.value("pPr/pStyle").unwrap_or_default();
         let lineage: Vec<&Element> = self.lineage(style).collect();
         let property = |path| [paragraph].iter().chain(&lineage).find_map(|holder| holder.value(path));
@@ -87,8 +105,6 @@ impl<'a> Word<'a> {
         let depth = property("pPr/numPr/ilvl").and_then(|depth| depth.parse().ok()).unwrap_or(0).min(8);
         let label = property("pPr/numPr/numId").and_then(|list| self.numbers.next(list, depth));
 
-        let mut text = String::new();
-        self.runs(paragraph, &mut text);
         let mut is_first = true;
         let pieces = text.split(NEW_PAGE).map(|piece| match (piece.trim(), level, &label) {
             ("", ..) => String::new(),
@@ -100,31 +116,64 @@ impl<'a> Word<'a> {
         pieces.collect::<Vec<_>>().join(&NEW_PAGE.to_string())
     }
 
-    fn runs(&mut self, parent: &Element, text: &mut String) {
-        for child in &parent.children {
+    /// The formatting of a run: its own, then that of its style, then that of its paragraph's style.
+    fn formatting<'e>(&self, run: &'e Element, paragraph: &Element) -> Vec<&'e Element>
+    where
+        'a: 'e,
+    {
+        let ids = [run.value("rPr/rStyle"), paragraph.value("pPr/pStyle")];
+        let styles = ids.into_iter().flatten().flat_map(|id| self.lineage(id)).filter_map(|style| style.at("rPr"));
+        run.at("rPr").into_iter().chain(styles.map(|it| -> &'e Element { it })).collect()
+    }
+
+    fn runs(&mut self, parent: &Element, paragraph: &Element, text: &mut RichText) {
+        let formatting = if parent.name == "r" { self.formatting(parent, paragraph) } else { Vec::new() };
+        let flag = |name| formatting.iter().find_map(|it| it.flag(name)) == Some(true);
+        if flag("vanish") {
+            return;
+        }
+        let script = Script::named(formatting.iter().find_map(|it| it.value("vertAlign")).unwrap_or_default());
+        let marks = Marks { script, is_struck: flag("strike") || flag("dstrike") };
+        let font = formatting.iter().find_map(|it| it.at("rFonts")?.attribute("ascii")).unwrap_or_default();
+
+        for child in parent.elements() {
             let id = || child.attribute("id").unwrap_or_default();
             match &*child.name {
-                "t" => *text += &child.all_text().replace(NEW_PAGE, "\n"),
-                "tab" | "ptab" => text.push('\t'),
-                "br" | "cr" => text.push('\n'),
-                "noBreakHyphen" => text.push('-'),
-                PAGE_MARK if self.is_paged => text.push(NEW_PAGE),
-                "footnoteReference" => *text += &format!("[^{}]", id()),
-                "endnoteReference" => *text += &format!("[^e{}]", id()),
-                "commentReference" => *text += &format!("[^c{}]", id()),
-                "docPr" => *text += &picture(child.attribute("descr")),
-                "txbxContent" => *text += &format!("\n{}\n", self.blocks(child)),
+                "t" => text.push_marked(&symbols::translate(font, &child.all_text().replace(NEW_PAGE, "\n")), marks),
+                "sym" => text.push_marked(&symbol(child), marks),
+                "tab" | "ptab" => text.push("\t"),
+                "br" | "cr" => text.push("\n"),
+                "noBreakHyphen" => text.push_marked("-", marks),
+                PAGE_MARK if self.is_paged => text.push(&NEW_PAGE.to_string()),
+                "footnoteReference" => text.push(&format!("[^{}]", id())),
+                "endnoteReference" => text.push(&format!("[^e{}]", id())),
+                "commentReference" => text.push(&format!("[^c{}]", id())),
+                "oMath" => text.push(&equation::latex(child)),
+                "ffData" => text.push(&form_field(child)),
+                // This field draws a fraction or the like from its instruction, and has no result.
+                "instrText" if child.all_text().trim_start().to_lowercase().starts_with("eq ") => {
+                    text.push(&unread(&format!("equation field ({})", child.all_text().trim())))
+                }
+                "docPr" if parent.find("pic").is_some() || child.attribute("descr").is_some() => {
+                    text.push(&picture(child.attribute("descr")))
+                }
+                "shape" if child.at("imagedata").is_some() && parent.name != "object" => {
+                    text.push(&picture(child.attribute("alt")))
+                }
+                "txbxContent" => text.push(&format!("\n{}\n", self.blocks(child))),
                 "hyperlink" if self.links.target(child.link()).is_some() => {
-                    let mut label = String::new();
-                    self.runs(child, &mut label);
-                    let address = self.links.target(child.link()).unwrap_or_default();
-                    *text += &if label == address { label } else { format!("[{label}]({address})") };
+                    let mut label = RichText::default();
+                    self.runs(child, paragraph, &mut label);
+                    let (label, address) = (label.finish(), self.links.target(child.link()).unwrap_or_default());
+                    text.push(&if label == address { label } else { format!("[{label}]({address})") });
                 }
-                "r" if child.at("rPr/vanish").is_some_and(|it| !matches!(it.attribute("val"), Some("0" | "false"))) => {
-                }
-                "del" | "moveFrom" if self.is_paged => text.extend(std::iter::repeat_n(NEW_PAGE, page_marks(child))),
-                "pPr" | "del" | "moveFrom" | "rt" => {}
-                _ => self.runs(child, text),
+                "del" | "moveFrom" if self.is_paged => text.push(&NEW_PAGE.to_string().repeat(page_marks(child))),
+                "pPr" | "rPr" | "del" | "moveFrom" | "rt" => {}
+                _ => match self.drawings.object(child) {
+                    Some(object) if object.contains('\n') => text.push(&format!("\n\n{object}\n\n")),
+                    Some(object) => text.push(&object),
+                    None => self.runs(child, paragraph, text),
+                },
             }
         }
     }
@@ -143,15 +192,19 @@ impl<'a> Word<'a> {
                 finish(std::mem::take(&mut table), std::mem::take(&mut merges));
                 header.iter().for_each(|(column, text)| table.set(0, *column, text));
             }
+            if cells.at("trPr/del").is_some() {
+                continue;
+            }
             let count =
                 |holder: &Element, path| holder.value(path).and_then(|it| it.parse::<u16>().ok()).map(usize::from);
             let mut column = count(cells, "trPr/gridBefore").unwrap_or(0);
             for cell in cells.all("tc") {
                 let content = self.blocks(cell);
-                table.set(row, column, &content);
-                header.extend((row == 1).then_some((column, content)));
-                if cell.at("tcPr/vMerge").is_some_and(|merge| merge.attribute("val") != Some("restart")) {
+                if row > 1 && cell.at("tcPr/vMerge").is_some_and(|merge| merge.attribute("val") != Some("restart")) {
                     merges.push((row, column));
+                } else {
+                    table.set(row, column, &content);
+                    header.extend((row == 1).then_some((column, content)));
                 }
                 column += count(cell, "tcPr/gridSpan").unwrap_or(1);
             }
@@ -179,4 +232,24 @@ impl<'a> Word<'a> {
         });
         notes.collect()
     }
+}
+
+fn symbol(element: &Element) -> String {
+    let code = element.attribute("char").and_then(|code| u32::from_str_radix(code, 16).ok());
+    let character = code.and_then(char::from_u32).filter(|it| !it.is_control() || *it > '~');
+    let character = character.unwrap_or(char::REPLACEMENT_CHARACTER);
+    symbols::translate(element.attribute("font").unwrap_or_default(), &character.to_string())
+}
+
+/// The state of a tick box or a drop-down list of a form, which has no text in the document.
+fn form_field(field: &Element) -> String {
+    if let Some(tick_box) = field.at("checkBox") {
+        let is_ticked = tick_box.flag("checked").or(tick_box.flag("default")) == Some(true);
+        return if is_ticked { "☑" } else { "☐" }.to_owned();
+    }
+    let chosen = field.at("ddList").and_then(|list| {
+        let index = list.value("result").or(list.value("default")).and_then(|index| index.parse().ok());
+        list.named("listEntry").nth(index.unwrap_or(0))?.attribute("val")
+    });
+    chosen.unwrap_or_default().to_owned()
 }

@@ -68,6 +68,21 @@ impl Element {
         self.attribute(name)?.trim().parse().ok()
     }
 
+    /// Whether a boolean attribute is true.
+    pub fn is_set(&self, name: &str) -> bool {
+        matches!(self.attribute(name), Some("1" | "true" | "on"))
+    }
+
+    /// The state of a switch, which is an element that means "on" unless its `val` says otherwise.
+    pub fn flag(&self, path: &str) -> Option<bool> {
+        Some(!matches!(self.at(path)?.attribute("val"), Some("0" | "false" | "off")))
+    }
+
+    /// The children, without the text between them.
+    pub fn elements(&self) -> impl Iterator<Item = &Self> {
+        self.children.iter().filter(|child| !child.name.is_empty())
+    }
+
     /// The id of a relationship, which may stand beside an `id` with no prefix.
     pub fn link(&self) -> Option<&str> {
         self.attributes.iter().find(|(key, _)| key.ends_with(":id")).map(|(_, value)| &**value)

@@ -7,7 +7,7 @@ use hayro_syntax::object::{self, Array, Dict, Name, Object, Stream};
 use hayro_syntax::page::{Page, Resources};
 
 use super::font::Font;
-use super::line::{Point, Word, upright};
+use super::line::{Line, Point, Word, lines, upright};
 use super::{Fault, UnpackBudget};
 
 const MAX_FORM_DEPTH: usize = 12;
@@ -46,6 +46,8 @@ pub struct PageContent {
     /// How many glyphs stand for no known character.
     pub unmapped: usize,
     pub is_damaged: bool,
+    /// The comments that readers have attached to the page.
+    pub comments: Vec<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -57,6 +59,10 @@ struct State {
     word_gap: f64,
     stretch: f64,
     leading: f64,
+    /// How far text is raised above the baseline.
+    rise: f64,
+    /// The left and right end of the area outside which nothing is drawn.
+    clip: (f64, f64),
 }
 
 pub struct Interpreter<'a> {
@@ -75,23 +81,59 @@ impl<'a> Interpreter<'a> {
 
     pub fn page(&mut self, page: &Page<'a>) -> Result<PageContent, Fault> {
         let to_page = Matrix::IDENTITY;
-        let state =
-            State { to_page, font: None, size: 1.0, character_gap: 0.0, word_gap: 0.0, stretch: 1.0, leading: 0.0 };
+        let state = State {
+            to_page,
+            font: None,
+            size: 1.0,
+            character_gap: 0.0,
+            word_gap: 0.0,
+            stretch: 1.0,
+            leading: 0.0,
+            rise: 0.0,
+            clip: (f64::MIN, f64::MAX),
+        };
         self.drawn.is_damaged = page.page_stream().is_none() && page.raw().contains_key("Contents");
         self.run(page.page_stream().unwrap_or_default(), page.resources(), state, 0)?;
-        // What was typed into a form is drawn by its annotations.
-        for note in page.raw().get::<Array<'a>>("Annots").unwrap_or_default().iter::<Dict<'a>>() {
-            let look = note.get::<Dict<'a>>("AP").and_then(|looks| looks.get::<Stream<'a>>("N"));
-            let is_hidden = note.get::<u32>("F").is_some_and(|flags| flags & 0x22 != 0);
-            if let (Some(look), Some([x0, y0, x1, y1]), false) = (look, note.get::<[f64; 4]>("Rect"), is_hidden) {
-                let [left, bottom, ..] = look.dict().get::<[f64; 4]>("BBox").unwrap_or_default();
-                let to_page = Matrix::shift(x0.min(x1) - left, y0.min(y1) - bottom);
-                self.form(&look, page.resources(), State { to_page, ..state }, 0)?;
-            }
+        for annotation in page.raw().get::<Array<'a>>("Annots").unwrap_or_default().iter::<Dict<'a>>() {
+            self.annotation(&annotation, page.resources(), state)?;
         }
         let (width, height) = page.base_dimensions();
         self.drawn.picture_share /= f64::from(width * height).max(1.0);
         Ok(std::mem::take(&mut self.drawn))
+    }
+
+    /// What was typed into a form, or ticked in it, is drawn by annotations.
+    fn annotation(&mut self, annotation: &Dict<'a>, resources: &Resources<'a>, state: State) -> Result<(), Fault> {
+        let is_hidden = annotation.get::<u32>("F").is_some_and(|flags| flags & 0x22 != 0);
+        let Some([x0, y0, x1, y1]) = annotation.get::<[f64; 4]>("Rect").filter(|_| !is_hidden) else { return Ok(()) };
+        let (left, bottom) = (x0.min(x1), y0.min(y1));
+        let subtype = annotation.get::<Name<'_>>("Subtype");
+        let look = annotation.get::<Dict<'a>>("AP").and_then(|looks| looks.get::<Stream<'a>>("N"));
+
+        let words_before = self.drawn.words.len();
+        if let Some(look) = look {
+            let [box_left, box_bottom, ..] = look.dict().get::<[f64; 4]>("BBox").unwrap_or_default();
+            let to_page = Matrix::shift(left - box_left, bottom - box_bottom);
+            self.form(&look, resources, State { to_page, ..state }, 0)?;
+        }
+        if self.drawn.words.len() > words_before {
+            // The text of a stamp or a magnifier lies on top of the page's own, and is no part of it.
+            if !matches!(subtype.as_deref(), Some(b"Widget" | b"FreeText")) {
+                let lines = lines(self.drawn.words.split_off(words_before));
+                self.drawn.comments.push(lines.iter().map(Line::text).collect::<Vec<_>>().join(" "));
+            }
+            return Ok(());
+        }
+
+        if subtype.as_deref() == Some(b"Widget") {
+            let Some(text) = field_value(annotation) else { return Ok(()) };
+            let size = (y1 - y0).abs().clamp(6.0, 10.0);
+            let right = left + (size * 0.5 * text.chars().count() as f64).min((x1 - x0).abs());
+            self.drawn.words.push(Word { text, left, right, y: -bottom - 2.0, size, turn: 0, is_code: false });
+        } else if !matches!(subtype.as_deref(), Some(b"Link" | b"Popup")) {
+            self.drawn.comments.extend(text_at(annotation, "Contents").filter(|text| !text.trim().is_empty()));
+        }
+        Ok(())
     }
 
     fn form(&mut self, form: &Stream<'a>, outer: &Resources<'a>, mut state: State, depth: usize) -> Result<(), Fault> {
@@ -137,6 +179,7 @@ impl<'a> Interpreter<'a> {
                 (b"Tc", &[gap], _) => state.character_gap = gap,
                 (b"Tw", &[gap], _) => state.word_gap = gap,
                 (b"Tz", &[percent], _) => state.stretch = percent / 100.0,
+                (b"Ts", &[rise], _) => state.rise = rise,
                 (b"TL", &[leading], _) => state.leading = leading,
                 (b"Tf", &[size], Some(Object::Name(name))) => {
                     let id = *font_ids.entry(name.to_vec()).or_insert_with(|| self.load(resources.get_font(name)));
@@ -155,6 +198,11 @@ impl<'a> Interpreter<'a> {
                 }
                 (b"S" | b"s" | b"B" | b"B*" | b"b" | b"b*", ..) => self.drawn.rules.append(&mut path),
                 (b"f" | b"F" | b"f*", ..) => self.drawn.rules.extend(thin(std::mem::take(&mut path))),
+                (b"W" | b"W*", ..) if path.len() == 4 => {
+                    let ends = || path.iter().flatten().map(|point| point.0);
+                    let (left, right) = (ends().fold(f64::MAX, f64::min), ends().fold(f64::MIN, f64::max));
+                    state.clip = (left.max(state.clip.0), right.min(state.clip.1));
+                }
                 (b"n", ..) => path.clear(),
                 (b"BDC", ..) => self.actual_text = actual_text(instruction.operands().nth(1)),
                 (b"EMC", ..) => self.actual_text = None,
@@ -204,7 +252,7 @@ impl<'a> Interpreter<'a> {
             }
             _ => return,
         };
-        let to_page = pen.then(state.to_page);
+        let to_page = Matrix::shift(0.0, state.rise).then(*pen).then(state.to_page);
         let at = |length: f64| to_page.apply(along(length).0, along(length).1);
         let (origin, ahead) = (at(0.0), at(state.size));
         let turn = ((ahead.1 - origin.1).atan2(ahead.0 - origin.0) / std::f64::consts::FRAC_PI_2)
@@ -216,6 +264,9 @@ impl<'a> Interpreter<'a> {
             let (glyph, length) = font.next(bytes);
             let ((left, y), (right, _)) =
                 (upright(at(offset), turn), upright(at(offset + glyph.width * state.size), turn));
+            // A cell hides the end of a text that is too long for it. That end must not mix with the next cell.
+            let end = if turn == 0 && state.clip.0 < state.clip.1 { state.clip.1 - 0.5 } else { f64::MAX };
+            let (left, right) = (left.min(end), right.min(end));
             offset += glyph.width * state.size
                 + state.character_gap
                 + if bytes[..length] == *b" " { state.word_gap } else { 0.0 };
@@ -227,7 +278,7 @@ impl<'a> Interpreter<'a> {
             match self.drawn.words[first_new..].last_mut() {
                 Some(word) if left - word.right < 0.3 * size && !word.text.ends_with(' ') => {
                     word.text += text;
-                    word.right = right;
+                    word.right = if text == " " { word.right } else { right };
                 }
                 _ => self.drawn.words.push(Word { text: text.to_owned(), left, right, y, size, turn, is_code }),
             }
@@ -244,6 +295,18 @@ fn thin(edges: Vec<[Point; 2]>) -> Vec<[Point; 2]> {
 
 fn actual_text(properties: Option<&Object<'_>>) -> Option<String> {
     let Object::Dict(properties) = properties? else { return None };
+    text_at(properties, "ActualText")
+}
+
+fn text_at(dict: &Dict<'_>, key: &str) -> Option<String> {
     // It is UTF-16 after a byte order mark.
-    Some(encoding_rs::WINDOWS_1252.decode(&properties.get::<object::String<'_>>("ActualText")?).0.into_owned())
+    Some(encoding_rs::WINDOWS_1252.decode(&dict.get::<object::String<'_>>(key)?).0.into_owned())
+}
+
+/// The value of a form's field that draws no text of its own.
+fn field_value(field: &Dict<'_>) -> Option<String> {
+    match field.get::<Name<'_>>("AS") {
+        Some(state) => Some(if state.as_str() == "Off" { "☐" } else { "☑" }.to_owned()),
+        None => text_at(field, "V").or_else(|| text_at(&field.get("Parent")?, "V")),
+    }
 }

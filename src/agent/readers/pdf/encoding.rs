@@ -5,8 +5,7 @@ use read_fonts::ps::cff::CffFontRef;
 use read_fonts::ps::type1::Type1Font;
 use read_fonts::ps::{PredefinedEncoding, agl};
 
-/// The letters of the Symbol font, from `A` and from `a`.
-const GREEK: [(u8, &str); 2] = [(b'A', "ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ"), (b'a', "αβχδεφγηιϕκλμνοπθρστυϖωξψζ")];
+use crate::agent::readers::symbols;
 
 /// The text of each code, which is empty where it is not known.
 pub fn simple(font: &Dict<'_>, descriptor: &Dict<'_>, name: &str) -> Vec<String> {
@@ -16,10 +15,12 @@ pub fn simple(font: &Dict<'_>, descriptor: &Dict<'_>, name: &str) -> Vec<String>
         each(|code| encoding.decode_without_bom_handling(&[code]).0.replace(char::is_control, ""))
     };
     let is_symbolic = descriptor.get::<u32>("Flags").is_some_and(|flags| flags & 4 != 0);
+    let symbol = |code: u8, unknown: &str| match symbols::lookup(name, code.into()) {
+        Some(drawn) => drawn.to_string(),
+        None => if code == b' ' { " " } else { unknown }.to_owned(),
+    };
     let mut texts = match base.as_deref() {
-        _ if name.contains("dingbats") || name.contains("wingdings") => {
-            each(|code| if code == b' ' { " " } else { "•" }.into())
-        }
+        _ if name.contains("dingbats") || name.contains("wingdings") => each(|code| symbol(code, "•")),
         Some(b"WinAnsiEncoding") => {
             let mut texts = legacy(encoding_rs::WINDOWS_1252);
             texts[0x7f] = "•".to_owned();
@@ -27,7 +28,7 @@ pub fn simple(font: &Dict<'_>, descriptor: &Dict<'_>, name: &str) -> Vec<String>
         }
         Some(b"MacRomanEncoding") => legacy(encoding_rs::MACINTOSH),
         _ => built_in(descriptor).unwrap_or_else(|| match name {
-            "symbol" => each(symbol),
+            "symbol" => each(|code| symbol(code, "")),
             // Its codes are only the order in which the glyphs were first used.
             _ if is_symbolic && descriptor.contains_key("FontFile2") => each(|_| String::new()),
             _ => each(|code| named(PredefinedEncoding::Standard.name(code))),
@@ -56,14 +57,6 @@ fn each(text: impl Fn(u8) -> String) -> Vec<String> {
 
 fn named(glyph: &str) -> String {
     agl::name_to_chars(glyph).collect()
-}
-
-fn symbol(code: u8) -> String {
-    let letter = GREEK.iter().find_map(|(first, letters)| letters.chars().nth(code.checked_sub(*first)?.into()));
-    let sign =
-        [0xa3, 0xae, 0xb0, 0xb1, 0xb3, 0xb4, 0xb7, 0xb9].iter().zip("≤→°±≥×•≠".chars()).find(|(it, _)| **it == code);
-    let ascii = (b' '..=b'?').contains(&code).then_some(char::from(code));
-    letter.or(sign.map(|(_, sign)| sign)).or(ascii).map(String::from).unwrap_or_default()
 }
 
 /// The encoding inside an embedded font.

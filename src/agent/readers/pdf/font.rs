@@ -8,6 +8,7 @@ use hayro_syntax::object::{self, Array, Dict, Name, Object, Stream};
 use unicode_normalization::UnicodeNormalization;
 
 use super::encoding;
+use crate::agent::readers::symbols;
 
 /// The widths of printable ASCII in the two standard fonts that a file may use without listing them.
 #[rustfmt::skip]
@@ -104,9 +105,15 @@ impl<'a> Font<'a> {
             }
         });
         let searchable = |c: char| match c {
+            _ if cid.is_none()
+                && let Some(sign) = self.mathematical_sign(code, c) =>
+            {
+                sign.to_owned()
+            }
             // Ligatures, and radicals that stand for whole characters.
             '\u{fb00}'..='\u{fb06}' | '\u{2f00}'..='\u{2fdf}' => c.nfkc().collect(),
             '\u{2e80}'..='\u{2eff}' => RADICALS.chars().skip_while(|it| *it != c).nth(1).unwrap_or(c).to_string(),
+            '\u{f020}'..='\u{f0ff}' if let Some(drawn) = symbols::lookup(&self.name, c) => drawn.to_string(),
             '\u{f0a7}' | '\u{f0b7}' | '\u{f06c}' | '\u{f0d8}' | '\u{f0fc}' => "•".to_owned(),
             '\u{ad}' => "-".to_owned(),
             c if c.is_whitespace() => " ".to_owned(),
@@ -114,6 +121,22 @@ impl<'a> Font<'a> {
             c => c.to_string(),
         };
         text.unwrap_or_default().chars().map(searchable).collect()
+    }
+
+    /// The symbol fonts of many journals give their signs the names of letters and digits, so that -5 would read as 25.
+    /// A digit that is as wide as an operator, in a font of a few glyphs, is such a sign, and is left unread.
+    fn mathematical_sign(&self, code: u32, named: char) -> Option<&'static str> {
+        let has_few_glyphs = || self.widths.values().filter(|width| **width > 0.0).count() <= 8;
+        let is_wide = self.widths.get(&code).is_some_and(|width| (770.0..840.0).contains(width));
+        let is_of_journal = self.name.rsplit('+').next().is_some_and(|name| name.starts_with("adv"));
+        match named {
+            '1'..='9' | ',' | '.' if is_wide && has_few_glyphs() => Some(""),
+            'þ' if is_wide && is_of_journal => Some("+"),
+            '¼' if is_wide && is_of_journal => Some("="),
+            'ð' if is_of_journal && has_few_glyphs() => Some("("),
+            'Þ' if is_of_journal && has_few_glyphs() => Some(")"),
+            _ => None,
+        }
     }
 
     /// Adobe's table for the Chinese, Japanese or Korean collection that the font follows.

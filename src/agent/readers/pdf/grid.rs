@@ -1,12 +1,9 @@
-//! Finds the tables that are drawn with rules (straight lines).
+//! Finds the grids that a page draws with rules (straight lines).
 
-use std::collections::BTreeMap;
-
-use super::line::{Point, Word, append_line, lines, upright};
-use crate::agent::readers::table::Table;
+use super::line::{Point, Word, upright};
 
 /// Rules within this many points of each other count as touching, or as the same rule.
-const NEAR: f64 = 3.0;
+pub const NEAR: f64 = 3.0;
 /// A page with more rules than this is taken for a drawing.
 const MAX_RULES: usize = 1000;
 
@@ -90,7 +87,7 @@ fn fuse(mut rules: Vec<Rule>) -> Vec<Rule> {
 impl Grid {
     /// The row and column of the cell that holds a word. Only rules that pass it count, so merged cells stay whole.
     pub fn cell(&self, word: &Word) -> Option<(usize, usize)> {
-        let (x, y) = (word.left + (word.right - word.left).min(word.size) / 2.0, word.y - 0.3 * word.size);
+        let (x, y) = anchor(word);
         let [left, top, right, bottom] = self.bounds;
         let index = |rules: &[Rule], start: f64, place: f64, other: f64| {
             let before = rules.iter().filter(|rule| rule.at < place && rule.spans(other, 0.0));
@@ -98,6 +95,24 @@ impl Grid {
         };
         let is_inside = (left..right).contains(&x) && (top..bottom).contains(&y);
         is_inside.then(|| (index(&self.across, top, y, x), index(&self.down, left, x, y)))
+    }
+
+    /// The positions of the rules on the left and on the right of a word.
+    pub fn sides(&self, word: &Word) -> (f64, f64) {
+        let (x, y) = anchor(word);
+        let rules = self.down.iter().filter(|rule| rule.spans(y, 0.0));
+        rules.fold((self.bounds[0], self.bounds[2]), |(left, right), rule| {
+            if rule.at < x { (left.max(rule.at), right) } else { (left, right.min(rule.at)) }
+        })
+    }
+
+    /// The positions of its sides and its vertical rules, from the left.
+    pub fn edges(&self) -> Vec<f64> {
+        let mut edges: Vec<f64> =
+            self.down.iter().map(|rule| rule.at).chain([self.bounds[0], self.bounds[2]]).collect();
+        edges.sort_by(f64::total_cmp);
+        edges.dedup_by(|next, kept| *next - *kept <= NEAR);
+        edges
     }
 
     /// Whether the words fill it as a table's do. Charts and titled frames also have rules, but are not tables.
@@ -109,18 +124,9 @@ impl Grid {
         let rows = cells.chunk_by(|a, b| a.0 == b.0);
         rows.clone().count() > 1 && rows.clone().filter(|row| row.len() > 1).count() * 2 >= rows.count()
     }
+}
 
-    pub fn markdown(&self, words: Vec<Word>) -> String {
-        let mut cells = BTreeMap::<_, Vec<Word>>::new();
-        for word in words {
-            cells.entry(self.cell(&word).unwrap_or_default()).or_default().push(word);
-        }
-        let mut table = Table::default();
-        for ((row, column), words) in cells {
-            let mut text = String::new();
-            lines(words).iter().for_each(|line| append_line(&mut text, &line.text()));
-            table.set(row, column, &text);
-        }
-        table.markdown()
-    }
+/// A point inside a word's first character. The rest of the word may run past the end of its cell.
+fn anchor(word: &Word) -> Point {
+    (word.left + (word.right - word.left).min(word.size) / 2.0, word.y - 0.3 * word.size)
 }

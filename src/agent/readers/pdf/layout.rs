@@ -1,44 +1,222 @@
 //! A page's lines as Markdown: headings, paragraphs, lists, code and tables.
 
 use super::content::PageContent;
-use super::grid;
-use super::line::{BULLETS, Line, Word, append_line, is_marker, is_wide, lines};
+use super::line::{
+    BULLETS, LONG_LINE, Line, Word, append_line, is_marker, is_wide, lines, lines_by_position, without_leaders,
+};
+use super::ruled::RuledTable;
+use super::{columns, fixed_width, grid};
 use crate::agent::readers::reading::{heading, join, plain};
-use crate::agent::readers::table::Table;
 
-/// A line of running text is at least this long, in multiples of the font's size.
-const LONG_LINE: f64 = 16.0;
 /// How many times the body's size a heading is, for each level.
 const HEADING_SIZES: [f64; 3] = [1.6, 1.35, 1.12];
+/// A page's header or footer has at most this many lines.
+const MARGIN_LINES: usize = 3;
+const CONTINUED: &str = "[This table goes on from the page before. Its header is repeated here.]";
 
-pub fn markdown(page: PageContent, body_size: f64) -> String {
-    let mut words = page.words;
-    let turn = (0..4).max_by_key(|turn| words.iter().filter(|word| word.turn == *turn).count()).unwrap_or(0);
-    words.retain(|word| word.left.is_finite() && word.y.is_finite());
-    // A form draws its labels and its values separately, so its words are sorted by position.
-    if !has_running_text(&words) {
-        words.sort_by(|a, b| (a.turn != turn, a.turn).cmp(&(b.turn != turn, b.turn)).then(a.y.total_cmp(&b.y)));
+enum Block {
+    /// Markdown, and the number of lines that it has on the page.
+    Text(String, usize),
+    Ruled(RuledTable),
+    Unruled(Vec<Line>),
+}
+
+/// Lays out the pages of one file in their order, since a table may go on from one to the next.
+pub struct Layout {
+    body_size: f64,
+    /// The table at the end of the page before.
+    open_table: Option<Block>,
+}
+
+impl Layout {
+    pub fn new(body_size: f64) -> Self {
+        Self { body_size, open_table: None }
     }
-    let mut grids = grid::find(&page.rules, turn);
-    grids.retain(|grid| grid.is_table(&words));
 
-    // Each table goes where its first word was, after the loose words before it.
-    let (mut loose, mut order) = (vec![Vec::new()], Vec::new());
-    let mut held: Vec<Vec<Word>> = grids.iter().map(|_| Vec::new()).collect();
-    for word in words {
-        match grids.iter().position(|grid| word.turn == turn && grid.cell(&word).is_some()) {
-            Some(index) => {
-                if held[index].is_empty() {
-                    order.push(index);
-                    loose.push(Vec::new());
+    pub fn page(&mut self, page: PageContent) -> String {
+        let mut blocks = self.blocks_of_page(page);
+        if let Some(earlier) = self.open_table.take() {
+            continue_table(&earlier, &mut blocks);
+        }
+        let markdown = join(blocks.iter().map(|block| match block {
+            Block::Text(text, _) => text.clone(),
+            Block::Ruled(table) => table.markdown(),
+            Block::Unruled(lines) if lines.len() == 1 => plain(&without_leaders(&lines[0].text())),
+            Block::Unruled(lines) => columns::markdown(lines),
+        }));
+
+        blocks.reverse();
+        self.open_table = first_table(&blocks).map(|index| blocks.swap_remove(index));
+        markdown
+    }
+
+    fn blocks_of_page(&self, page: PageContent) -> Vec<Block> {
+        let mut words = page.words;
+        let turn = (0..4).max_by_key(|turn| words.iter().filter(|word| word.turn == *turn).count()).unwrap_or(0);
+        words.retain(|word| word.left.is_finite() && word.right.is_finite() && word.y.is_finite());
+        // A form draws its labels and its values separately, so its words are sorted by position.
+        if !has_running_text(&words) {
+            words.sort_by(|a, b| (a.turn != turn, a.turn).cmp(&(b.turn != turn, b.turn)).then(a.y.total_cmp(&b.y)));
+        }
+        let mut grids = grid::find(&page.rules, turn);
+        grids.retain(|grid| grid.is_table(&words));
+
+        // Each table goes where its first word was, after the loose words before it.
+        let (mut loose, mut order) = (vec![Vec::new()], Vec::new());
+        let mut held: Vec<Vec<Word>> = grids.iter().map(|_| Vec::new()).collect();
+        for word in words {
+            match grids.iter().position(|grid| word.turn == turn && grid.cell(&word).is_some()) {
+                Some(index) => {
+                    if held[index].is_empty() {
+                        order.push(index);
+                        loose.push(Vec::new());
+                    }
+                    held[index].push(word);
                 }
-                held[index].push(word);
+                None => loose[order.len()].push(word),
             }
-            None => loose[order.len()].push(word),
+        }
+        let mut tables = order.into_iter().map(|index| match RuledTable::of(&grids[index], &held[index]) {
+            Some(table) => Block::Ruled(table),
+            None => Block::Unruled(lines_by_position(std::mem::take(&mut held[index]), &grids[index].edges())),
+        });
+        let blocks = loose.into_iter().flat_map(|words| self.blocks(&lines(words)).into_iter().chain(tables.next()));
+        let mut blocks: Vec<Block> = blocks.collect();
+        blocks.dedup_by(join_header);
+        blocks
+    }
+
+    fn heading_level(&self, line: &Line) -> Option<usize> {
+        let text = line.text();
+        let is_title = text.chars().count() < 120 && text.contains(char::is_alphabetic) && line.cells.len() < 3;
+        let is_title = is_title && !line.is_code && !columns::is_data(line);
+        HEADING_SIZES.iter().position(|times| is_title && line.size >= self.body_size * times)
+    }
+
+    fn blocks(&self, lines: &[Line]) -> Vec<Block> {
+        let mut steps: Vec<f64> =
+            lines.windows(2).map(|pair| step(&pair[0], &pair[1])).filter(|it| (0.9..3.0).contains(it)).collect();
+        steps.sort_by(f64::total_cmp);
+        let leading = steps.get(steps.len() / 4).map_or(1.5, |usual| usual * 1.2);
+
+        let (mut blocks, mut rest) = (Vec::new(), lines);
+        while let Some(first) = rest.first() {
+            let run = |goes_on: &dyn Fn(&Line, &Line) -> bool| {
+                1 + rest.windows(2).take_while(|it| goes_on(&it[0], &it[1])).count()
+            };
+            let is_below = |a: &Line, b: &Line, most: f64| {
+                (0.5..most).contains(&step(a, b)) && (a.size - b.size).abs() < 0.1 * a.size
+            };
+            let starts_table = first.cells.len() > 1 && self.table_length(rest) > 1;
+            let (count, text) = if let Some(level) = self.heading_level(first).filter(|_| !starts_table) {
+                let count = run(&|a, b| {
+                    is_below(a, b, 1.6) && b.cells.len() == 1 && !b.text().starts_with(|c: char| c.is_ascii_digit())
+                });
+                (count, heading(level + 1, &running(&rest[..count])))
+            } else if first.is_code {
+                let count = run(&|a, b| b.is_code && is_below(a, b, 4.0));
+                (count, fixed_width::block(&rest[..count]))
+            } else if first.cells.len() > 1 {
+                let (rows, after) = rest.split_at(self.table_length(rest));
+                blocks.push(Block::Unruled(rows.to_vec()));
+                rest = after;
+                continue;
+            } else {
+                let count = run(&|a, b| is_below(a, b, leading) && wraps(a, b, lines));
+                let text = running(&rest[..count]);
+                let item = text.strip_prefix(BULLETS).map(|item| format!("- {}", item.trim_start()));
+                (count, item.unwrap_or_else(|| plain(&without_leaders(&text))))
+            };
+            blocks.push(Block::Text(text, count));
+            rest = &rest[count..];
+        }
+        blocks
+    }
+
+    /// How many lines belong to the table that starts with the first. Between its rows there may be a few lines of one
+    /// cell, such as the rest of a description or the title of a group of rows.
+    fn table_length(&self, lines: &[Line]) -> usize {
+        const MAX_LINES_BETWEEN_ROWS: usize = 4;
+        let (mut length, mut last_row, mut has_data) = (1, 0, columns::is_data(&lines[0]));
+        for (index, line) in lines.iter().enumerate().skip(1) {
+            let (distance, row) = (step(&lines[index - 1], line), &lines[last_row]);
+            let is_row = line.cells.len() > 1;
+            let is_prose = !is_row && line.is_long() && row.cells.iter().filter(|it| it.left < line.right).count() > 1;
+            let is_next_header =
+                is_row && distance > 2.2 && !columns::is_data(line) && line.cells.len() != row.cells.len();
+            let is_next_header = is_next_header && (has_data || line.cells.len() > row.cells.len());
+            let is_far = !(0.0..if columns::is_data(line) { 6.0 } else { 3.5 }).contains(&distance);
+            let is_past_rows = index - last_row > MAX_LINES_BETWEEN_ROWS + usize::from(is_row);
+            let is_prose = is_prose && line.left < row.cells[0].right;
+            let is_heading = self.heading_level(line).is_some() && line.size > 1.1 * row.size;
+            if is_far || is_prose || is_next_header || is_past_rows || is_heading {
+                break;
+            }
+
+            if is_row {
+                (length, last_row) = (index + 1, index);
+                has_data |= columns::is_data(line);
+            } else if index == length && distance < 1.8 && line.left > lines[0].cells[0].right {
+                length += 1;
+            }
+        }
+        length
+    }
+}
+
+/// A table's header may have a frame of its own, and so be found apart from its rows. Returns whether they were joined.
+fn join_header(below: &mut Block, above: &mut Block) -> bool {
+    let (Block::Unruled(header), Block::Unruled(rows)) = (above, below) else { return false };
+    let ends_in_header =
+        header.last().is_some_and(|last| !columns::is_data(last) && (0.0..3.5).contains(&step(last, &rows[0])));
+    let is_joined = ends_in_header && columns::is_data(&rows[0]);
+    if is_joined {
+        header.append(rows);
+    }
+    is_joined
+}
+
+/// The index of the first table, if nothing but a page's header or footer comes before it.
+fn first_table(blocks: &[Block]) -> Option<usize> {
+    let mut lines_before = 0;
+    for (index, block) in blocks.iter().enumerate() {
+        lines_before += match block {
+            Block::Text(_, lines) => *lines,
+            Block::Unruled(lines) if lines.len() == 1 && (lines[0].cells.len() < 3 || !columns::is_data(&lines[0])) => {
+                1
+            }
+            _ => return Some(index),
+        };
+        if lines_before > MARGIN_LINES {
+            break;
         }
     }
-    let mut tables = order.into_iter().map(|index| grids[index].markdown(std::mem::take(&mut held[index])));
-    join(loose.into_iter().flat_map(|words| blocks(&lines(words), body_size).into_iter().chain(tables.next())))
+    None
+}
+
+/// Without its header, the rest of a table would lose the columns that are empty on its page, and the meaning of all.
+fn continue_table(earlier: &Block, blocks: &mut Vec<Block>) {
+    let Some(index) = first_table(blocks) else { return };
+    let continues = match (earlier, &mut blocks[index]) {
+        (Block::Ruled(earlier), Block::Ruled(table)) => table.continue_from(earlier),
+        (Block::Unruled(earlier), Block::Unruled(lines)) => {
+            let header = columns::header(earlier);
+            let is_under_earlier = |cell: &Word| {
+                let mut cells = earlier.iter().filter(|line| line.cells.len() > 1).flat_map(|line| &line.cells);
+                cells.any(|it| (it.left - cell.left).abs() < cell.size || (it.right - cell.right).abs() < cell.size)
+            };
+            let continues =
+                !header.is_empty() && columns::is_data(&lines[0]) && lines[0].cells.iter().all(is_under_earlier);
+            if continues {
+                lines.splice(0..0, header.iter().cloned());
+            }
+            continues
+        }
+        _ => false,
+    };
+    if continues {
+        blocks.insert(index, Block::Text(CONTINUED.to_owned(), 0));
+    }
 }
 
 /// Whether a fair share of the text is in long lines.
@@ -46,45 +224,6 @@ fn has_running_text(words: &[Word]) -> bool {
     let stretches = words.chunk_by(|a, b| (a.y - b.y).abs() < a.size / 2.0 && (b.left - a.right).abs() < 1.5 * a.size);
     let length = |words: &[Word]| words.iter().map(|word| (word.right - word.left) / word.size).sum::<f64>();
     stretches.map(length).filter(|length| *length > 0.8 * LONG_LINE).sum::<f64>() * 3.0 > length(words)
-}
-
-fn blocks(lines: &[Line], body_size: f64) -> Vec<String> {
-    let level = |line: &Line| {
-        let is_title =
-            line.text().chars().count() < 120 && line.text().contains(char::is_alphanumeric) && line.cells.len() < 3;
-        HEADING_SIZES.iter().position(|times| is_title && !line.is_code && line.size >= body_size * times)
-    };
-    let mut steps: Vec<f64> =
-        lines.windows(2).map(|pair| step(&pair[0], &pair[1])).filter(|it| (0.9..3.0).contains(it)).collect();
-    steps.sort_by(f64::total_cmp);
-    let leading = steps.get(steps.len() / 4).map_or(1.5, |usual| usual * 1.2);
-
-    let (mut blocks, mut rest) = (Vec::new(), lines);
-    while let Some(first) = rest.first() {
-        let run = |goes_on: &dyn Fn(&Line, &Line) -> bool| {
-            1 + rest.windows(2).take_while(|it| goes_on(&it[0], &it[1])).count()
-        };
-        let is_below =
-            |a: &Line, b: &Line, most: f64| (0.5..most).contains(&step(a, b)) && (a.size - b.size).abs() < 0.1 * a.size;
-        let rows = run(&|a, b| (0.5..3.5).contains(&step(a, b)) && are_aligned(a, b) && level(b).is_none());
-        let (count, block) = if let Some(level) = level(first) {
-            let count = run(&|a, b| is_below(a, b, 1.6) && !b.text().starts_with(|c: char| c.is_ascii_digit()));
-            (count, heading(level + 1, &running(&rest[..count])))
-        } else if first.is_code {
-            let count = run(&|a, b| b.is_code && is_below(a, b, 2.8));
-            (count, code(&rest[..count]))
-        } else if rows > 2 || (rows == 2 && first.cells.len() > 2) {
-            (rows, table(&rest[..rows]))
-        } else {
-            let count = run(&|a, b| is_below(a, b, leading) && wraps(a, b, lines));
-            let text = running(&rest[..count]);
-            let item = text.strip_prefix(BULLETS).map(|item| format!("- {}", item.trim_start()));
-            (count, item.unwrap_or_else(|| plain(&without_leaders(text))))
-        };
-        blocks.push(block);
-        rest = &rest[count..];
-    }
-    blocks
 }
 
 /// How far the second line is below the first, in multiples of its size.
@@ -104,53 +243,15 @@ fn wraps(a: &Line, b: &Line, all: &[Line]) -> bool {
         && !starts_an_item
         && !a.text().contains(". . . .")
         && !a.text().contains("....")
-        && a.right - a.left > LONG_LINE * a.size
+        && a.right - a.left > 0.75 * LONG_LINE * a.size
         && a.right + (first_word as f64 * 0.55 + 2.0) * a.size > margin
         && b.left < a.left + 3.0 * a.size
 }
 
-/// Whether two lines look like rows of a table that has no rules.
-fn are_aligned(a: &Line, b: &Line) -> bool {
-    let is_under = |above: &Word, cell: &Word| above.left < cell.right + a.size && cell.left < above.right + a.size;
-    let is_paired = a.cells.len() == b.cells.len() && a.cells.iter().zip(&b.cells).all(|(a, b)| is_under(a, b));
-    let (few, many) = if a.cells.len() < b.cells.len() { (a, b) } else { (b, a) };
-    let has_blanks = few.cells.iter().all(|cell| many.cells.iter().filter(|it| is_under(it, cell)).count() == 1);
-    few.cells.len() > 1 && (is_paired || has_blanks)
-}
-
-/// Builds a table that has no rules. The row with the most cells defines the columns.
-fn table(rows: &[Line]) -> String {
-    let columns = rows.iter().map(|row| &row.cells[..]).max_by_key(|cells| cells.len()).unwrap_or_default();
-    let mut table = Table::default();
-    for (index, row) in rows.iter().enumerate() {
-        let mut free = 0;
-        for (done, cell) in row.cells.iter().enumerate() {
-            let distance = |at: &usize| (columns[*at].left - cell.right).max(cell.left - columns[*at].right);
-            let choices = free..=columns.len() - (row.cells.len() - done);
-            let column = choices.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(free);
-            table.set(index, column, &without_leaders(cell.text.clone()));
-            free = column + 1;
-        }
-    }
-    table.markdown()
-}
-
 fn running(lines: &[Line]) -> String {
     let mut text = String::new();
-    lines.iter().for_each(|line| append_line(&mut text, &line.text()));
+    for line in lines {
+        append_line(&mut text, &line.text());
+    }
     text
-}
-
-fn code(lines: &[Line]) -> String {
-    let left = lines.iter().fold(f64::MAX, |left, line| left.min(line.left));
-    let indent = |line: &Line| " ".repeat((((line.left - left) / (0.6 * line.size)).round() as usize).min(80));
-    let text: String = lines.iter().map(|line| indent(line) + &line.text() + "\n").collect();
-    let fence = if text.contains("```") { "~~~~" } else { "```" };
-    format!("{fence}\n{text}{fence}")
-}
-
-/// Shortens the dotted leaders of a table of contents, which cost many tokens.
-fn without_leaders(text: String) -> String {
-    let Some(start) = text.find(". . . . .").or_else(|| text.find(".......")) else { return text };
-    format!("{} … {}", text[..start].trim_end(), text[start..].trim_start_matches(['.', ' ']))
 }

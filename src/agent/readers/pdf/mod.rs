@@ -1,21 +1,29 @@
 //! A PDF. It holds glyphs at positions, from which lines, paragraphs, headings and tables are inferred.
 
+mod columns;
 mod content;
 mod encoding;
+mod figure;
+mod fixed_width;
 mod font;
 mod grid;
 mod layout;
 mod line;
+pub mod render;
+mod ruled;
 
 use std::collections::BTreeMap;
 
 use hayro_syntax::{LoadPdfError, Pdf};
 
+use super::reading::{join, unread};
 use super::{Fault, Reading, UnpackBudget};
+use crate::system::text::headline;
 use content::{Interpreter, PageContent};
+use layout::Layout;
 
 /// A scanned page may still have this much real text, such as a page number or the scanner's name.
-const MAX_SCAN_CHARACTERS: usize = 40;
+const MAX_SCAN_CHARACTERS: usize = 100;
 
 pub fn read(bytes: Vec<u8>, allowance: UnpackBudget) -> Result<Reading, Fault> {
     let is_whole = memchr::memmem::find(&bytes[bytes.len().saturating_sub(4096)..], b"%%EOF").is_some();
@@ -29,24 +37,43 @@ pub fn read(bytes: Vec<u8>, allowance: UnpackBudget) -> Result<Reading, Fault> {
     let unread_pages: Vec<usize> =
         (1..).zip(&pages).filter(|(_, page)| is_unread(page)).map(|(number, _)| number).collect();
     let damaged = pages.iter().filter(|page| page.is_damaged).count();
+    let mut why_no_text = None;
     if pages.iter().all(|page| is_garbled(page) || characters(page) == 0) {
         if pages.iter().any(is_garbled) {
-            return Err(Fault::Unmapped);
+            why_no_text = Some(Fault::Unmapped);
         } else if pages.is_empty() || damaged > 0 || !is_whole {
             return Err(Fault::broken(cause));
         } else if !unread_pages.is_empty() {
-            return Err(Fault::Scanned);
+            why_no_text = Some(Fault::Scanned);
         }
     }
-    let body_size = body_size(&pages);
-    let texts =
-        pages.into_iter().map(|page| if is_garbled(&page) { String::new() } else { layout::markdown(page, body_size) });
+    let is_blank = unread_pages.is_empty() && pages.iter().all(|page| characters(page) == 0);
+    let mut layout = Layout::new(body_size(&pages));
+    let texts = pages.into_iter().map(|page| markdown(page, &mut layout));
     let warning = match (damaged, is_whole) {
+        (0, true) if is_blank => Some("it holds no text".to_owned()),
         (0, true) => None,
         (0, false) => Some("it is cut short, so pages may be missing. Get another copy".to_owned()),
         _ => Some(format!("it is damaged, and {damaged} of its pages cannot be read. Get another copy")),
     };
-    Ok(Reading { unread_pages, warning, ..Reading::pages(texts) })
+    Ok(Reading { unread_pages, warning, why_no_text, ..Reading::pages(texts) })
+}
+
+fn markdown(mut page: PageContent, layout: &mut Layout) -> String {
+    let mut notes: Vec<String> = page.comments.iter().map(|it| format!("[comment: {}]", headline(it, 2000))).collect();
+    if is_garbled(&page) {
+        page.words.clear();
+    } else if page.unmapped > 0 {
+        notes.push(format!(
+            "[Each {} on this page is a character that could not be read.]",
+            char::REPLACEMENT_CHARACTER
+        ));
+    }
+    // A scan with a text layer has its text, and a picture behind much text is a background.
+    if page.picture_share > 0.2 && !is_unread(&page) && characters(&page) < 1000 {
+        notes.push(unread("picture"));
+    }
+    join([layout.page(page)].into_iter().chain(notes))
 }
 
 fn characters(page: &PageContent) -> usize {

@@ -2,8 +2,6 @@
 
 use ssfmt::{DateSystem, FormatOptions, NumberFormat};
 
-use super::xml::Element;
-
 const SECONDS_A_DAY: f64 = 86_400.0;
 /// The serial number of the day after 9999-12-31.
 const END_OF_DATES: f64 = 2_958_466.0;
@@ -11,31 +9,31 @@ const END_OF_DATES: f64 = 2_958_466.0;
 pub enum Format {
     General,
     Number(NumberFormat),
-    HookEvent { has_date: bool, has_time: bool, date_system: DateSystem },
+    /// A length of time, such as `36:00`.
+    Elapsed(NumberFormat),
+    Moment {
+        has_date: bool,
+        has_time: bool,
+        date_system: DateSystem,
+    },
 }
 
 impl Format {
-    /// The format of each style of a workbook.
-    pub fn all(styles: &Element, is_1904: bool) -> Vec<Self> {
-        let date_system = if is_1904 { DateSystem::Date1904 } else { DateSystem::Date1900 };
-        let own = styles.at("numFmts").map(|list| list.all("numFmt")).unwrap_or_default();
-        let formats = styles.at("cellXfs").into_iter().flat_map(|list| list.named("xf")).map(|style| {
-            let id = style.number("numFmtId").unwrap_or(0_u32);
-            let code =
-                own.iter().find(|it| it.number("numFmtId") == Some(id)).and_then(|it| it.attribute("formatCode"));
-            Self::of(code.or(built_in(id)).unwrap_or_default(), date_system)
-        });
-        formats.collect()
+    /// A style names its format by an id. The workbook gives the `code` of an id that is not built in.
+    pub fn with_id(id: u32, code: Option<&str>, is_1904: bool) -> Self {
+        Self::of(code.or(built_in(id)).unwrap_or_default(), is_1904)
     }
 
-    fn of(code: &str, date_system: DateSystem) -> Self {
+    pub fn of(code: &str, is_1904: bool) -> Self {
+        let date_system = if is_1904 { DateSystem::Date1904 } else { DateSystem::Date1900 };
         let letters = letters(code);
         let has_time = letters.contains(['h', 's']);
         let has_date = letters.contains(['y', 'd']) || (letters.contains('m') && !has_time);
-        let is_elapsed = ["[h", "[m]", "[mm]", "[s"].iter().any(|mark| code.to_lowercase().contains(mark));
-        if !is_elapsed && (has_date || has_time) {
-            Self::HookEvent { has_date, has_time, date_system }
-        } else if is_elapsed || letters.contains(['0', '#', '?']) {
+        if ["[h", "[m]", "[mm]", "[s"].iter().any(|mark| code.to_lowercase().contains(mark)) {
+            NumberFormat::parse(code).map_or(Self::General, Self::Elapsed)
+        } else if has_date || has_time {
+            Self::Moment { has_date, has_time, date_system }
+        } else if letters.contains(['0', '#', '?']) {
             NumberFormat::parse(code).map_or(Self::General, Self::Number)
         } else {
             Self::General
@@ -43,31 +41,63 @@ impl Format {
     }
 
     pub fn show(&self, number: f64) -> String {
+        let formatted = |format: &NumberFormat| format.try_format(number, &FormatOptions::default()).ok();
         let shown = match *self {
-            Self::Number(ref format) => format.try_format(number, &FormatOptions::default()).ok(),
-            Self::HookEvent { has_date, has_time, date_system } if (0.0..END_OF_DATES).contains(&number) => {
-                let seconds = (number * SECONDS_A_DAY).round() as u64;
-                let (day, hour, minute, second) =
-                    (seconds / 86_400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
-                let options = FormatOptions { date_system, ..FormatOptions::default() };
-                let date = has_date.then(|| ssfmt::format(day as f64, "yyyy-mm-dd", &options).ok()).flatten();
-                let time = has_time.then(|| match second {
-                    0 => format!("{hour:02}:{minute:02}"),
-                    _ => format!("{hour:02}:{minute:02}:{second:02}"),
-                });
-                Some(date.into_iter().chain(time).collect::<Vec<_>>().join(" "))
+            Self::Number(ref format) => formatted(format).map(|shown| with_stored_value(&shown, number)),
+            Self::Elapsed(ref format) if number >= 0.0 => formatted(format),
+            Self::Moment { has_date, has_time, date_system } if (0.0..END_OF_DATES).contains(&number) => {
+                Some(moment(number, has_date, has_time, date_system))
             }
             _ => None,
         };
-        // Excel keeps 15 digits, and so never shows the noise of binary fractions.
-        shown.filter(|text| !text.trim().is_empty()).unwrap_or_else(|| {
-            let rounded = format!("{number:.14e}").parse().unwrap_or(number);
-            if rounded == 0.0 || (1e-9..1e21).contains(&rounded.abs()) {
-                rounded.to_string()
-            } else {
-                format!("{rounded:E}")
-            }
-        })
+        shown.unwrap_or_else(|| general(number))
+    }
+}
+
+/// A time of day that the format leaves out is given too. So are the whole days behind a format that has only a time.
+fn moment(number: f64, has_date: bool, has_time: bool, date_system: DateSystem) -> String {
+    let seconds = (number * SECONDS_A_DAY).round() as u64;
+    let (day, hour, minute, second) = (seconds / 86_400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
+    let time = match second {
+        0 => format!("{hour:02}:{minute:02}"),
+        _ => format!("{hour:02}:{minute:02}:{second:02}"),
+    };
+    let options = FormatOptions { date_system, ..FormatOptions::default() };
+    match ssfmt::format(day as f64, "yyyy-mm-dd", &options) {
+        Ok(date) if has_date && (has_time || !seconds.is_multiple_of(86_400)) => format!("{date} {time}"),
+        Ok(date) if has_date => date,
+        _ if day == 0 => time,
+        _ => format!("{time} [stored: {}]", general(number)),
+    }
+}
+
+/// Excel keeps 15 digits, and so never shows the noise of binary fractions.
+fn general(number: f64) -> String {
+    let rounded = format!("{number:.14e}").parse().unwrap_or(number);
+    if rounded == 0.0 || (1e-9..1e21).contains(&rounded.abs()) { rounded.to_string() } else { format!("{rounded:E}") }
+}
+
+/// Completes a formatted number. A sign that is shown only by colour is put back. If the format rounds or scales the
+/// number, the stored value follows.
+pub fn with_stored_value(shown: &str, number: f64) -> String {
+    let shown = shown.trim();
+    if shown.is_empty() {
+        return general(number);
+    }
+
+    let has_sign = shown.contains(['-', '−']) || (shown.contains('(') && shown.ends_with(')'));
+    let is_shown_negative = has_sign && !shown.trim_start_matches(|c: char| !c.is_ascii_digit()).contains('-');
+    let sign = if number < 0.0 && !has_sign { "-" } else { "" };
+    let digits: String = shown.chars().filter(|c| c.is_ascii_digit() || *c == '.').collect();
+    let is_scientific = shown.contains("E+") || shown.contains("E-");
+    let size = if is_scientific { shown.parse::<f64>() } else { digits.trim_matches('.').parse() };
+    let scale = if shown.contains('%') { 100.0 } else { 1.0 };
+
+    let is_exact = general(size.unwrap_or(0.0).abs() / scale) == general(number.abs());
+    if is_exact && !(number > 0.0 && is_shown_negative) {
+        format!("{sign}{shown}")
+    } else {
+        format!("{sign}{shown} [stored: {}]", general(number))
     }
 }
 
@@ -113,8 +143,20 @@ mod tests {
             ("[$-409]m/d/yy h:mm AM/PM", 45_352.604_166_666_6, "2024-03-01 14:30"),
             ("[h]:mm", 1.5, "36:00"),
             ("m/d/yy", -1.0, "-1"),
+            ("m/d/yy", 45_352.5, "2024-03-01 12:00"),
+            ("h:mm", 1.5, "12:00 [stored: 1.5]"),
+            ("#,##0;[Red]#,##0", -500.0, "-500"),
+            ("#,##0;(#,##0)", -500.0, "(500)"),
+            ("(0)", 500.0, "(500) [stored: 500]"),
+            ("#,##0;-#,##0;\"-\"", 0.0, "-"),
+            ("0%", 0.256, "26% [stored: 0.256]"),
+            ("#,##0,", 1_234_321.0, "1,234 [stored: 1234321]"),
+            ("0.00E+00", 12_300.0, "1.23E+04"),
+            ("# ?/?", 0.75, "3/4 [stored: 0.75]"),
+            ("000-0000", 5_551_234.0, "555-1234"),
+            (";;;", 7.0, "7"),
         ] {
-            assert_eq!(Format::of(code, DateSystem::Date1900).show(number), shown, "{code}");
+            assert_eq!(Format::of(code, false).show(number), shown, "{code}");
         }
     }
 }

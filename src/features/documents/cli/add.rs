@@ -35,6 +35,12 @@ impl Add {
         if is_json {
             console::json(&counts)?;
         } else {
+            for group in counts.left_out.chunk_by(|a, b| a.why == b.why && a.path.parent() == b.path.parent()) {
+                let names: Vec<_> =
+                    group.iter().filter_map(|it| Some(it.path.file_name()?.to_string_lossy())).collect();
+                let folder = config.home.show(group[0].path.parent().unwrap_or(&group[0].path));
+                console::note(&format!("Left out of {folder} ({}): {}", group[0].why, names.join(", ")));
+            }
             console::line(&summary(&counts))?;
         }
 
@@ -58,7 +64,7 @@ impl Add {
 }
 
 fn summary(counts: &UpdateCounts) -> String {
-    let UpdateCounts { added, updated, unchanged, removed, failed, passages, embedded } = *counts;
+    let UpdateCounts { added, updated, unchanged, removed, failed, passages, embedded, .. } = *counts;
     let files =
         [(added, "added"), (updated, "updated"), (unchanged, "unchanged"), (removed, "removed"), (failed, "skipped")];
     let passages = [(passages, "read"), (embedded, "embedded")];

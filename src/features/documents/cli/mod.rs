@@ -6,6 +6,8 @@ mod docs;
 mod messages;
 mod read;
 mod search_arguments;
+mod write;
 
 pub use docs::Docs;
 pub use read::Read;
+pub use write::Write;

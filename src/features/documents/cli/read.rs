@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::readers::{Reader, serve};
+use crate::agent::readers::{Reader, Wanted, serve};
 use crate::config::flags::LocationFlags;
 use crate::system::console;
 use crate::system::fs::{blocking, resolve};
@@ -14,12 +14,15 @@ use crate::system::process::Signals;
 
 #[derive(Args)]
 pub struct Read {
-    /// A PDF, Word, Excel, PowerPoint, OpenDocument, HTML, CSV or text file
+    /// A PDF, Word, Excel, PowerPoint, OpenDocument, RTF, EPUB, mail, HTML, CSV or text file
     #[arg(required_unless_present = "parse")]
     file: Option<PathBuf>,
     /// Give it to the command in documents.converter, even if kongming can read it
     #[arg(long)]
     convert: bool,
+    /// Show the formula of each cell of a workbook beside its value
+    #[arg(long, conflicts_with = "convert")]
+    formulas: bool,
     /// Print JSON, with an entry for each page, sheet or slide
     #[arg(long)]
     json: bool,
@@ -46,7 +49,8 @@ impl Read {
 
         let token = cancel.clone();
         let mut work = std::pin::pin!(blocking(move || {
-            if self.convert { reader.converted(&path, &token) } else { reader.reading(&path, &token) }
+            let wanted = Wanted { formulas: self.formulas, ..Wanted::default() };
+            if self.convert { reader.converted(&path, &token) } else { reader.read(&path, wanted, &token) }
         }));
         let reading = tokio::select! {
             reading = &mut work => reading.map_err(|why| anyhow::anyhow!("cannot read {}: {why}.", file.display()))?,

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ignore::{DirEntry, WalkBuilder};
+use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use super::writer::{Root, device};
@@ -19,6 +20,15 @@ pub struct Discovered {
     /// Roots on a disk that is not mounted. Their files are not gone.
     pub unmounted: Vec<PathBuf>,
     pub warnings: Vec<String>,
+    pub left_out: Vec<LeftOut>,
+}
+
+/// A file or a whole folder that is not indexed.
+#[derive(Serialize)]
+pub struct LeftOut {
+    #[serde(serialize_with = "super::store::serialize_lossy")]
+    pub path: PathBuf,
+    pub why: &'static str,
 }
 
 pub fn discover(roots: &[Root], is_secret: &SecretFilter, cancel: &CancellationToken) -> Discovered {
@@ -26,22 +36,45 @@ pub fn discover(roots: &[Root], is_secret: &SecretFilter, cancel: &CancellationT
     let root_paths: Arc<HashSet<PathBuf>> = Arc::new(roots.iter().map(|root| root.path.clone()).collect());
     for root in roots.iter().filter(|root| !root.is_excluded) {
         let walker = walker(&root.path, root_paths.clone());
-        let mut is_empty = true;
+        let (mut is_empty, mut walked) = (true, HashSet::new());
         if root.path.exists() {
             for entry in walker.build().take_while(|_| !cancel.is_cancelled()) {
                 if entry.as_ref().is_ok_and(|entry| entry.depth() > 0 || is_file(entry)) {
                     is_empty = false;
                 }
+                walked.extend(entry.as_ref().ok().map(|entry| entry.path().to_owned()));
                 if let Err(error) = entry.and_then(|entry| found.add(&entry, is_secret)) {
                     found.warnings.push(format!("skipped {error}"));
                 }
+            }
+        }
+        let folders = walked.iter().filter(|path| !path.is_symlink()).filter_map(|path| path.read_dir().ok());
+        for path in folders.flatten().flatten().map(|entry| entry.path()) {
+            if !found.files.contains_key(&path) && !root_paths.contains(&path) {
+                let why = reason_to_leave_out(&path, walked.contains(&path), is_secret);
+                found.left_out.extend(why.map(|why| LeftOut { path, why }));
             }
         }
         if is_empty && device(&root.path) != root.device {
             found.unmounted.push(root.path.clone());
         }
     }
+    found.left_out.sort_by(|a, b| (a.why, a.path.parent(), &a.path).cmp(&(b.why, b.path.parent(), &b.path)));
     found
+}
+
+/// `None` for a folder that was searched, and for git's own folder.
+fn reason_to_leave_out(path: &Path, was_walked: bool, is_secret: &SecretFilter) -> Option<&'static str> {
+    let name = path.file_name()?.as_bytes();
+    match was_walked {
+        _ if name == b".git" => None,
+        _ if path.is_symlink() => Some("a link"),
+        false if name.starts_with(b".") || name.starts_with(b"~$") => Some("hidden"),
+        false => Some("ignored"),
+        true if path.is_dir() => None,
+        true if is_secret(path) => Some("secret"),
+        true => Some("not a document"),
+    }
 }
 
 impl Discovered {

@@ -3,6 +3,7 @@
 
 use rusqlite::{Connection, params};
 
+use super::rerank::{MatchedTerm, rerank};
 use super::scope::Scope;
 use super::store::rows;
 use super::terms;
@@ -15,41 +16,42 @@ const MAX_ROWS_WALKED: usize = 60_000;
 /// Returns the ids of the matching chunks, best first.
 pub fn rank(db: &Connection, query: &str, scope: &Scope, limit: usize) -> rusqlite::Result<Vec<i64>> {
     let total: f64 = db.query_row("SELECT count(*) FROM chunks", [], |row| row.get(0))?;
-    let mut matched_terms = Vec::new();
+    let mut terms = Vec::new();
     let mut matches = Vec::new();
-    for term in terms::of_query(query).iter().map(terms::Term::expression) {
-        let ids: Vec<i64> = rows(db, "SELECT rowid FROM terms WHERE terms MATCH ?", [&term], |row| row.get(0))?;
-        let rarity = (1.0 + total / ids.len() as f64).ln() as f32;
+    for term in terms::of_query(query) {
+        let listed = "SELECT rowid FROM terms WHERE terms MATCH ? ORDER BY rowid";
+        let chunk_ids: Vec<i64> = rows(db, listed, [term.expression()], |row| row.get(0))?;
+        let rarity = (1.0 + total / chunk_ids.len() as f64).ln() as f32;
         let count_before = matches.len();
-        matches.extend(ids.iter().filter(|id| scope.contains(**id)).map(|id| (*id, rarity)));
+        matches.extend(chunk_ids.iter().filter(|id| scope.contains(**id)).map(|id| (*id, rarity)));
         if matches.len() > count_before {
-            matched_terms.push((ids.len(), term));
+            terms.push(MatchedTerm { term, rarity, chunk_ids });
         }
     }
 
-    matched_terms.sort();
-    let scored_terms = rarest_terms(&matched_terms);
+    terms.sort_by_key(|term| term.chunk_ids.len());
+    let scored_terms = rarest_terms(&terms);
     if scored_terms.is_empty() {
         return Ok(Vec::new());
     }
 
     // Without the plus, FTS5 would run the whole query once for each id.
-    let scored = "SELECT rowid FROM terms WHERE terms MATCH ? AND +rowid IN (SELECT value FROM json_each(?))
-        ORDER BY bm25(terms), rowid LIMIT ?";
+    let scored = "SELECT rowid, -bm25(terms) AS score FROM terms
+        WHERE terms MATCH ? AND +rowid IN (SELECT value FROM json_each(?)) ORDER BY score DESC, rowid LIMIT ?";
     let values = params![scored_terms.join(" OR "), format!("{:?}", candidates(matches)), limit as i64];
-    rows(db, scored, values, |row| row.get(0))
+    rerank(db, &rows(db, scored, values, |row| Ok((row.get(0)?, row.get(1)?)))?, &terms)
 }
 
 /// Takes the terms that fit in `MAX_ROWS_WALKED`, and at least one. `terms` is sorted by each term's number of rows.
-fn rarest_terms(terms: &[(usize, String)]) -> Vec<&str> {
+fn rarest_terms(terms: &[MatchedTerm]) -> Vec<String> {
     let mut rarest = Vec::new();
     let mut total_rows = 0;
-    for (row_count, term) in terms {
-        total_rows += row_count;
+    for MatchedTerm { term, chunk_ids, .. } in terms {
+        total_rows += chunk_ids.len();
         if total_rows > MAX_ROWS_WALKED && !rarest.is_empty() {
             break;
         }
-        rarest.push(term.as_str());
+        rarest.push(term.expression());
     }
     rarest
 }

@@ -13,7 +13,7 @@ use tokio::task::spawn_blocking;
 use super::embedding::Model;
 use super::scope::Scope;
 use super::store::{self, Index, State, path_at, rows};
-use super::{chunks, fulltext, tokens, vectors};
+use super::{chunks, fulltext, refresh, tokens, vectors};
 use crate::config::{Config, ConfigError};
 use crate::kernel::{SecretFilter, Service};
 
@@ -70,6 +70,7 @@ pub async fn search(config: &Config, embedder: Embedder, query: Query) -> anyhow
         return Err(ConfigError("no documents are indexed. Add some with `kongming docs add PATH`.".to_owned()).into());
     }
 
+    let not_refreshed = refresh::changed_files(config, &query.is_secret).await?;
     let is_within = |file: &store::File| query.within.iter().any(|path| file.path.starts_with(path));
     let mut scope = Scope::default();
     if let Some(path) = query.within.first() {
@@ -89,7 +90,7 @@ pub async fn search(config: &Config, embedder: Embedder, query: Query) -> anyhow
         (hits, warning) = search_in_scope(config, embedder, &query, &scope).await?;
         hits.retain(|hit| !(query.is_secret)(&hit.path));
     }
-    Ok((hits, warning))
+    Ok((hits, not_refreshed.or(warning)))
 }
 
 async fn search_in_scope(

@@ -92,7 +92,7 @@ pub fn files(db: &Connection) -> rusqlite::Result<Vec<File>> {
 }
 
 pub fn chunk_ids(db: &Connection, file_id: i64) -> rusqlite::Result<Vec<i64>> {
-    rows(db, "SELECT id FROM chunks WHERE file_id = ?", [file_id], |row| row.get(0))
+    rows(db, "SELECT id FROM chunks WHERE file_id = ? ORDER BY id", [file_id], |row| row.get(0))
 }
 
 #[derive(Serialize)]

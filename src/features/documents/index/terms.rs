@@ -32,7 +32,7 @@ fn is_cjk(c: char) -> bool {
 }
 
 /// Gives one spelling to characters that read the same, and drops invisible ones and accents that combine.
-fn normalize(text: &str) -> String {
+pub fn normalize(text: &str) -> String {
     let mut normalized = String::with_capacity(text.len());
     for c in text.chars() {
         match c as usize {
@@ -74,7 +74,7 @@ pub fn indexed(text: &str) -> String {
     terms
 }
 
-/// Letters and digits only, with spaces between the words of a phrase.
+/// Letters and digits only, with spaces between the words of a phrase. A bar parts the spellings of a number.
 #[derive(PartialEq)]
 pub struct Term(String);
 
@@ -85,7 +85,13 @@ impl Term {
 
     /// Returns the term in FTS5's query syntax.
     pub fn expression(&self) -> String {
-        format!("\"{}\"{}", self.0, if self.is_lone_character() { "*" } else { "" })
+        format!("\"{}\"{}", self.0.replace('|', "\" OR \""), if self.is_lone_character() { "*" } else { "" })
+    }
+
+    /// The first letters of the term, which stand in for its stem where FTS5 is not at hand.
+    pub fn stem(&self) -> &str {
+        let word = self.0.split([' ', '|']).next().unwrap_or_default();
+        word.char_indices().nth(5).map_or(word, |(end, _)| &word[..end])
     }
 }
 
@@ -130,9 +136,15 @@ fn cjk_terms(query: &str, stop: &StopWords) -> Vec<String> {
 }
 
 fn word_terms(query: &str, stop: &StopWords) -> Vec<String> {
-    let is_separator = |c: char| is_cjk(c) || !(c.is_alphanumeric() || "-_./:@".contains(c));
+    let is_separator = |c: char| is_cjk(c) || !(c.is_alphanumeric() || "-_./:@,".contains(c));
     let mut found = Vec::new();
     for compound in query.split(is_separator) {
+        if let Some(spellings) =
+            spellings_of_number(compound.trim_end_matches(['.', ',', ':']).trim_start_matches(['-', ',', ':']))
+        {
+            found.push(spellings);
+            continue;
+        }
         let words: Vec<&str> = compound.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
         // A compound such as `sources.list` is also searched as a phrase, which ranks it above its separate words.
         if (2..=8).contains(&words.len()) {
@@ -144,13 +156,43 @@ fn word_terms(query: &str, stop: &StopWords) -> Vec<String> {
             }
         }
     }
-    found
+
+    // A document may write as one word what a question writes as two, such as "lay off".
+    let words: Vec<&str> = query.split(|c: char| !c.is_ascii_lowercase()).collect();
+    let is_pair = |pair: &&[&str]| pair[0].len() > 2 && pair[1].len() > 1 && found.iter().any(|word| word == pair[0]);
+    let joined: Vec<String> = words.windows(2).filter(is_pair).map(<[&str]>::concat).collect();
+    [found, joined].concat()
+}
+
+/// The ways in which a document may write a number: with or without groups of digits and zeros at its end. FTS5 splits
+/// a number at each comma, point or space, so each way is a phrase.
+fn spellings_of_number(text: &str) -> Option<String> {
+    let (whole, decimals) = text.split_once('.').unwrap_or((text, ""));
+    let digits = whole.replace(',', "");
+    let groups: Vec<&str> = digits.as_bytes().rchunks(3).rev().filter_map(|it| str::from_utf8(it).ok()).collect();
+    let is_number = !digits.is_empty() && digits.chars().chain(decimals.chars()).all(|c| c.is_ascii_digit());
+    if !is_number || (whole != digits && whole != groups.join(",")) {
+        return None;
+    }
+
+    let short = decimals.trim_end_matches('0');
+    let endings = if short.is_empty() {
+        vec![String::new()]
+    } else {
+        vec![decimals.to_owned(), short.to_owned(), format!("{short}0")]
+    };
+    let mut spellings = Vec::new();
+    for whole in [groups.join(" "), digits.clone()] {
+        spellings.extend(endings.iter().map(|ending| format!("{whole} {ending}").trim_end().to_owned()));
+    }
+    spellings.sort_unstable();
+    spellings.dedup();
+    Some(spellings.join("|"))
 }
 
 /// Returns one line of a passage, which starts at the sentence or row that matches most of the query.
 pub fn excerpt(text: &str, query: &str, chars: usize) -> String {
-    // The first letters of a word stand in for its stem.
-    let forms = |Term(term)| [term.chars().take(5).collect(), term];
+    let forms = |term: Term| [term.stem().to_owned(), term.0];
     let forms: Vec<String> = of_query(query).into_iter().flat_map(forms).collect();
 
     let mut best_matches = 0;

@@ -10,12 +10,12 @@ use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::discovery::{Discovered, discover};
+use super::discovery::{Discovered, LeftOut, discover};
 use super::embedding::{BATCH_SIZE, Model};
 use super::store::{self, File};
 use super::writer::{ParsedFile, Writer};
-use super::{chunks, vectors};
-use crate::agent::readers::Reader;
+use super::{chunks, running_headers, vectors};
+use crate::agent::readers::{Reader, Wanted};
 use crate::config::Config;
 use crate::kernel::{SecretFilter, Service};
 use crate::system::text::{sanitize, sha256};
@@ -41,14 +41,17 @@ pub struct UpdateCounts {
     /// The passages of the files that were read.
     pub passages: usize,
     pub embedded: usize,
+    /// What lies in the added folders and is no document, or is hidden, ignored or secret.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<LeftOut>,
 }
 
 /// An update may be dropped at any point. What was done stays, and the next update does the rest.
-pub struct Update<'a> {
+pub struct Update<'a, Reporter: ?Sized> {
     pub config: &'a Config,
     pub writer: Writer,
     pub is_secret: SecretFilter,
-    pub reporter: &'a dyn ProgressReporter,
+    pub reporter: &'a Reporter,
     /// Whether files that look unchanged are read too.
     pub is_forced: bool,
     pub counts: UpdateCounts,
@@ -59,7 +62,7 @@ fn is_selected(path: &Path, named: &[PathBuf]) -> bool {
     named.is_empty() || named.iter().any(|named| path.starts_with(named))
 }
 
-impl Update<'_> {
+impl<Reporter: ProgressReporter + ?Sized> Update<'_, Reporter> {
     /// Adds these paths and refreshes everything under them. With no paths, it refreshes all that was ever added.
     pub async fn read(&mut self, named: &[PathBuf]) -> anyhow::Result<()> {
         let cancel = CancellationToken::new();
@@ -67,7 +70,8 @@ impl Update<'_> {
         for path in named.iter().filter(|path| path.exists()) {
             self.writer.add_root(path)?;
         }
-        let found = self.discover_files(named, &cancel).await?;
+        let mut found = self.discover_files(named, &cancel).await?;
+        self.counts.left_out = std::mem::take(&mut found.left_out);
 
         let indexed = self.writer.files()?;
         let count_before = indexed.len();
@@ -102,6 +106,15 @@ impl Update<'_> {
         Ok(())
     }
 
+    /// Reads these indexed files again, and looks for no others.
+    pub(super) async fn read_again(&mut self, files: Vec<File>) -> anyhow::Result<()> {
+        let cancel = CancellationToken::new();
+        let _stop_threads = cancel.clone().drop_guard();
+        let due = files.iter().filter_map(|file| Some((file.path.clone(), file.path.metadata().ok()?))).collect();
+        let known = files.into_iter().map(|file| (file.path.clone(), file)).collect();
+        self.read_files(due, &known, &cancel).await
+    }
+
     async fn discover_files(&self, named: &[PathBuf], cancel: &CancellationToken) -> anyhow::Result<Discovered> {
         let mut roots = self.writer.roots()?;
         roots.retain(|root| is_selected(&root.path, named));
@@ -121,8 +134,12 @@ impl Update<'_> {
     }
 
     fn is_up_to_date(&self, file: &File, metadata: &Metadata) -> bool {
-        let recipe = if file.failure.is_some() { self.failure_recipe(metadata) } else { self.limit().to_string() };
+        let recipe = if file.failure.is_some() { self.failure_recipe(metadata) } else { self.recipe() };
         !self.is_forced && file.stamp == store::stamp(metadata) && file.recipe == recipe
+    }
+
+    fn recipe(&self) -> String {
+        format!("{} {}", self.limit(), Reader::REVISION)
     }
 
     fn limit(&self) -> usize {
@@ -141,7 +158,7 @@ impl Update<'_> {
         );
         sha256(format!(
             "{:?}",
-            (file.ctime(), file.ctime_nsec(), limits, &settings.converter, env!("CARGO_PKG_VERSION"))
+            (file.ctime(), file.ctime_nsec(), limits, &settings.converter, env!("CARGO_PKG_VERSION"), Reader::REVISION)
         ))
     }
 
@@ -164,13 +181,16 @@ impl Update<'_> {
             let cancel = cancel.clone();
             tokio::task::spawn_blocking(move || {
                 let (reader, redactor) = &*tools;
-                let chunks = reader.read(&path, &cancel).map(|mut sections| {
-                    for section in &mut sections {
+                let mut warning = None;
+                let chunks = reader.read(&path, Wanted::default(), &cancel).map(|mut reading| {
+                    for section in &mut reading.sections {
                         section.markdown = redactor.redact(sanitize(&section.markdown));
                     }
-                    chunks::split(&sections, limit)
+                    running_headers::remove(&mut reading.sections);
+                    warning = reading.warning;
+                    chunks::split(&reading.sections, limit)
                 });
-                (path, before, chunks)
+                (path, before, chunks, warning)
             })
         });
 
@@ -178,14 +198,17 @@ impl Update<'_> {
         let mut readings = jobs.buffer_unordered(cores.min(MAX_CONCURRENCY));
         while let Some(read) = readings.next().await {
             // The stamp is from before the reading, so a file that changed meanwhile is read again.
-            let (path, before, chunks) = read?;
+            let (path, before, chunks, warning) = read?;
+            if let Some(warning) = warning {
+                self.reporter.warn(&format!("{}: {warning}.", self.config.home.show(&path)));
+            }
             match &chunks {
                 Err(why) => self.report_failure(&path, why),
                 Ok(_) if known.get(&path).is_some_and(|file| file.failure.is_none()) => self.counts.updated += 1,
                 Ok(_) => self.counts.added += 1,
             }
             self.counts.passages += chunks.as_ref().map_or(0, Vec::len);
-            let recipe = if chunks.is_ok() { limit.to_string() } else { self.failure_recipe(&before) };
+            let recipe = if chunks.is_ok() { self.recipe() } else { self.failure_recipe(&before) };
             self.writer.store(&ParsedFile { path, stamp: store::stamp(&before), recipe, chunks })?;
             self.reporter.advance(1);
             // If files are always ready, this loop would otherwise never let a signal be handled.

@@ -45,7 +45,17 @@ pub struct Writer {
 impl Writer {
     /// Creates the index if need be. `on_wait` is called if another process is changing it.
     pub async fn open(index: &Index, on_wait: impl FnOnce()) -> anyhow::Result<Self> {
-        let lock = lock_index(index, on_wait).await?;
+        Self::with_lock(index, lock_index(index, on_wait).await?)
+    }
+
+    /// `None` if another process is changing the index, or if it cannot be written.
+    pub(super) fn open_if_free(index: &Index) -> Option<Self> {
+        let lock = append_private(&index.path.with_extension("lock")).ok()?;
+        lock.try_lock().ok().filter(|()| index.exists())?;
+        Self::with_lock(index, lock).ok()
+    }
+
+    fn with_lock(index: &Index, lock: std::fs::File) -> anyhow::Result<Self> {
         sqlite::create(&index.path).with_context(|| format!("cannot create {}", index.path.display()))?;
         let (db, version) = index.connect()?;
         if version == 0 {

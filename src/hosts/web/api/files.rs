@@ -290,8 +290,8 @@ pub async fn upload(requested: RequestedPath, Query(query): Query<UploadQuery>, 
 /// Whether the model can take the file in a message. Any other file is only named, for the agent's tools to read.
 fn is_attachable(RequestedPath { config, is_secret, .. }: RequestedPath, file: &Path) -> bool {
     let Ok(model) = config.model() else { return false };
-    match Attacher::new(&config, &model, is_secret).attach(file, &Default::default()) {
-        Ok(Part::Text { text, .. }) => estimate_tokens(text.as_bytes()) < model.preset.window() / 4,
+    match Attacher::new(&config, &model, is_secret).attach(file, &Default::default()).as_deref() {
+        Ok([Part::Text { text, .. }, ..]) => estimate_tokens(text.as_bytes()) < model.preset.window() / 4,
         other => other.is_ok(),
     }
 }
