@@ -133,6 +133,7 @@ scheduler:
   daily_max_cost: 10  # of all unattended work, in the currency of the model's prices
   daily_max_tokens: 50000000  # the same for models without prices; 0 is no limit
   approval_wait_seconds: 600  # for an answer from the web or a chat app, if one is running; 0 refuses at once
+  retry_after_seconds: [60, 300, 1800]  # the waits before a run is tried again, if the provider was down
   deliver_command:  # gets each result on stdin
   deliver_webhook:  # gets each result as JSON
 

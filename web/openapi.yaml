@@ -2178,6 +2178,21 @@ components:
           - deleted
         when:
           type: string
+        unfinished:
+          type:
+          - string
+          - 'null'
+          enum:
+          - running
+          - completed
+          - silent
+          - skipped
+          - failed
+          - inactivity_timeout
+          - abandoned
+          - cancelled
+          - null
+          description: The status of the last run of a task that has no more ahead, unless that run went well.
       required:
       - task_id
       - name
@@ -2185,6 +2200,7 @@ components:
       - last_run_at
       - lifecycle
       - when
+      - unfinished
     ListedThread:
       type: object
       properties:
@@ -2327,6 +2343,9 @@ components:
           items:
             type: string
           description: The commands of the background jobs that were stopped because the run ended.
+        is_transient:
+          type: boolean
+          description: Whether it failed because the provider was down or busy, so that the same run may pass later.
         error:
           type:
           - string

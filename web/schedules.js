@@ -71,7 +71,7 @@ function overview() {
     const answer = await get("/schedules");
     const rows = answer.tasks.map((task) => {
       const about = caption(task.name, dotted(task.when, next(task)));
-      return h("a.row", { href: route`#/schedules/${task.task_id}` }, about, pill(task.lifecycle));
+      return h("a.row", { href: route`#/schedules/${task.task_id}` }, about, pill(task.unfinished ?? task.lifecycle));
     });
     return [warnings(answer.warnings), list(rows, t("No tasks yet."))];
   });
@@ -113,9 +113,11 @@ function detail(id, signal) {
     const answer = await get(path);
     const { task, runs } = answer;
     const latest = runs.slice(-MAX_RUNS).reverse();
+    const last = task.lifecycle === "exhausted" && latest[0]?.status;
+    const state = last && !["completed", "silent"].includes(last) ? last : task.lifecycle;
     shown = JSON.stringify(answer);
     return [
-      h("div.heading", {}, caption(task.name, timing(task), dotted(task.preset_id, task.folder)), pill(task.lifecycle)),
+      h("div.heading", {}, caption(task.name, timing(task), dotted(task.preset_id, task.folder)), pill(state)),
       h("p.card.lines", {}, task.target.input_text),
       actions(task, runs, reload),
       section(t("Runs"), runs.length ? latest.map(runCard) : nothing(t("No runs yet."))),

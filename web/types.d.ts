@@ -308,6 +308,8 @@ type ListedTask = {
   last_run_at: string | null;
   lifecycle: "scheduled" | "paused" | "disabled" | "exhausted" | "deleted";
   when: string;
+  /** The status of the last run of a task that has no more ahead, unless that run went well. */
+  unfinished: "running" | "completed" | "silent" | "skipped" | "failed" | "inactivity_timeout" | "abandoned" | "cancelled" | null;
 };
 
 type ListedThread = {
@@ -369,6 +371,8 @@ type Outcome = {
   attempts?: AttemptReport[];
   /** The commands of the background jobs that were stopped because the run ended. */
   stopped_jobs?: string[];
+  /** Whether it failed because the provider was down or busy, so that the same run may pass later. */
+  is_transient?: boolean;
   error: string | null;
 };
 

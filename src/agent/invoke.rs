@@ -21,6 +21,7 @@ pub struct Invoker {
     pub(super) resources: Resources,
     pub(super) session_id: SessionId,
     pub(super) page_tokens: u64,
+    pub(super) is_secret: crate::kernel::SecretFilter,
 }
 
 impl Invoker {
@@ -111,7 +112,7 @@ impl Invoker {
         let skills = self.resources.skills();
         let Some(skill) = skills.named(name).filter(|skill| skill.is_for_person) else { return Ok(false) };
         self.resources.serving.enter(self.session_id.as_str());
-        let skill = &self.resources.serving.version_of(skill);
+        let skill = &self.resources.serving.version_of(skill, &self.is_secret);
         let text = SkillTool::invocation(skill, arguments, self.session_id.as_str(), self.page_tokens)
             .map_err(|why| ConfigError(format!("cannot load the skill {name}: {why}.")))?;
         request.message.push(Part::text(text));

@@ -49,7 +49,12 @@ impl Agent {
 
     pub fn invoker(&self) -> Invoker {
         let page_tokens = self.toolbox.environment.page_tokens;
-        Invoker { resources: self.resources().clone(), session_id: self.session_id().clone(), page_tokens }
+        Invoker {
+            resources: self.resources().clone(),
+            session_id: self.session_id().clone(),
+            page_tokens,
+            is_secret: self.secret_filter(),
+        }
     }
 
     pub fn attacher(&self) -> Attacher {

@@ -22,6 +22,7 @@ pub struct SchedulerSettings {
     pub daily_max_tokens: u32,
     #[serde(deserialize_with = "seconds")]
     pub approval_wait_seconds: Duration,
+    pub retry_after_seconds: Vec<u32>,
     pub deliver_command: Option<String>,
     pub deliver_webhook: Option<String>,
 }

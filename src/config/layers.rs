@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::yaml::{self, merge, nest};
+use super::yaml::{self, merge};
 use super::{ConfigError, Environment, Home, Settings};
 use crate::system::text::{built_in, did_you_mean};
 
@@ -135,7 +135,13 @@ impl Layers {
     pub fn tree(&self) -> Value {
         let mut tree = Value::Null;
         for (key, value, _) in self.active() {
-            merge(&mut tree, &nest(key, value.clone()));
+            let slot = key.split('.').fold(&mut tree, |section, name| {
+                if !section.is_object() {
+                    *section = Value::Object(Map::new());
+                }
+                &mut section[name]
+            });
+            merge(slot, value);
         }
         tree
     }

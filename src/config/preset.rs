@@ -130,10 +130,10 @@ impl Preset {
     }
 
     /// The variables that hold its key, or go into its headers.
-    pub fn secret_variables(&self) -> impl Iterator<Item = String> {
+    pub fn secret_variables(&self) -> impl Iterator<Item = &str> {
         let in_headers = self.headers.values().flat_map(|value| value.split("${").skip(1));
         let names = in_headers.filter_map(|rest| rest.split(['}', ':']).next());
-        self.key_variables.iter().cloned().chain(names.map(str::to_owned))
+        self.key_variables.iter().map(String::as_str).chain(names)
     }
 
     pub(super) fn resolved_headers(&self, env: &Environment) -> Result<HeaderMap, ConfigError> {

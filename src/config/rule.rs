@@ -168,3 +168,9 @@ impl From<Rule> for String {
         rule.text
     }
 }
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}

@@ -39,6 +39,9 @@ pub struct Outcome {
     /// The commands of the background jobs that were stopped because the run ended.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stopped_jobs: Vec<String>,
+    /// Whether it failed because the provider was down or busy, so that the same run may pass later.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_transient: bool,
     pub error: Option<String>,
 }
 

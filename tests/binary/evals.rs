@@ -421,3 +421,19 @@ fn a_model_that_refuses_everything_ends_the_run() {
     let summary = run(&rig, &[&REAL[..], &["--repeat", "10", "-j", "1"]].concat()).exits(1).json();
     assert_eq!((&summary["errors"], &summary["skipped"]), (&json!(4), &json!(6)));
 }
+
+#[test]
+fn the_last_session_becomes_a_task_that_its_own_check_scores() {
+    let rig = Rig::new();
+    rig.run(&["eval", "add"]).exits(2).says("no session yet");
+    rig.settings("check: {enabled: true, command: sh check.sh}");
+    rig.put("check.sh", "grep -q 20 app.py");
+    rig.put("app.py", "limit = 10\n");
+    let edit = call("edit_file", json!({"path": "app.py", "old_text": "10", "new_text": "20"}));
+    rig.task([edit, say("raised")], &[&ALLOW[..], &["--session-id", "s"]].concat()).exits(0);
+    rig.run(&["eval", "add"]).exits(0);
+    let task: Value = serde_yaml::from_str(&rig.read("evals/mine/tasks/s.yaml")).unwrap();
+    assert_eq!(task["files"], json!({"app.py": "limit = 10\n", "check.sh": "grep -q 20 app.py"}));
+    assert_eq!((&task["scoring"][0]["command"], &task["scoring"][1]["type"]), (&json!("sh check.sh"), &json!("judge")));
+    rig.run(&["eval", "check", "evals/mine"]).exits(0);
+}

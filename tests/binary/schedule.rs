@@ -359,6 +359,98 @@ fn the_daemon_logs_each_run_and_the_list_reads_well() {
     rig.model.script([fail(400, json!({"error": "THE-CAUSE"}))]);
     Terminal::sized(&rig, "kongming daemon", 200, 30).see(") running").see(") failed: ").see("THE-CAUSE");
     let listed = rig.run(&["schedule"]).exits(0).out;
-    crate::assert_has!(listed, "NEXT", "2999-01-01 00:00  ", "finished");
-    crate::assert_lacks!(listed, "T00:00", "exhausted");
+    crate::assert_has!(listed, "NEXT", "2999-01-01 00:00  ", "failed");
+    crate::assert_lacks!(listed, "T00:00", "exhausted", "finished");
+}
+
+#[test]
+fn an_edited_task_keeps_its_history_and_is_told_its_last_result() {
+    let rig = Rig::new();
+    rig.model.script([say("the price is 41"), say("now 42")]);
+    let _daemon = Daemon::start(&rig);
+    due(&rig, "price", &["--check", "true", "--allow", "run_shell(ls)"]);
+    wait_for_runs(&rig, "price", &["completed"]);
+
+    let flags = ["--at", "每天9点", "--timezone", "Asia/Shanghai", "--prompt", "compare", "--check", ""];
+    let task = schedule(&rig, &[&["edit", "price"], &flags[..]].concat());
+    assert_eq!(
+        (&task["trigger"]["expr"], &task["check"], &task["allow"]),
+        (&json!("0 9 * * *"), &Value::Null, &json!(["run_shell(ls)"]))
+    );
+    assert!(task["next_run_at"].as_str().unwrap().ends_with("T09:00:00+08:00"));
+    rig.run(&["schedule", "edit", "price"]).exits(2).says("nothing is to be changed");
+    rig.run(&["schedule", "edit", "price", "--at", "tomorrow", "--prompt", "lost"]).exits(2).says("no time of day");
+
+    schedule(&rig, &["run-now", "price"]);
+    wait_for_runs(&rig, "price", &["completed", "completed"]);
+    crate::assert_has!(rig.model.last().raw, "compare", "earlier_run", "the price is 41");
+}
+
+#[test]
+fn an_agent_may_move_a_task_that_it_may_not_rewrite() {
+    let rig = Rig::new();
+    schedule(&rig, &["add", FAR, "mine", "--allow", "run_shell(git push)"]);
+    schedule(&rig, &["add", FAR, "sent", "--deliver", "cat"]);
+    let edit = |task: &str, field: &str, value: &str| {
+        rig.tool("schedule", json!({"action": "edit", "task_id": task, field: value}))
+    };
+    crate::assert_has!(edit("mine", "input", "push it"), "lacks the allow rule");
+    crate::assert_has!(edit("sent", "input", "tell all"), "only its schedule and name");
+    crate::assert_has!(edit("mine", "schedule", "every 2 weeks"), "Changed");
+    assert_eq!(schedule(&rig, &["show", "mine"])["target"]["input_text"], "mine");
+}
+
+#[test]
+fn a_run_is_tried_again_only_after_a_passing_fault_and_before_any_change() {
+    let mut rig = Rig::new();
+    rig.set("KONGMING_RETRY_MAX_RETRIES", "0");
+    rig.settings("{scheduler: {retry_after_seconds: [1], deliver_command: 'echo $KONGMING_TASK_NAME $KONGMING_RUN_STATUS >> got'}}");
+    let down = || fail(503, json!({"error": {"message": "busy"}}));
+    let _daemon = Daemon::start(&rig);
+    let write = call("write_file", json!({"path": "a.txt", "content": "x"}));
+    for (name, answers, statuses) in [
+        ("back", vec![down(), say("done")], &["failed", "completed"][..]),
+        ("down", vec![down(), down()], &["failed", "failed"]),
+        ("wrote", vec![write, down()], &["failed"]),
+        ("wrong", vec![fail(400, json!({"error": {"message": "no"}}))], &["failed"]),
+    ] {
+        rig.model.script(answers);
+        schedule(&rig, &["add", "1s", name, "--allow", "write_file"]);
+        wait_for("its delivery", || (rig.has("got") && rig.read("got").contains(name)).then_some(()));
+        assert_eq!(column(&schedule(&rig, &["runs", name]), "status"), statuses);
+        assert_eq!(schedule(&rig, &["show", name])["retry"], Value::Null);
+    }
+    assert_eq!(rig.read("got"), "back completed\ndown failed\nwrote failed\nwrong failed\n");
+    let listed = rig.run(&["schedule", "list"]).out;
+    assert_eq!((listed.matches("finished").count(), listed.matches("failed").count()), (1, 3), "{listed}");
+}
+
+#[test]
+fn the_next_daemon_delivers_a_run_that_a_killed_one_abandoned() {
+    let rig = Rig::new();
+    let daemon = Daemon::start(&rig);
+    schedule(
+        &rig,
+        &["add", "1s", "slow", "--check", "touch began; sleep 600", "--deliver", "echo $KONGMING_RUN_STATUS >> got"],
+    );
+    wait_for("the run", || rig.has("began").then_some(()));
+    drop(daemon);
+    wait_for_runs(&rig, "slow", &["abandoned"]);
+    assert_eq!(schedule(&rig, &["list"])[0]["unfinished"], "abandoned");
+    let _daemon = Daemon::start(&rig);
+    wait_for("its delivery", || (rig.has("got") && rig.read("got") == "abandoned\n").then_some(()));
+}
+
+/// The fixture is what a daemon leaves that ran while the clock showed the year 2099.
+#[test]
+fn a_clock_that_was_ahead_and_is_put_right_stops_nothing() {
+    let rig = Rig::new();
+    copy_fixture(&rig, "cron-v1-clock-ahead");
+    rig.settings("scheduler: {deliver_command: cat > got}");
+    rig.model.answer_with(|_| say("[SILENT]"));
+    let once = schedule(&rig, &["show", "once"]);
+    assert_eq!((&once["lifecycle"], &once["next_run_at"]), (&json!("scheduled"), &json!("2098-12-01T09:00:00+00:00")));
+    let _daemon = Daemon::start(&rig);
+    wait_for_requests(&rig, 1);
+    wait_for("the old result", || (rig.has("got") && rig.read("got") == "All is well.").then_some(()));
 }

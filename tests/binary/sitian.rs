@@ -295,3 +295,24 @@ fn a_checklist_is_read_as_people_save_it() {
     let title = |name| format!("notes: unfinished plan, next: 整理本周的会议记录 ({name})");
     assert_eq!(titles, ["WIDE.TXT", "bom.md", "gbk.md"].map(title));
 }
+
+#[test]
+fn the_daemon_wakes_for_a_changed_file_a_commit_and_a_failed_run() {
+    let rig = repository();
+    rig.put("src/b.txt", "b");
+    sh(&rig, "git add .; git commit -qm second");
+    rig.settings("sitian: {default_scan_interval_sec: 86400}");
+    let _daemon = crate::schedule::Daemon::start(&rig);
+    let summary = || std::fs::read_to_string(rig.home.join("sitian/latest_summary.md")).unwrap_or_default();
+    wait_for("the first scan", || summary().contains("second").then_some(()));
+
+    // The watches are set just after the scan, so the file is saved until one of them sees it.
+    wait_for("the edit", || {
+        rig.put("src/b.txt", "changed");
+        summary().contains("src/b.txt").then_some(())
+    });
+    sh(&rig, "git commit -qam third");
+    wait_for("the commit", || (summary().contains("third") && !summary().contains("src/b.txt")).then_some(()));
+    rig.run(&["schedule", "add", "1s", "nightly", "--check", "exit 9"]).exits(0);
+    wait_for("the failed run", || summary().contains("nightly").then_some(()));
+}

@@ -301,7 +301,7 @@ fn stored_versions_open_and_damaged_ones_do_not_stop_the_skill() {
     rig.put(folder.join("2.md"), "changed");
     assert_eq!(served(&rig, "kept"), "s1, x1");
     skills(&rig, "diff dates").exits(2).says("a version is immutable");
-    for (ledger, why) in [("{\"version\": 2}", "newer than this kongming"), ("{", "is damaged")] {
+    for (ledger, why) in [("{\"version\": 3}", "newer than this kongming"), ("{", "is damaged")] {
         rig.put(folder.join("versions.json"), ledger);
         rig.turn("/dates", "s").exits(0).says(why);
         assert_eq!(rig.read(folder.join("versions.json")), ledger);
@@ -350,4 +350,51 @@ fn a_train_trial_cannot_carry_the_other_splits_to_the_proposer() {
     let shown = rig.home.join("skills/dates/cases");
     std::fs::rename(rig.home.join("skills/dates/.evals"), &shown).unwrap();
     skills(&rig, &format!("evolve dates --cases {}", shown.display())).exits(2).says("as files of the skill");
+}
+
+#[test]
+fn a_version_keeps_its_own_files() {
+    let rig = with_skill();
+    let script = rig.put(rig.home.join("skills/dates/run.sh"), "echo first");
+    evolve(&rig, json!([replace("s1, x1", "s1, s2, x1")])).exits(0);
+    skills(&rig, "promote dates --share 100").exits(0);
+    rig.model.forget();
+    rig.put(rig.home.join("skills/dates/__pycache__/a.pyc"), "generated");
+    assert_eq!(history(&rig)["serving"], 2);
+
+    rig.put(&script, "echo second");
+    assert_eq!((history(&rig)["serving"].clone(), served(&rig, "s")), (json!(3), "s1, s2, x1".to_owned()));
+    assert_has!(skills(&rig, "diff dates").out, "changed run.sh");
+    skills(&rig, "rollback dates").exits(0);
+    assert_eq!(rig.tool("skill", json!({"skill": "dates", "path": "run.sh"})), "echo first");
+    let body = rig.tool("skill", json!({"skill": "dates"}));
+    let folder = body.split("[Its files in ").nth(1).unwrap().split(", to read").next().unwrap();
+    assert_has!(rig.tool("run_shell", json!({"command": format!("sh {folder}/run.sh")})), "first");
+    assert_eq!(rig.read(script), "echo second");
+}
+
+#[test]
+fn stored_versions_with_files_open() {
+    let rig = with_skill();
+    served(&rig, "s");
+    let fixture = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/skill-versions-v2");
+    for file in ignore::Walk::new(&fixture).flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file()) {
+        rig.put(versions_folder(&rig).join(file.strip_prefix(&fixture).unwrap()), rig.read(&file));
+    }
+    skills(&rig, "bind dates 1").exits(0);
+    assert_eq!(rig.tool("skill", json!({"skill": "dates", "path": "run.sh"})), "echo first\n");
+}
+
+#[test]
+fn the_judge_is_not_the_model_that_wrote_the_patch() {
+    let rig = with_skill();
+    let judge = |flags: &[&str]| {
+        rig.model.answer_with(|_| say("{\"patches\": []}"));
+        let said = rig.run(&[&["skills", "evolve", "dates"], flags].concat()).exits(0).err;
+        said.split("judged by ").nth(1).unwrap().split(".\n").next().unwrap().to_owned()
+    };
+    assert_eq!(judge(&["--teacher-preset", "openai:larger"]), "openai");
+    rig.settings("model: {fallbacks: ['openai:other']}");
+    assert_eq!(judge(&[]), "openai:other");
+    assert_eq!(judge(&["--judge-preset", "openai"]), "openai");
 }

@@ -3,34 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::config::foreign::{denied_by_permissions, role_folders};
 use crate::config::{Config, Effort, FrontMatter, Guest, read_bytes};
-use crate::system::text::{did_you_mean, headline};
+use crate::system::text::{built_in, did_you_mean, headline};
 
 const MAX_FILES: usize = 500;
 const MAX_DEPTH: usize = 4;
 const LIST_CHARS: usize = 4000;
-
-macro_rules! built_in {
-    ($($name:literal),+) => { [$(($name, include_str!(concat!("../../../config/roles/", $name, ".md")))),+] };
-}
-
-const BUILT_IN: [(&str, &str); 12] = built_in!(
-    "general-purpose",
-    "explore",
-    "plan",
-    "researcher",
-    "reviewer",
-    "product-manager",
-    "architect",
-    "tech-lead",
-    "engineer",
-    "tester",
-    "claude",
-    "codex"
-);
 
 #[derive(Clone, Default, Serialize)]
 pub struct Role {
@@ -279,7 +260,11 @@ fn built_in_roles(config: &Config) -> Vec<Role> {
         let words = shlex::split(config.settings.guest.command(guest)).unwrap_or_default();
         words.first().is_some_and(|program| which::which(program).is_ok())
     };
-    let roles = BUILT_IN.iter().filter_map(|(name, text)| Role::from_markdown(text, name, "built-in".to_owned()).ok());
+    let entries: Vec<Map<String, Value>> = built_in!("roles");
+    let roles = entries
+        .into_iter()
+        .map(FrontMatter::from)
+        .filter_map(|fields| Role::from_front_matter(&fields, "", fields.text("prompt")?, "built-in".to_owned()).ok());
     roles.filter(|role| role.backend.is_none_or(is_installed)).collect()
 }
 

@@ -40,6 +40,14 @@ pub struct Note {
     #[serde(flatten)]
     pub file: MemoryFile,
     pub text: String,
+    pub date: Option<String>,
+}
+
+impl Note {
+    /// What follows the text wherever it is shown.
+    pub fn date_suffix(&self) -> String {
+        self.date.as_ref().map(|date| format!(" ({date})")).unwrap_or_default()
+    }
 }
 
 /// Normalises a text to find duplicates. Case, white space and the final punctuation make no difference.
@@ -49,5 +57,9 @@ pub fn normalize_for_comparison(text: &str) -> String {
 }
 
 pub fn listing(notes: &[Note]) -> String {
-    notes.iter().map(|note| format!("[{}] {}", note.file.label(), note.text)).collect::<Vec<_>>().join("\n")
+    notes
+        .iter()
+        .map(|note| format!("[{}] {}{}", note.file.label(), note.text, note.date_suffix()))
+        .collect::<Vec<_>>()
+        .join("\n")
 }

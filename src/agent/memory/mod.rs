@@ -1,5 +1,7 @@
 //! What the agent remembers between sessions: plain Markdown files, for the user and for each project.
 
+mod conflict;
+mod entry;
 mod file;
 mod snapshot;
 mod store;

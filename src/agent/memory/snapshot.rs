@@ -15,7 +15,7 @@ const BULLET: &str = "\n- ";
 struct Section<'a> {
     notes: &'a [Note],
     /// The texts that got room, newest first.
-    kept: Vec<&'a str>,
+    kept: Vec<String>,
 }
 
 /// Returns `None` if there are no notes. The notes of each file must be next to each other, oldest first.
@@ -27,8 +27,9 @@ pub fn render(notes: &[Note], window: u64) -> Option<String> {
         notes.chunk_by(|a, b| a.file == b.file).map(|notes| Section { notes, kept: Vec::new() }).collect();
     let is_cut = fill(&mut sections, window);
 
-    let mut snapshot =
-        format!("{HEADING}\nNotes from earlier sessions. They may be out of date; what the user says now wins.");
+    let mut snapshot = format!(
+        "{HEADING}\nNotes from earlier sessions. They may be out of date: a later one wins, and so does what the user says now."
+    );
     for section in sections.iter().filter(|section| !section.kept.is_empty()) {
         snapshot += &format!("\n## {}", section.notes[0].file.label());
         for text in section.kept.iter().rev() {
@@ -51,19 +52,19 @@ fn fill(sections: &mut [Section<'_>], window: u64) -> bool {
     let most_notes = sections.iter().map(|section| section.notes.len()).max().unwrap_or(0);
     for age in 0..most_notes {
         for section in sections.iter_mut() {
-            let Some(Note { text, .. }) = section.notes.iter().rev().nth(age) else { continue };
+            let Some(note @ Note { text, .. }) = section.notes.iter().rev().nth(age) else { continue };
             // A person may have written a long page as one note. It is shortened, and so is the newest note, so that
             // they are not left out altogether.
             let may_shorten = age == 0 || text.lines().nth(10).is_some();
             let part = if may_shorten { clip_to_half(text, lines_left, bytes_left) } else { text };
 
             let lines = part.lines().count();
-            let bytes = part.len() + BULLET.len();
+            let bytes = part.len() + BULLET.len() + note.date_suffix().len();
             let fits = !part.is_empty() && lines <= lines_left && bytes <= bytes_left;
             if fits {
                 lines_left -= lines;
                 bytes_left -= bytes;
-                section.kept.push(part);
+                section.kept.push(part.to_owned() + &note.date_suffix());
             }
             if !fits || part.len() < text.len() {
                 is_cut = true;

@@ -2,16 +2,30 @@
 
 use std::path::{Path, PathBuf};
 
+use super::entry::Entry;
 use super::file::{MemoryFile, Note, Reach, Target, normalize_for_comparison};
-use super::snapshot;
-use crate::config::{Config, read_bytes};
-use crate::system::fs::{find_named, main_worktree, replace_private, wait_for_lock};
+use super::{conflict, snapshot};
+use crate::config::{Config, Words, read_bytes};
+use crate::system::fs::{append_lines, find_named, main_worktree, replace_private, wait_for_lock};
 use crate::system::text::{Decoder, Document, Redactor, clip, search, sha256, suspicions};
 
 const SEPARATOR: &str = "\n§\n";
+const MAX_SIMILAR: usize = 3;
 const MAX_ENTRY_CHARS: usize = 2000;
 /// This is half of the size that can be read, so that a file never grows too large to open.
 const MAX_FILE_BYTES: usize = 512 << 10;
+
+/// The file beside the others that keeps the entries that were replaced. No session is given it.
+const REPLACED_FILE: &str = "REPLACED.md";
+
+#[derive(Default)]
+pub struct Addition {
+    /// False if the file already had such an entry.
+    pub is_new: bool,
+    pub replaced: Vec<String>,
+    /// Other entries that seem to be about the same thing.
+    pub similar: Vec<String>,
+}
 
 #[derive(Clone)]
 pub struct Memory {
@@ -45,12 +59,12 @@ impl Memory {
         find_named(folder, &[&name]).unwrap_or_else(|| folder.join(name))
     }
 
-    fn open(&self, file: MemoryFile) -> Result<(Document, Vec<String>), String> {
+    fn open(&self, file: MemoryFile) -> Result<(Document, Vec<Entry>), String> {
         let bytes = read_bytes(&self.path(file)).map_err(|error| error.0)?;
         let document = bytes.map(|bytes| self.decoder.open(&bytes)).unwrap_or_default();
         let lines: Vec<&str> = lines(&document.text).collect();
         let entries = lines.split(|line| line.trim() == "§").map(|lines| lines.join("\n").trim().to_owned());
-        let entries = entries.filter(|entry| !entry.is_empty()).collect();
+        let entries = entries.filter(|entry| !entry.is_empty()).map(|entry| Entry::parse(&entry)).collect();
         Ok((document, entries))
     }
 
@@ -59,8 +73,8 @@ impl Memory {
         let mut notes = Vec::new();
         for file in MemoryFile::all() {
             let (_, entries) = self.open(file)?;
-            for text in entries {
-                notes.push(Note { file, text: self.redactor.redact(text) });
+            for Entry { text, date } in entries {
+                notes.push(Note { file, text: self.redactor.redact(text), date });
             }
         }
         Ok(search(query, notes, |note| ("", &note.text)))
@@ -71,16 +85,41 @@ impl Memory {
         Ok(snapshot::render(&self.notes("")?, window))
     }
 
-    /// Returns false if the file already has such an entry.
-    pub fn add(&self, file: MemoryFile, text: &str) -> Result<bool, String> {
+    /// Adds an entry in place of those that it contradicts. `outdated` may name one, by words that only it holds.
+    pub fn add(&self, file: MemoryFile, text: &str, outdated: Option<&str>) -> Result<Addition, String> {
         let text = self.admit(text)?;
+        let mut addition = Addition::default();
         self.edit_entries(file, |entries| {
-            let is_new = entries.iter().all(|entry| normalize_for_comparison(entry) != normalize_for_comparison(&text));
-            if is_new {
-                entries.push(text);
-            }
-            Ok(is_new)
-        })
+            let is_same = |entry: &Entry| normalize_for_comparison(&entry.text) == normalize_for_comparison(&text);
+            addition.is_new = !entries.iter().any(is_same);
+            // A page that a person wrote holds more than the fact that has changed.
+            let is_named =
+                |entry: &Entry| outdated.is_some_and(|words| entry.text.contains(words)) && !entry.text.contains('\n');
+            let names_one = entries.iter().filter(|entry| is_named(entry)).count() == 1;
+            let is_outdated = |entry: &mut Entry| {
+                !is_same(entry) && ((names_one && is_named(entry)) || conflict::contradicts(&entry.text, &text))
+            };
+            let replaced: Vec<Entry> = entries.extract_if(.., is_outdated).collect();
+            self.keep_replaced(file, &replaced)?;
+
+            let shown = |entry: &Entry| self.redactor.redact(entry.text.clone());
+            let similar =
+                entries.iter().rev().filter(|entry| !is_same(entry) && conflict::is_similar(&entry.text, &text));
+            addition.similar = similar.take(MAX_SIMILAR).map(shown).collect();
+            addition.replaced = replaced.iter().map(shown).collect();
+            entries.extend(addition.is_new.then(|| Entry::new(text.clone())));
+            Ok(addition.is_new || !replaced.is_empty())
+        })?;
+        Ok(addition)
+    }
+
+    fn keep_replaced(&self, file: MemoryFile, entries: &[Entry]) -> Result<(), String> {
+        let path = self.path(file).with_file_name(REPLACED_FILE);
+        for entry in entries {
+            append_lines(&path, &(entry.stored() + SEPARATOR))
+                .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        }
+        Ok(())
     }
 
     /// Replaces `old` inside the one entry that holds it, or with `None` removes that entry.
@@ -109,7 +148,7 @@ impl Memory {
         if !self.swap(note.file, &note.text, replacement)? {
             return Err("that entry has just changed; look again".to_owned());
         }
-        Ok(Note { file: note.file, text: old_text })
+        Ok(Note { text: old_text, ..note })
     }
 
     /// Finds the only entry that holds `text`. An entry that equals it wins over those that merely contain it.
@@ -134,15 +173,17 @@ impl Memory {
     /// Replaces a whole entry, or removes it if `new` is `None` or repeats another entry. Returns whether it was found.
     pub fn swap(&self, file: MemoryFile, entry: &str, new: Option<String>) -> Result<bool, String> {
         self.edit_entries(file, |entries| {
-            let position = entries.iter().position(|known| self.redactor.redact(known.clone()) == entry);
+            let position = entries.iter().position(|known| self.redactor.redact(known.text.clone()) == entry);
             let Some(position) = position else { return Ok(false) };
             let new = new.filter(|new| {
-                entries
-                    .iter()
-                    .all(|known| known == entry || normalize_for_comparison(known) != normalize_for_comparison(new))
+                entries.iter().all(|known| {
+                    known.text == entry || normalize_for_comparison(&known.text) != normalize_for_comparison(new)
+                })
             });
             match new {
-                Some(new) => entries[position] = new,
+                // One changed line does not make a whole page new.
+                Some(new) if entry.contains('\n') => entries[position].text = new,
+                Some(new) => entries[position] = Entry::new(new),
                 None => {
                     entries.remove(position);
                 }
@@ -171,7 +212,7 @@ impl Memory {
     fn edit_entries(
         &self,
         file: MemoryFile,
-        edit: impl FnOnce(&mut Vec<String>) -> Result<bool, String>,
+        edit: impl FnOnce(&mut Vec<Entry>) -> Result<bool, String>,
     ) -> Result<bool, String> {
         let path = self.path(file);
         let failed = |error| format!("cannot write {}: {error}", path.display());
@@ -189,7 +230,8 @@ impl Memory {
         if !edit(&mut entries)? {
             return Ok(false);
         }
-        let text = document.with_line_endings(&(entries.join(SEPARATOR) + "\n"));
+        let text =
+            document.with_line_endings(&(entries.iter().map(Entry::stored).collect::<Vec<_>>().join(SEPARATOR) + "\n"));
         if text.len() > MAX_FILE_BYTES.max(document.text.len()) {
             return Err(format!("{} is full; remove old entries first", path.display()));
         }
@@ -202,4 +244,14 @@ impl Memory {
 /// Splits at any line ending, including a lone carriage return.
 fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().flat_map(|line| line.split('\r'))
+}
+
+impl Addition {
+    /// Tells the user what happened. `path` is the file, as it is shown to them.
+    pub fn describe(&self, path: &str, words: Words) -> String {
+        let mut lines = vec![words.fill(if self.is_new { "memory.added" } else { "memory.known" }, &[&path])];
+        lines.extend(self.replaced.iter().map(|old| words.fill("memory.replaced", &[old])));
+        lines.extend(self.similar.iter().map(|old| words.fill("memory.similar", &[old])));
+        lines.join("\n")
+    }
 }

@@ -38,7 +38,7 @@ impl Tool for MemoryTool {
                 Param::choice("action", Action::WORDS).required(),
                 Param::choice("target", Target::WORDS).required(),
                 Param::string("content"),
-                Param::string("old_text"),
+                Param::string("old_text").about("For add, an entry that it contradicts"),
                 Param::string("new_text"),
                 Param::choice("scope", Reach::WORDS),
             ],
@@ -76,11 +76,16 @@ fn run_action(
         }
         Action::Add => {
             let file = MemoryFile::new(target, scope.unwrap_or(Reach::Project));
-            if memory.add(file, &content)? {
+            let addition = memory.add(file, &content, Some(old_text.trim()).filter(|text| !text.is_empty()))?;
+            let mut lines = vec![if addition.is_new {
                 format!("Added to {}.", file.label())
             } else {
                 "That is there already.".to_owned()
-            }
+            }];
+            lines.extend(addition.replaced.iter().map(|old| format!("It replaces: {old}")));
+            lines
+                .extend(addition.similar.iter().map(|old| format!("If it contradicts this entry, remove that: {old}")));
+            lines.join("\n")
         }
         Action::Replace => {
             let new = match new_text {

@@ -16,7 +16,7 @@ use crate::system::process::OffLimits;
 use crate::system::text::Decoder;
 
 /// Commands need these folders of kongming's home: the scripts of skills and plugins, and the folders in which agents work.
-const OPEN_IN_HOME: [&str; 4] = ["skills", "plugins", "worktrees", "workspaces"];
+const OPEN_IN_HOME: [&str; 5] = ["skills", "skill-files", "plugins", "worktrees", "workspaces"];
 const MAX_FOLDERS: usize = 100_000;
 const MAX_HIDDEN_FILES: usize = 2000;
 

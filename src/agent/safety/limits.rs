@@ -47,6 +47,11 @@ impl InheritedLimits {
         })
     }
 
+    pub fn denying(mut self, rules: Vec<Rule>) -> Self {
+        self.deny.extend(rules);
+        self
+    }
+
     /// Tightens the settings wherever these limits are stricter.
     pub fn narrow(&self, settings: &mut Settings) {
         let Settings { safety, tool, approval, sandbox, .. } = settings;

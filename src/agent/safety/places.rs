@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use super::danger::DANGER;
 use crate::config::Config;
+use crate::system::fs::resolve_from;
 
 /// Something that nobody means to delete as a whole.
 #[derive(Clone, Copy)]
@@ -49,7 +50,12 @@ pub struct Places {
 
 impl Places {
     pub fn new(config: &Config) -> Self {
-        let real = |path: &Path| crate::system::fs::resolve(path, &config.cwd, &config.home.user);
+        let resolve = |path: &Path| crate::system::fs::resolve(path, &config.cwd, &config.home.user);
+        let home = resolve(&config.home.root);
+        let real = |path: &Path| match path.strip_prefix(&config.home.root) {
+            Ok(rest) => resolve_from(&home, rest),
+            Err(_) => resolve(path),
+        };
         let settings = &config.settings;
         let named = ["KONGMING_CONFIG", "KONGMING_MODEL_PROVIDER_CATALOG"]
             .iter()
@@ -65,10 +71,10 @@ impl Places {
             is_worktree: config.overrides.worktree.is_some(),
             user_home: real(&config.home.user),
             added: config.added_folders.clone(),
-            home: real(&config.home.root),
             records: [&settings.session.file_store_path, &settings.session.store_path, &settings.trace.output_path]
                 .map(|path| real(path))
                 .into(),
+            home,
             own_files,
             key_files,
             credential_stores: OnceLock::new(),
@@ -143,7 +149,8 @@ impl Places {
     }
 
     fn resolved<'c>(&self, cache: &'c OnceLock<Vec<PathBuf>>, paths: &[String]) -> &'c [PathBuf] {
-        cache.get_or_init(|| paths.iter().map(|path| self.resolve(path, &self.user_home)).collect())
+        let resolve = |path: &String| resolve_from(&self.user_home, path.strip_prefix("~/").unwrap_or(path).as_ref());
+        cache.get_or_init(|| paths.iter().map(resolve).collect())
     }
 
     fn credentials(&self) -> impl Iterator<Item = &PathBuf> {
@@ -249,8 +256,11 @@ impl Places {
     }
 }
 
-/// Letter case does not count, since some file systems ignore it.
+/// Both paths are resolved, so they can be compared as bytes. Letter case does not count, since some file systems
+/// ignore it.
 fn is_within(path: &Path, folder: &Path) -> bool {
-    let mut parts = path.iter();
-    folder.iter().all(|part| parts.next().is_some_and(|ours| ours.eq_ignore_ascii_case(part)))
+    let (path, folder) = (path.as_os_str().as_encoded_bytes(), folder.as_os_str().as_encoded_bytes());
+    let folder = folder.strip_suffix(b"/").unwrap_or(folder);
+    let Some((start, rest)) = path.split_at_checked(folder.len()) else { return false };
+    rest.first().is_none_or(|next| *next == b'/') && start.eq_ignore_ascii_case(folder)
 }

@@ -10,7 +10,7 @@ use crate::system::text::{choices, sha256};
 /// The checks that a proposed version has to pass, in order.
 pub const GATES: [&str; 5] = ["static", "security", "dynamic", "regression", "gain"];
 
-pub(super) const FORMAT_VERSION: u32 = 1;
+pub(super) const FORMAT_VERSION: u32 = 2;
 const MAX_PINS: usize = 2000;
 const MIN_USES: u64 = 30;
 const MAX_ERROR_RATE: f64 = 0.05;
@@ -28,6 +28,9 @@ choices!(State {
 pub struct Version {
     pub number: u32,
     pub digest: String,
+    /// The digest of its other files. `None` if they are not kept, so that it uses those in the skill's folder.
+    #[serde(default)]
+    pub resources: Option<String>,
     /// The version that was current when this one was made.
     pub parent: Option<u32>,
     pub author: Author,
@@ -61,6 +64,9 @@ pub struct Ledger {
     pub versions: Vec<Version>,
     /// The version that `SKILL.md` holds.
     pub in_file: u32,
+    /// The digest of the other files in the skill's folder.
+    #[serde(default)]
+    pub(super) resources: Option<String>,
     /// The latest version that reached all sessions.
     stable: u32,
     rollout: Option<Rollout>,
@@ -120,7 +126,10 @@ impl Ledger {
     }
 
     pub(super) fn add(&mut self, text: &str, author: Author, state: State, parent: Option<u32>) -> &mut Version {
+        let inherited = parent.and_then(|parent| self.get(parent).ok()).filter(|_| author == Author::Model);
+        let resources = inherited.map_or(&self.resources, |parent| &parent.resources).clone();
         self.versions.push_mut(Version {
+            resources,
             number: self.versions.last().map_or(1, |last| last.number.saturating_add(1)),
             digest: sha256(text),
             parent,
@@ -145,15 +154,35 @@ impl Ledger {
 
         let current = self.fallback(Some(self.stable));
         let newest = self.rollout().map(|rollout| rollout.version).or(current).filter(|&number| number != self.in_file);
-        self.in_file = match self.versions.iter().rfind(|known| known.digest == digest && known.can_serve()) {
-            Some(known) => known.number,
-            None => self.add(text, Author::Person, State::Written, current).number,
-        };
-        self.stable = self.in_file;
-        self.rollout = None;
-        self.pins.clear();
+        self.in_file = self.serve_edit(text);
 
         newest.filter(|&number| number != self.in_file && self.get(number).is_ok_and(|it| it.author == Author::Model))
+    }
+
+    /// Notes the digest of the files in the skill's folder, and returns whether the user has changed them. Versions from
+    /// before such files were kept have always used the ones that are there now.
+    pub(super) fn record_resources(&mut self, digest: Option<String>) -> bool {
+        let before = std::mem::replace(&mut self.resources, digest);
+        if before.is_none() {
+            for version in self.versions.iter_mut().filter(|version| version.resources.is_none()) {
+                version.resources.clone_from(&self.resources);
+            }
+        }
+        before.is_some() && before != self.resources
+    }
+
+    /// Gives every session this text with the files in the skill's folder. Returns the number of that version.
+    pub(super) fn serve_edit(&mut self, text: &str) -> u32 {
+        let (digest, parent) = (sha256(text), self.fallback(Some(self.stable)));
+        let is_same =
+            |known: &&Version| known.digest == digest && known.resources == self.resources && known.can_serve();
+        self.stable = match self.versions.iter().rfind(is_same) {
+            Some(known) => known.number,
+            None => self.add(text, Author::Person, State::Written, parent).number,
+        };
+        self.rollout = None;
+        self.pins.clear();
+        self.stable
     }
 
     /// Chooses the version for a session, and pins the session to it.

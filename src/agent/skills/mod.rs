@@ -7,6 +7,7 @@ mod files;
 pub mod fuzz;
 pub mod install;
 mod ledger;
+mod resources;
 pub mod scan;
 pub mod selection;
 mod serving;

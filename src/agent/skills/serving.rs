@@ -1,11 +1,15 @@
 //! Gives a session its version of each skill, and counts how the runs that used it ended.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::resources::Resources;
+use super::skill::Place;
 use super::{Skill, Versions};
 use crate::config::Config;
-use crate::kernel::Status;
+use crate::kernel::{SecretFilter, Status};
+use crate::system::fs::resolve;
+use crate::system::text::sha256;
 
 pub struct Serving {
     /// `None` in an eval's trial, which must use exactly the text that it was given and so has no versions.
@@ -41,7 +45,7 @@ impl Serving {
     }
 
     /// If its versions cannot be used, the skill still works as its `SKILL.md` has it.
-    pub fn version_of(&self, skill: &Arc<Skill>) -> Arc<Skill> {
+    pub fn version_of(&self, skill: &Arc<Skill>, is_secret: &SecretFilter) -> Arc<Skill> {
         let Some(versions) = self.versions(skill) else { return skill.clone() };
         if skill.text().is_err() {
             return skill.clone();
@@ -50,7 +54,7 @@ impl Serving {
         let Run { session, used, notices } = &mut *self.run();
         let chosen = versions.change(notices, |ledger| {
             let number = ledger.choose(&self.workspace, session);
-            Ok((number, versions.skill(ledger, number)?))
+            Ok((number, self.within_reach(versions.skill(ledger, number)?, skill, is_secret)?))
         });
         match chosen {
             Ok((number, version)) => {
@@ -63,6 +67,24 @@ impl Serving {
                 skill.clone()
             }
         }
+    }
+
+    /// The sandbox hides the stored versions. So an older version's files are copied to where commands can run them,
+    /// apart from those that would be secret in the skill's own folder.
+    fn within_reach(&self, mut version: Skill, skill: &Skill, is_secret: &SecretFilter) -> Result<Skill, String> {
+        let (Some(home), Some(stored), Some(own)) = (&self.home, version.folder(), skill.folder()) else {
+            return Ok(version);
+        };
+        let Some(resources) = (stored != own).then(|| Resources::of(stored)).flatten() else { return Ok(version) };
+        let own = resolve(own, own, own);
+        let is_wanted = |name: &Path| !is_secret(&own.join(name));
+        let wanted: Vec<&String> = resources.names().filter(|name| is_wanted(name.as_ref())).collect();
+        let folder = home.join("skill-files").join(&sha256(format!("{}{wanted:?}", stored.display()))[..16]);
+        resources
+            .copy(stored, &folder, is_wanted)
+            .map_err(|error| format!("cannot write {}: {error}", folder.display()))?;
+        version.place = Place::Folder(folder);
+        Ok(version)
     }
 
     /// Ends a run, and returns what the user should be told.

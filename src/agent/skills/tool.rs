@@ -61,7 +61,7 @@ impl Tool for SkillTool {
             return Err(format!("Only the user can start this skill, with /{}.", skill.name));
         }
 
-        let skill = if path.is_empty() { self.serving.version_of(skill) } else { skill.clone() };
+        let skill = self.serving.version_of(skill, &context.secret_filter());
         let text = if path.is_empty() {
             skill.body(&args, context.session_id.as_str()).map_err(|why| format!("Cannot load {name}: {why}."))?
         } else {

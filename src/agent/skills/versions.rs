@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Skill;
 use super::files::set_aside;
 use super::ledger::{Author, FORMAT_VERSION, Ledger, State, Verdict, Version};
+use super::resources::Resources;
+use super::skill::{Place, Skill};
 use crate::system::fs::{read_file, replace_private, wait_for_lock};
 use crate::system::text::{clip, sha256, unified_diff, versioned};
 
@@ -82,7 +83,11 @@ impl<'a> Versions<'a> {
             Some(from) => self.text(ledger, from)?,
             None => String::new(),
         };
-        let diff = unified_diff(&before, &self.text(ledger, to.number)?);
+        let mut diff = unified_diff(&before, &self.text(ledger, to.number)?);
+        let resources = |version: &Version| self.resources_folder(version).and_then(|folder| Resources::of(&folder));
+        if let Some((earlier, later)) = from.and_then(|from| resources(ledger.get(from).ok()?)).zip(resources(to)) {
+            diff += &later.changes_since(&earlier);
+        }
         Ok(Difference { from, to: to.number, diff, gates: to.gates.clone() })
     }
 
@@ -98,12 +103,26 @@ impl<'a> Versions<'a> {
         })
     }
 
-    /// The skill as it is in that version.
-    pub fn skill(&self, ledger: &Ledger, number: u32) -> Result<Skill, String> {
-        self.skill.with_text(self.text(ledger, number)?)
+    fn resources_folder(&self, version: &Version) -> Option<PathBuf> {
+        Some(self.folder.join(format!("files-{}", clip(&sha256(version.resources.as_ref()?), 16))))
     }
 
-    /// Changes the ledger under a lock, after recording any edit of `SKILL.md`. If `change` fails, the ledger is not
+    /// The skill as it is in that version. Its folder is a stored copy if the skill's own files have changed since.
+    pub fn skill(&self, ledger: &Ledger, number: u32) -> Result<Skill, String> {
+        let (mut skill, version) = (self.skill.with_text(self.text(ledger, number)?)?, ledger.get(number)?);
+        if let Some(folder) = self.resources_folder(version).filter(|_| version.resources != ledger.resources) {
+            if Resources::of(&folder).map(|stored| stored.digest()) != version.resources {
+                return Err(failed(
+                    &folder,
+                    "it was changed, and a version is immutable; edit the skill's own files instead",
+                ));
+            }
+            skill.place = Place::Folder(folder);
+        }
+        Ok(skill)
+    }
+
+    /// Changes the ledger under a lock, after recording any edit of the skill. If `change` fails, the ledger is not
     /// saved. What the user should know about such an edit goes to `notices`.
     pub fn change<T>(
         &self,
@@ -123,11 +142,7 @@ impl<'a> Versions<'a> {
             Ledger::default()
         };
 
-        let before = ledger.in_file;
-        let superseded = ledger.record_file_text(&text);
-        if ledger.in_file != before {
-            self.store_text(ledger.in_file, &text)?;
-        }
+        let superseded = self.record_edits(&mut ledger, &text)?;
         let changed = change(&mut ledger)?;
 
         ledger.version = FORMAT_VERSION;
@@ -144,6 +159,30 @@ impl<'a> Versions<'a> {
             );
         }
         Ok(changed)
+    }
+
+    /// Returns the promoted version that an edit of `SKILL.md` has replaced, if any.
+    fn record_edits(&self, ledger: &mut Ledger, text: &str) -> Result<Option<u32>, String> {
+        let own_folder = self.skill.folder().unwrap_or(&self.folder);
+        let resources = Resources::of(own_folder);
+        let has_new_resources = ledger.record_resources(resources.as_ref().map(Resources::digest));
+        let before = ledger.in_file;
+        let superseded = ledger.record_file_text(text);
+        if ledger.in_file != before {
+            self.store_text(ledger.in_file, text)?;
+        } else if has_new_resources {
+            // The text that serves stays, even if a model wrote it.
+            let serving = self.text(ledger, ledger.current())?;
+            let number = ledger.serve_edit(&serving);
+            self.store_text(number, &serving)?;
+            ledger.in_file = if serving == text { number } else { before };
+        }
+
+        let newest = ledger.versions.iter().rfind(|version| version.resources == ledger.resources);
+        if let Some((resources, copy)) = resources.zip(newest.and_then(|version| self.resources_folder(version))) {
+            resources.copy(own_folder, &copy, |_| true).map_err(|error| failed(&copy, error))?;
+        }
+        Ok(superseded)
     }
 
     /// Adds a proposed version. It is staged if `is_fit`, and rejected otherwise.

@@ -14,9 +14,7 @@ pub fn memory(agent: &mut Agent, line: &str) -> anyhow::Result<Effect> {
     let add = |target, text| {
         let memory_file = MemoryFile::new(target, Reach::Project);
         let file = agent.config().home.show(&memory.path(memory_file));
-        let reply =
-            |is_new| if is_new { words.fill("memory.added", &[&file]) } else { words.fill("memory.known", &[&file]) };
-        memory.add(memory_file, text).map(reply)
+        memory.add(memory_file, text, None).map(|addition| addition.describe(&file, words))
     };
     let nothing = if line.is_empty() { words.get("memory.empty") } else { words.get("memory.none") };
     let reply = match first_word(line) {

@@ -20,6 +20,8 @@ pub enum Verdict {
     Rubric(String),
     /// A judge compares the answer with the session's.
     AsBefore,
+    /// The same, and the project's check must pass too. The task needs all the files of the project for that.
+    AsBeforeAndChecked(String),
 }
 
 pub struct Draft<'a> {
@@ -29,8 +31,8 @@ pub struct Draft<'a> {
     pub history: &'a History,
     pub workspace: &'a Path,
     pub verdict: Verdict,
-    /// The files that the session changed, by absolute path.
-    pub changed: BTreeSet<String>,
+    /// The files that it needs apart from those that its calls name, by absolute path.
+    pub more_files: BTreeSet<String>,
     /// Returns a file's text from before the session, or `None` if the file did not exist, is secret or is not text.
     pub original: &'a dyn Fn(&Path) -> Option<String>,
 }
@@ -41,7 +43,7 @@ impl Draft<'_> {
         let mut messages = Vec::new();
         let mut script = Vec::new();
         let mut answer = String::new();
-        let mut paths = self.changed.clone();
+        let mut paths = self.more_files.clone();
         let failed: BTreeSet<&str> =
             self.history.transcript().filter_map(|(_, message)| failed_call_id(message)).collect();
         for (_, message) in self.history.transcript() {
@@ -84,14 +86,14 @@ impl Draft<'_> {
             );
         };
         let (files, too_large) = self.files(&paths);
+        let rubric = format!("It does what was asked, and agrees in substance with this answer:\n{answer}");
+        let as_before = json!({"type": "judge", "rubric": rubric});
         let scoring = match self.verdict {
             Verdict::Command(command) => json!({"type": "command", "command": command}),
             Verdict::Expected(expected) => json!({"type": "exact_text", "expected": expected}),
             Verdict::Rubric(rubric) => json!({"type": "judge", "rubric": rubric}),
-            Verdict::AsBefore => {
-                let rubric = format!("It does what was asked, and agrees in substance with this answer:\n{answer}");
-                json!({"type": "judge", "rubric": rubric})
-            }
+            Verdict::AsBefore => as_before,
+            Verdict::AsBeforeAndChecked(command) => json!([{"type": "command", "command": command}, as_before]),
         };
         let mut task = json!({
             "id": self.id, "category": self.category, "source": format!("session {}", self.session_id),

@@ -66,7 +66,7 @@ pub fn decide(lesson: &Lesson, choice: Choice, config: &Config) -> Result<Option
     lessons.record_job(lesson, &job)?;
 
     if choice == Choice::Memory {
-        memory.add(file, &text)?;
+        job["replaced"] = memory.add(file, &text, lesson.replaces.as_deref())?.replaced.into();
     } else if !exists_already {
         write_draft(&path, &lesson.title, &text)?;
     }
@@ -77,6 +77,15 @@ pub fn decide(lesson: &Lesson, choice: Choice, config: &Config) -> Result<Option
     lessons.record_decision(lesson, Some(decision))?;
     lessons.record_job(lesson, &job)?;
     Ok(Some(path))
+}
+
+/// The entries of the memory whose place the lesson has taken.
+pub(super) fn replaced_by(lesson: &Lesson, lessons: &LessonStore) -> Vec<String> {
+    lessons
+        .job(lesson)
+        .ok()
+        .and_then(|mut job| serde_json::from_value(job.get_mut("replaced")?.take()).ok())
+        .unwrap_or_default()
 }
 
 fn write_draft(path: &Path, title: &str, text: &str) -> Result<(), String> {
@@ -117,6 +126,9 @@ pub fn revert(lesson: &Lesson, config: &Config) -> Result<(), String> {
             let first_line = text.lines().next().unwrap_or_default();
             if !is_removed && memory.notes("")?.iter().any(|note| note.file == file && note.text.contains(first_line)) {
                 return Err(was_edited());
+            }
+            for old in replaced_by(lesson, &lessons) {
+                memory.add(file, &old, None)?;
             }
         } else {
             hide_draft(&draft_path(lesson, config))?;

@@ -23,6 +23,9 @@ pub struct Lesson {
     pub source_session_id: String,
     pub suggested_target: Option<String>,
     pub workspace: Option<String>,
+    /// The entry of the memory that the lesson contradicts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
     /// The user's decision. It is stored under `decisions/`, and not in this line.
     #[serde(skip_deserializing, skip_serializing_if = "String::is_empty")]
     pub status: String,

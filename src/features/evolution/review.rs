@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::apply::replaced_by;
 use super::window::{Excerpt, Window};
 use super::{Choice, Lesson, LessonStore, decide};
 use crate::agent::memory::{Memory, normalize_for_comparison};
@@ -49,6 +50,7 @@ struct Proposal {
     confidence: f64,
     #[serde(default)]
     about_user: bool,
+    replaces: Option<String>,
 }
 
 impl Review {
@@ -62,7 +64,7 @@ impl Review {
 
     /// Checks a proposal. An error tells the reviewer what to correct.
     fn lesson_from(&self, proposal: Proposal) -> Result<Lesson, String> {
-        let Proposal { kind, title, content, evidence, confidence, about_user } = proposal;
+        let Proposal { kind, title, content, evidence, confidence, about_user, replaces } = proposal;
         let evidence = evidence.trim();
         let memory = Memory::new(&self.config);
 
@@ -94,6 +96,7 @@ impl Review {
             source_session_id: self.session_id.clone(),
             suggested_target: Some(target.to_owned()),
             workspace: Some(self.config.workspace.display().to_string()),
+            replaces: replaces.and_then(|quoted| known_entry(&memory, &quoted)),
             status: String::new(),
         })
     }
@@ -154,11 +157,13 @@ impl Review {
     /// Applies the lessons that need no decision, and returns the notices for the user.
     fn apply_and_announce(&self, lessons: &[Lesson]) -> Vec<String> {
         let words = self.config.words();
+        let store = LessonStore::new(&self.config);
         let mut notices = Vec::new();
         let mut open: usize = 0;
         for lesson in lessons {
             if self.applies_automatically(lesson) && decide(lesson, Choice::Memory, &self.config).is_ok() {
                 notices.push(words.fill("evolve.applied", &[&lesson.content, &lesson.nutrient_id]));
+                notices.extend(replaced_by(lesson, &store).iter().map(|old| words.fill("memory.replaced", &[old])));
             } else {
                 open += 1;
             }
@@ -190,6 +195,13 @@ impl Review {
     }
 }
 
+/// The entry that the reviewer has quoted from the memory, perhaps with its date.
+fn known_entry(memory: &Memory, quoted: &str) -> Option<String> {
+    let quoted = quoted.trim().trim_start_matches("- ");
+    let mut notes = memory.notes("").ok()?.into_iter();
+    notes.find(|note| quoted == note.text || quoted == note.text.clone() + &note.date_suffix()).map(|note| note.text)
+}
+
 /// Widens a byte range of `text` to whole sentences.
 fn enclosing_sentences(text: &str, start: usize, end: usize) -> &str {
     let sentence_ends: Vec<usize> = text
@@ -215,6 +227,7 @@ impl Tool for Review {
                 "evidence": text,
                 "confidence": {"type": "number"},
                 "about_user": {"type": "boolean"},
+                "replaces": text,
             },
             "required": ["kind", "title", "content", "evidence", "confidence"],
         });

@@ -12,6 +12,7 @@ use crate::config::Config;
 use crate::conversation::questions::QuestionStore;
 use crate::kernel::{
     Capabilities, Command, Control, Event, EventKind, EventSink, Outcome, Part, Question, Reply, SessionId, Status,
+    ToolKind,
 };
 
 pub struct ScheduledRun {
@@ -31,6 +32,8 @@ struct UnattendedSink {
     session: SessionId,
     title: String,
     refusal: OnceLock<String>,
+    /// Whether a call has started that may change something. Such a run must not be repeated.
+    has_acted: AtomicBool,
     /// A person who did not answer once is not waited for again.
     has_timed_out: Arc<AtomicBool>,
     /// Cancelled when the run ends, which takes any open question off the board.
@@ -41,6 +44,11 @@ impl EventSink for UnattendedSink {
     fn emit(&self, event: &Event) {
         match &event.kind {
             EventKind::Question { id, question } => self.ask(*id, question),
+            EventKind::ToolStart { kind, .. }
+                if !matches!(kind, ToolKind::Read | ToolKind::Search | ToolKind::Fetch) =>
+            {
+                self.has_acted.store(true, Ordering::Relaxed);
+            }
             EventKind::Usage(spend) => {
                 Budget::spend(&self.config, spend.usage, spend.cost);
             }
@@ -102,6 +110,7 @@ async fn try_to_run(scheduled_run: ScheduledRun) -> anyhow::Result<Outcome> {
         session: session.clone(),
         title: title.clone(),
         refusal: OnceLock::new(),
+        has_acted: AtomicBool::new(false),
         has_timed_out: Arc::default(),
         ended: CancellationToken::new(),
     });
@@ -119,7 +128,8 @@ async fn try_to_run(scheduled_run: ScheduledRun) -> anyhow::Result<Outcome> {
     control.post(briefing);
     let outcome =
         agent.run_until_cancelled(Request { is_last: true, ..vec![Part::text(prompt)].into() }, &cancel).await;
-    let outcome = sink.apply_budget_refusal(outcome);
+    let mut outcome = sink.apply_budget_refusal(outcome);
+    outcome.is_transient &= !sink.has_acted.load(Ordering::Relaxed);
 
     // A title is not worth failing a run for.
     if agent.cluster().is_none() || (agent.history().next_seq() > 1 && agent.acquire_session().is_ok()) {

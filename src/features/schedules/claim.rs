@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 
 use super::error::io_error;
+use super::outbox::Message;
 use super::runs::{Run, RunStatus};
 use super::store::{Store, file_stems};
 use super::task::{Misfire, Overlap, Task};
@@ -19,6 +20,10 @@ pub struct Claim {
     pub task: Task,
     pub run: Run,
     pub session: SessionId,
+    /// How many times this run has failed already, if it is a retry.
+    pub failures: u32,
+    /// The earlier runs that the model is told of, oldest first.
+    pub earlier: Vec<Run>,
     /// The locks of the runs that this one replaces.
     pub replaced: Vec<PathBuf>,
     /// A file that appears when the run is to stop.
@@ -81,7 +86,10 @@ impl Store {
 
         run.end(&task, RunStatus::Abandoned, Some("its daemon died before it ended".to_owned()));
         self.record(&run)?;
-        self.add_to_inbox(&run)
+        self.add_to_inbox(&run)?;
+        self.add_to_outbox(Message { text: run.text(), run })?;
+        self.notify_daemons(task_id);
+        Ok(())
     }
 
     /// Tells a task's runs to stop, wherever they are, and returns their locks.
@@ -103,6 +111,7 @@ impl Store {
         let has_started = task.starts_at(config, now).is_some_and(|start| start <= now);
         let Some(due) = task.due().filter(|_| has_started) else { return Ok(None) };
         let is_missed = now - task.earliest_start(config, due) > GRACE_SECONDS && task.requested_at() != Some(due);
+        let failures = task.retry.as_ref().filter(|_| task.retry_at() == Some(due)).map_or(0, |retry| retry.failures);
         let mut run = Run::start(&task, due, now);
         task.advance_past(due, now);
 
@@ -122,6 +131,7 @@ impl Store {
         let replaced = if replaces { self.stop_runs(task_id)? } else { Vec::new() };
         let lock = self.lock_run(task_id, &run.run_id)?;
 
+        let earlier = self.last_results(task_id)?;
         let session = SessionId::scheduled();
         run.session_id = Some(session.to_string());
         task.last_run_at = run.started_at.clone();
@@ -129,7 +139,7 @@ impl Store {
         self.save(&task)?;
 
         let stop_file = self.marker(task_id, &run.run_id, "stop");
-        Ok(Some(Claim { task, run, session, replaced, stop_file, lock }))
+        Ok(Some(Claim { task, run, session, failures, earlier, replaced, stop_file, lock }))
     }
 
     fn lock_run(&self, task_id: &str, run_id: &str) -> Result<PidLock> {

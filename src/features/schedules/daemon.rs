@@ -10,10 +10,10 @@ use futures_util::stream::FuturesUnordered;
 use tokio_util::sync::CancellationToken;
 
 use super::claim::Claim;
-use super::execution::execute;
+use super::execution::{execute, send_result};
 use super::store::Store;
 use super::wakeup::ChangedTasks;
-use super::{Result, when};
+use super::{Result, outbox, when};
 use crate::config::Config;
 use crate::features::support::background::Notifier;
 use crate::system::process::now_ms;
@@ -124,8 +124,18 @@ pub async fn serve(
     let mut stop = std::pin::pin!(stop);
     let mut runs: FuturesUnordered<LocalBoxFuture<'_, (PathBuf, Result<()>)>> = FuturesUnordered::new();
     let mut cancel_by_stop_file: HashMap<PathBuf, CancellationToken> = HashMap::new();
+    let mut deliveries = FuturesUnordered::new();
+    let mut delivers_after = 0;
     let mut maintained_at = when::now();
     loop {
+        if when::now() >= delivers_after && !outbox::is_empty(&config.home) {
+            for pending in queue.with_store(|store| Ok(store.claim_undelivered())).unwrap_or_default() {
+                match pending {
+                    Ok(pending) => deliveries.push(send_result(config, pending, notifier, log)),
+                    Err(error) => queue.warn_once(error.0),
+                }
+            }
+        }
         let has_free_slot = runs.len() < config.settings.scheduler.max_inflight.max(1) as usize;
         let next_due = match queue.earliest() {
             Some((_, due)) if has_free_slot => due,
@@ -141,9 +151,21 @@ pub async fn serve(
                     queue.warn_once(error.0);
                 }
             }
+            Some(result) = deliveries.next() => {
+                // A message that could not be removed would be claimed again at once.
+                if let Err(error) = result {
+                    queue.warn_once(error.0);
+                    delivers_after = when::now() + RECHECK_SECONDS;
+                }
+            }
             () = tokio::time::sleep(Duration::from_millis(wait_ms as u64)) => {}
         }
 
+        // The clock has been set back, so some tasks may have been planned by the wrong time.
+        if when::now() < maintained_at - RECHECK_SECONDS {
+            queue.reload(ChangedTasks::Unknown);
+            delivers_after = 0;
+        }
         if (when::now() - maintained_at).abs() >= RECHECK_SECONDS {
             maintained_at = when::now();
             queue.maintain_store();

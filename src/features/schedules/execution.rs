@@ -7,16 +7,17 @@ use tokio_util::sync::CancellationToken;
 
 use super::agent_run::{self, ScheduledRun};
 use super::claim::Claim;
+use super::outbox::{Message, Pending};
 use super::runs::{Run, RunStatus};
 use super::store::Store;
-use super::task::Task;
-use super::{Budget, Result, confine, delivery};
+use super::task::{Lifecycle, Retry, Task};
+use super::{Budget, Result, confine, delivery, when};
 use crate::agent::proof::receipt_text;
 use crate::config::{Config, Overrides};
 use crate::features::support::background::Notifier;
 use crate::kernel::{OffPeak, Outcome, Receipt, Status};
 use crate::system::process::{Ending, Input, local_time, now_ms};
-use crate::system::text::{Redactor, clip, expand, headline};
+use crate::system::text::{clip, expand, headline};
 
 const PROMPT: &str = include_str!("../../../config/prompts/scheduled.md");
 const SILENT: &str = "[SILENT]";
@@ -31,12 +32,22 @@ struct RunResult {
     why: Option<String>,
     should_deliver: bool,
     has_session: bool,
+    /// Whether it failed for a passing reason, before it had changed anything.
+    may_retry: bool,
 }
 
 impl RunResult {
     fn without_answer(status: RunStatus, why: String) -> Self {
         let should_deliver = status == RunStatus::Failed;
-        Self { status, answer: String::new(), receipt: None, why: Some(why), should_deliver, has_session: false }
+        Self {
+            status,
+            answer: String::new(),
+            receipt: None,
+            why: Some(why),
+            should_deliver,
+            has_session: false,
+            may_retry: false,
+        }
     }
 
     fn from_outcome(outcome: Outcome, may_be_silent: bool) -> Self {
@@ -64,6 +75,7 @@ impl RunResult {
             why,
             should_deliver,
             has_session: outcome.session_id.is_some(),
+            may_retry: status == RunStatus::Failed && outcome.is_transient,
         }
     }
 }
@@ -76,14 +88,13 @@ pub async fn execute(
     log: fn(&str),
 ) -> Result<()> {
     log(&log_line(&claim.run));
-    let workdir = claim.task.folder.clone().or_else(|| Some(daemon_config.cwd.clone()));
-    let loaded = Config::load(&Overrides { workdir, ..daemon_config.overrides.clone() });
+    let loaded = settings_of(daemon_config, &claim.task);
     let end = match &loaded {
         Ok(config) => within_time_limit(config, &claim, &cancel).await,
         Err(error) => RunResult::without_answer(RunStatus::Failed, error.to_string()),
     };
     let config = loaded.as_ref().unwrap_or(daemon_config);
-    let Claim { task, mut run, lock, stop_file, .. } = claim;
+    let Claim { task, mut run, failures, lock, stop_file, .. } = claim;
 
     let redactor = config.redactor();
     let answer = redactor.redact(end.answer);
@@ -93,57 +104,81 @@ pub async fn execute(
     if !end.has_session {
         run.session_id = None;
     }
-    log(&log_line(&run));
 
-    let posted = {
+    let mut text = [why.unwrap_or_default(), answer].join("\n");
+    if let Some(receipt) = &end.receipt {
+        text += &format!("\n\n{}", receipt_text(receipt, config.words()));
+    }
+    let (pending, posted) = {
         let store = Store::lock(&config.home)?;
-        // The inbox is written first, so that whoever sees that the run has ended also finds its result.
-        let posted = if end.should_deliver { store.add_to_inbox(&run) } else { Ok(()) };
+        let is_retried = end.may_retry && plan_retry(&store, config, &mut run, failures + 1).unwrap_or(false);
+        let should_deliver = end.should_deliver && !is_retried;
+        // These are written first, so that whoever sees that the run has ended also finds its result.
+        let posted = if should_deliver { store.add_to_inbox(&run) } else { Ok(()) };
+        let message = Message { run: run.clone(), text: text.trim().to_owned() };
+        let pending = if should_deliver { store.add_to_outbox(message) } else { Ok(None) };
         store.record(&run)?;
         let _ = std::fs::remove_file(stop_file);
         drop(lock);
-        posted
+        (pending, posted)
     };
+    log(&log_line(&run));
 
-    if end.should_deliver {
-        let mut text = [why.unwrap_or_default(), answer].join("\n");
-        if let Some(receipt) = &end.receipt {
-            text += &format!("\n\n{}", receipt_text(receipt, config.words()));
-        }
-        let failures = send_result(config, notifier, &task, &run, text.trim()).await;
-        if !failures.is_empty() {
-            record_delivery_failures(config, &redactor, run, failures, log)?;
-        }
+    if let Some(pending) = pending? {
+        send_result(daemon_config, pending, notifier, log).await?;
     }
     posted
 }
 
-/// Sends the result to the chat apps, the delivery command and the webhook. Returns a message for each that failed.
-async fn send_result(config: &Config, notifier: Notifier, task: &Task, run: &Run, text: &str) -> Vec<String> {
+/// Returns whether the run will be tried again. It is not if the task's next run would come as soon.
+fn plan_retry(store: &Store, config: &Config, run: &mut Run, failures: u32) -> Result<bool> {
+    let Some(mut task) = store.task(&run.task_id)? else { return Ok(false) };
+    let Some(wait) = config.settings.scheduler.retry_after_seconds.get(failures as usize - 1) else { return Ok(false) };
+    let at = when::now() + i64::from(*wait);
+    let is_stopped = !matches!(task.lifecycle, Lifecycle::Scheduled | Lifecycle::Exhausted);
+    if is_stopped || task.due().is_some_and(|next| next <= at) {
+        return Ok(false);
+    }
+
+    let at = task.format_timestamp(at);
+    let note = format!("It had changed nothing, and is tried again at {}.", when::readable(&at));
+    task.retry = Some(Retry { at, failures });
+    store.save(&task)?;
+    run.error_message = Some(run.error_message.iter().chain([&note]).cloned().collect::<Vec<_>>().join("\n"));
+    Ok(true)
+}
+
+/// Sends a result to the chat apps, the delivery command and the webhook, and records each of those that failed.
+pub async fn send_result(daemon_config: &Config, pending: Pending, notifier: Notifier, log: fn(&str)) -> Result<()> {
+    let Message { run, text } = &pending.message;
+    let Some(task) = Store::lock(&daemon_config.home)?.task(&run.task_id)? else { return pending.finish() };
+    let loaded = settings_of(daemon_config, &task);
+    let config = loaded.as_ref().unwrap_or(daemon_config);
+
     let mut failures = Vec::new();
     if let Err(why) = (notifier.send)(config, &format!("{} · {}\n{}", run.name, run.status, text)) {
         failures.push(format!("it did not reach the chat apps: {why:#}"));
     }
-    failures.extend(delivery::deliver(config, task, run, text).await);
-    failures
-}
+    failures.extend(delivery::deliver(config, &task, run, text).await);
+    let mut run = run.clone();
+    pending.finish()?;
+    if failures.is_empty() {
+        return Ok(());
+    }
 
-fn record_delivery_failures(
-    config: &Config,
-    redactor: &Redactor,
-    mut run: Run,
-    failures: Vec<String>,
-    log: fn(&str),
-) -> Result<()> {
     let errors: Vec<String> = run.error_message.take().into_iter().chain(failures).collect();
-    run.error_message = Some(excerpt(&redactor.redact(errors.join("\n"))));
+    run.error_message = Some(excerpt(&config.redactor().redact(errors.join("\n"))));
     log(&log_line(&run));
-
     let store = Store::lock(&config.home)?;
     store.record(&run)?;
     // The inbox has the answer already.
     run.final_message_excerpt = None;
     store.add_to_inbox(&run)
+}
+
+fn settings_of(daemon_config: &Config, task: &Task) -> Result<Config> {
+    let workdir = task.folder.clone().or_else(|| Some(daemon_config.cwd.clone()));
+    Config::load(&Overrides { workdir, ..daemon_config.overrides.clone() })
 }
 
 /// Formats a line for the daemon's log. The run's answer is left out, because it does not belong in a log.
@@ -215,7 +250,7 @@ async fn attempt(config: &Config, claim: &Claim, cancel: &CancellationToken) -> 
     let briefing = expand(PROMPT, |name| match name {
         "NAME" => Some(task.name.clone()),
         "DUE" => claim.run.scheduled_for.clone(),
-        "FINDINGS" => Some(check_output.clone()),
+        "FINDINGS" => Some(claim.earlier.iter().map(quote_run).collect::<String>() + &check_output),
         _ => None,
     });
     let scheduled_run = ScheduledRun {
@@ -227,6 +262,14 @@ async fn attempt(config: &Config, claim: &Claim, cancel: &CancellationToken) -> 
         cancel: cancel.clone(),
     };
     RunResult::from_outcome(agent_run::run(scheduled_run).await, task.policy.silent_marker_enabled != Some(false))
+}
+
+fn quote_run(run: &Run) -> String {
+    let (status, at) = (run.status, run.started_at.as_deref().unwrap_or_default());
+    format!(
+        "<earlier_run status=\"{status}\" at=\"{at}\">\n{}\n</earlier_run>\n",
+        run.text().replace("</earlier_run", "<\\/earlier_run")
+    )
 }
 
 /// Returns the output of the task's check. An error means that the run ends without asking the model.

@@ -7,17 +7,20 @@ mod cli;
 mod confine;
 mod daemon;
 mod delivery;
+mod draft;
 mod error;
 mod execution;
 #[cfg(fuzzing)]
 pub mod fuzz;
 mod inbox;
 mod operations;
+mod outbox;
 mod register;
 #[cfg(feature = "web")]
 mod routes;
 mod runs;
 mod slash;
+mod spoken;
 mod store;
 mod task;
 mod tool;
@@ -25,8 +28,9 @@ mod wakeup;
 mod when;
 
 pub use budget::Budget;
+pub use draft::Draft;
 use error::Result;
-pub use operations::{Answer, Change, Draft, Schedules};
+pub use operations::{Answer, Change, Schedules};
 pub use task::{Misfire, Overlap, Trust};
 pub use tool::ScheduleTool;
 pub use when::seconds;

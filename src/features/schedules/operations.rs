@@ -1,22 +1,19 @@
 //! The operations that a user or a model can perform on scheduled tasks. Each answers in text and as JSON.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::Result;
 use super::runs::{Run, RunStatus};
 use super::store::Store;
-use super::task::{Lifecycle, Misfire, Overlap, Policy, Target, Task, Trust};
-use super::when::{self, Trigger};
-use crate::agent::safety::InheritedLimits;
-use crate::config::{Config, ConfigError, Rule, Timing};
+use super::task::{Lifecycle, Task};
+use super::{Draft, Result, when};
+use crate::config::{Config, ConfigError};
 use crate::kernel::SessionId;
-use crate::system::text::{did_you_mean, headline, random_id, sanitize, table};
+use crate::system::text::{did_you_mean, headline, sanitize, table};
 
-const MAX_PROMPT_BYTES: usize = 100_000;
 const LISTED_RUNS: usize = 40;
 
 pub struct Schedules<'a> {
-    config: &'a Config,
+    pub config: &'a Config,
     store: Store,
     pub warnings: Vec<String>,
     /// The command that the user typed to get here. Hints name it.
@@ -28,27 +25,6 @@ pub struct Answer {
     pub json: Value,
 }
 
-#[derive(Default)]
-pub struct Draft {
-    pub name: Option<String>,
-    pub when: String,
-    pub prompt: String,
-    pub timezone: Option<String>,
-    pub preset: Option<String>,
-    pub trust: Option<Trust>,
-    pub allow: Vec<Rule>,
-    pub deny: Vec<Rule>,
-    pub overlap: Option<Overlap>,
-    pub missed: Option<Misfire>,
-    pub max_turns: Option<u32>,
-    pub max_cost: Option<f64>,
-    pub timing: Option<Timing>,
-    pub timeout: Option<u32>,
-    pub check: Option<String>,
-    pub deliver: Option<String>,
-    pub webhook: Option<String>,
-}
-
 #[derive(Clone, Copy, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
@@ -57,72 +33,6 @@ pub enum Change {
     RunNow,
     Cancel,
     Remove,
-}
-
-impl Draft {
-    fn validate(&self, config: &Config) -> Result<()> {
-        if self.prompt.trim().is_empty() || self.prompt.len() > MAX_PROMPT_BYTES {
-            return Err(ConfigError(format!(
-                "a task needs a prompt of 1 to {MAX_PROMPT_BYTES} bytes. Say what to do."
-            )));
-        }
-        if self.max_cost.is_some_and(|cost| !(cost > 0.0 && cost.is_finite())) {
-            return Err(ConfigError("a task's budget is an amount of more than 0, such as 2.5.".to_owned()));
-        }
-        if let Some(preset) = self.preset.as_ref().filter(|preset| !preset.eq_ignore_ascii_case(crate::config::AUTO)) {
-            config.catalog.preset(preset)?;
-        }
-        if self.timing == Some(Timing::Cheap) {
-            config
-                .model_named(self.preset.as_ref().unwrap_or(&config.settings.model.preset_id), None)?
-                .preset
-                .cheap_hours()?;
-        }
-        if let Some(address) = &self.webhook {
-            crate::system::net::parse(address).map_err(ConfigError)?;
-        }
-        Ok(())
-    }
-
-    /// `session` is the session that creates the task, if there is one.
-    pub fn into_task(self, config: &Config, session: Option<&SessionId>) -> Result<Task> {
-        self.validate(config)?;
-
-        let now = when::now();
-        let prompt = config.redactor().redact(self.prompt);
-        let timezone = self.timezone.as_ref().or(config.settings.scheduler.default_timezone.as_ref());
-        let trigger = Trigger::parse(&self.when, timezone.map(String::as_str), now)?;
-        let name = self.name.filter(|name| !name.trim().is_empty());
-        Ok(Task {
-            task_id: random_id("task"),
-            name: headline(&sanitize(name.as_ref().unwrap_or(&prompt)), 60),
-            lifecycle: Lifecycle::Scheduled,
-            next_run_at: trigger.next(now, now).map(|next| when::format_timestamp(next, &trigger.zone())),
-            created_at: Some(when::format_timestamp(now, &trigger.zone())),
-            trigger,
-            policy: Policy {
-                concurrency_policy: self.overlap.unwrap_or_default(),
-                misfire_policy: self.missed.unwrap_or_default(),
-                approval_mode: Some(self.trust.unwrap_or_default()),
-                max_turns: self.max_turns,
-                max_cost: self.max_cost.or(config.settings.runner.max_cost),
-                when: self.timing,
-                wall_timeout_seconds: self.timeout.map(f64::from),
-                ..Policy::default()
-            },
-            target: Target { input_text: prompt, other: Map::new() },
-            last_run_at: None,
-            manual_run_requested_at: None,
-            preset_id: self.preset,
-            folder: Some(config.cwd.clone()),
-            check: self.check,
-            deliver_command: self.deliver,
-            deliver_webhook: self.webhook,
-            allow: self.allow,
-            limits: Some(InheritedLimits::of(config, session, &self.deny)?),
-            other: Map::new(),
-        })
-    }
 }
 
 impl<'a> Schedules<'a> {
@@ -187,8 +97,18 @@ impl<'a> Schedules<'a> {
         }
     }
 
+    /// The status of the last run of a task that has no more ahead, unless that run went well.
+    fn unfinished_status(&self, task: &Task) -> Option<RunStatus> {
+        let runs = (task.lifecycle == Lifecycle::Exhausted).then(|| self.store.runs(&task.task_id).ok())??;
+        runs.last().map(|run| run.status).filter(|status| !matches!(status, RunStatus::Completed | RunStatus::Silent))
+    }
+
     fn lifecycle_label(&self, task: &Task) -> String {
-        self.config.words().get(&format!("lifecycle.{}", task.lifecycle)).to_owned()
+        let key = match self.unfinished_status(task) {
+            Some(status) => format!("run_status.{status}"),
+            None => format!("lifecycle.{}", task.lifecycle),
+        };
+        self.config.words().get(&key).to_owned()
     }
 
     fn next_runs(&self, task: &Task) -> String {
@@ -206,6 +126,18 @@ impl<'a> Schedules<'a> {
         self.warn_if_no_daemon();
         let added = self.config.words().fill("schedule.added", &[&task.task_id, &task.name]);
         Ok(Self::answer(&task, added + &self.next_runs(&task)))
+    }
+
+    /// Stores a changed task. It keeps its id, and so its history.
+    pub fn edit(&mut self, wanted: &str, change: impl FnOnce(Task) -> Result<Task>) -> Result<Answer> {
+        let task = self.find(wanted)?;
+        if task.lifecycle == Lifecycle::Deleted {
+            return Err(ConfigError(format!("{} was removed. Add it again.", task.task_id)));
+        }
+        let task = change(task)?;
+        self.store.save(&task)?;
+        let edited = self.config.words().fill("schedule.edited", &[&task.task_id, &task.name]);
+        Ok(Self::answer(&task, edited + &self.next_runs(&task)))
     }
 
     pub fn show(&mut self, wanted: &str) -> Result<Answer> {
@@ -226,10 +158,11 @@ impl<'a> Schedules<'a> {
         let mut rows = vec![header];
         let mut records = Vec::new();
         for task in &tasks {
-            let next = task.scheduled_at().map(|next| task.format_timestamp(next));
+            let next =
+                task.scheduled_at().into_iter().chain(task.retry_at()).min().map(|next| task.format_timestamp(next));
             let when = task.trigger.describe();
             records.push(json!({"task_id": task.task_id, "name": task.name, "next_run_at": next,
-                "last_run_at": task.last_run_at, "lifecycle": task.lifecycle, "when": when}));
+                "last_run_at": task.last_run_at, "lifecycle": task.lifecycle, "when": when, "unfinished": self.unfinished_status(task)}));
             let lifecycle_label = next.map_or_else(|| self.lifecycle_label(task), |next| when::readable(&next));
             rows.push(vec![task.task_id.clone(), lifecycle_label, when::readable(&when), headline(&task.name, 60)]);
         }
@@ -290,7 +223,7 @@ impl<'a> Schedules<'a> {
                 task.lifecycle = Lifecycle::Scheduled;
                 if before != Lifecycle::Scheduled && task.scheduled_at().is_none_or(|next| next <= now) {
                     let next = task.trigger.next(task.scheduled_at().unwrap_or(now), now);
-                    task.next_run_at = Some(task.format_timestamp(next.unwrap_or(now)));
+                    task.plan(Some(next.unwrap_or(now)), now);
                 }
                 words.fill("schedule.resumed", &[&id]) + &self.next_runs(&task)
             }
@@ -307,6 +240,7 @@ impl<'a> Schedules<'a> {
 
         if matches!(change, Change::Cancel | Change::Pause) {
             task.manual_run_requested_at = None;
+            task.retry = None;
         }
         self.store.save(&task)?;
         if matches!(change, Change::Resume | Change::RunNow) {

@@ -8,10 +8,10 @@ use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::operations::{Change, Draft, Schedules};
+use super::operations::{Change, Schedules};
 use super::runs::RunStatus;
 use super::task::Lifecycle;
-use super::when;
+use super::{Draft, when};
 use crate::config::Config;
 use crate::features::support::http::{ActionRequest, ApiError, HostConfig, JsonResult, from_record, with_settings};
 
@@ -103,6 +103,8 @@ struct ListedTask {
     last_run_at: Option<String>,
     lifecycle: Lifecycle,
     when: String,
+    /// The status of the last run of a task that has no more ahead, unless that run went well.
+    unfinished: Option<RunStatus>,
 }
 
 /// Lists the tasks.
@@ -128,7 +130,7 @@ struct NewTask {
 /// Adds a task.
 async fn add(State(host): HostConfig, Json(task): Json<NewTask>) -> JsonResult<Task> {
     let NewTask { when, prompt, name, preset, timezone } = task;
-    let draft = Draft { when, prompt, name, preset, timezone, ..Draft::default() };
+    let draft = Draft { when: Some(when), prompt: Some(prompt), name, preset, timezone, ..Draft::default() };
     with_settings(&host, |config| from_record(Schedules::open(config)?.add(draft, None)?.json)).await
 }
 

@@ -88,6 +88,15 @@ impl Store {
         Ok(())
     }
 
+    /// Returns the last run that reported something, and then the last that failed if that came later.
+    pub fn last_results(&self, task_id: &str) -> Result<Vec<Run>> {
+        let mut runs = self.runs(task_id)?;
+        let later =
+            runs.split_off(runs.iter().rposition(|run| run.status == RunStatus::Completed).map_or(0, |it| it + 1));
+        let ended = later.into_iter().rfind(|run| !matches!(run.status, RunStatus::Running | RunStatus::Skipped));
+        Ok(runs.pop().into_iter().chain(ended.filter(|run| run.status != RunStatus::Silent)).collect())
+    }
+
     /// Returns a task's runs, oldest first.
     pub fn runs(&self, task_id: &str) -> Result<Vec<Run>> {
         let mut runs = Vec::new();

@@ -20,6 +20,8 @@ struct SlashArguments {
 pub enum Action {
     /// Add a task in this folder, and print its next runs
     Add(Box<Add>),
+    /// Change a task; its history stays
+    Edit(Box<Edit>),
     /// The tasks, soonest first
     #[default]
     List,
@@ -53,11 +55,34 @@ pub struct TaskArgument {
 
 #[derive(Args)]
 pub struct Add {
-    /// A cron line, 'every 90s', a delay such as 30m, or a time such as 18:00 or 2030-01-31T09:00
+    /// Such as 'tomorrow 9:00', 30m, 'every Monday at 9:00', 每天9点, 'every 2 weeks' or a cron line
     when: String,
     /// What to do
     #[arg(required = true)]
     prompt: Vec<String>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args)]
+pub struct Edit {
+    /// The task's id or name
+    id: String,
+    /// When it runs, in any form that add takes
+    #[arg(long, value_name = "WHEN")]
+    at: Option<String>,
+    /// What to do
+    #[arg(long)]
+    prompt: Option<String>,
+    /// Remove its allow rules
+    #[arg(long, conflicts_with = "allow")]
+    allow_nothing: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args)]
+struct Options {
     /// By default the start of the prompt
     #[arg(long)]
     name: Option<String>,
@@ -105,26 +130,26 @@ pub struct Add {
     webhook: Option<String>,
 }
 
-impl From<Add> for Draft {
-    fn from(add: Add) -> Self {
+impl From<Options> for Draft {
+    fn from(options: Options) -> Self {
         Self {
-            name: add.name,
-            when: add.when,
-            prompt: add.prompt.join(" "),
-            timezone: add.timezone,
-            preset: add.model_preset,
-            trust: add.approval,
-            allow: add.allow,
-            deny: add.deny,
-            overlap: add.overlap,
-            missed: add.missed,
-            max_turns: add.max_turns,
-            max_cost: add.max_cost,
-            timing: add.timing,
-            timeout: add.timeout,
-            check: add.check,
-            deliver: add.deliver,
-            webhook: add.webhook,
+            name: options.name,
+            when: None,
+            prompt: None,
+            timezone: options.timezone,
+            preset: options.model_preset,
+            trust: options.approval,
+            allow: Some(options.allow).filter(|rules| !rules.is_empty()),
+            deny: options.deny,
+            overlap: options.overlap,
+            missed: options.missed,
+            max_turns: options.max_turns,
+            max_cost: options.max_cost,
+            timing: options.timing,
+            timeout: options.timeout,
+            check: options.check,
+            deliver: options.deliver,
+            webhook: options.webhook,
         }
     }
 }
@@ -132,7 +157,21 @@ impl From<Add> for Draft {
 impl Action {
     pub fn perform(self, schedules: &mut Schedules<'_>, session: Option<&SessionId>) -> Result<Answer, ConfigError> {
         match self {
-            Self::Add(add) => schedules.add((*add).into(), session),
+            Self::Add(add) => {
+                let draft = Draft { when: Some(add.when), prompt: Some(add.prompt.join(" ")), ..add.options.into() };
+                schedules.add(draft, session)
+            }
+            Self::Edit(edit) => {
+                let mut draft = Draft { when: edit.at, prompt: edit.prompt, ..edit.options.into() };
+                draft.allow = draft.allow.or(edit.allow_nothing.then(Vec::new));
+                if draft == Draft::default() {
+                    return Err(ConfigError(
+                        "nothing is to be changed. Give --at, --prompt or an option of add.".to_owned(),
+                    ));
+                }
+                let config = schedules.config;
+                schedules.edit(&edit.id, |task| draft.apply(config, task))
+            }
             Self::List => Ok(schedules.list()),
             Self::Show(TaskArgument { id }) => schedules.show(&id),
             Self::Runs(TaskArgument { id }) => schedules.runs(&id),

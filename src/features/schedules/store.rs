@@ -132,8 +132,12 @@ impl Store {
 
     /// The file's name is the id, so a copy of the file is another task.
     pub fn task(&self, id: &str) -> Result<Option<Task>> {
-        let task = if is_id(id) { read::<Task>(&self.task_file(id))? } else { None };
-        Ok(task.map(|task| Task { task_id: id.to_owned(), ..task }))
+        let stored = if is_id(id) { read::<Task>(&self.task_file(id))? } else { None };
+        let Some(mut task) = stored.map(|task| Task { task_id: id.to_owned(), ..task }) else { return Ok(None) };
+        if task.correct_for_clock(when::now()) {
+            self.save(&task)?;
+        }
+        Ok(Some(task))
     }
 
     /// Notifies the daemons before it writes. They then read the task once the lock is free, even if this process

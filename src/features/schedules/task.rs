@@ -12,6 +12,9 @@ use crate::kernel::OffPeak;
 use crate::system::text::choices;
 
 const DEFAULT_TIME_LIMIT_SECONDS: u64 = 3600;
+/// A clock that is set back by less than the first changes no plan, and by more than the second changes every plan.
+const SMALL_CORRECTION_SECONDS: i64 = 120;
+const LARGE_CORRECTION_SECONDS: i64 = 3600;
 
 choices!(Lifecycle {
     Scheduled = "scheduled",
@@ -34,8 +37,13 @@ pub struct Task {
     pub policy: Policy,
     pub target: Target,
     pub next_run_at: Option<String>,
+    /// When `next_run_at` was worked out. A time in the future shows that the clock has been set back since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub planned_at: Option<String>,
     pub last_run_at: Option<String>,
     pub manual_run_requested_at: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry: Option<Retry>,
     pub created_at: Option<String>,
     pub preset_id: Option<String>,
     /// `None` means the daemon's folder.
@@ -48,6 +56,14 @@ pub struct Task {
     pub limits: Option<InheritedLimits>,
     #[serde(flatten)]
     pub other: Map<String, Value>,
+}
+
+/// A failed run that is to be tried again.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Retry {
+    pub at: String,
+    /// How many times it has failed.
+    pub failures: u32,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -94,8 +110,47 @@ impl Task {
         when::parse_timestamp(self.manual_run_requested_at.as_ref()?, &self.trigger.zone())
     }
 
+    pub fn retry_at(&self) -> Option<i64> {
+        let retry = self.retry.as_ref().filter(|_| self.lifecycle != Lifecycle::Deleted)?;
+        when::parse_timestamp(&retry.at, &self.trigger.zone())
+    }
+
     pub fn due(&self) -> Option<i64> {
-        self.scheduled_at().into_iter().chain(self.requested_at()).min()
+        [self.scheduled_at(), self.requested_at(), self.retry_at()].into_iter().flatten().min()
+    }
+
+    /// Sets the next run. A paused task stays paused.
+    pub fn plan(&mut self, next: Option<i64>, now: i64) {
+        self.next_run_at = next.map(|next| self.format_timestamp(next));
+        self.planned_at = Some(self.format_timestamp(now));
+        if matches!(self.lifecycle, Lifecycle::Scheduled | Lifecycle::Exhausted) {
+            self.lifecycle = if next.is_some() { Lifecycle::Scheduled } else { Lifecycle::Exhausted };
+        }
+    }
+
+    /// Plans again whatever was planned while the clock was ahead. Returns whether anything changed.
+    pub fn correct_for_clock(&mut self, now: i64) -> bool {
+        let zone = self.trigger.zone();
+        let ahead = |stamp: Option<&String>| {
+            Some(when::parse_timestamp(stamp?, &zone)? - now).filter(|it| *it > SMALL_CORRECTION_SECONDS)
+        };
+        let mut is_changed = false;
+        if ahead(self.manual_run_requested_at.as_ref()).is_some() {
+            self.manual_run_requested_at = Some(self.format_timestamp(now));
+            is_changed = true;
+        }
+
+        let Some(set_back) = ahead(self.planned_at.as_ref().or(self.last_run_at.as_ref())) else { return is_changed };
+        let anchor = self.next_run_at.as_ref().and_then(|next| when::parse_timestamp(next, &zone)).unwrap_or(now);
+        let next = self.trigger.next(anchor, now);
+        // After a correction of a few minutes, a daily task must not run a second time.
+        let period = next.and_then(|next| Some(self.trigger.next(anchor, next)? - next));
+        if set_back < period.unwrap_or(i64::MAX).min(LARGE_CORRECTION_SECONDS) {
+            return is_changed;
+        }
+        self.retry = None;
+        self.plan(next, now);
+        true
     }
 
     /// The hours that its runs keep to, if it is to run only when its model is cheap.
@@ -124,17 +179,19 @@ impl Task {
     pub fn advance_past(&mut self, due: i64, now: i64) -> bool {
         let is_scheduled = self.scheduled_at() == Some(due);
         let is_requested = self.requested_at() == Some(due);
+        let is_retry = self.retry_at() == Some(due);
 
         if is_requested {
             self.manual_run_requested_at = None;
         }
         if is_scheduled {
-            self.next_run_at = self.trigger.next(due, now.max(due)).map(|next| self.format_timestamp(next));
-            if self.next_run_at.is_none() {
-                self.lifecycle = Lifecycle::Exhausted;
-            }
+            self.plan(self.trigger.next(due, now.max(due)), now);
         }
-        is_scheduled || is_requested
+        // Any run takes the place of a retry that is still waiting.
+        if is_scheduled || is_requested || is_retry {
+            self.retry = None;
+        }
+        is_scheduled || is_requested || is_retry
     }
 
     pub fn upcoming(&self) -> Vec<String> {

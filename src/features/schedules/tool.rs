@@ -7,10 +7,10 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::operations::{Change, Draft, Schedules};
-use super::task::{Misfire, Overlap, Trust};
-use super::{Result, when};
-use crate::agent::safety::ModeSwitch;
+use super::operations::{Change, Schedules};
+use super::task::{Misfire, Overlap, Task, Trust};
+use super::{Draft, Result, when};
+use crate::agent::safety::{InheritedLimits, ModeSwitch};
 use crate::config::{ApprovalMode, Config, ConfigError, Overrides, Rule, Settings};
 use crate::kernel::{
     Access, Capabilities, Intent, Param, SessionId, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
@@ -20,6 +20,7 @@ use crate::system::text::choices;
 
 choices!(Action {
     Create = "create" | "add",
+    Edit = "edit" | "update",
     List = "list",
     Runs = "runs",
     Pause = "pause",
@@ -58,6 +59,25 @@ impl Arguments {
     }
 }
 
+impl From<Arguments> for Draft {
+    fn from(arguments: Arguments) -> Self {
+        Self {
+            name: arguments.name,
+            when: arguments.schedule,
+            prompt: arguments.input,
+            timezone: arguments.timezone,
+            preset: arguments.preset,
+            trust: arguments.approval_mode,
+            allow: arguments.allow,
+            overlap: arguments.concurrency,
+            missed: arguments.missed,
+            max_cost: arguments.max_cost,
+            timeout: arguments.timeout_seconds,
+            ..Self::default()
+        }
+    }
+}
+
 impl ScheduleTool {
     pub const NAME: &str = "schedule";
 
@@ -68,44 +88,67 @@ impl ScheduleTool {
         Ok(Config { settings: agent.settings.clone(), ..Config::load(&overrides)? })
     }
 
-    fn draft(&self, arguments: Arguments) -> Result<Draft> {
-        let Settings { safety, runner, model, .. } = &self.agent_config.settings;
-        if arguments.approval_mode == Some(Trust::Trusted) && self.mode.get() != ApprovalMode::AutoAllow {
-            let refusal = "Only a session in auto_allow can make a task with trust. Use fail_closed, or have the \
-                           user run: kongming schedule add --approval trust";
+    /// Refuses to give a task more than this session has.
+    fn check_permissions(&self, trust: Option<Trust>, allow: &[Rule]) -> Result<()> {
+        if trust == Some(Trust::Trusted) && self.mode.get() != ApprovalMode::AutoAllow {
+            let refusal = "Only a session in auto_allow can make or change a task with trust. Use fail_closed, or have \
+                           the user run: kongming schedule add --approval trust";
             return Err(ConfigError(refusal.to_owned()));
         }
-
-        let allow = arguments.allow.unwrap_or_default();
-        if let Some(rule) = allow.iter().find(|rule| !safety.allow.iter().any(|own| own.text == rule.text)) {
-            return Err(ConfigError(format!(
+        let own = &self.agent_config.settings.safety.allow;
+        match allow.iter().find(|rule| !own.iter().any(|own| own.text == rule.text)) {
+            Some(rule) => Err(ConfigError(format!(
                 "This session lacks the allow rule {}, so its task cannot have it. Leave it out, or have the user \
                  run: kongming schedule add --allow RULE",
                 rule.text
-            )));
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn new_task(&self, arguments: Arguments) -> Result<Draft> {
+        let Settings { runner, model, .. } = &self.agent_config.settings;
+        let mut draft = Draft::from(arguments);
+        self.check_permissions(draft.trust, draft.allow.as_deref().unwrap_or_default())?;
+        draft.preset.get_or_insert_with(|| model.preset_id.clone());
+        draft.max_cost = draft.max_cost.into_iter().chain(runner.max_cost).reduce(f64::min);
+        Ok(draft)
+    }
+
+    /// Any session may move or rename a task. One that changes more must be able to make such a task itself.
+    fn edited(&self, config: &Config, task: Task, arguments: Arguments, session: Option<&SessionId>) -> Result<Task> {
+        let mut draft = Draft::from(arguments);
+        let (name, when, timezone) = (draft.name.take(), draft.when.take(), draft.timezone.take());
+        let is_only_moved = draft == Draft::default();
+        let mut task = Draft { name, when, timezone, ..draft }.apply(config, task)?;
+        if is_only_moved {
+            return Ok(task);
         }
 
-        Ok(Draft {
-            name: arguments.name,
-            when: arguments.schedule.unwrap_or_default(),
-            prompt: arguments.input.unwrap_or_default(),
-            timezone: arguments.timezone,
-            preset: arguments.preset.or_else(|| Some(model.preset_id.clone())),
-            trust: arguments.approval_mode,
-            allow,
-            overlap: arguments.concurrency,
-            missed: arguments.missed,
-            max_cost: arguments.max_cost.into_iter().chain(runner.max_cost).reduce(f64::min),
-            timeout: arguments.timeout_seconds,
-            ..Draft::default()
-        })
+        self.check_permissions(task.policy.approval_mode, &task.allow)?;
+        let has_commands = task.check.is_some() || task.deliver_command.is_some() || task.deliver_webhook.is_some();
+        if has_commands || task.folder.as_ref().is_none_or(|folder| !folder.starts_with(&config.workspace)) {
+            let refusal = "This task has a command or a webhook, or belongs to another project, so you can change only \
+                           its schedule and name. Have the user run: kongming schedule edit";
+            return Err(ConfigError(refusal.to_owned()));
+        }
+        let mut narrowed = config.clone();
+        task.limits.iter().for_each(|limits| limits.narrow(&mut narrowed.settings));
+        task.limits = Some(InheritedLimits::of(&narrowed, session, &[])?);
+        task.policy.max_cost = task.policy.max_cost.into_iter().chain(config.settings.runner.max_cost).reduce(f64::min);
+        Ok(task)
     }
 
     fn intent_of(&self, arguments: Arguments) -> Result<Intent> {
         let action = arguments.action;
         let task = match action {
             Action::List | Action::Runs => return Ok(Intent { access: Access::Internal, summary: action.to_string() }),
-            Action::Create => self.draft(arguments)?.into_task(&self.config()?, None)?,
+            Action::Create => self.new_task(arguments)?.into_task(&self.config()?, None)?,
+            Action::Edit => {
+                let config = self.config()?;
+                let task = Schedules::open(&config)?.find(arguments.task_id()?)?;
+                self.edited(&config, task, arguments, None)?
+            }
             _ => Schedules::open(&self.config()?)?.find(arguments.task_id()?)?,
         };
         Ok(Intent { access: Access::Schedule, summary: format!("{action} {}", task.describe()) })
@@ -115,7 +158,11 @@ impl ScheduleTool {
         let config = self.config()?;
         let mut schedules = Schedules::open(&config)?;
         let answer = match arguments.action {
-            Action::Create => schedules.add(self.draft(arguments)?, Some(session))?,
+            Action::Create => schedules.add(self.new_task(arguments)?, Some(session))?,
+            Action::Edit => {
+                let id = arguments.task_id()?.to_owned();
+                schedules.edit(&id, |task| self.edited(&config, task, arguments, Some(session)))?
+            }
             Action::List => schedules.list(),
             Action::Runs => schedules.runs(arguments.task_id()?)?,
             Action::Pause => schedules.change(arguments.task_id()?, Change::Pause)?,

@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Result;
+use super::spoken::{self, Spoken};
 use crate::config::ConfigError;
 use crate::system::text::{choices, headline};
 
-pub const FORMS: &str = "a cron line (0 9 * * 1-5), an interval (every 90s), a delay (30m), \
-                         or a time (18:00, 2030-01-31T09:00)";
+pub const FORMS: &str = "a time (18:00, tomorrow 9:00, 2030-01-31T09:00), a delay (30m), an interval (every 2 weeks), \
+                         days and a time (every Monday at 9:00, 每天9点), or a cron line (0 9 * * 1-5)";
+const MAX_BYTES: usize = 500;
 const MAX_DURATION_SECONDS: u32 = 10 * 366 * 86_400;
 
 choices!(Kind { Once = "once", Seconds = "seconds", Minutes = "interval", Cron = "cron" });
@@ -22,6 +24,9 @@ pub struct Trigger {
     pub expr: String,
     /// `None` means the system's time zone.
     pub timezone: Option<String>,
+    /// The first run of an interval, if the user named it. It is used once, to set the task's `next_run_at`.
+    #[serde(skip)]
+    start: Option<i64>,
     #[serde(flatten)]
     other: Map<String, Value>,
 }
@@ -81,21 +86,13 @@ pub fn seconds(text: &str) -> Result<u32, String> {
         "m" | "min" | "mins" | "minute" | "minutes" => 60,
         "h" | "hr" | "hrs" | "hour" | "hours" => 3600,
         "d" | "day" | "days" => 86_400,
+        "w" | "week" | "weeks" => 7 * 86_400,
         _ => 0,
     };
     let length = count.parse::<u32>().ok().and_then(|count| count.checked_mul(unit));
     length
         .filter(|length| (1..=MAX_DURATION_SECONDS).contains(length))
-        .ok_or_else(|| "a length is a whole number with s, m, h or d, from a second to ten years".to_owned())
-}
-
-/// Finds the next moment at which the clock shows a time such as `18:00`.
-fn next_time_of_day(text: &str, zone: &TimeZone, now: i64) -> Option<i64> {
-    let (hour, minute) = text.split_once(':')?;
-    let time = civil::Time::new(hour.parse().ok()?, minute.parse().ok()?, 0, 0).ok()?;
-    let today = zone.to_datetime(Timestamp::from_second(now).ok()?).date();
-    let moments = [today, today.tomorrow().ok()?].map(|day| zone.to_timestamp(day.to_datetime(time)).ok());
-    moments.into_iter().flatten().map(Timestamp::as_second).find(|moment| *moment > now)
+        .ok_or_else(|| "a length is a whole number with s, m, h, d or w, from a second to ten years".to_owned())
 }
 
 impl Trigger {
@@ -111,27 +108,44 @@ impl Trigger {
             ))
         };
 
-        let delay = || seconds(text).ok().map(|delay| now + i64::from(delay));
-        let once = parse_timestamp(text, &zone).or_else(|| next_time_of_day(text, &zone, now)).or_else(delay);
-        let (trigger_type, expr) = if let Some(moment) = once {
-            (Kind::Once, format_timestamp(moment, &zone))
-        } else if let Some(period) = text.to_lowercase().strip_prefix("every ") {
-            let count = if period.starts_with(char::is_alphabetic) { "1" } else { "" };
-            (Kind::Seconds, seconds(&format!("{count}{period}")).map_err(|why| refuse(&why))?.to_string())
-        } else if text.len() <= 500 && (text.starts_with('@') || (5..=6).contains(&text.split_whitespace().count())) {
-            text.parse::<Cron>().map_err(|error| refuse(&error.to_string()))?;
-            (Kind::Cron, text.to_owned())
-        } else {
-            let quote = if text.contains(' ') { "" } else { " One with spaces needs quotes: '0 9 * * *'." };
-            return Err(ConfigError(refuse("it has none of the known forms").0 + quote));
+        let moment =
+            |local| zone.to_timestamp(local).map(Timestamp::as_second).map_err(|error| refuse(&error.to_string()));
+        let length = |text: &str| seconds(text).map_err(|why| refuse(&why));
+        let once = |moment| (Kind::Once, format_timestamp(moment, &zone), None);
+        let local_now = zone.to_datetime(Timestamp::from_second(now).unwrap_or_default());
+        let exact = parse_timestamp(text, &zone).or_else(|| seconds(text).ok().map(|delay| now + i64::from(delay)));
+
+        let (trigger_type, expr, start) = match exact {
+            Some(moment) => once(moment),
+            None if text.len() > MAX_BYTES => return Err(refuse("it is too long")),
+            None => match spoken::parse(text, local_now).map_err(|why| refuse(&why))? {
+                Some(Spoken::At(local)) => once(moment(local)?),
+                Some(Spoken::After(delay)) => once(now + i64::from(length(&delay)?)),
+                Some(Spoken::Every(period, first)) => {
+                    (Kind::Seconds, length(&period)?.to_string(), first.map(moment).transpose()?)
+                }
+                Some(Spoken::Cron(line)) => (Kind::Cron, line, None),
+                None if text.starts_with('@') || (5..=6).contains(&text.split_whitespace().count()) => {
+                    text.parse::<Cron>().map_err(|error| refuse(&error.to_string()))?;
+                    (Kind::Cron, text.to_owned(), None)
+                }
+                None => {
+                    let quote = if text.contains(' ') { "" } else { " One with spaces needs quotes: '0 9 * * *'." };
+                    return Err(ConfigError(refuse("it has none of the known forms").0 + quote));
+                }
+            },
         };
 
         let timezone = timezone.or(zone.iana_name()).map(str::to_owned);
-        let trigger = Self { trigger_type, expr, timezone, other: Map::new() };
+        let trigger = Self { trigger_type, expr, timezone, start, other: Map::new() };
         if trigger.next(now, now).is_none() {
             return Err(refuse("it names no time in the future"));
         }
         Ok(trigger)
+    }
+
+    pub fn first(&self, now: i64) -> Option<i64> {
+        self.start.or_else(|| self.next(now, now))
     }
 
     pub fn zone(&self) -> TimeZone {
@@ -162,7 +176,7 @@ impl Trigger {
 
     pub fn describe(&self) -> String {
         let Some(period) = self.period() else { return self.expr.clone() };
-        let units = [(86_400, 'd'), (3600, 'h'), (60, 'm')];
+        let units = [(7 * 86_400, 'w'), (86_400, 'd'), (3600, 'h'), (60, 'm')];
         let (size, unit) = units.into_iter().find(|(size, _)| period % size == 0).unwrap_or((1, 's'));
         format!("every {}{unit}", period / size)
     }
@@ -202,9 +216,59 @@ mod tests {
         }
     }
 
+    /// It is 10:00 on Wednesday, 6 January.
+    #[test]
+    fn times_are_read_as_people_say_them() {
+        let now = parse_timestamp("2027-01-06T10:00", &TimeZone::UTC).unwrap();
+        for (texts, expected) in [
+            (
+                "每天9点|每天早上九点|every day at 9|daily at 9am|every morning at 9|每日 9：00",
+                "0 9 * * * from 01-07T09:00",
+            ),
+            ("每晚十点半|every night at 10:30|每天22:30", "30 22 * * * from 01-06T22:30"),
+            ("每天晚上12点|every day at midnight", "0 0 * * * from 01-07T00:00"),
+            ("每周一九点|每星期一上午9点|Every Monday at 9:00|每周一9点", "0 9 * * 1 from 01-11T09:00"),
+            (
+                "每周一三五下午三点一刻|every mon, wed and fri at 3:15pm|每周一、三、五15:15",
+                "15 15 * * 1,3,5 from 01-06T15:15",
+            ),
+            (
+                "每个工作日9点|weekdays at 9|每周一到周五9点|every monday to friday at 9",
+                "0 9 * * 1,2,3,4,5 from 01-07T09:00",
+            ),
+            ("每周日中午12点|every sunday at noon", "0 12 * * 0 from 01-10T12:00"),
+            ("每月1号9点|every month on the 1st at 9:00", "0 9 1 * * from 02-01T09:00"),
+            ("每月最后一天18点|every month on the last day at 6pm", "0 18 L * * from 01-31T18:00"),
+            ("every 2 weeks|每两周|every other week|每隔14天", "every 2w from 01-20T10:00"),
+            ("every 2 weeks on friday at 9|每两周的周五9点", "every 2w from 01-08T09:00"),
+            ("每半小时|every 30 minutes|每30分钟", "every 30m from 01-06T10:30"),
+            (
+                "tomorrow 9:00|明天9点|明早九点|9am tomorrow|9:00|周四9点|1月7日9点|2027/1/7 9:00",
+                "once from 01-07T09:00",
+            ),
+            ("今晚8点|tonight at 8|today 8pm|下午8点", "once from 01-06T20:00"),
+            ("今晚12点|明天凌晨12点", "once from 01-07T00:00"),
+            ("下周三三点|next week wednesday 3:00", "once from 01-13T03:00"),
+            ("后天十一点二十五分|the day after tomorrow at 11:25", "once from 01-08T11:25"),
+            ("in 2 hours|两小时后|2个小时以后", "once from 01-06T12:00"),
+        ] {
+            for text in texts.split('|') {
+                let trigger = Trigger::parse(text, Some("UTC"), now).unwrap_or_else(|error| panic!("{error}"));
+                let rule = if trigger.trigger_type == Kind::Once { "once".to_owned() } else { trigger.describe() };
+                let first = format_timestamp(trigger.first(now).unwrap(), &TimeZone::UTC);
+                assert_eq!(format!("{rule} from {}", &first[5..16]), expected, "{text}");
+            }
+        }
+        for text in
+            ["every monday", "每月31号9点", "今天9点", "2月30日9点", "每天9点和18点", "every 2 months", "每天25点"]
+        {
+            assert!(Trigger::parse(text, Some("UTC"), now).is_err(), "{text}");
+        }
+    }
+
     #[test]
     fn what_never_comes_is_refused() {
-        for text in ["", "0s", "every 0m", "99999999999d", "每天", "0 0 30 2 *", "*/0 * * * *", "2001-01-01", "25:00"]
+        for text in ["", "0s", "every 0m", "99999999999d", "明天", "0 0 30 2 *", "*/0 * * * *", "2001-01-01", "25:00"]
         {
             assert!(Trigger::parse(text, Some("UTC"), 1_800_000_000).is_err(), "{text}");
         }

@@ -1,10 +1,12 @@
 //! `kongming sitian`: scan, and show what was found.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
+use super::watcher::Watcher;
 use crate::config::Config;
 use crate::config::flags::LocationFlags;
 use crate::features::sitian::observer;
@@ -91,14 +93,24 @@ impl Sitian {
     }
 
     async fn watch(&self, config: &Config, files: &Files) -> anyhow::Result<u8> {
-        let mut scope = Scope::All;
+        let mut watcher = Watcher::new();
+        let mut scan = scan_and_analyse(config, files, Scope::All).await?;
+        self.print(scan_counts(config, &scan))?;
+        let mut scan_time = Duration::ZERO;
         loop {
-            let scan = scan_and_analyse(config, files, scope).await?;
-            if scope == Scope::All || scan.observations > 0 {
+            watcher.follow(&scan, files);
+            let changed = watcher.changed_sources(scan.until_next, scan_time).await;
+            let started = Instant::now();
+            // Each saved file would otherwise cost a call to the model.
+            scan = if changed.is_empty() {
+                scan_and_analyse(config, files, Scope::Due(changed)).await?
+            } else {
+                observer::scan(config, files, Scope::Due(changed)).await?
+            };
+            scan_time = started.elapsed().min(Duration::from_secs(1));
+            if scan.observations > 0 {
                 self.print(scan_counts(config, &scan))?;
             }
-            scope = Scope::Due;
-            tokio::time::sleep(scan.until_next).await;
         }
     }
 

@@ -24,6 +24,7 @@ mod state;
 mod tasks;
 mod text_cleaner;
 mod thread;
+mod watcher;
 
 pub use chat::{Chat, Chats};
 pub use files::Files;

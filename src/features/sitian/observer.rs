@@ -1,10 +1,11 @@
 //! Runs scans with access to kongming's own sessions, asks a model to analyse the findings, and repeats both in the
 //! background.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{anyhow, ensure};
 
+use super::watcher::Watcher;
 use crate::agent::sessions::Store;
 use crate::agent::{Agent, Options};
 use crate::config::Config;
@@ -19,16 +20,6 @@ const PROMPT: &str = include_str!("../../../config/prompts/sitian-analysis.md");
 const NEWS_SHOWN: usize = 10;
 const SESSIONS_LISTED: usize = 500;
 const ANALYSIS_TIMEOUT: Duration = Duration::from_secs(300);
-
-/// Scans what is due, and returns the time until more is.
-async fn observe_when_due(config: &Config) -> anyhow::Result<Duration> {
-    let files = Files::new(config)?;
-    let scan = scan(config, &files, Scope::Due).await?;
-    if scan.has_scanned {
-        analyse(config, &files, &scan.state).await?;
-    }
-    Ok(scan.until_next)
-}
 
 pub async fn scan(config: &Config, files: &Files, scope: Scope) -> anyhow::Result<Scan> {
     let (config, files) = (config.clone(), files.clone());
@@ -99,11 +90,56 @@ pub fn observe_in_background(config: Config, notifier: Notifier) -> std::io::Res
     std::thread::Builder::new().name("sitian".to_owned()).spawn(observe).map(drop)
 }
 
+struct Observer<'a> {
+    config: &'a Config,
+    notifier: Notifier,
+    watcher: Watcher,
+    /// When the model and the chat apps last heard of the findings, and whether there has been a scan since.
+    reported_at: Option<Instant>,
+    has_unreported_scan: bool,
+    scan_time: Duration,
+}
+
+impl Observer<'_> {
+    fn interval(&self) -> Duration {
+        Duration::from_secs(self.config.settings.sitian.default_scan_interval_sec.into())
+    }
+
+    /// Scans what is due or has changed, and returns the time until there is more to do. A scan that an event caused is
+    /// reported at most once an interval, since each saved file would otherwise cost a call to the model.
+    async fn observe(&mut self, changed: Vec<String>) -> anyhow::Result<Duration> {
+        let (files, started, is_event) = (Files::new(self.config)?, Instant::now(), !changed.is_empty());
+        let scan = scan(self.config, &files, Scope::Due(changed)).await?;
+        self.watcher.follow(&scan, &files);
+        self.scan_time = started.elapsed();
+        self.has_unreported_scan |= scan.has_scanned;
+
+        let pause = self.reported_at.map_or(Duration::ZERO, |at| self.interval().saturating_sub(at.elapsed()));
+        if is_event && !pause.is_zero() {
+            return Ok(scan.until_next.min(pause));
+        }
+        self.reported_at = is_event.then(Instant::now);
+        if std::mem::take(&mut self.has_unreported_scan) {
+            analyse(self.config, &files, &scan.state).await?;
+        }
+        send_news(self.config, self.notifier)?;
+        Ok(scan.until_next)
+    }
+}
+
 async fn keep_observing(config: &Config, notifier: Notifier) {
-    let usual_wait = Duration::from_secs(config.settings.sitian.default_scan_interval_sec.into());
-    let mut last_error = None;
+    let watcher = Watcher::new();
+    let mut observer = Observer {
+        config,
+        notifier,
+        watcher,
+        reported_at: None,
+        has_unreported_scan: false,
+        scan_time: Duration::ZERO,
+    };
+    let (mut last_error, mut changed) = (None, Vec::new());
     loop {
-        let observed = observe_when_due(config).await.and_then(|wait| send_news(config, notifier).map(|()| wait));
+        let observed = observer.observe(changed).await;
         let error = observed.as_ref().err().map(|error| format!("Sitian: {error:#}"));
         // A lasting error is reported once.
         if error != last_error
@@ -112,7 +148,8 @@ async fn keep_observing(config: &Config, notifier: Notifier) {
             console::warn(error);
         }
         last_error = error;
-        tokio::time::sleep(observed.unwrap_or(usual_wait).max(Duration::from_secs(1))).await;
+        let wait = observed.unwrap_or(observer.interval()).max(Duration::from_secs(1));
+        changed = observer.watcher.changed_sources(wait, observer.scan_time).await;
     }
 }
 

@@ -11,18 +11,17 @@ use super::files::{Files, RUNTIME, STATE, SUGGESTIONS};
 use super::finding::{Cause, Finding};
 use super::report;
 use super::scanner::{Scanner, SourceSnapshot};
-use super::source::{Kind, offers, sources};
+use super::source::{Kind, Source, offers, sources};
 use super::state::{Sources, State, Status, VERSION, WorkItem, format_timestamp};
 use super::text_cleaner::TextCleaner;
 use crate::config::{Config, ConfigError};
 use crate::system::process::now_ms;
 use crate::system::text::sha256;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     All,
-    /// The sources whose interval has passed.
-    Due,
+    /// The sources whose interval has passed, and those that have these ids.
+    Due(Vec<String>),
 }
 
 pub struct Scan {
@@ -31,6 +30,8 @@ pub struct Scan {
     pub has_scanned: bool,
     pub observations: usize,
     pub until_next: Duration,
+    /// All the sources, each with whether it was scanned.
+    pub sources: Vec<(Source, bool)>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -57,6 +58,7 @@ pub fn scan(config: &Config, files: &Files, chats: &Chats<'_>, scope: Scope) -> 
     let mut risks = Vec::new();
     let mut runtime = Runtime { version: VERSION, sources: BTreeMap::new() };
     let mut has_scanned = false;
+    let mut all_sources = Vec::new();
     let mut wait_ms = u64::MAX;
     for source in sources(config, unclosed_ids, &mut risks) {
         let interval_seconds = source.scan_interval_sec.unwrap_or(settings.default_scan_interval_sec).max(1);
@@ -64,17 +66,19 @@ pub fn scan(config: &Config, files: &Files, chats: &Chats<'_>, scope: Scope) -> 
         let mut snapshot = earlier.sources.get(&source.id).cloned().unwrap_or_default();
         // A source is also due if the clock was set back since its last scan.
         let is_due = scanner.now_ms.checked_sub(snapshot.at_ms).is_none_or(|age| age >= interval_ms);
-        if scope == Scope::All || is_due {
+        let is_due = is_due || !matches!(&scope, Scope::Due(changed) if !changed.contains(&source.id));
+        if is_due {
             scanner.scan(&source, &mut snapshot);
             has_scanned = true;
         }
         wait_ms = wait_ms.min(snapshot.at_ms.saturating_add(interval_ms).saturating_sub(scanner.now_ms));
         risks.extend(snapshot.notes.iter().cloned());
-        runtime.sources.insert(source.id, snapshot);
+        runtime.sources.insert(source.id.clone(), snapshot);
+        all_sources.push((source, is_due));
     }
     let until_next = Duration::from_millis(wait_ms);
     if !has_scanned {
-        return Ok(Scan { state: before, has_scanned, observations: 0, until_next });
+        return Ok(Scan { state: before, has_scanned, observations: 0, until_next, sources: all_sources });
     }
 
     let now = format_timestamp(scanner.now_ms);
@@ -94,7 +98,7 @@ pub fn scan(config: &Config, files: &Files, chats: &Chats<'_>, scope: Scope) -> 
     files.write(RUNTIME, &runtime)?;
     files.write(STATE, &state)?;
     report::publish(files, &state, config.words(), &now)?;
-    Ok(Scan { state, has_scanned, observations: observations.len(), until_next })
+    Ok(Scan { state, has_scanned, observations: observations.len(), until_next, sources: all_sources })
 }
 
 pub fn dismiss(config: &Config, files: &Files, id: &str) -> anyhow::Result<WorkItem> {

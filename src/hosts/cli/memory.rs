@@ -68,10 +68,9 @@ impl Memory {
                 let nothing = if wanted.is_empty() { words.get("memory.empty") } else { words.get("memory.none") };
                 (json!(notes), if notes.is_empty() { nothing.to_owned() } else { listing(&notes) })
             }),
-            Action::Add { text } => memory.add(shelf, &text.join(" ")).map(|is_new| {
-                let message =
-                    if is_new { words.fill("memory.added", &[&path]) } else { words.fill("memory.known", &[&path]) };
-                (json!({"path": path, "added": is_new}), message)
+            Action::Add { text } => memory.add(shelf, &text.join(" "), None).map(|addition| {
+                let record = json!({"path": path, "added": addition.is_new, "replaced": addition.replaced});
+                (record, addition.describe(&path, words))
             }),
             Action::Remove { text } => memory
                 .replace((self.target, self.global.then_some(Reach::Global)), &text.join(" "), None)

@@ -91,7 +91,11 @@ impl Run<'_> {
 
     async fn fall_back(&mut self, error: ProviderError) -> Result<(), Halt> {
         let next = self.next_fallback();
-        let Some(fallback) = self.parts.fallbacks.get(next) else { return Err(Halt::Failed(error.message)) };
+        let Some(fallback) = self.parts.fallbacks.get(next) else {
+            self.outcome.is_transient =
+                matches!(error.fault, Fault::Transient { .. } | Fault::Unreachable | Fault::Quota { .. });
+            return Err(Halt::Failed(error.message));
+        };
         let reason = self.parts.redactor.redact(error.message);
         self.warn(format!("switching to the fallback {}: {reason}", fallback.preset_id()));
         self.models.fallback = Some((next, Instant::now()));

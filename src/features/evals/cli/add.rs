@@ -1,5 +1,6 @@
 //! `kongming eval add`.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -11,15 +12,15 @@ use crate::agent::Safeguards;
 use crate::agent::sessions::Store;
 use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError, Overrides};
-use crate::features::evals::{Draft, Task, Verdict};
-use crate::kernel::{Approval, History, SessionId};
+use crate::features::evals::{Batch, Draft, Harness, ModelSource, Task, Verdict};
+use crate::kernel::{Activity, Approval, CheckStatus, Entry, History, Record, SessionId};
 use crate::system::console;
 use crate::system::text::is_binary;
 
 #[derive(Args)]
 pub struct Add {
-    /// A session's id, the start of that, or its title
-    session: String,
+    /// A session's id, the start of that, or its title; by default the last one in this project
+    session: Option<String>,
     /// The suite that gets the task
     #[arg(long, value_name = "DIR", default_value = "evals/mine")]
     suite: PathBuf,
@@ -29,7 +30,7 @@ pub struct Add {
     /// The task's category
     #[arg(long, default_value = "session")]
     category: String,
-    /// It passes if this command does. By default a judge compares the answer with the session's
+    /// It passes if this command does. By default the session's own check must pass, and a judge compares the answers
     #[arg(long, group = "verdict")]
     command: Option<String>,
     /// It passes if the answer is exactly this
@@ -41,10 +42,19 @@ pub struct Add {
 }
 
 impl Add {
-    pub fn execute(self, place: &LocationFlags, as_json: bool) -> anyhow::Result<u8> {
+    pub async fn execute(self, place: &LocationFlags, as_json: bool) -> anyhow::Result<u8> {
         let here = place.load()?;
         let store = Store::new(&here.settings.session);
-        let session = crate::conversation::commands::session::find(&store, &self.session)?;
+        let session = match &self.session {
+            Some(name) => crate::conversation::commands::session::find(&store, name)?,
+            None => {
+                let last = store.list_personal(here.workspace.to_str(), 1)?.pop();
+                last.ok_or(ConfigError(
+                    "this project has no session yet. Name one from `kongming sessions list`.".to_owned(),
+                ))?
+                .session_id
+            }
+        };
         let exported = store.export(&session)?;
         let workspace = PathBuf::from(&exported.listing.workspace);
         // The secret filter and the checkpoints have to come from the session's own project.
@@ -67,19 +77,41 @@ impl Add {
             self.expected.map(Verdict::Expected),
             self.rubric.map(Verdict::Rubric),
         ];
-        let draft = Draft {
-            id,
-            category: &self.category,
-            session_id: session.as_str(),
-            history: &History::new(&exported.entries),
-            workspace: &workspace,
-            verdict: verdict.into_iter().flatten().next().unwrap_or(Verdict::AsBefore),
-            changed: originals.keys().cloned().collect(),
-            original: &original,
+        let history = History::new(&exported.entries);
+        let write = |verdict, more_files: BTreeSet<String>| {
+            let more_files = originals.keys().cloned().chain(more_files).collect();
+            let (category, session_id, original) = (&*self.category, session.as_str(), &original);
+            let draft = Draft {
+                id,
+                category,
+                session_id,
+                history: &history,
+                workspace: &workspace,
+                verdict,
+                more_files,
+                original,
+            };
+            draft.write().map(|(yaml, too_large)| (config.redactor().redact(yaml), too_large))
         };
-        let (yaml, too_large) = draft.write()?;
+
+        let named = verdict.into_iter().flatten().next();
+        let check = passed_check(&exported.entries).filter(|_| named.is_none());
+        let (mut yaml, too_large) = write(named.unwrap_or(Verdict::AsBefore), BTreeSet::new())?;
+        if let Some(command) = check {
+            let (checked, too_large) = write(
+                Verdict::AsBeforeAndChecked(command.clone()),
+                project_files(&workspace, &here.cwd.join(&self.suite)),
+            )?;
+            if too_large.is_empty() && passes_its_own_solution(&config, &checked).await? {
+                yaml = checked;
+            } else {
+                console::warn(&format!(
+                    "only a judge scores this task: `{command}` does not pass on a copy of the project's text files of up to 512 KiB. Give the task a setup, or use --command."
+                ));
+            }
+        }
         let file = self.suite.join(format!("tasks/{id}.yaml"));
-        save(&here.cwd.join(&file), &config.redactor().redact(yaml))?;
+        save(&here.cwd.join(&file), &yaml)?;
         for name in &too_large {
             console::warn(&format!("left out {name}: a task's files may total 512 KiB"));
         }
@@ -93,6 +125,31 @@ impl Add {
         }
         Ok(0)
     }
+}
+
+/// The project's check, if it passed on the files as the session left them.
+fn passed_check(entries: &[Entry]) -> Option<String> {
+    let receipt = entries.iter().rev().find_map(|entry| match &entry.record {
+        Record::Activity(Activity::Receipt(receipt)) => Some(receipt),
+        _ => None,
+    })?;
+    receipt.check.command.clone().filter(|_| receipt.check.status == CheckStatus::Passed)
+}
+
+fn project_files(workspace: &Path, suite: &Path) -> BTreeSet<String> {
+    const MAX_FILES: usize = 2000;
+    let paths = crate::system::fs::walker(workspace).hidden(true).build().flatten().map(|entry| entry.into_path());
+    let files = paths.filter(|path| path.is_file() && !path.starts_with(suite));
+    files.take(MAX_FILES).map(|path| path.display().to_string()).collect()
+}
+
+/// Plays the session's calls back in a scratch workspace, and scores the result. No model is called.
+async fn passes_its_own_solution(config: &Config, yaml: &str) -> anyhow::Result<bool> {
+    let mut file = tempfile::Builder::new().suffix(".yaml").tempfile()?;
+    file.write_all(yaml.as_bytes())?;
+    let Ok(task) = Task::load(file.path(), &mut Vec::new()) else { return Ok(false) };
+    let batch = Batch { tasks: &[task], repeat: 1, model_source: ModelSource::Fixture, sessions: None, skill: None };
+    Ok(Harness::new(config.clone())?.run(batch, &|_| ()).await.first().is_some_and(|trial| trial.passed))
 }
 
 /// Writes a task's file. An existing task is never replaced, and a file that cannot be loaded is removed again.

@@ -43,7 +43,7 @@ impl Eval {
             Action::Run(run) => run.execute(&self.place, self.json).await,
             Action::Check(selection) => check::execute(&selection, self.place.load()?, self.json).await,
             Action::Compare(compare) => compare.execute(&self.place, self.json).await,
-            Action::Add(add) => add.execute(&self.place, self.json),
+            Action::Add(add) => add.execute(&self.place, self.json).await,
         }
     }
 }

@@ -8,8 +8,8 @@ use serde_json::json;
 use super::preflight::{MAX_REPEAT, check_models};
 use crate::agent::skills::Skills;
 use crate::agent::skills::selection::{self, named, refusal};
-use crate::config::Config;
 use crate::config::flags::LocationFlags;
+use crate::config::{Config, ConfigError, Preset};
 use crate::features::evals::Harness;
 use crate::features::evals::skill_evolution::{Cases, Ending, Round, all_pass};
 use crate::system::console;
@@ -22,9 +22,12 @@ pub struct EvolveSkill {
     /// The model that does the cases; by default your usual one
     #[arg(short, long, visible_alias = "model", value_name = "ID")]
     model_preset: Option<String>,
-    /// The model that writes the patches and judges answers; by default the same
+    /// The model that writes the patches; by default the same
     #[arg(long, value_name = "ID")]
     teacher_preset: Option<String>,
+    /// The model that judges answers; by default another than the one that writes the patches, if you have one
+    #[arg(long, value_name = "ID")]
+    judge_preset: Option<String>,
     /// A folder of cases, in place of the skill's .evals
     #[arg(long, value_name = "DIR")]
     cases: Option<PathBuf>,
@@ -57,11 +60,12 @@ impl EvolveSkill {
             console::warn(warning);
         }
         let model = check_models(config, self.teacher_preset.as_deref(), self.max_cost, false)?;
+        let judge = choose_judge(config, self.teacher_preset.as_deref(), self.judge_preset.as_deref())?;
         let (ledger, skill) = &selection::change(&versions, |it| Ok((it.clone(), versions.skill(it, it.current())?)))?;
 
         let mut harness = Harness::new(config.clone())?;
         harness.hide(&cases.source);
-        harness.judge_preset = self.teacher_preset.clone();
+        harness.judge_preset = Some(judge.clone());
         harness.max_cost = self.max_cost;
         let harness = &harness;
         let proposer = self.teacher_preset.as_deref();
@@ -69,7 +73,7 @@ impl EvolveSkill {
         let name = &live.name;
         let max_trials = round.max_trials();
         console::note(&format!(
-            "Trying version {} of {name} on {model}, in up to {max_trials} trials.",
+            "Trying version {} of {name} on {model}, in up to {max_trials} trials. A rubric is judged by {judge}.",
             ledger.current()
         ));
         let progress = Progress::new(max_trials);
@@ -109,4 +113,20 @@ impl EvolveSkill {
         }
         Ok(code)
     }
+}
+
+/// A model favours its own writing, so the judge is another model if there is one. The cases go to no provider that the
+/// user has not chosen: the candidates are their own model, its fallbacks, and other models at those addresses.
+fn choose_judge(config: &Config, writer: Option<&str>, named: Option<&str>) -> Result<String, ConfigError> {
+    if let Some(id) = named {
+        return Ok(config.model_named(id, None)?.preset.id);
+    }
+    let runner = config.model()?.preset;
+    let writer = writer.map_or(Ok(runner.clone()), |id| config.model_named(id, None).map(|model| model.preset))?;
+    let fallbacks =
+        config.settings.model.fallbacks.iter().filter_map(|id| Some(config.model_named(id, None).ok()?.preset));
+    let chosen: Vec<Preset> = [runner].into_iter().chain(fallbacks).collect();
+    let is_beside = |other: &&Preset| chosen.iter().chain([&writer]).any(|preset| preset.base_url == other.base_url);
+    let mut candidates = chosen.iter().chain(config.keyed_presets().into_iter().filter(is_beside));
+    Ok(candidates.find(|preset| preset.model != writer.model).unwrap_or(&writer).id.clone())
 }
