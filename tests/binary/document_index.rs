@@ -463,4 +463,9 @@ fn a_running_header_is_indexed_once_and_a_changing_total_always() {
     rig.put("a.pdf", pdf(&[&page(1), &page(2), &page(3), &page(4)]));
     add(&rig, &["."]);
     assert_eq!((hits(&rig, "harbour").len(), hits(&rig, "subtotal").len()), (1, 4));
+
+    let invoice = |number: u32| line(760, 10, &format!("Invoice {number}")) + &line(400, 10, "Amount due 500.00");
+    rig.put("b.pdf", pdf(&[&invoice(1041), &invoice(1042), &invoice(1043)]));
+    add(&rig, &["."]);
+    assert_eq!((hits(&rig, "1043").len(), hits(&rig, "amount").len()), (1, 3));
 }

@@ -263,6 +263,9 @@ fn an_entry_has_a_date_and_replaces_only_what_it_contradicts() {
         ("Use npm here.", "Do not use npm here.", true),
         ("服务端口是8080", "服务端口是9090", true),
         ("不要用 npm", "用 npm", true),
+        ("Known bug: 1234", "Known bug: 1250", false),
+        ("Another reserved port is 5432", "Another reserved port is 6379", false),
+        ("请假日期是2027-01-05", "请假日期是2027-02-09", false),
         ("Server 1 is in Paris.", "Server 2 is in Paris.", false),
         ("The app supports Python 3.11", "The app supports Python 3.12", false),
         ("The cache limit is 5 GB", "The cache limit is 30 days", false),
@@ -285,6 +288,13 @@ fn an_entry_has_a_date_and_replaces_only_what_it_contradicts() {
     assert_eq!(remembered(&rig), ["Releases go out weekly", "Releases go out on Mondays"]);
     let date = rig.run(&["memory", "--json"]).json()[1]["date"].as_str().unwrap().to_owned();
     assert_has!(next_session(&rig, &[]), &format!("Releases go out on Mondays ({date})"));
+    rig.run(&["memory", "remove", &format!("Releases go out on Mondays ({date})")]).exits(0);
+
+    let facts = "Deploy with make; tests need Docker; use port 8080";
+    rig.run(&["memory", "add", facts]).exits(0);
+    let part = json!({"action": "add", "target": "memory", "content": "Use port 9090", "old_text": "port 8080"});
+    assert_has!(rig.tool("memory", part), "Nothing was replaced");
+    assert_eq!(remembered(&rig), ["Releases go out weekly", facts, "Use port 9090"]);
 }
 
 #[test]

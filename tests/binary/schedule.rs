@@ -401,6 +401,14 @@ fn an_agent_may_move_a_task_that_it_may_not_rewrite() {
 }
 
 #[test]
+fn another_time_zone_does_not_move_an_interval() {
+    let rig = Rig::new();
+    let first = |task: Value| task["next_run_at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
+    let before = first(schedule(&rig, &["add", "every 2 weeks on friday at 9", "a"]));
+    assert_eq!(first(schedule(&rig, &["edit", "a", "--timezone", "Asia/Shanghai"])), before);
+}
+
+#[test]
 fn a_run_is_tried_again_only_after_a_passing_fault_and_before_any_change() {
     let mut rig = Rig::new();
     rig.set("KONGMING_RETRY_MAX_RETRIES", "0");
@@ -415,7 +423,8 @@ fn a_run_is_tried_again_only_after_a_passing_fault_and_before_any_change() {
         ("wrong", vec![fail(400, json!({"error": {"message": "no"}}))], &["failed"]),
     ] {
         rig.model.script(answers);
-        schedule(&rig, &["add", "1s", name, "--allow", "write_file"]);
+        let finds_news_once = format!("mkdir seen-{name}");
+        schedule(&rig, &["add", "1s", name, "--allow", "write_file", "--check", &finds_news_once]);
         wait_for("its delivery", || (rig.has("got") && rig.read("got").contains(name)).then_some(()));
         assert_eq!(column(&schedule(&rig, &["runs", name]), "status"), statuses);
         assert_eq!(schedule(&rig, &["show", name])["retry"], Value::Null);

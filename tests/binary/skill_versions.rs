@@ -366,10 +366,15 @@ fn a_version_keeps_its_own_files() {
     assert_eq!((history(&rig)["serving"].clone(), served(&rig, "s")), (json!(3), "s1, s2, x1".to_owned()));
     assert_has!(skills(&rig, "diff dates").out, "changed run.sh");
     skills(&rig, "rollback dates").exits(0);
+    rig.put(rig.home.join("skills/dates/output.json"), "{}");
     assert_eq!(rig.tool("skill", json!({"skill": "dates", "path": "run.sh"})), "echo first");
     let body = rig.tool("skill", json!({"skill": "dates"}));
     let folder = body.split("[Its files in ").nth(1).unwrap().split(", to read").next().unwrap();
-    assert_has!(rig.tool("run_shell", json!({"command": format!("sh {folder}/run.sh")})), "first");
+    assert_has!(
+        rig.tool("run_shell", json!({"command": format!("sh {folder}/run.sh; cat {folder}/__pycache__/a.pyc")})),
+        "first",
+        "generated"
+    );
     assert_eq!(rig.read(script), "echo second");
 }
 

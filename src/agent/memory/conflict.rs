@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use super::file::normalize_for_comparison;
 
-const COPULAS: [&str; 8] = [" is ", " are ", ": ", " = ", "是", "为", "：", "="];
+/// A colon is left out, since a label such as "known bug:" may head any number of entries.
+const COPULAS: [&str; 4] = [" is ", " are ", "是", "为"];
+/// A longer figure is a date or a telephone number, of which there are often several.
+const MAX_DIGITS: usize = 6;
 /// Each pair is a denial, and what stands in its place in the statement that it denies.
 const DENIALS: [(&str, &str); 9] = [
     ("do not ", ""),
@@ -37,9 +40,13 @@ fn figure_of(text: &str) -> Option<(String, String)> {
     let value = normalize_for_comparison(value.trim_start().trim_start_matches("now "));
     let unit = value.trim_start_matches(|c: char| c.is_ascii_digit() || ".,:-".contains(c));
     let figure = &value[..value.len() - unit.len()];
-    let is_figure = figure.contains(|c: char| c.is_ascii_digit()) && unit.chars().count() <= 7;
-    // A short subject such as "note" or "todo" may head any number of entries.
-    let has_subject = subject.split_whitespace().count() > 1 || (!subject.is_ascii() && subject.chars().count() > 2);
+    let is_figure =
+        (1..=MAX_DIGITS).contains(&figure.matches(|c: char| c.is_ascii_digit()).count()) && unit.chars().count() <= 7;
+    // Only a definite subject has a single value.
+    let has_subject = match subject.split_once(' ') {
+        Some(("the" | "my" | "our", rest)) => !rest.contains("other"),
+        _ => !subject.is_ascii() && subject.chars().count() > 2 && !subject.contains(['另', '还', '也', '个']),
+    };
     (is_figure && has_subject).then(|| (normalize_for_comparison(subject) + unit, figure.to_owned()))
 }
 

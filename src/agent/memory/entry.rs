@@ -23,6 +23,12 @@ impl Entry {
         }
     }
 
+    /// Removes the date with which an entry is shown, for a text that quotes it.
+    pub fn without_date(quoted: &str) -> &str {
+        let dated = quoted.trim().strip_suffix(')').and_then(|rest| rest.rsplit_once(" ("));
+        dated.filter(|(_, date)| date.parse::<jiff::civil::Date>().is_ok()).map_or(quoted.trim(), |(text, _)| text)
+    }
+
     pub fn stored(&self) -> String {
         self.date.as_ref().map_or(self.text.clone(), |date| format!("{} <!-- {date} -->", self.text))
     }

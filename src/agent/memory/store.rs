@@ -92,9 +92,14 @@ impl Memory {
         self.edit_entries(file, |entries| {
             let is_same = |entry: &Entry| normalize_for_comparison(&entry.text) == normalize_for_comparison(&text);
             addition.is_new = !entries.iter().any(is_same);
-            // A page that a person wrote holds more than the fact that has changed.
-            let is_named =
-                |entry: &Entry| outdated.is_some_and(|words| entry.text.contains(words)) && !entry.text.contains('\n');
+            // An entry may hold more than the fact that has changed, as a page that a person wrote does.
+            let is_named = |entry: &Entry| {
+                let Some(words) = outdated.map(Entry::without_date).filter(|words| entry.text.contains(words)) else {
+                    return false;
+                };
+                let is_one_fact = !entry.text.contains(['\n', ';', '；']);
+                words == entry.text || (is_one_fact && conflict::is_similar(&entry.text, &text))
+            };
             let names_one = entries.iter().filter(|entry| is_named(entry)).count() == 1;
             let is_outdated = |entry: &mut Entry| {
                 !is_same(entry) && ((names_one && is_named(entry)) || conflict::contradicts(&entry.text, &text))
@@ -129,8 +134,8 @@ impl Memory {
         old: &str,
         new: Option<&str>,
     ) -> Result<Note, String> {
-        let old = old.trim();
-        let note = self.find_one(target, scope, old)?;
+        let find = |old| self.find_one(target, scope, old).map(|note| (old, note));
+        let (old, note) = find(old.trim()).or_else(|_| find(Entry::without_date(old)))?;
 
         let (replacement, old_text) = match new {
             Some(new) => (Some(self.admit(&note.text.replacen(old, new, 1))?), note.text.clone()),

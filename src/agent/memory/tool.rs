@@ -82,6 +82,9 @@ fn run_action(
             } else {
                 "That is there already.".to_owned()
             }];
+            if addition.replaced.is_empty() && !old_text.trim().is_empty() {
+                lines.push("Nothing was replaced. To change a part of an entry, use replace.".to_owned());
+            }
             lines.extend(addition.replaced.iter().map(|old| format!("It replaces: {old}")));
             lines
                 .extend(addition.similar.iter().map(|old| format!("If it contradicts this entry, remove that: {old}")));

@@ -57,7 +57,12 @@ fn records(text: &str, separator: u8, quoting: bool) -> impl Iterator<Item = csv
 fn separator_score(sample: &str, separator: u8) -> usize {
     let mut widths = HashMap::<usize, usize>::new();
     for record in records(&strip_padding(sample, separator).0, separator, true).take(200) {
-        *widths.entry(record.len()).or_default() += 1;
+        let cells: Vec<&str> = record.iter().collect();
+        let is_digit = |c: char| c.is_ascii_digit();
+        let has_decimal_commas = separator == b','
+            && record.as_slice().contains([';', '\t'])
+            && cells.windows(2).all(|pair| pair[0].ends_with(is_digit) && pair[1].starts_with(is_digit));
+        *widths.entry(if has_decimal_commas { 1 } else { cells.len() }).or_default() += 1;
     }
     let rows = widths.iter().filter(|(width, _)| **width > 1).map(|(_, rows)| *rows).max().unwrap_or(0);
 

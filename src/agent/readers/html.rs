@@ -14,7 +14,8 @@ use super::{Fault, Reading};
 use crate::system::fs::read_file;
 
 const MAX_DEPTH: usize = 2000;
-const NOT_CONTENT: [&str; 9] = ["script", "style", "noscript", "template", "svg", "iframe", "nav", "select", "canvas"];
+const NOT_CONTENT: [&str; 9] =
+    ["script", "style", "noscript", "template", "svg", "iframe", "nav", "annotation", "canvas"];
 const TEMPLATE_MARKS: [&str; 4] = ["{{", "{%", "<%", "<?php"];
 const PROJECT_FILES: [&str; 5] = ["package.json", "deno.json", "composer.json", "Trunk.toml", "manage.py"];
 
@@ -51,8 +52,12 @@ pub fn read(html: &str) -> Result<Reading, Fault> {
         ..Options::default()
     };
     let builder = HtmlToMarkdown::builder().options(options).skip_tags(NOT_CONTENT.into());
-    let builder =
-        builder.add_handler(vec!["sup", "sub", "s", "del", "strike"], marked).add_handler(vec!["input"], tick_box);
+    let builder = builder
+        .add_handler(vec!["sup", "sub", "s", "del", "strike"], marked)
+        .add_handler(vec!["span", "font", "div", "p"], styled)
+        .add_handler(vec!["mfrac", "msup", "msub", "msubsup", "msqrt", "mroot"], equation)
+        .add_handler(vec!["input"], input)
+        .add_handler(vec!["select"], choice);
     let converter =
         builder.add_handler(vec!["title"], title).add_handler(vec!["img"], picture).add_handler(vec!["table"], table);
     Ok(Reading::whole(&converter.build().convert(html).map_err(Fault::broken)?))
@@ -86,9 +91,61 @@ fn marked(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     Some(marks.apply(&handlers.walk_children_content(element.node, Context::INLINE)).into())
 }
 
-fn tick_box(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
-    element.node.attr("type").filter(|kind| ["checkbox", "radio"].contains(&&*kind.to_ascii_lowercase()))?;
-    Some(if element.node.attr("checked").is_some() { "☑" } else { "☐" }.to_owned().into())
+/// Only the element's own `style` is read, not the page's style sheets.
+fn has_style(node: &Node<'_>, declaration: &str) -> bool {
+    node.attr("style").is_some_and(|style| style.to_ascii_lowercase().replace(' ', "").contains(declaration))
+}
+
+fn is_hidden(node: &Node<'_>) -> bool {
+    has_style(node, "display:none") || node.attr("hidden").is_some()
+}
+
+/// Hidden text is kept with a mark, since a page also hides the tabs that are not open.
+fn styled(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let script = match ["super", "sub"].map(|place| has_style(element.node, &format!("vertical-align:{place}"))) {
+        [true, _] => Script::Super,
+        [_, true] => Script::Sub,
+        _ => Script::Normal,
+    };
+    let mut result = handlers.fallback(element)?;
+    result.content = Marks { script, is_struck: has_style(element.node, "line-through") }.apply(&result.content);
+    match result.content.trim() {
+        text if text.is_empty() || !is_hidden(element.node) => Some(result),
+        text if text.contains('\n') => Some(block(&format!("[hidden]\n\n{text}\n\n[end of hidden text]"))),
+        text => Some(result.content.replacen(text, &format!("[hidden: {text}]"), 1).into()),
+    }
+}
+
+/// Writes the parts of MathML whose digits would otherwise run together.
+fn equation(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let children = element.node.children();
+    let parts = children.iter().filter(|node| node.tag_name().is_some());
+    let parts: Vec<String> =
+        parts.map(|node| handlers.handle(&node, Context::INLINE).map_or_else(String::new, |it| it.content)).collect();
+    let text = match (element.node.tag_name()?, &parts[..]) {
+        ("mfrac", [above, below]) => format!("\\frac{{{above}}}{{{below}}}"),
+        ("msup", [base, power]) => format!("{base}<sup>{power}</sup>"),
+        ("msub", [base, index]) => format!("{base}<sub>{index}</sub>"),
+        ("msubsup", [base, index, power]) => format!("{base}<sub>{index}</sub><sup>{power}</sup>"),
+        ("mroot", [base, degree]) => format!("\\sqrt[{degree}]{{{base}}}"),
+        ("msqrt", _) => format!("\\sqrt{{{}}}", parts.concat()),
+        _ => parts.join(" "),
+    };
+    Some(text.into())
+}
+
+fn input(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let text = match &*element.node.attr("type").map(|kind| kind.to_ascii_lowercase()).unwrap_or_default() {
+        "checkbox" | "radio" => if element.node.attr("checked").is_some() { "☑" } else { "☐" }.to_owned(),
+        "hidden" | "password" | "submit" | "button" | "reset" | "image" => return None,
+        _ => format!("[{}]", element.node.attr("value").filter(|value| !value.trim().is_empty())?.trim()),
+    };
+    Some(text.into())
+}
+
+fn choice(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let chosen = element.node.find(|node| node.attr("selected").is_some())?;
+    Some(format!("[{}]", handlers.walk_children_content(&chosen, Context::INLINE).trim()).into())
 }
 
 /// Keeps only a picture's description, since its address may be a data URL of several megabytes.
@@ -146,7 +203,7 @@ impl Grid {
                     self.column = 0;
                     self.collect_cells(handlers, &node);
                 }
-                Some("td" | "th") => {
+                Some("td" | "th") if !is_hidden(&node) => {
                     while self.covered_until.get(self.column).is_some_and(|until| *until >= self.row) {
                         self.column += 1;
                     }
@@ -154,7 +211,9 @@ impl Grid {
                     let end = self.column + span("colspan");
                     self.covered_until.resize(self.covered_until.len().max(end), 0);
                     self.covered_until[self.column..end].fill(last_row);
-                    self.cells.push(Cell { row: self.row, last_row, column: self.column, text: text() });
+                    let text =
+                        if self.column == 0 && is_hidden(parent) { format!("[hidden] {}", text()) } else { text() };
+                    self.cells.push(Cell { row: self.row, last_row, column: self.column, text });
                 }
                 _ => {}
             }

@@ -31,8 +31,10 @@ impl From<Message> for Reading {
 
 pub fn read(bytes: &[u8], decoder: Decoder) -> Result<Reading, Fault> {
     let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start();
+    let line_end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
+    let bytes: Vec<u8> = bytes.iter().map(|byte| if *byte == line_end { b'\n' } else { *byte }).collect();
     let mut message = Message::default();
-    message.add_mail(bytes, decoder)?;
+    message.add_mail(&bytes, decoder)?;
     Ok(message.into())
 }
 
@@ -55,8 +57,8 @@ impl Message {
         let is_attached = name.is_some() || disposition.disposition == DispositionType::Attachment;
         let raw = || part.get_body_raw().map_err(Fault::broken);
         let text = || match part.ctype.params.get("charset") {
-            Some(_) => part.get_body().map_err(Fault::broken),
-            None => Ok(decoder.decode(&raw()?)),
+            Some(charset) if !charset.eq_ignore_ascii_case("us-ascii") => part.get_body().map_err(Fault::broken),
+            _ => Ok(decoder.decode(&raw()?)),
         };
         match &*part.ctype.mimetype {
             // Only the HTML keeps the columns of a table, and it comes last.

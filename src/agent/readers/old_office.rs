@@ -6,7 +6,7 @@ use office_oxide::ir::{self, Element, InlineContent, ListStyle, VerticalAlign};
 use office_oxide::{Document, DocumentFormat, OfficeError};
 
 use super::office::spell;
-use super::reading::{heading, join, picture, plain};
+use super::reading::{heading, join, page_margin, picture, plain};
 use super::rich_text::{Marks, RichText, Script};
 use super::table::Table;
 use super::{Fault, Reading, Section, symbols};
@@ -26,11 +26,19 @@ pub fn read(bytes: &[u8], format: DocumentFormat) -> Result<Reading, Fault> {
     } else {
         let elements = || sections.iter().flat_map(|section| &section.elements);
         let is_numbered = elements().any(|element| matches!(element, Element::List(list) if list.ordered));
-        Reading::whole(&join(is_numbered.then(|| COUNTED_LISTS.to_owned()).into_iter().chain(elements().map(block))))
+        let note = is_numbered.then(|| COUNTED_LISTS.to_owned());
+        let mut margins: Vec<String> = sections.iter().flat_map(margins).collect();
+        margins.dedup();
+        Reading::whole(&join(note.into_iter().chain(elements().map(block)).chain(margins)))
     };
     let loss = document.damage().into_iter().find(|damage| damage.is_loss());
     reading.warning = loss.map(|loss| format!("a part of it could not be read ({})", headline(&loss.detail, 200)));
     if reading.is_only_pictures() { Err(Fault::Scanned) } else { Ok(reading) }
+}
+
+fn margins(section: &ir::Section) -> impl Iterator<Item = String> {
+    let margins = [("header", &section.header), ("footer", &section.footer)];
+    margins.into_iter().filter_map(|(kind, margin)| page_margin(kind, &blocks(&margin.as_ref()?.content)))
 }
 
 fn slide(number: usize, slide: &ir::Section) -> Section {

@@ -171,6 +171,11 @@ pub(super) fn heading(level: usize, text: &str) -> String {
     format!("{} {}", "#".repeat(level.clamp(1, 6)), headline(text, usize::MAX))
 }
 
+/// A page's header or footer, which may name the unit of all its figures. A bare page number is left out.
+pub(super) fn page_margin(kind: &str, text: &str) -> Option<String> {
+    text.contains(char::is_alphabetic).then(|| format!("[{kind}: {}]", crate::system::text::headline(text, 1000)))
+}
+
 /// Shows a picture by the description that its author wrote, unless that is only a file's name.
 pub(super) fn picture(description: Option<&str>) -> String {
     let is_name = |text: &str| [".png", ".jpg", ".jpeg", ".gif"].iter().any(|end| text.to_lowercase().ends_with(end));

@@ -51,6 +51,22 @@ impl Resources {
         std::fs::rename(copy.path(), to).or_else(|error| if to.exists() { Ok(()) } else { Err(error) })
     }
 
+    /// Whether it has all the files of `earlier`, unchanged.
+    pub fn includes(&self, earlier: &Self) -> bool {
+        earlier.0.iter().all(|(name, digest)| self.0.get(name) == Some(digest))
+    }
+
+    /// Links a copy to the hidden and generated files at the top of the skill's own folder, which its scripts may need.
+    pub fn link_unversioned(own: &Path, copy: &Path, is_wanted: impl Fn(&Path) -> bool) -> std::io::Result<()> {
+        for name in std::fs::read_dir(own)?.flatten().map(|entry| entry.file_name()) {
+            let is_unversioned = name.as_encoded_bytes().starts_with(b".") || GENERATED.iter().any(|it| name == *it);
+            if is_unversioned && name != ".git" && is_wanted(name.as_ref()) && !copy.join(&name).is_symlink() {
+                std::os::unix::fs::symlink(own.join(&name), copy.join(&name))?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.0.keys()
     }

@@ -82,6 +82,7 @@ impl Serving {
         let folder = home.join("skill-files").join(&sha256(format!("{}{wanted:?}", stored.display()))[..16]);
         resources
             .copy(stored, &folder, is_wanted)
+            .and_then(|()| Resources::link_unversioned(&own, &folder, is_wanted))
             .map_err(|error| format!("cannot write {}: {error}", folder.display()))?;
         version.place = Place::Folder(folder);
         Ok(version)

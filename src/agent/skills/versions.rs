@@ -165,6 +165,9 @@ impl<'a> Versions<'a> {
     fn record_edits(&self, ledger: &mut Ledger, text: &str) -> Result<Option<u32>, String> {
         let own_folder = self.skill.folder().unwrap_or(&self.folder);
         let resources = Resources::of(own_folder);
+        if resources.as_ref().is_some_and(|resources| self.keeps_rollback(ledger, text, resources)) {
+            return Ok(None);
+        }
         let has_new_resources = ledger.record_resources(resources.as_ref().map(Resources::digest));
         let before = ledger.in_file;
         let superseded = ledger.record_file_text(text);
@@ -183,6 +186,18 @@ impl<'a> Versions<'a> {
             resources.copy(own_folder, &copy, |_| true).map_err(|error| failed(&copy, error))?;
         }
         Ok(superseded)
+    }
+
+    /// Whether the skill's own files were rolled back and have only gained others since, such as a script's output.
+    fn keeps_rollback(&self, ledger: &Ledger, text: &str, resources: &Resources) -> bool {
+        let is_rolled_back = ledger.get(ledger.current()).is_ok_and(|serving| serving.resources != ledger.resources);
+        let recorded = || {
+            let version = ledger.versions.iter().rfind(|version| version.resources == ledger.resources)?;
+            Resources::of(&self.resources_folder(version)?)
+        };
+        is_rolled_back
+            && ledger.get(ledger.in_file).is_ok_and(|version| version.digest == sha256(text))
+            && recorded().is_some_and(|recorded| resources.includes(&recorded))
     }
 
     /// Adds a proposed version. It is staged if `is_fit`, and rejected otherwise.

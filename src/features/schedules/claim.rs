@@ -7,7 +7,7 @@ use super::error::io_error;
 use super::outbox::Message;
 use super::runs::{Run, RunStatus};
 use super::store::{Store, file_stems};
-use super::task::{Misfire, Overlap, Task};
+use super::task::{Misfire, Overlap, Retry, Task};
 use super::{Result, when};
 use crate::config::Config;
 use crate::kernel::SessionId;
@@ -20,8 +20,8 @@ pub struct Claim {
     pub task: Task,
     pub run: Run,
     pub session: SessionId,
-    /// How many times this run has failed already, if it is a retry.
-    pub failures: u32,
+    /// It is set if this run repeats a failed one.
+    pub retry: Option<Retry>,
     /// The earlier runs that the model is told of, oldest first.
     pub earlier: Vec<Run>,
     /// The locks of the runs that this one replaces.
@@ -111,7 +111,7 @@ impl Store {
         let has_started = task.starts_at(config, now).is_some_and(|start| start <= now);
         let Some(due) = task.due().filter(|_| has_started) else { return Ok(None) };
         let is_missed = now - task.earliest_start(config, due) > GRACE_SECONDS && task.requested_at() != Some(due);
-        let failures = task.retry.as_ref().filter(|_| task.retry_at() == Some(due)).map_or(0, |retry| retry.failures);
+        let retry = task.retry.clone().filter(|_| task.retry_at() == Some(due));
         let mut run = Run::start(&task, due, now);
         task.advance_past(due, now);
 
@@ -139,7 +139,7 @@ impl Store {
         self.save(&task)?;
 
         let stop_file = self.marker(task_id, &run.run_id, "stop");
-        Ok(Some(Claim { task, run, session, failures, earlier, replaced, stop_file, lock }))
+        Ok(Some(Claim { task, run, session, retry, earlier, replaced, stop_file, lock }))
     }
 
     fn lock_run(&self, task_id: &str, run_id: &str) -> Result<PidLock> {

@@ -72,7 +72,12 @@ impl Draft {
     }
 
     pub fn apply(self, config: &Config, mut task: Task) -> Result<Task> {
-        if self.when.is_some() || self.timezone.is_some() {
+        let has_new_zone = self.timezone.is_some() && self.timezone != task.trigger.timezone;
+        if self.when.is_none() && has_new_zone && task.trigger.is_interval() {
+            // An interval does not depend on the zone, so its next run stays.
+            when::zone(self.timezone.as_deref())?;
+            task.trigger.timezone = self.timezone;
+        } else if self.when.is_some() || has_new_zone {
             let now = when::now();
             let timezone = self.timezone.as_deref().or(task.trigger.timezone.as_deref());
             task.trigger = Trigger::parse(&self.when.unwrap_or_else(|| task.trigger.describe()), timezone, now)?;

@@ -34,6 +34,7 @@ struct RunResult {
     has_session: bool,
     /// Whether it failed for a passing reason, before it had changed anything.
     may_retry: bool,
+    check_output: String,
 }
 
 impl RunResult {
@@ -47,6 +48,7 @@ impl RunResult {
             should_deliver,
             has_session: false,
             may_retry: false,
+            check_output: String::new(),
         }
     }
 
@@ -76,6 +78,7 @@ impl RunResult {
             should_deliver,
             has_session: outcome.session_id.is_some(),
             may_retry: status == RunStatus::Failed && outcome.is_transient,
+            check_output: String::new(),
         }
     }
 }
@@ -94,7 +97,7 @@ pub async fn execute(
         Err(error) => RunResult::without_answer(RunStatus::Failed, error.to_string()),
     };
     let config = loaded.as_ref().unwrap_or(daemon_config);
-    let Claim { task, mut run, failures, lock, stop_file, .. } = claim;
+    let Claim { task, mut run, retry, lock, stop_file, .. } = claim;
 
     let redactor = config.redactor();
     let answer = redactor.redact(end.answer);
@@ -111,7 +114,9 @@ pub async fn execute(
     }
     let (pending, posted) = {
         let store = Store::lock(&config.home)?;
-        let is_retried = end.may_retry && plan_retry(&store, config, &mut run, failures + 1).unwrap_or(false);
+        let failures = retry.map_or(0, |retry| retry.failures) + 1;
+        let is_retried =
+            end.may_retry && plan_retry(&store, config, &mut run, failures, end.check_output).unwrap_or(false);
         let should_deliver = end.should_deliver && !is_retried;
         // These are written first, so that whoever sees that the run has ended also finds its result.
         let posted = if should_deliver { store.add_to_inbox(&run) } else { Ok(()) };
@@ -131,7 +136,7 @@ pub async fn execute(
 }
 
 /// Returns whether the run will be tried again. It is not if the task's next run would come as soon.
-fn plan_retry(store: &Store, config: &Config, run: &mut Run, failures: u32) -> Result<bool> {
+fn plan_retry(store: &Store, config: &Config, run: &mut Run, failures: u32, check_output: String) -> Result<bool> {
     let Some(mut task) = store.task(&run.task_id)? else { return Ok(false) };
     let Some(wait) = config.settings.scheduler.retry_after_seconds.get(failures as usize - 1) else { return Ok(false) };
     let at = when::now() + i64::from(*wait);
@@ -142,7 +147,7 @@ fn plan_retry(store: &Store, config: &Config, run: &mut Run, failures: u32) -> R
 
     let at = task.format_timestamp(at);
     let note = format!("It had changed nothing, and is tried again at {}.", when::readable(&at));
-    task.retry = Some(Retry { at, failures });
+    task.retry = Some(Retry { at, failures, check_output });
     store.save(&task)?;
     run.error_message = Some(run.error_message.iter().chain([&note]).cloned().collect::<Vec<_>>().join("\n"));
     Ok(true)
@@ -261,7 +266,8 @@ async fn attempt(config: &Config, claim: &Claim, cancel: &CancellationToken) -> 
         briefing: briefing.trim_end().to_owned(),
         cancel: cancel.clone(),
     };
-    RunResult::from_outcome(agent_run::run(scheduled_run).await, task.policy.silent_marker_enabled != Some(false))
+    let may_be_silent = task.policy.silent_marker_enabled != Some(false);
+    RunResult { check_output, ..RunResult::from_outcome(agent_run::run(scheduled_run).await, may_be_silent) }
 }
 
 fn quote_run(run: &Run) -> String {
@@ -283,9 +289,10 @@ async fn prepare(config: &Config, claim: &Claim) -> Result<String, RunResult> {
         return Err(RunResult { should_deliver, ..RunResult::without_answer(RunStatus::Skipped, why) });
     }
 
-    match &claim.task.check {
-        Some(line) => run_check(config, line).await,
-        None => Ok(String::new()),
+    match (&claim.retry, &claim.task.check) {
+        (Some(retry), _) => Ok(retry.check_output.clone()),
+        (None, Some(line)) => run_check(config, line).await,
+        (None, None) => Ok(String::new()),
     }
 }
 

@@ -13,6 +13,7 @@ mod execution;
 #[cfg(fuzzing)]
 pub mod fuzz;
 mod inbox;
+mod length;
 mod operations;
 mod outbox;
 mod register;
@@ -30,7 +31,7 @@ mod when;
 pub use budget::Budget;
 pub use draft::Draft;
 use error::Result;
+pub use length::seconds;
 pub use operations::{Answer, Change, Schedules};
 pub use task::{Misfire, Overlap, Trust};
 pub use tool::ScheduleTool;
-pub use when::seconds;

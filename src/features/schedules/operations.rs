@@ -205,11 +205,11 @@ impl<'a> Schedules<'a> {
 
         let text = match (change, task.lifecycle) {
             (Change::Cancel, _) => {
-                let stopped = self.store.stop_runs(&id)?;
-                words.fill("schedule.cancelled", &[&stopped.len(), &id])
+                let stopped = self.store.stop_runs(&id)?.len() + usize::from(task.retry.is_some());
+                words.fill("schedule.cancelled", &[&stopped, &id])
             }
             (_, Lifecycle::Deleted) => return Err(ConfigError(format!("{id} was removed. Add it again."))),
-            (Change::Pause | Change::Resume, Lifecycle::Exhausted) => {
+            (Change::Pause | Change::Resume, Lifecycle::Exhausted) if task.retry.is_none() => {
                 return Err(ConfigError(format!(
                     "{id} has no more runs ahead. {} run-now {id} runs it once more.",
                     self.command
@@ -240,7 +240,10 @@ impl<'a> Schedules<'a> {
 
         if matches!(change, Change::Cancel | Change::Pause) {
             task.manual_run_requested_at = None;
-            task.retry = None;
+            // The failure was held back for the retry.
+            if let Some(failed) = task.retry.take().and(self.store.runs(&id)?.last()) {
+                self.store.add_to_inbox(failed)?;
+            }
         }
         self.store.save(&task)?;
         if matches!(change, Change::Resume | Change::RunNow) {

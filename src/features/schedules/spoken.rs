@@ -4,9 +4,11 @@ use jiff::Span;
 use jiff::civil::{Date, DateTime, Time};
 use regex::{Captures, Regex};
 
+use super::length::seconds;
+
 const TIME_OF_DAY: &str = r"(?x)
-    (?<part>凌晨|清晨|早上|早晨|上午|中午|下午|傍晚|晚上|夜里|半夜)?\s*(?:\bat\s+)?
-    (?: (?<hour>[0-9]{1,2}) (?: :(?<minute>[0-9]{2}) (?:\s*(?<half_of_day>[ap])\.?m\.?)?
+    (?<part>凌晨|清晨|早上|早晨|上午|中午|下午|傍晚|晚上|夜里|半夜|早|晚)?\s*(?:\bat\s+)?
+    (?: (?<hour>[0-9]{1,2}) (?: :(?<minute>[0-9]{2}) (?::00)? (?:\s*(?<half_of_day>[ap])\.?m\.?)?
                               | \s*(?<bare_half_of_day>[ap])\.?m\b\.?
                               | \s*[点时]\s*(?<chinese_minute>半|[13]刻|[0-9]{1,2})?[分整钟]?
                               | \s*o'clock )
@@ -14,7 +16,9 @@ const TIME_OF_DAY: &str = r"(?x)
       | \bat\s+(?<bare_hour>[0-9]{1,2})\b )";
 /// These are replaced in this order, so that both languages can share one grammar.
 #[rustfmt::skip]
-const WORDS: [(&str, &str); 42] = [
+const WORDS: &[(&str, &str)] = &[
+    ("everyday", "every day"), ("weekly", "every week"), ("monthly", "every month"), (" two ", " 2 "), (" three ", " 3 "),
+    (" four ", " 4 "), (" five ", " 5 "), (" six ", " 6 "), (" ten ", " 10 "), ("月底", "月 last "), ("1个半小时", "90m "),
     ("今晚", "今天晚上"), ("明晚", "明天晚上"), ("明早", "明天早上"), ("每晚", "每天晚上"), ("tonight", "today night"),
     ("每个", "每"), ("每隔", "每"), ("每逢", "每"), ("每", " every "), ("each ", "every "), ("daily", "every day"),
     ("hourly", "every hour"), ("every other ", "every 2 "), ("半个小时", "30m "), ("半小时", "30m "), ("half an hour", "30m"),
@@ -25,6 +29,7 @@ const WORDS: [(&str, &str); 42] = [
     ("个星期", "周"), ("星期", "周"), ("礼拜", "周"), ("最后1天", " last "), ("last day", "last"), ("的", ""),
 ];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const MONTHS: &str = "january february march april may june july august september october november december";
 const NEEDS_TIME: &str = "it has no time of day, such as 9:00";
 
 #[derive(Debug, PartialEq)]
@@ -42,23 +47,30 @@ enum Days {
     Ahead(i8),
     /// The year may be missing.
     Date(Option<i16>, i8, i8),
-    /// Each counts from 1 for Monday. `true` means in the next calendar week.
-    Weekdays(Vec<i8>, bool),
+    /// Each counts from 1 for Monday. The calendar week may be named too: 0 for this one, and 1 for the next.
+    Weekdays(Vec<i8>, Option<i8>),
 }
 
 /// `Ok(None)` if the text has none of these forms. `now` is the user's local time.
 pub fn parse(text: &str, now: DateTime) -> Result<Option<Spoken>, String> {
+    // A plus sign stands for days ahead in the words below. From a user, it would be a time zone.
+    if text.contains('+') {
+        return Ok(None);
+    }
+    let is_this_week = text.to_lowercase().contains("this ");
     let mut text = with_digits(&with_weekdays(&text.to_lowercase())?);
     for (word, replacement) in WORDS {
         text = text.replace(word, replacement);
     }
     let (time, rest) = take_time_of_day(&text)?;
-    let is_filler = |word: &&str| ["on", "the", "of", "and", "和", "、", "this", "这", "本", "号"].contains(word);
+    let is_filler = |word: &&str| ["on", "the", "of", "and", "和", "、", "this", "号"].contains(word);
     let words: Vec<&str> = rest.split([' ', ',']).filter(|word| !word.is_empty() && !is_filler(word)).collect();
 
     Ok(match words[..] {
         ["every", "every", ..] => repeated(&words[2..], time, now)?,
         ["every", ..] => repeated(&words[1..], time, now)?,
+        [day, "every", "month"] => repeated(&["month", day], time, now)?,
+        [.., "every", "week"] => repeated(&words[..words.len() - 2], time, now)?,
         ["in", "a" | "an", unit] if time.is_none() => Some(Spoken::After(format!("1{unit}"))),
         ["in", ..] if time.is_none() => Some(Spoken::After(words[1..].concat())),
         _ if time.is_none()
@@ -66,8 +78,15 @@ pub fn parse(text: &str, now: DateTime) -> Result<Option<Spoken>, String> {
         {
             Some(Spoken::After(english_unit(length.trim_end_matches(['以', '之']))))
         }
+        [length] if time.is_none() && seconds(length).is_ok() => Some(Spoken::After(length.to_owned())),
         _ => match days(&words) {
             Some(Days::Any) if time.is_none() => None,
+            Some(Days::Weekdays(list, week)) if list.len() > 1 || words.iter().any(|word| word.ends_with("days")) => {
+                if week.is_some() || is_this_week {
+                    return Err("a single run has only one day".to_owned());
+                }
+                repeated(&words, time, now)?
+            }
             Some(days) => Some(Spoken::At(first(&days, time.ok_or(NEEDS_TIME)?, now)?)),
             None => None,
         },
@@ -99,7 +118,13 @@ fn repeated(words: &[&str], time: Option<i64>, now: DateTime) -> Result<Option<S
     let Some(days) = days(named) else { return Ok(None) };
     let period = english_unit(&period.concat());
     let period = if period.starts_with(char::is_alphabetic) { format!("1{period}") } else { period };
+    // In "every other Monday", the unit is left out.
+    let period = if period.parse::<u8>().is_ok() && !named.is_empty() { period + "w" } else { period };
+    let is_short = seconds(&period).is_ok_and(|length| length < 86_400);
     match (&*period, &days, time) {
+        _ if is_short && (time.is_some() || !named.is_empty()) => {
+            Err("an interval of less than a day takes no day and no time of day".to_owned())
+        }
         ("1d" | "1day", Days::Any, Some(_)) => cron("*", "*"),
         ("" | "1w" | "1week", Days::Weekdays(list, _), _) => {
             cron("*", &list.iter().map(|day| (day % 7).to_string()).collect::<Vec<_>>().join(","))
@@ -115,15 +140,21 @@ fn english_unit(length: &str) -> String {
 }
 
 fn days(words: &[&str]) -> Option<Days> {
-    let (is_next_week, named) = match words {
+    let (week, named) = match words {
         [] => return Some(Days::Any),
         [offset] if offset.starts_with('+') => return offset.parse().ok().map(Days::Ahead),
-        ["下" | "下个", rest @ ..] | ["next", "week", rest @ ..] => (true, rest),
-        ["next", rest @ ..] | rest => (false, rest),
+        ["in", count, "day" | "days"] => return count.parse().ok().map(Days::Ahead),
+        [later] if let Some(count) = later.strip_suffix("天后") => return count.parse().ok().map(Days::Ahead),
+        [name, day] | [day, name] if let Some(month) = month(name) => {
+            return Some(Days::Date(None, month, day.trim_end_matches(char::is_alphabetic).parse().ok()?));
+        }
+        ["本" | "这" | "这个", rest @ ..] => (Some(0), rest),
+        ["下" | "下个", rest @ ..] | ["next", "week", rest @ ..] => (Some(1), rest),
+        ["next", rest @ ..] | rest => (None, rest),
     };
     if let Some(lists) = named.iter().map(|word| weekdays(word)).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())
     {
-        return Some(Days::Weekdays(lists.concat(), is_next_week));
+        return Some(Days::Weekdays(lists.concat(), week));
     }
 
     let joined = words.concat();
@@ -136,6 +167,10 @@ fn days(words: &[&str]) -> Option<Days> {
         [month, day] if joined.contains('月') => Some(Days::Date(None, month.parse().ok()?, day.parse().ok()?)),
         _ => None,
     }
+}
+
+fn month(name: &str) -> Option<i8> {
+    MONTHS.split(' ').position(|month| name.len() >= 3 && month.starts_with(name)).map(|index| index as i8 + 1)
 }
 
 /// Reads a name such as `mon` or `mondays`, or a range such as `mon-fri`.
@@ -165,8 +200,8 @@ fn first(days: &Days, time: i64, now: DateTime) -> Result<DateTime, String> {
             let date = Date::new(year.unwrap_or(today.year() + i16::from(is_past)), month, day);
             return at(date.map_err(|_| "there is no such date")?, 0);
         }
-        Days::Weekdays(ref list, true) => list.iter().map(|day| 7 + day - weekday).collect(),
-        Days::Weekdays(ref list, false) => {
+        Days::Weekdays(ref list, Some(week)) => list.iter().map(|day| 7 * week + day - weekday).collect(),
+        Days::Weekdays(ref list, None) => {
             (-1..=7).filter(|ahead| list.contains(&((weekday + ahead + 6) % 7 + 1))).collect()
         }
         Days::Any => vec![-1, 0, 1],
@@ -182,16 +217,20 @@ fn take_time_of_day(text: &str) -> Result<(Option<i64>, String), String> {
     let mut rest = format!("{} {}", &text[..found.get_match().start()], &text[found.get_match().end()..]);
 
     let mut part = field(&["part", "half_of_day", "bare_half_of_day", "word"]);
+    let hour: i64 = field(&["hour", "bare_hour"]).and_then(|hour| hour.parse().ok()).unwrap_or(12);
     for (phrase, half) in [("morning", "a"), ("afternoon", "p"), ("evening", "p"), ("night", "晚上")] {
         if rest.contains(phrase) {
             rest = rest
                 .replace(&format!("every {phrase}"), "every day")
                 .replace(&format!("in the {phrase}"), "")
                 .replace(phrase, " ");
-            part = part.or(Some(half));
+            part = match (phrase, part, hour) {
+                ("night", Some("a"), 1..=4 | 12) | ("evening", None, 12) => Some("晚上"),
+                _ => part.or(Some(half)),
+            };
         }
     }
-    let hour: i64 = field(&["hour", "bare_hour"]).and_then(|hour| hour.parse().ok()).unwrap_or(12);
+    let part = part.map(|part| if part == "晚" { "晚上" } else { part });
     let hour = match (part, hour) {
         (Some("a" | "凌晨"), 12) => 0,
         (Some("p" | "下午" | "傍晚"), 1..=11) | (Some("中午"), 1..=2) | (Some("晚上" | "夜里" | "半夜"), 5..=12) => {

@@ -64,6 +64,9 @@ pub struct Retry {
     pub at: String,
     /// How many times it has failed.
     pub failures: u32,
+    /// What the task's check found. A check for news would not find the same news again.
+    #[serde(default)]
+    pub check_output: String,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -196,7 +199,7 @@ impl Task {
 
     pub fn upcoming(&self) -> Vec<String> {
         let moments = std::iter::successors(self.scheduled_at(), |last| self.trigger.next(*last, *last));
-        moments.take(3).map(|moment| self.format_timestamp(moment)).collect()
+        self.retry_at().into_iter().chain(moments).take(3).map(|moment| self.format_timestamp(moment)).collect()
     }
 
     pub fn trust(&self) -> Trust {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Result;
+use super::length::seconds;
 use super::spoken::{self, Spoken};
 use crate::config::ConfigError;
 use crate::system::text::{choices, headline};
@@ -14,7 +15,6 @@ use crate::system::text::{choices, headline};
 pub const FORMS: &str = "a time (18:00, tomorrow 9:00, 2030-01-31T09:00), a delay (30m), an interval (every 2 weeks), \
                          days and a time (every Monday at 9:00, 每天9点), or a cron line (0 9 * * 1-5)";
 const MAX_BYTES: usize = 500;
-const MAX_DURATION_SECONDS: u32 = 10 * 366 * 86_400;
 
 choices!(Kind { Once = "once", Seconds = "seconds", Minutes = "interval", Cron = "cron" });
 
@@ -77,24 +77,6 @@ pub fn parse_timestamp(text: &str, zone: &TimeZone) -> Option<i64> {
     zone.to_timestamp(local).ok().map(Timestamp::as_second)
 }
 
-/// Parses a duration such as `90s` or `2 hours`.
-pub fn seconds(text: &str) -> Result<u32, String> {
-    let text = text.trim();
-    let (count, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let unit = match unit.trim().to_lowercase().as_str() {
-        "s" | "sec" | "secs" | "second" | "seconds" => 1,
-        "m" | "min" | "mins" | "minute" | "minutes" => 60,
-        "h" | "hr" | "hrs" | "hour" | "hours" => 3600,
-        "d" | "day" | "days" => 86_400,
-        "w" | "week" | "weeks" => 7 * 86_400,
-        _ => 0,
-    };
-    let length = count.parse::<u32>().ok().and_then(|count| count.checked_mul(unit));
-    length
-        .filter(|length| (1..=MAX_DURATION_SECONDS).contains(length))
-        .ok_or_else(|| "a length is a whole number with s, m, h, d or w, from a second to ten years".to_owned())
-}
-
 impl Trigger {
     pub fn parse(text: &str, timezone: Option<&str>, now: i64) -> Result<Self> {
         let text: String = text.chars().map(to_half_width).collect();
@@ -125,7 +107,10 @@ impl Trigger {
                     (Kind::Seconds, length(&period)?.to_string(), first.map(moment).transpose()?)
                 }
                 Some(Spoken::Cron(line)) => (Kind::Cron, line, None),
-                None if text.starts_with('@') || (5..=6).contains(&text.split_whitespace().count()) => {
+                None if text.starts_with('@')
+                    || (text.starts_with(|c: char| c == '*' || c.is_ascii_digit())
+                        && (5..=6).contains(&text.split_whitespace().count())) =>
+                {
                     text.parse::<Cron>().map_err(|error| refuse(&error.to_string()))?;
                     (Kind::Cron, text.to_owned(), None)
                 }
@@ -142,6 +127,10 @@ impl Trigger {
             return Err(refuse("it names no time in the future"));
         }
         Ok(trigger)
+    }
+
+    pub fn is_interval(&self) -> bool {
+        self.period().is_some()
     }
 
     pub fn first(&self, now: i64) -> Option<i64> {
@@ -222,32 +211,36 @@ mod tests {
         let now = parse_timestamp("2027-01-06T10:00", &TimeZone::UTC).unwrap();
         for (texts, expected) in [
             (
-                "每天9点|每天早上九点|every day at 9|daily at 9am|every morning at 9|每日 9：00",
+                "每天9点|每天早上九点|every day at 9|daily at 9am|every morning at 9|每日 9：00|每天早9点|everyday at 09:00:00",
                 "0 9 * * * from 01-07T09:00",
             ),
             ("每晚十点半|every night at 10:30|每天22:30", "30 22 * * * from 01-06T22:30"),
             ("每天晚上12点|every day at midnight", "0 0 * * * from 01-07T00:00"),
-            ("每周一九点|每星期一上午9点|Every Monday at 9:00|每周一9点", "0 9 * * 1 from 01-11T09:00"),
+            (
+                "每周一九点|每星期一上午9点|Every Monday at 9:00|mondays at 9|weekly on monday at 9",
+                "0 9 * * 1 from 01-11T09:00",
+            ),
             (
                 "每周一三五下午三点一刻|every mon, wed and fri at 3:15pm|每周一、三、五15:15",
                 "15 15 * * 1,3,5 from 01-06T15:15",
             ),
             (
-                "每个工作日9点|weekdays at 9|每周一到周五9点|every monday to friday at 9",
+                "每个工作日9点|工作日早上9点|mon-fri 9:00|weekdays at 9|每周一到周五9点|every monday to friday at 9",
                 "0 9 * * 1,2,3,4,5 from 01-07T09:00",
             ),
             ("每周日中午12点|every sunday at noon", "0 12 * * 0 from 01-10T12:00"),
-            ("每月1号9点|every month on the 1st at 9:00", "0 9 1 * * from 02-01T09:00"),
-            ("每月最后一天18点|every month on the last day at 6pm", "0 18 L * * from 01-31T18:00"),
+            ("每月1号9点|monthly on the 1st at 9:00|on the 1st of every month at 9", "0 9 1 * * from 02-01T09:00"),
+            ("每月最后一天18点|每月底晚6点|every month on the last day at 6pm", "0 18 L * * from 01-31T18:00"),
             ("every 2 weeks|每两周|every other week|每隔14天", "every 2w from 01-20T10:00"),
-            ("every 2 weeks on friday at 9|每两周的周五9点", "every 2w from 01-08T09:00"),
+            ("every two weeks on friday at 9|every other friday at 9|每两周的周五9点", "every 2w from 01-08T09:00"),
             ("每半小时|every 30 minutes|每30分钟", "every 30m from 01-06T10:30"),
             (
-                "tomorrow 9:00|明天9点|明早九点|9am tomorrow|9:00|周四9点|1月7日9点|2027/1/7 9:00",
+                "tomorrow 9:00|明天9点|明早九点|9am tomorrow|9:00|周四9点|1月7日9点|2027/1/7 9:00|Jan 7 9am|本周四9点|1天后9点",
                 "once from 01-07T09:00",
             ),
             ("今晚8点|tonight at 8|today 8pm|下午8点", "once from 01-06T20:00"),
-            ("今晚12点|明天凌晨12点", "once from 01-07T00:00"),
+            ("今晚12点|明天凌晨12点|this evening at 12", "once from 01-07T00:00"),
+            ("tomorrow night at 1am|thursday night at 1am", "once from 01-08T01:00"),
             ("下周三三点|next week wednesday 3:00", "once from 01-13T03:00"),
             ("后天十一点二十五分|the day after tomorrow at 11:25", "once from 01-08T11:25"),
             ("in 2 hours|两小时后|2个小时以后", "once from 01-06T12:00"),
@@ -259,9 +252,20 @@ mod tests {
                 assert_eq!(format!("{rule} from {}", &first[5..16]), expected, "{text}");
             }
         }
-        for text in
-            ["every monday", "每月31号9点", "今天9点", "2月30日9点", "每天9点和18点", "every 2 months", "每天25点"]
-        {
+        for text in [
+            "every monday",
+            "每月31号9点",
+            "今天9点",
+            "2月30日9点",
+            "每天9点和18点",
+            "every 2 months",
+            "每天25点",
+            "every second tuesday at 9",
+            "every hour at 15",
+            "本周一9点",
+            "9:00 +8",
+            "this weekend at 9",
+        ] {
             assert!(Trigger::parse(text, Some("UTC"), now).is_err(), "{text}");
         }
     }

@@ -19,11 +19,11 @@ fn a_doc_has_its_table_and_marks() {
 
 #[test]
 fn rtf_has_its_encodings_marks_and_table() {
-    let rtf = r"{\rtf1\ansi\ansicpg1252{\fonttbl{\f0 Arial;}{\f1\fcharset134 SimSun;}}{\*\generator x}{\info{\title no}}
-        caf\'e9 {\f1\'ba\'cf\'cd\'ac} \u20803?\u-10179?\u-8704? 10{\super 3} {\deleted 900}{\strike 800}\par
+    let rtf = r"{\rtf1\ansi\ansicpg1252{\fonttbl{\f0 Arial;}{\f1\fcharset134 SimSun;}}{\*\generator x}{\info{\title no}}{\header In thousands\par}
+        caf\'e9 {\f1\'ba\'cf\'cd\'ac} \u20803?\u-10179?\u-8704? 10{\super 3} 2{\up6 5} {\deleted 900}{\strike 800}\par
         \trowd\cellx1000\cellx2000\cellx3000\intbl a\cell b\cell c\cell\row
         \trowd\cellx2000\cellx3000\intbl wide\cell 7\cell\row\pard end}";
-    let expected = "café 合同 元😀 10<sup>3</sup> ~~800~~\n\n| a | b | c |\n|---|---|---|\n| wide | | 7 |\n\nend\n";
+    let expected = "café 合同 元😀 10<sup>3</sup> 2<sup>5</sup> ~~800~~\n\n| a | b | c |\n|---|---|---|\n| wide | | 7 |\n\nend\n\n[header: In thousands]";
     for name in ["a.rtf", "saved-as.DOC"] {
         assert_has!(read(name, rtf), expected);
     }
@@ -51,6 +51,9 @@ fn mail_has_its_fields_its_table_and_the_names_of_its_attachments() {
         read("a.eml", gbk(&mail.replace('\n', "\r\n"))),
         "From: a@example.com\nSubject: 合同\n\n| 租金 | 900 |\n|---|---|\n\n[attachment, not read: bill.pdf]\n"
     );
+
+    let mislabelled = "From: a\rContent-Type: text/plain; charset=us-ascii\r\r£500\r";
+    assert_eq!(read("b.eml", mislabelled), "From: a\n\n£500\n");
 
     let subject: Vec<u8> = "合同".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let streams = [("__substg1.0_0037001F", &subject[..]), ("__substg1.0_1000001E", &gbk("本月租金是九百元。"))];

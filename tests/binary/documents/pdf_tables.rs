@@ -1,7 +1,7 @@
 //! In a PDF, a value keeps its row and its column.
 
 use super::formats::read;
-use super::made::pdf;
+use super::made::{line, pdf};
 use crate::{assert_has, assert_lacks};
 
 /// Each row is a height, and its texts with bars between them. An empty text is not drawn.
@@ -80,4 +80,38 @@ fn a_raised_digit_is_no_part_of_a_figure() {
     let text = read("a.pdf", pdf(&["BT /Sans 10 Tf 50 700 Td (Sales were 1,200) Tj /Sans 6 Tf 4 Ts (3) Tj ET"]));
     assert_has!(text, "1,200<sup>3</sup>");
     assert_lacks!(text, "1,2003");
+}
+
+#[test]
+fn a_dash_for_no_amount_is_no_minus_sign_and_a_wrapped_number_is_one() {
+    let frame = grid(&[50, 180, 246, 312], &[714, 694, 646]);
+    let nil = [(700, "Item|Now|Before"), (680, "Grants|-|20,000.00"), (666, "Other|1,250,000.00|-")];
+    let text = read("a.pdf", pdf(&[&(rows(&[54, 184, 250], &nil) + &frame)]));
+    assert_has!(text, "| Grants | - | 20,000.00 |\n| Other | 1,250,000.00 | - |");
+
+    let wrapped = [(700, "Item|Now|Before"), (680, "|-123456789|1234567890"), (674, "Cash"), (668, "|01.12|.50")];
+    let text = read("a.pdf", pdf(&[&(rows(&[54, 184, 250], &wrapped) + &frame)]));
+    assert_has!(text, "| Cash | -12345678901.12 | 1234567890.50 |");
+}
+
+#[test]
+fn a_header_is_carried_past_a_remark_but_not_past_a_new_heading() {
+    let columns = [50, 130, 300, 400];
+    let remark = "The bank has asked us to say that this payment was made a day later than planned";
+    let table = [(700, "Date|Details|Paid out|Paid in"), (686, "03 May|Rent|900.00"), (672, remark)];
+    let first = rows(&columns, &table) + &rows(&columns, &[(658, "12 May|Transfer||350.00")]);
+    let second =
+        line(760, 18, "Other account") + &rows(&columns, &[(700, "20 May|Salary|7.00"), (686, "21 May|Fee|8.00")]);
+    let text = read("a.pdf", pdf(&[&first, &second]));
+    assert_has!(text, "| 12 May | Transfer | | 350.00 |");
+    assert_lacks!(text, "from the page before");
+}
+
+#[test]
+fn a_watermark_or_an_overprint_joins_no_figures() {
+    let table = rows(&[50, 300], &[(700, "Item|Amount"), (686, "Rope|12.50"), (672, "Sail|99.00")]);
+    let page = table + "BT /Sans 60 Tf 0.87 0.5 -0.5 0.87 120 686 Tm (COPY) Tj ET";
+    assert_has!(read("a.pdf", pdf(&[&page])), "| Rope | 12.50 |\n| Sail | 99.00 |");
+    let page = rows(&[50], &[(700, "1,200.00")]) + &rows(&[52], &[(700, "950.00")]);
+    assert_has!(read("a.pdf", pdf(&[&page])), "1,200.00 [printed in the same place: 950.00]");
 }

@@ -54,6 +54,10 @@ fn formulas_are_shown_on_request_and_when_they_have_no_result() {
     assert_has!(rig.tool("read_file", json!({"path": "a.xlsx", "raw": true})), "4 [=A1*$A$1]", "0 [=A2*$A$1]");
     assert_has!(rig.run(&["read", "a.xlsx", "--formulas"]).out, "0 [=A2*$A$1]");
     assert_has!(read("b.xlsx", xlsx(sheet, r#"<calcPr fullCalcOnLoad="1"/>"#)), "B: 4 |", "[not calculated: =A2*$A$1]");
+
+    let array = r#"<sheetData><row><c><f t="array" ref="A1:A2">B1:B2</f><v>0</v></c></row><row><c><v>0</v></c></row></sheetData>"#;
+    let text = read("c.xlsx", xlsx(array, r#"<calcPr fullCalcOnLoad="1"/>"#));
+    assert_eq!(text.matches("[not calculated: =B1:B2]").count(), 2, "{text}");
 }
 
 const BINARY_SHEET: &str = "| row 1 | A: 26% [stored: 0.256] | B [hidden]: 7 |\n|---|---|---|\n| 2 [hidden] | -500 | |";

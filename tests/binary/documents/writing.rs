@@ -10,12 +10,16 @@ use crate::{assert_has, assert_lacks, gbk};
 
 #[test]
 fn a_word_file_reads_back_as_it_was_written() {
-    let markdown = "# 报告\n\n长 2*3*4 米，snake_case_name，3~5 或 6~8，A < B & C，10<sup>3</sup>，~~旧价~~，[官网](https://example.com/?a=1&b=2)\n\n\
+    let markdown = "# 报告\n\n长 2*3*4 米，长*宽*高，(1+2)*3*4，2**3**2，snake_case_name，3~5 或 6~8，A < B & C，10<sup>3</sup>，~~旧价~~，[官网](https://example.com/?a=1&b=2)\n\n\
         3. 第三\n  - 子项\n4. 第四\n\n| 项目 | 金额 |\n|---|---|\n| a\\|b | 900 |\n";
     let rig = Rig::new();
     rig.put("a.md", gbk(&markdown.replace("  -", "   -").replace('\n', "\r\n")));
     rig.run(&["write", "a.md", "a.DOCX"]).exits(0);
     assert_eq!(rig.run(&["read", "a.DOCX"]).out, markdown);
+
+    rig.put("b.md", "Rent[^1]\n\n[^1]: 500\n");
+    rig.run(&["write", "b.md", "b.docx"]).exits(0);
+    assert_eq!(rig.run(&["read", "b.docx"]).out, "Rent[1]\n\n[1] 500\n");
 }
 
 #[test]
@@ -49,6 +53,8 @@ fn nothing_is_written_that_would_lose_work_or_do_harm() {
         ("a.xlsx", "no table", "it has no table"),
         ("a.xlsx", "| a |\n|---|\n| 1 | 2 |", "more cells than its header"),
         ("a.xlsx", "| a |\n|---|\n| `=SUM(A1` |", "A2 is incomplete"),
+        ("a.xlsx", "| a |\n|---|\n| `=A1+` |", "A2 is incomplete"),
+        ("a.xlsx", "| a |\n|---|\n| `=IF(A1;1;0)` |", "has a semicolon"),
         ("a.xlsx", "| a |\n|---|\n| `=_xlfn.webservice (A1)` |", "reaches outside"),
     ] {
         assert_has!(rig.tool("make_document", json!({"path": path, "markdown": markdown})), why);

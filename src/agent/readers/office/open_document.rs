@@ -191,6 +191,9 @@ impl Walk<'_> {
     }
 
     fn add_runs(&self, parent: &Element, outer: Marks, text: &mut RichText) {
+        if self.style(parent).and_then(|style| style.at("text-properties")?.attribute("display")) == Some("none") {
+            return;
+        }
         let marks = self.marks(parent, outer);
         for child in &parent.children {
             match &*child.name {

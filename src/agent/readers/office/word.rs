@@ -8,7 +8,7 @@ use super::package::{Links, Package};
 use super::xml::Element;
 use super::{Fault, Reading, equation};
 use crate::agent::readers::Section;
-use crate::agent::readers::reading::{TRACKED_CHANGES, heading, join, picture, plain, unread};
+use crate::agent::readers::reading::{TRACKED_CHANGES, heading, join, page_margin, picture, plain, unread};
 use crate::agent::readers::rich_text::{Marks, RichText, Script};
 use crate::agent::readers::symbols;
 use crate::agent::readers::table::Table;
@@ -132,7 +132,12 @@ impl<'a> Word<'a> {
         if flag("vanish") {
             return;
         }
-        let script = Script::named(formatting.iter().find_map(|it| it.value("vertAlign")).unwrap_or_default());
+        // The position is in half points. Longer texts are moved only to align them with a picture.
+        let position = formatting.iter().find_map(|it| it.value("position")?.parse::<f64>().ok());
+        let script = match position.filter(|position| position.abs() >= 4.0 && parent.all_text().chars().count() < 5) {
+            Some(position) => Script::raised_by(position),
+            None => Script::named(formatting.iter().find_map(|it| it.value("vertAlign")).unwrap_or_default()),
+        };
         let marks = Marks { script, is_struck: flag("strike") || flag("dstrike") };
         let font = formatting.iter().find_map(|it| it.at("rFonts")?.attribute("ascii")).unwrap_or_default();
 
@@ -220,10 +225,7 @@ impl<'a> Word<'a> {
             "footnotes" => "",
             "endnotes" => "e",
             "comments" => "c",
-            _ => {
-                let text = crate::system::text::headline(&self.blocks(root), 1000);
-                return Vec::from_iter(text.contains(char::is_alphabetic).then(|| format!("[{kind}: {text}]")));
-            }
+            _ => return Vec::from_iter(page_margin(kind, &self.blocks(root))),
         };
         let notes = root.children.iter().filter_map(|note| {
             let (id, text) = (note.attribute("id")?, self.blocks(note));

@@ -1,6 +1,7 @@
 //! An Excel workbook in XML: a table for each sheet.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 use super::drawing::Drawings;
 use super::package::Package;
@@ -93,6 +94,8 @@ type SharedFormulas = HashMap<u32, ((u32, u32), String)>;
 impl Workbook {
     fn sheet(&self, package: &mut Package, part: &str) -> Result<Sheet, Fault> {
         let (mut sheet, mut row, mut shared) = (Sheet::new(self.shows_formulas), 0, SharedFormulas::new());
+        // An array formula is stored only in the first of its cells.
+        let mut uncalculated_arrays = Vec::<(RangeInclusive<usize>, RangeInclusive<usize>, String)>::new();
         // The sheet is read row by row, since its whole tree would be many times the size of its text.
         let rest = package.stream(part, &mut |cells| {
             if cells.name != "row" {
@@ -100,11 +103,22 @@ impl Workbook {
             }
             row = cells.number::<u32>("r").map_or(row + 1, |number| number as usize);
             sheet.hidden_rows.extend((cells.is_set("hidden") || cells.number("ht") == Some(0.0)).then_some(row));
+            uncalculated_arrays.retain(|(rows, ..)| *rows.end() >= row);
             let mut column = 0;
             for cell in cells.named("c") {
                 column = cell.attribute("r").and_then(position).map_or(column + 1, |(_, column)| column);
                 let text = cell.at("f").map(|formula| formula_text(formula, (row as u32, column as u32), &mut shared));
-                let formula = text.as_deref().map(|text| Formula { text, is_calculated: self.is_calculated(cell) });
+                let array = cell.at("f").filter(|it| it.attribute("t") == Some("array") && !self.is_calculated(cell));
+                if let Some((last, text)) =
+                    array.and_then(|it| position(it.attribute("ref")?.split_once(':')?.1)).zip(text.clone())
+                {
+                    uncalculated_arrays.push((row..=last.0, column..=last.1, text));
+                }
+                let array = uncalculated_arrays
+                    .iter()
+                    .find(|(rows, columns, _)| rows.contains(&row) && columns.contains(&column));
+                let text = text.as_ref().or(array.map(|(.., text)| text));
+                let formula = text.map(|text| Formula { text, is_calculated: self.is_calculated(cell) });
                 sheet.set((row, column), &self.value(cell), formula);
             }
             true

@@ -255,9 +255,9 @@ impl<'a> Interpreter<'a> {
         let to_page = Matrix::shift(0.0, state.rise).then(*pen).then(state.to_page);
         let at = |length: f64| to_page.apply(along(length).0, along(length).1);
         let (origin, ahead) = (at(0.0), at(state.size));
-        let turn = ((ahead.1 - origin.1).atan2(ahead.0 - origin.0) / std::f64::consts::FRAC_PI_2)
-            .round()
-            .rem_euclid(4.0) as u8;
+        let quarters = (ahead.1 - origin.1).atan2(ahead.0 - origin.0) / std::f64::consts::FRAC_PI_2;
+        let is_slanted = (quarters - quarters.round()).abs() > 0.15;
+        let turn = quarters.round().rem_euclid(4.0) as u8 + 4 * u8::from(is_slanted);
         let size = (state.size * to_page.0[2].hypot(to_page.0[3])).abs().max(0.1);
         let (mut offset, first_new) = (0.0, self.drawn.words.len());
         while !bytes.is_empty() {

@@ -11,8 +11,10 @@ use crate::agent::readers::reading::{heading, join, plain};
 /// How many times the body's size a heading is, for each level.
 const HEADING_SIZES: [f64; 3] = [1.6, 1.35, 1.12];
 /// A page's header or footer has at most this many lines.
-const MARGIN_LINES: usize = 3;
+const MARGIN_LINES: usize = 8;
 const CONTINUED: &str = "[This table goes on from the page before. Its header is repeated here.]";
+const RESUMED: &str = "[The table above goes on. Its header is repeated here.]";
+const RIGHT_TO_LEFT: &str = "[Text that runs from right to left may be reversed on this page.]";
 
 enum Block {
     /// Markdown, and the number of lines that it has on the page.
@@ -26,18 +28,24 @@ pub struct Layout {
     body_size: f64,
     /// The table at the end of the page before.
     open_table: Option<Block>,
+    /// The page before, as Markdown.
+    last_page: String,
 }
 
 impl Layout {
     pub fn new(body_size: f64) -> Self {
-        Self { body_size, open_table: None }
+        Self { body_size, open_table: None, last_page: String::new() }
     }
 
     pub fn page(&mut self, page: PageContent) -> String {
         let mut blocks = self.blocks_of_page(page);
-        if let Some(earlier) = self.open_table.take() {
-            continue_table(&earlier, &mut blocks);
+        if let Some((earlier, index)) = self.open_table.take().zip(first_table(&blocks))
+            && !blocks[..index].iter().any(|block| self.is_new_heading(block))
+            && continue_table(&earlier, &mut blocks[index])
+        {
+            blocks.insert(index, Block::Text(CONTINUED.to_owned(), 0));
         }
+        resume_tables(&mut blocks);
         let markdown = join(blocks.iter().map(|block| match block {
             Block::Text(text, _) => text.clone(),
             Block::Ruled(table) => table.markdown(),
@@ -47,7 +55,18 @@ impl Layout {
 
         blocks.reverse();
         self.open_table = first_table(&blocks).map(|index| blocks.swap_remove(index));
+        self.last_page.clone_from(&markdown);
+        if markdown.contains(|c| ('\u{590}'..'\u{900}').contains(&c) || ('\u{fb1d}'..'\u{fe00}').contains(&c)) {
+            return format!("{RIGHT_TO_LEFT}\n\n{markdown}");
+        }
         markdown
+    }
+
+    /// A heading starts a new table, unless it is the header of each page or says that the table goes on.
+    fn is_new_heading(&self, block: &Block) -> bool {
+        let Block::Text(text, _) = block else { return false };
+        let is_continued = text.to_lowercase().contains("continu") || text.contains('续');
+        text.starts_with('#') && !is_continued && !self.last_page.contains(text)
     }
 
     fn blocks_of_page(&self, page: PageContent) -> Vec<Block> {
@@ -166,6 +185,13 @@ impl Layout {
 
 /// A table's header may have a frame of its own, and so be found apart from its rows. Returns whether they were joined.
 fn join_header(below: &mut Block, above: &mut Block) -> bool {
+    if let (Block::Ruled(header), Block::Ruled(rows)) = (&mut *above, &mut *below) {
+        let is_joined = header.is_only_header() && rows.continue_from(header);
+        if is_joined {
+            std::mem::swap(header, rows);
+        }
+        return is_joined;
+    }
     let (Block::Unruled(header), Block::Unruled(rows)) = (above, below) else { return false };
     let ends_in_header =
         header.last().is_some_and(|last| !columns::is_data(last) && (0.0..3.5).contains(&step(last, &rows[0])));
@@ -195,9 +221,9 @@ fn first_table(blocks: &[Block]) -> Option<usize> {
 }
 
 /// Without its header, the rest of a table would lose the columns that are empty on its page, and the meaning of all.
-fn continue_table(earlier: &Block, blocks: &mut Vec<Block>) {
-    let Some(index) = first_table(blocks) else { return };
-    let continues = match (earlier, &mut blocks[index]) {
+/// Returns whether `block` is such a rest.
+fn continue_table(earlier: &Block, block: &mut Block) -> bool {
+    match (earlier, block) {
         (Block::Ruled(earlier), Block::Ruled(table)) => table.continue_from(earlier),
         (Block::Unruled(earlier), Block::Unruled(lines)) => {
             let header = columns::header(earlier);
@@ -213,9 +239,18 @@ fn continue_table(earlier: &Block, blocks: &mut Vec<Block>) {
             continues
         }
         _ => false,
-    };
-    if continues {
-        blocks.insert(index, Block::Text(CONTINUED.to_owned(), 0));
+    }
+}
+
+/// A long remark between two rows parts a table that has no rules.
+fn resume_tables(blocks: &mut [Block]) {
+    for start in 0..blocks.len() {
+        if let [earlier @ Block::Unruled(_), Block::Text(remark, 1..=2), rest, ..] = &mut blocks[start..]
+            && !remark.starts_with('#')
+            && continue_table(earlier, rest)
+        {
+            *remark += &format!("\n\n{RESUMED}");
+        }
     }
 }
 

@@ -24,14 +24,14 @@ pub struct Word {
     pub right: f64,
     pub y: f64,
     pub size: f64,
-    /// Its direction on the page, in quarter turns.
+    /// Its direction on the page, in quarter turns. Slanted text has 4 added, so that it joins no other line.
     pub turn: u8,
     pub is_code: bool,
 }
 
 /// A point of the page as it is when text of this direction runs to the right, with `y` growing downwards.
 pub fn upright((x, y): Point, turn: u8) -> Point {
-    match turn {
+    match turn % 4 {
         0 => (x, -y),
         1 => (y, x),
         2 => (-x, y),
@@ -136,6 +136,14 @@ fn pieces(words: Vec<Word>, edges: &[f64]) -> Vec<Word> {
             continue;
         }
 
+        let shared = piece.right.min(word.right) - word.left;
+        let has_digit = |word: &Word| word.text.contains(|c: char| c.is_ascii_digit());
+        if shared > (0.4 * word.size).max(0.5 * (word.right - word.left)) && has_digit(piece) && has_digit(&word) {
+            word.text = format!("[printed in the same place: {}]", word.text);
+            piece.append(" ", &word);
+            continue;
+        }
+
         let is_chinese = piece.text.ends_with(is_wide) && word.text.starts_with(is_wide);
         let has_space = is_spaced || gap > if is_chinese { WIDE_SPACE } else { SPACE };
         add_word(piece, word, if has_space { " " } else { "" });
@@ -160,8 +168,8 @@ fn add_word(piece: &mut Word, mut word: Word, separator: &str) {
     }
 }
 
-/// Groups words into lines in reading order. That is the order from the top, unless running text has something beside
-/// it. Then it is the order of drawing, which follows the columns in nearly every file.
+/// Groups words into lines in reading order. That is the order from the top, unless several lines of running text have
+/// something beside them. Then it is the order of drawing, which follows the columns in nearly every file.
 pub fn lines(mut words: Vec<Word>) -> Vec<Line> {
     let into_lines =
         |groups: Vec<Vec<Word>>| groups.into_iter().flat_map(layers).filter_map(|it| Line::of(it, &[])).collect();
@@ -171,12 +179,12 @@ pub fn lines(mut words: Vec<Word>) -> Vec<Line> {
 
     let mut from_top: Vec<&Line> = drawn.iter().collect();
     from_top.sort_by(|a, b| a.turn.cmp(&b.turn).then(a.y.total_cmp(&b.y)));
-    let is_beside_text = |pair: &[&Line]| {
+    let is_beside_text = |pair: &&[&Line]| {
         let is_apart = pair[0].right < pair[1].left || pair[1].right < pair[0].left;
         let is_level = pair[0].turn == pair[1].turn && pair[1].y - pair[0].y < 0.8 * pair[0].size;
         is_apart && is_level && pair.iter().any(|line| line.is_long())
     };
-    if from_top.windows(2).any(is_beside_text) {
+    if from_top.windows(2).filter(is_beside_text).count() > 2 {
         return drawn;
     }
     let main_turn = words.first().map(|word| word.turn);
@@ -203,8 +211,9 @@ pub fn lines_by_position(mut words: Vec<Word>, edges: &[f64]) -> Vec<Line> {
     group_by_line(words).into_iter().filter_map(|words| Line::of(words, edges)).collect()
 }
 
+/// A much larger word, such as an initial, does not reach the lines above and below its own.
 fn is_level(a: &Word, b: &Word) -> bool {
-    a.turn == b.turn && (a.y - b.y).abs() < 0.55 * a.size.max(b.size)
+    a.turn == b.turn && (a.y - b.y).abs() < 0.55 * a.size.max(b.size).min(1.6 * a.size.min(b.size))
 }
 
 fn group_by_line(words: Vec<Word>) -> Vec<Vec<Word>> {
@@ -238,7 +247,9 @@ fn join_columns(groups: &mut [Vec<Word>]) {
         let line = short(index)?;
         let is_beside = |other: &Line| {
             let is_apart = |a: &Word| line.cells.iter().all(|b| a.right < b.left || b.right < a.left);
-            is_level(&other.cells[0], &line.cells[0]) && other.cells.iter().all(is_apart)
+            // Two tables may stand side by side.
+            let are_whole_rows = line.cells.len() > 1 && other.cells.len() > 1 && !is_figure(&line.cells[0].text);
+            !are_whole_rows && is_level(&other.cells[0], &line.cells[0]) && other.cells.iter().all(is_apart)
         };
         (index.saturating_sub(500)..index).find(|earlier| short(*earlier).is_some_and(is_beside))
     };

@@ -37,9 +37,13 @@ impl RuledTable {
         for (((band, _), _), words) in held {
             let (left, right) = grid.sides(&words[0]);
             let column = edges.iter().filter(|edge| **edge < left - NEAR).count();
-            let mut cell = Cell { column, width: right - left, lines: lines_by_position(words, &[]) };
-            cell.join_broken_numbers();
+            let cell = Cell { column, width: right - left, lines: lines_by_position(words, &[]) };
             bands.entry(band).or_default().extend(Some(cell).filter(|cell| !cell.lines.is_empty()));
+        }
+        for cells in bands.values_mut() {
+            let has_several_rows = cells.iter().any(|cell| cell.lines.len() > 1 && !cell.has_wrapped_line());
+            let is_one_row = !has_several_rows && cells.iter().any(|cell| cell.lines.len() == 1);
+            cells.iter_mut().for_each(|cell| cell.join_broken_numbers(has_several_rows, is_one_row));
         }
 
         let lines = || bands.values().flatten().flat_map(|cell| &cell.lines);
@@ -75,6 +79,10 @@ impl RuledTable {
         continues
     }
 
+    pub fn is_only_header(&self) -> bool {
+        self.rows.len() == 1 && self.header_length() == 1
+    }
+
     pub fn markdown(&self) -> String {
         let mut table = Table::default();
         for (index, row) in self.rows.iter().enumerate() {
@@ -101,7 +109,9 @@ fn rows(cells: &[Cell], is_first: bool) -> Vec<Row> {
 
 fn split(cells: &[&Cell], is_first: bool) -> Vec<Row> {
     let tall: Vec<&Cell> = cells.iter().copied().filter(|cell| cell.lines.len() > 1).collect();
-    let is_entry = |line: &&Line| has_data(line.cells.iter().map(|it| &*it.text)) || line.text().ends_with("....");
+    let is_entry = |line: &&Line| {
+        has_data(line.cells.iter().map(|it| &*it.text)) || line.text().ends_with("....") || line.text() == "-"
+    };
     let has_figures = |cell: &&Cell| cell.lines.iter().filter(is_entry).count() > 1;
     let is_list = |cell: &&Cell| cell.lines.len() == tall[0].lines.len().max(3) && !cell.has_wrapped_line();
     let has_several = tall.len() > 1 && (tall.iter().any(has_figures) || (!is_first && tall.iter().all(is_list)));
@@ -144,12 +154,19 @@ impl Cell {
         self.lines.iter().filter(is_row).count() > 2
     }
 
-    /// A narrow column breaks a long amount at any digit, or after its minus sign.
-    fn join_broken_numbers(&mut self) {
+    /// A narrow column breaks a long amount at any digit, or after its minus sign. Where several rows share the cell, a
+    /// dash is more likely to be a row of its own, which stands for no amount.
+    fn join_broken_numbers(&mut self, has_several_rows: bool, is_one_row: bool) {
+        let may_have_sign = !has_several_rows && self.lines.len() == 2;
         for line in std::mem::take(&mut self.lines) {
             let is_rest = self.lines.last().is_some_and(|before| {
-                let is_full = self.is_full(if before.text() == "-" { &line } else { before }, 0.5);
-                is_full && is_grouped_number(&(before.text() + &line.text()))
+                let (start, rest) = (before.text(), line.text());
+                let whole = format!("{start}{rest}");
+                if start == "-" {
+                    return may_have_sign && self.is_full(&line, 0.5) && is_grouped_number(&whole);
+                }
+                let is_decimal = whole.contains('.') && whole.replace(',', "").parse::<f64>().is_ok();
+                self.is_full(before, 0.5) && (is_grouped_number(&whole) || (is_one_row && is_decimal))
             });
             match self.lines.last_mut().filter(|_| is_rest) {
                 Some(before) => before.cells[0].append("", &line.cells[0]),

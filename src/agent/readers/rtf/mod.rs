@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use encoding_rs::Encoding;
 
-use super::reading::{TRACKED_CHANGES, heading, join, picture, plain, unread};
+use super::reading::{TRACKED_CHANGES, heading, join, page_margin, picture, plain, unread};
 use super::rich_text::{Marks, RichText, Script};
 use super::table::Table;
 use super::{Fault, Reading, symbols};
@@ -14,8 +14,7 @@ use tokens::{Token, Tokens};
 
 const MAX_DEPTH: usize = 256;
 /// The groups that hold no text of the document, apart from those that start with `\*`.
-const NOT_TEXT: &str = "colortbl stylesheet info header headerl headerr headerf footer footerl footerr footerf nonshppict \
-                        nonesttables sn sv shprslt xe tc";
+const NOT_TEXT: &str = "colortbl stylesheet info nonshppict nonesttables sn sv shprslt xe tc";
 /// The groups that start with `\*` and hold text or a picture.
 const TEXT_AFTER_STAR: &str = "shppict shpinst footnote annotation formfield nesttableprops";
 
@@ -24,6 +23,8 @@ enum Target {
     #[default]
     Text,
     FontTable,
+    /// A page's header or footer.
+    Margin,
     Nothing,
 }
 
@@ -64,6 +65,7 @@ struct Parser {
     table: Table,
     rows: usize,
     blocks: Vec<String>,
+    margins: Vec<(&'static str, String)>,
     is_tick_box: bool,
     is_tracked: bool,
 }
@@ -102,7 +104,9 @@ pub fn read(bytes: &[u8]) -> Result<Reading, Fault> {
     parser.state.is_in_table = false;
     parser.end_paragraph();
     let note = parser.is_tracked.then(|| TRACKED_CHANGES.to_owned());
-    let mut reading = Reading::whole(&join(note.into_iter().chain(parser.blocks)));
+    parser.margins.dedup();
+    let margins = parser.margins.iter().filter_map(|(kind, text)| page_margin(kind, text));
+    let mut reading = Reading::whole(&join(note.into_iter().chain(parser.blocks).chain(margins)));
     reading.warning = (!outer.is_empty()).then(|| "it is cut short. Get another copy".to_owned());
     if reading.is_only_pictures() { Err(Fault::Scanned) } else { Ok(reading) }
 }
@@ -112,6 +116,11 @@ impl Parser {
         let (is_on, number) = (number != Some(0), number.unwrap_or(0));
         let state = &mut self.state;
         match word {
+            "header" | "headerl" | "headerr" | "headerf" | "footer" | "footerl" | "footerr" | "footerf" => {
+                state.target = Target::Margin;
+                self.margins.push((if word.starts_with('h') { "header" } else { "footer" }, String::new()));
+            }
+            "par" | "cell" | "row" if state.target == Target::Margin => self.add(" "),
             "ansicpg" => self.encoding = u16::try_from(number).ok().and_then(codepage::to_encoding),
             "fonttbl" => state.target = Target::FontTable,
             "f" | "deff" => state.font = number,
@@ -120,9 +129,9 @@ impl Parser {
             "u" => self.add_unit(number as u16),
 
             "plain" => (state.marks, state.is_hidden, state.is_deleted) = (Marks::default(), false, false),
-            "super" if is_on => state.marks.script = Script::Super,
-            "sub" if is_on => state.marks.script = Script::Sub,
-            "super" | "sub" | "nosupersub" => state.marks.script = Script::Normal,
+            "super" | "up" if is_on => state.marks.script = Script::Super,
+            "sub" | "dn" if is_on => state.marks.script = Script::Sub,
+            "super" | "sub" | "up" | "dn" | "nosupersub" => state.marks.script = Script::Normal,
             "strike" | "striked" => state.marks.is_struck = is_on,
             "v" => state.is_hidden = is_on,
             "deleted" => (state.is_deleted, self.is_tracked) = (is_on, true),
@@ -197,8 +206,11 @@ impl Parser {
     }
 
     fn add(&mut self, text: &str) {
-        if self.state.target == Target::Text && !self.state.is_hidden && !self.state.is_deleted {
-            self.paragraph.push_marked(text, self.state.marks);
+        match (self.state.target, self.margins.last_mut()) {
+            _ if self.state.is_hidden || self.state.is_deleted => {}
+            (Target::Text, _) => self.paragraph.push_marked(text, self.state.marks),
+            (Target::Margin, Some((_, margin))) => *margin += text,
+            _ => {}
         }
     }
 

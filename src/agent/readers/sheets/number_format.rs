@@ -11,6 +11,8 @@ pub enum Format {
     Number(NumberFormat),
     /// A length of time, such as `36:00`.
     Elapsed(NumberFormat),
+    /// Minutes and seconds, which are shown as they are if no hour is hidden.
+    Minutes(NumberFormat, DateSystem),
     Moment {
         has_date: bool,
         has_time: bool,
@@ -31,9 +33,11 @@ impl Format {
         let has_date = letters.contains(['y', 'd']) || (letters.contains('m') && !has_time);
         if ["[h", "[m]", "[mm]", "[s"].iter().any(|mark| code.to_lowercase().contains(mark)) {
             NumberFormat::parse(code).map_or(Self::General, Self::Elapsed)
+        } else if !has_date && !letters.contains('h') && has_time {
+            NumberFormat::parse(code).map_or(Self::General, |format| Self::Minutes(format, date_system))
         } else if has_date || has_time {
             Self::Moment { has_date, has_time, date_system }
-        } else if letters.contains(['0', '#', '?']) {
+        } else if letters.contains(['0', '#', '?']) || (letters.contains("general") && code.len() > "general".len()) {
             NumberFormat::parse(code).map_or(Self::General, Self::Number)
         } else {
             Self::General
@@ -45,6 +49,10 @@ impl Format {
         let shown = match *self {
             Self::Number(ref format) => formatted(format).map(|shown| with_stored_value(&shown, number)),
             Self::Elapsed(ref format) if number >= 0.0 => formatted(format),
+            Self::Minutes(ref format, _) if (0.0..1.0 / 24.0).contains(&number) => formatted(format),
+            Self::Minutes(_, date_system) if (0.0..END_OF_DATES).contains(&number) => {
+                Some(moment(number, number >= 1.0, true, date_system))
+            }
             Self::Moment { has_date, has_time, date_system } if (0.0..END_OF_DATES).contains(&number) => {
                 Some(moment(number, has_date, has_time, date_system))
             }
@@ -85,8 +93,10 @@ pub fn with_stored_value(shown: &str, number: f64) -> String {
         return general(number);
     }
 
-    let has_sign = shown.contains(['-', '−']) || (shown.contains('(') && shown.ends_with(')'));
-    let is_shown_negative = has_sign && !shown.trim_start_matches(|c: char| !c.is_ascii_digit()).contains('-');
+    let is_digit = |c: char| c.is_ascii_digit();
+    let (before, after) = (shown.split(is_digit).next().unwrap_or_default(), shown.rsplit(is_digit).next());
+    let has_sign = before.contains(['-', '−', '△', '▲'])
+        || after.is_some_and(|after| after.trim() == "-" || (before.contains('(') && after.contains(')')));
     let sign = if number < 0.0 && !has_sign { "-" } else { "" };
     let digits: String = shown.chars().filter(|c| c.is_ascii_digit() || *c == '.').collect();
     let is_scientific = shown.contains("E+") || shown.contains("E-");
@@ -94,7 +104,9 @@ pub fn with_stored_value(shown: &str, number: f64) -> String {
     let scale = if shown.contains('%') { 100.0 } else { 1.0 };
 
     let is_exact = general(size.unwrap_or(0.0).abs() / scale) == general(number.abs());
-    if is_exact && !(number > 0.0 && is_shown_negative) {
+    // A triangle is a minus sign in Japanese accounts, and the mark of a rise elsewhere.
+    let is_sign_clear = !(before.contains(['△', '▲']) || (number > 0.0 && has_sign));
+    if is_exact && is_sign_clear {
         format!("{sign}{shown}")
     } else {
         format!("{sign}{shown} [stored: {}]", general(number))
@@ -155,6 +167,12 @@ mod tests {
             ("# ?/?", 0.75, "3/4 [stored: 0.75]"),
             ("000-0000", 5_551_234.0, "555-1234"),
             (";;;", 7.0, "7"),
+            ("0\" (est.)\";[Red]0\" (est.)\"", -500.0, "-500 (est.)"),
+            ("0\" t-km\";[Red]0\" t-km\"", -500.0, "-500 t-km"),
+            ("0;\"△\"0", -5.0, "△5 [stored: -5]"),
+            ("General\"万元\"", 12.5, "12.5万元"),
+            ("mm:ss.00", 83.45 / 86_400.0, "01:23.45"),
+            ("mm:ss.0", 45_352.5, "2024-03-01 12:00"),
         ] {
             assert_eq!(Format::of(code, false).show(number), shown, "{code}");
         }

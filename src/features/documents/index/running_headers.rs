@@ -8,6 +8,8 @@ use crate::agent::readers::Section;
 /// How many lines at each end of a page may be a header or a footer.
 const MARGIN_LINES: usize = 3;
 const MIN_PAGES: usize = 3;
+/// A number that is further than this from its page's position is taken for another kind, such as an invoice's.
+const MAX_PAGE_OFFSET: i64 = 40;
 
 /// The first page that has such a line keeps it, so that it can still be found.
 pub fn remove(sections: &mut [Section]) {
@@ -20,7 +22,9 @@ pub fn remove(sections: &mut [Section]) {
     }
 
     for (page, section) in sections.iter_mut().enumerate().filter(|(_, section)| is_page(section)) {
-        let is_repeat = |pages: &HashSet<usize>| pages.len() >= MIN_PAGES && pages.iter().any(|other| *other < page);
+        let is_repeat = |pages: &HashSet<usize>| {
+            pages.len() >= MIN_PAGES && (page.saturating_sub(2)..page).any(|before| pages.contains(&before))
+        };
         let is_running = |line| forms(line, page).iter().any(|form| pages_by_form.get(form).is_some_and(is_repeat));
         let running: Vec<usize> =
             margins(&section.markdown).filter(|(_, line)| is_running(line)).map(|(index, _)| index).collect();
@@ -40,14 +44,19 @@ fn margins(markdown: &str) -> impl Iterator<Item = (usize, &str)> {
 
 /// The line itself, and a form of it for each of its numbers that is the same on all pages if that is the page's
 /// number. Any other number that differs, such as a total, keeps two lines apart.
+/// A line with an amount has no form, since the same amount may be due on several pages.
 fn forms(line: &str, page: usize) -> Vec<String> {
+    if line.as_bytes().windows(3).any(|it| matches!(it, [b'0'..=b'9', b'.' | b',', b'0'..=b'9'])) {
+        return Vec::new();
+    }
     let pieces: Vec<&[u8]> =
         line.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).take(40).collect();
     let (mut forms, mut start) = (vec![line.to_owned()], 0);
     for piece in pieces {
         let end = start + piece.len();
-        if let Ok(number) = line[start..end].parse::<u32>() {
-            forms.push(format!("{}\0{}\0{}", &line[..start], i64::from(number) - page as i64, &line[end..]));
+        let offset = line[start..end].parse::<u32>().ok().map(|number| i64::from(number) - page as i64);
+        if let Some(offset) = offset.filter(|offset| offset.abs() <= MAX_PAGE_OFFSET) {
+            forms.push(format!("{}\0{offset}\0{}", &line[..start], &line[end..]));
         }
         start = end;
     }

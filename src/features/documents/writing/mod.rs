@@ -1,6 +1,7 @@
 //! Makes a Word or an Excel file from Markdown.
 
 mod markdown;
+mod number;
 mod tool;
 mod word;
 mod workbook;

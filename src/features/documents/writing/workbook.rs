@@ -4,11 +4,10 @@ use pulldown_cmark::{Event, Tag, TagEnd};
 use rust_xlsxwriter::{ExcelDateTime, Format, FormatBorder, Workbook, Worksheet, XlsxError};
 
 use super::Made;
+use super::number::{ColumnFormat, number};
 use crate::features::support::office_file::mark_as_ours;
 use crate::system::text::headline;
 
-/// Excel keeps 15 digits, so a longer run of digits, such as the number of a card, has to stay text.
-const MAX_DIGITS: usize = 15;
 const MAX_NAME_CHARACTERS: usize = 27;
 /// A formula with one of these can run a program, or send the sheet's data to a server when the file is opened.
 const FORBIDDEN: [&str; 9] = ["WEBSERVICE", "HYPERLINK", "IMAGE", "DDE", "RTD", "CALL", "REGISTER", "EXEC", "INDIRECT"];
@@ -95,8 +94,7 @@ fn sheet_name(wanted: &str, taken: &[String]) -> String {
 fn fill(sheet: &mut Worksheet, table: &Table, warnings: &mut Vec<String>) -> Result<(), String> {
     // LibreOffice keeps a saved result of 0, and calculates only a formula that has none.
     sheet.set_formula_result_default("");
-    // A formula takes the number format of the last number above it.
-    let mut column_formats = vec![String::new(); table.rows.first().map_or(0, Vec::len)];
+    let mut column_formats = vec![ColumnFormat::default(); table.rows.first().map_or(0, Vec::len)];
     let mut widths = vec![10; column_formats.len()];
     for (row, cells) in (0..).zip(&table.rows) {
         for (((column, cell), code), width) in (0..=u16::MAX).zip(cells).zip(&mut column_formats).zip(&mut widths) {
@@ -124,7 +122,7 @@ fn write(
     sheet: &mut Worksheet,
     (row, column): (u32, u16),
     cell: &Cell,
-    column_format: &mut String,
+    column_format: &mut ColumnFormat,
 ) -> Result<(), XlsxError> {
     let mut format = Format::new();
     if row == 0 {
@@ -136,16 +134,17 @@ fn write(
     let text = cell.text.trim();
     let is_value = !cell.is_code && row > 0;
     if cell.is_code && text.starts_with('=') {
-        sheet.write_formula_with_format(row, column, text, &format.set_num_format(&*column_format))?;
+        sheet.write_formula_with_format(row, column, text, &format.set_num_format(column_format.for_formula(text)))?;
     } else if is_value && let Some((number, code)) = number(text) {
-        *column_format = code;
-        sheet.write_number_with_format(row, column, number, &format.set_num_format(&*column_format))?;
+        column_format.note(&code);
+        sheet.write_number_with_format(row, column, number, &format.set_num_format(code))?;
     } else if is_value
         && text.parse::<jiff::civil::Date>().is_ok()
         && let Ok(date) = ExcelDateTime::parse_from_str(text)
     {
-        *column_format = if text.len() > 10 { "yyyy-mm-dd hh:mm" } else { "yyyy-mm-dd" }.to_owned();
-        sheet.write_datetime_with_format(row, column, date, &format.set_num_format(&*column_format))?;
+        let code = if text.len() > 10 { "yyyy-mm-dd hh:mm" } else { "yyyy-mm-dd" };
+        column_format.note(code);
+        sheet.write_datetime_with_format(row, column, date, &format.set_num_format(code))?;
     } else {
         let format = if text.contains('\n') || text.len() > 60 { format.set_text_wrap() } else { format };
         sheet.write_string_with_format(row, column, text, &format)?;
@@ -153,46 +152,17 @@ fn write(
     Ok(())
 }
 
-/// Reads a number such as `-¥1,200.50` or `7.5%`, and returns it with the format that shows it in the same way.
-fn number(text: &str) -> Option<(f64, String)> {
-    let unsigned = text.strip_prefix(['-', '−']).unwrap_or(text);
-    let bare = unsigned.strip_prefix(['$', '¥', '￥', '€', '£']).unwrap_or(unsigned);
-    let (figure, percent) = bare.strip_suffix('%').map_or((bare, ""), |figure| (figure, "%"));
-    let (whole, decimals) = figure.split_once('.').unwrap_or((figure, ""));
-    let digits = whole.replace(',', "") + decimals;
-    let is_grouped = whole.split(',').skip(1).all(|group| group.len() == 3) && !whole.starts_with(',');
-    let has_leading_zero = whole.len() > 1 && whole.starts_with('0');
-    if whole.is_empty()
-        || figure.ends_with('.')
-        || !is_grouped
-        || has_leading_zero
-        || digits.len() > MAX_DIGITS
-        || !digits.bytes().all(|it| it.is_ascii_digit())
-    {
-        return None;
-    }
-
-    let sign = if unsigned.len() < text.len() { "-" } else { "" };
-    let number = format!("{sign}{digits}e-{}", decimals.len() + 2 * percent.len()).parse().ok()?;
-    let currency = &unsigned[..unsigned.len() - bare.len()];
-    // A plain whole number has no format, so that a formula under it can show decimals.
-    if currency.is_empty() && whole == bare && !whole.contains(',') && whole.len() < 12 {
-        return Some((number, String::new()));
-    }
-    let currency = if currency.is_empty() { String::new() } else { format!("\"{currency}\"") };
-    let groups = if whole.contains(',') || !currency.is_empty() { "#,##0" } else { "0" };
-    let point = if decimals.is_empty() { "" } else { "." };
-    Some((number, format!("{currency}{groups}{point}{}{percent}", "0".repeat(decimals.len()))))
-}
-
 /// Excel refuses to open a file with a formula that it cannot parse.
 fn check_formula(formula: &str) -> Result<(), String> {
     let code: String = formula.split('"').step_by(2).collect::<String>().to_uppercase();
     if formula.matches('"').count() % 2 == 1
         || code.matches('(').count() != code.matches(')').count()
-        || code.trim() == "="
+        || code.trim_end().ends_with(['=', '+', '-', '*', '/', '^', '&', ',', '<', '>', ':']) && !formula.ends_with('"')
     {
-        return Err("is incomplete. Close each quote and bracket".to_owned());
+        return Err("is incomplete. Close each quote and bracket, and end it with a value".to_owned());
+    }
+    if code.contains(';') && !code.contains('{') {
+        return Err("has a semicolon. Put commas between arguments".to_owned());
     }
     if code.contains(['（', '）', '，', '：', '“', '”']) {
         return Err("has full-width punctuation. Use ( ) , : and \"".to_owned());

@@ -114,7 +114,11 @@ fn rollout_summary(config: &Config, versions: &Versions, ledger: &Ledger) -> Str
     if let Some(number) = bound {
         lines.push(format!("This project is bound to version {number}."));
     }
-    if in_file != usual {
+    let digest = |number| ledger.get(number).ok().map(|version| &version.digest);
+    if in_file != usual && digest(in_file) == digest(usual) {
+        lines
+            .push(format!("The skill's folder holds the files of version {in_file}. Any edit of them serves at once."));
+    } else if in_file != usual {
         let path = config.home.show(&versions.path(usual));
         lines.push(format!("SKILL.md holds version {in_file}. To edit or share version {usual}, copy {path} over it."));
     }
