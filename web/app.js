@@ -1,5 +1,6 @@
 // Starts the application: logs in, then shows the page that the address names.
 
+import { hasOtherLogin } from "./api.js";
 import { chat } from "./chat.js";
 import { button, messageOf } from "./controls.js";
 import { documents } from "./documents.js";
@@ -67,6 +68,12 @@ function showShell() {
   navigate();
 }
 
+/** Nothing of the account stays in view while the page loads again. */
+function leave() {
+  fill(root);
+  location.replace("/");
+}
+
 async function start() {
   try {
     live.login = await logIn(root);
@@ -75,11 +82,12 @@ async function start() {
     const failure = h("p.note.bad", { role: "alert" }, messageOf(error));
     return fill(root, h("main.door", {}, h("div.card.stack", {}, failure, button(t("Try again"), start))));
   }
-  addEventListener("loggedout", () => location.reload(), { once: true });
+  addEventListener("loggedout", leave, { once: true });
   showShell();
   stayLive();
 }
 
 document.documentElement.lang = language === "zh" ? "zh-CN" : "en";
 applyTheme();
+for (const name of ["storage", "pageshow"]) addEventListener(name, () => hasOtherLogin() && leave());
 start();

@@ -1,9 +1,10 @@
 // The page of one thread: it joins the transcript, the composer and the files to the server's feed.
 
-import { ApiError, follow, get, post, route, send, withQuery } from "./api.js";
+import { ApiError, get, post, route, send, withQuery } from "./api.js";
 import { choiceBar } from "./choices.js";
 import { Composer } from "./composer.js";
 import { button, complain, confirmed, iconButton, messageOf, toast } from "./controls.js";
+import { deliver } from "./delivery.js";
 import { fill, h, reconcile } from "./dom.js";
 import { draft, keepDraft } from "./drafts.js";
 import { FilePanel } from "./files.js";
@@ -13,23 +14,33 @@ import { live, refresh, watch } from "./live.js";
 import { bar } from "./page.js";
 import { questionCard } from "./question.js";
 import { scroller } from "./scroller.js";
+import { follow } from "./stream.js";
 import { Transcript } from "./transcript.js";
+import { rename, turnActions } from "./turn-actions.js";
 import { t } from "./words.js";
 
 const EVENTS_PAGE = 400;
 const RETRY_MS = 2000;
 
-/** The line that the next new thread starts with. */
-let opening = "";
+/** The draft that names a thread which was made for an upload, and is in no list until it has a message. */
+const UNSENT = "unsent-thread";
 
-/** @param {string} line */
-export function startThread(line) {
-  opening = line;
+/** What the next new thread starts with. @type {{ line: string, folder?: string } | null} */
+let opening = null;
+
+/** @param {string} line @param {string} [folder] */
+export function startThread(line, folder) {
+  opening = { line, folder };
   location.hash = "#/";
 }
 
 /** @type {Page} */
-export const chat = (id, signal) => new Chat(id, signal).node;
+export function chat(id, signal) {
+  const unsent = draft(UNSENT);
+  if (id || opening || !unsent || !draft(`thread.${unsent}`)) return new Chat(id, signal).node;
+  history.replaceState(null, "", route`#/threads/${unsent}`);
+  return new Chat(unsent, signal).node;
+}
 
 class Chat {
   /** Empty until the first message, upload or look at the files. */
@@ -43,12 +54,20 @@ class Chat {
   #ready = null;
   /** Set by a command that has taken messages back. */
   #rewound = "";
+  #takenBack = "";
   /** What the server has given back while it was still being sent. @type {string[] | null} */
   #returned = null;
+  /** Whether the next message that is taken back is to be sent again. */
+  #isRegenerating = false;
 
   #title = h("span");
   #meter = h("small.meter");
   #earlier = button(t("Load earlier"), () => this.#loadEarlier(), "quiet");
+  #rename = iconButton("edit", t("Rename"), () => rename(this.#title.textContent ?? "", (line) => this.#send(line)));
+  #turnActions = turnActions(
+    (line) => this.#send(line),
+    () => this.#regenerate(),
+  );
   #remove = iconButton("trash", t("Delete thread"), () => this.#delete());
   #transcript = this.#newTranscript();
   #questions = h("div.stack.questions", { "aria-live": "polite" });
@@ -64,7 +83,14 @@ class Chat {
     this.#id = id;
     this.#signal = signal;
     this.#earlier.hidden = true;
-    const story = [this.#earlier, this.#transcript.node, welcome(this.#folder), this.#questions, this.#status];
+    const story = [
+      this.#earlier,
+      this.#transcript.node,
+      welcome(this.#folder),
+      this.#questions,
+      this.#status,
+      this.#turnActions.node,
+    ];
     this.#scroller = scroller(h("div.column.story", {}, story), signal);
     /** @type {import("./composer.js").Recipient} */
     const recipient = {
@@ -74,7 +100,7 @@ class Chat {
     };
     this.#composer = new Composer(`thread.${id}`, recipient, this.#choices.node);
     const files = iconButton("folder", t("Files"), () => this.#files.toggle());
-    const head = bar(this.#title, this.#meter, files, this.#remove);
+    const head = bar(this.#title, this.#meter, this.#rename, files, this.#remove);
     const talk = h("div.page.talk", {}, head, this.#scroller.node, this.#composer.node);
     this.node = h("div.chat", { "data-loading": !!id }, talk, this.#files.node);
     this.#takeDrops(talk);
@@ -82,7 +108,7 @@ class Chat {
     watch(() => this.#showShared(), signal);
     if (id) this.#ready = this.#loadPatiently();
     else if (opening) this.#open(opening);
-    opening = "";
+    opening = null;
   }
 
   /** @param {string} [rest] */
@@ -93,8 +119,9 @@ class Chat {
     return new Transcript((line) => this.#send(line));
   }
 
-  /** @param {string} line */
-  #open(line) {
+  /** @param {{ line: string, folder?: string }} start */
+  #open({ line, folder }) {
+    this.#folder.value = folder ?? this.#folder.value;
     this.#send(line).catch((error) => {
       this.#composer.restore(line);
       complain(error);
@@ -132,6 +159,7 @@ class Chat {
     const isUsual = !folder || folder === live.overview.folder;
     this.#id = (await post("/threads", { ...this.#state.choices, folder: isUsual ? null : folder })).id;
     this.#composer.moveTo(`thread.${this.#id}`);
+    keepDraft(UNSENT, this.#id);
     if (!this.#signal.aborted) history.replaceState(null, "", `#${this.#path()}`);
     await this.#loadPatiently();
   }
@@ -142,9 +170,14 @@ class Chat {
       await this.#load();
     } catch (error) {
       if (this.#signal.aborted) return;
+      if (error instanceof ApiError && error.status === 404) this.#forgetIfUnsent();
       if (error instanceof ApiError && error.status === 0) setTimeout(() => this.#loadPatiently(), RETRY_MS);
       else this.#transcript.note(messageOf(error), "bad");
     }
+  }
+
+  #forgetIfUnsent() {
+    if (draft(UNSENT) === this.#id) keepDraft(UNSENT, "");
   }
 
   async #load() {
@@ -191,12 +224,13 @@ class Chat {
     const { kind, payload } = event;
     if (kind === "thread.state") this.#hearState(payload);
     else if (kind === "thread.moved") location.hash = route`#/threads/${payload.id}`;
-    else if (kind === "tool.call.end" && payload.diff) this.#files.refreshListing();
+    else if (kind === "tool.call.end" && payload.diff) this.#files.refresh();
     else if (kind === "resync") {
       this.#reading.abort();
       this.#loadPatiently();
     } else if (kind === "effect" && "draft" in payload) {
       if (payload.type === "draft") this.#rewound = payload.text;
+      if (payload.type === "draft") this.#takenBack = payload.draft;
       if (this.#returned) this.#returned.push(payload.draft ?? "");
       else this.#composer.restore(payload.draft ?? "");
     }
@@ -208,10 +242,12 @@ class Chat {
     this.#showState(state);
     if (!hasEnded) return;
     keepDraft(`sent.${this.#id}`, "");
-    this.#files.refreshListing();
-    const notice = this.#rewound;
-    this.#rewound = "";
-    if (notice) await this.#loadPatiently().then(() => this.#transcript.note(notice, "aside"));
+    this.#files.refresh();
+    const [notice, again] = [this.#rewound, this.#isRegenerating && this.#takenBack];
+    [this.#rewound, this.#takenBack, this.#isRegenerating] = ["", "", false];
+    if (notice) await this.#loadPatiently();
+    if (again) await this.#composer.submit(again);
+    else if (notice) this.#transcript.note(notice, "aside");
   }
 
   /** @param {ThreadState} state */
@@ -231,6 +267,8 @@ class Chat {
     const first = this.#transcript.node.querySelector(".said")?.textContent;
     this.#title.textContent = title || first?.slice(0, 80) || t("New thread");
     this.#remove.hidden = !this.#id;
+    this.#rename.hidden = !title;
+    this.#turnActions.show(this.#transcript.node, busy);
     this.#folder.disabled = !!this.#id;
     const questions = live.questions.filter(({ thread }) => thread === this.#id);
     reconcile(this.#questions, questions, questionCard);
@@ -251,7 +289,8 @@ class Chat {
     this.#scroller.pin();
     keepDraft(`sent.${this.#id}`, text);
     try {
-      await post(this.#path("/messages"), { text: text.toWellFormed() });
+      await deliver(this.#id, text);
+      this.#forgetIfUnsent();
     } catch (error) {
       echo?.remove();
       throw error;
@@ -260,6 +299,14 @@ class Chat {
       // The composer is about to clear what it has sent.
       setTimeout(() => this.#composer.restore(returned.join("\n\n")));
     }
+  }
+
+  async #regenerate() {
+    this.#isRegenerating = true;
+    await this.#send("/back 1").catch((error) => {
+      this.#isRegenerating = false;
+      throw error;
+    });
   }
 
   async #interrupt() {
@@ -271,7 +318,7 @@ class Chat {
   async #upload(file) {
     await this.#ensure();
     const { mention } = await post(withQuery(this.#path("/uploads"), { name: file.name }), file);
-    this.#files.refreshListing();
+    this.#files.refresh();
     return mention;
   }
 
@@ -290,6 +337,7 @@ class Chat {
     if (!(await confirmed(t("Delete"), t("Delete this thread for good? Its files stay.")))) return;
     await send("DELETE", this.#path());
     keepDraft(`thread.${this.#id}`, "");
+    this.#forgetIfUnsent();
     toast(t("The thread is deleted."));
     refresh();
     location.hash = "#/";

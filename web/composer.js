@@ -17,6 +17,9 @@ import { t } from "./words.js";
 /** Its keyboard has no Shift+Enter, and covers the page. */
 const isTouch = matchMedia("(pointer: coarse)").matches;
 
+/** The composer that is in view. An upload may end after its own has gone. @type {Composer} */
+let newest;
+
 export class Composer {
   #input = h("textarea", { rows: 1, name: "message", "aria-label": t("Message") });
   #completion = new Completion(this.#input);
@@ -32,6 +35,7 @@ export class Composer {
 
   /** @param {string} place Where its draft is kept. @param {Recipient} recipient @param {HTMLElement} choices */
   constructor(place, recipient, choices) {
+    newest = this;
     this.#place = place;
     this.#recipient = recipient;
     this.#stop = iconButton("stop", t("Interrupt"), recipient.interrupt);
@@ -81,6 +85,12 @@ export class Composer {
     this.#input.dispatchEvent(new Event("input"));
   }
 
+  /** Changes the draft as it is now, which may have been typed since this composer has gone. @param {(now: string) => string} change */
+  #change(change) {
+    if (newest.#place === this.#place) newest.#set(change(newest.#input.value));
+    else keepDraft(this.#place, change(draft(this.#place)));
+  }
+
   #changed() {
     keepDraft(this.#place, this.#input.value);
     this.#fit();
@@ -116,15 +126,16 @@ export class Composer {
     this.attach([...data.files]);
   }
 
-  async submit() {
+  /** @param {string} [part] The part of the field's text to send, if not all of it. */
+  async submit(part) {
     if (this.#isSending) return;
     [this.#isSending, this.#failure.textContent] = [true, ""];
     try {
       await this.#uploading;
-      const text = this.#input.value;
+      const text = part ?? this.#input.value;
       if (!text.trim() || this.#failure.textContent) return;
       await this.#recipient.send(text.trimEnd());
-      this.#set(this.#input.value.replace(text, "").trimStart());
+      this.#change((now) => now.replace(text, "").trimStart());
     } catch (error) {
       this.#failure.textContent = messageOf(error);
     } finally {
@@ -149,7 +160,7 @@ export class Composer {
     const limit = live.overview.max_upload_mib;
     if (file.size > limit * 2 ** 20) throw new Error(t("A file may have at most {} MiB.", limit));
     const mention = await this.#recipient.upload(file);
-    this.#set(`${this.#input.value.replace(/\S$/, "$& ")}${mention} `);
+    this.#change((now) => `${now.replace(/\S$/, "$& ")}${mention} `);
     if (!isTouch) this.#input.focus();
   }
 }

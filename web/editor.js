@@ -19,6 +19,8 @@ import { t } from "./words.js";
 export function editor(stored, { place, label, read, write }) {
   /** @type {{ text: string, was: string }} */
   let { text, was } = JSON.parse(draft(place) || "null") ?? { text: stored, was: stored };
+  // The draft may have been saved by the editor that this one replaces.
+  if (text.trim() === stored.trim()) [text, was] = [stored, stored];
   const area = h("textarea.editor", { rows: 14, spellcheck: "false", autocapitalize: "none", "aria-label": label });
   const changed = () => {
     // A text area has no carriage returns.

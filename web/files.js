@@ -24,8 +24,8 @@ export class FilePanel {
   node = h("aside.files", { hidden: true, "aria-label": t("Files") });
   /** Where the thread's routes start. */
   #base = "";
-  /** Set while a folder is shown. @type {(() => unknown) | null} */
-  #relist = null;
+  /** Shows the folder or the file again. @type {(() => unknown) | null} */
+  #reload = null;
   #thread;
 
   /** @param {() => Promise<string>} thread Gives the thread's id. */
@@ -41,8 +41,8 @@ export class FilePanel {
     this.node.hidden = !this.node.hidden;
   }
 
-  refreshListing() {
-    if (!this.node.hidden) this.#relist?.();
+  refresh() {
+    if (!this.node.hidden) this.#reload?.();
   }
 
   /** @param {string} path @param {ReturnType<typeof loaded>} body @param {Child[]} actions */
@@ -52,6 +52,7 @@ export class FilePanel {
     const reload = iconButton("refresh", t("Refresh"), body.reload);
     const close = iconButton("close", t("Close"), () => this.toggle());
     const hadFocus = this.node.contains(document.activeElement);
+    this.#reload = body.reload;
     body.classList.add("scroll");
     fill(this.node, h("header.bar", {}, path && up, title, actions, reload, close), body);
     if (hadFocus) (path ? up : close).focus();
@@ -73,7 +74,6 @@ export class FilePanel {
       if (!rows.length) return nothing(t("This folder is empty."));
       return [h("div", {}, rows), is_cut && h("p.note.aside", {}, t("There are more files than can be listed."))];
     });
-    this.#relist = body.reload;
     this.#frame(folder, body, this.#download("zip", folder));
   }
 
@@ -98,7 +98,6 @@ export class FilePanel {
       return body.reload();
     };
     const toggle = button(t("Source"), flip, "quiet");
-    this.#relist = null;
     this.#frame(path, body, isRendered(path) && toggle, this.#download("download", path));
   }
 
@@ -118,7 +117,7 @@ export class FilePanel {
     if (kind === "md" || kind === "markdown") return markdown(await this.#text(path));
     if (kind === "html" || kind === "htm") {
       const { url } = await post(`${this.#base}/previews`, { path });
-      return h("iframe", { sandbox: "allow-scripts", src: url, title: path });
+      return h("iframe", { sandbox: "allow-scripts allow-forms allow-modals", src: url, title: path });
     }
     if (!IMAGES.has(kind)) return this.#source(path);
     if (bytes > MAX_IMAGE_MIB * 2 ** 20) return nothing(t("It is too large to show. Download it instead."));

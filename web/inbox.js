@@ -3,7 +3,7 @@
 import { post, route } from "./api.js";
 import { button, fold } from "./controls.js";
 import { h, reconcile } from "./dom.js";
-import { ago } from "./format.js";
+import { ago, dotted } from "./format.js";
 import { live, refreshResults, watch } from "./live.js";
 import { loaded, nothing, page, section } from "./page.js";
 import { questionCard } from "./question.js";
@@ -12,8 +12,12 @@ import { t } from "./words.js";
 
 /** @param {Question} question */
 function card(question) {
-  const link = h("a.clipped", { href: route`#/threads/${question.thread}` }, question.title || question.thread);
-  return questionCard(question, h("div.heading", {}, link, h("small", {}, ago(question.at_ms))));
+  const title = live.threads.find(({ id }) => id === question.thread)?.title || question.title || question.thread;
+  const link = h("a.clipped", { href: route`#/threads/${question.thread}` }, title);
+  return questionCard(
+    question,
+    h("div.heading", {}, link, h("small.clipped", {}, dotted(question.folder, ago(question.at_ms)))),
+  );
 }
 
 /** @param {() => Promise<void>} reload */

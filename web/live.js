@@ -1,6 +1,7 @@
 // What every page shares, kept up to date: the login, the overview, the threads and the open questions.
 
-import { follow, get } from "./api.js";
+import { get } from "./api.js";
+import { follow } from "./stream.js";
 import { language } from "./words.js";
 
 const GATHER_MS = 300;

@@ -1,9 +1,8 @@
 // Gets a login: from the link, from a pairing code, or from the person.
 
-import { ApiError, get, post } from "./api.js";
-import { button, field, form, messageOf } from "./controls.js";
+import { ApiError, get, post, setKey } from "./api.js";
+import { button, confirmed, field, form, messageOf } from "./controls.js";
 import { fill, h } from "./dom.js";
-import { remember } from "./storage.js";
 import { language, setLanguage, t } from "./words.js";
 
 export const hasLink = () => /^#(token|pair)=/.test(location.hash);
@@ -16,7 +15,17 @@ function credentials(text) {
 
 /** @param {string} path @param {object} body */
 async function enter(path, body) {
-  remember("key", (await post(path, body)).key);
+  setKey((await post(path, body)).key);
+}
+
+/** Whether a link should replace the login that the browser may have. @param {object} secret */
+async function isWanted(secret) {
+  /** @type {CurrentLogin | null} */
+  const login = await get("/login").catch(() => null);
+  // A browser that is logged in already would be listed as a second device.
+  if ("token" in secret || !login) return !login?.can_pair;
+  const question = t("You are logged in as {}. Switch to the account that this link is for?", login.name ?? "");
+  return login.team && confirmed(t("Switch account"), question);
 }
 
 /** Resolves once there is a login, and asks for one in `root` if it must. @param {HTMLElement} root @returns {Promise<CurrentLogin>} */
@@ -25,9 +34,7 @@ export async function logIn(root) {
   if (hasLink()) {
     const secret = credentials(location.hash);
     history.replaceState(null, "", "/");
-    // A browser that is logged in already would be listed as a second device.
-    const isIn = "token" in secret && (await get("/login").catch(() => null))?.can_pair;
-    if (!isIn) await enter("/login", secret).catch((error) => (refusal = messageOf(error)));
+    if (await isWanted(secret)) await enter("/login", secret).catch((error) => (refusal = messageOf(error)));
   }
   try {
     return await get("/login");

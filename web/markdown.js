@@ -6,6 +6,8 @@ import { h } from "./dom.js";
 
 const PAUSE_MS = 100;
 const RETRY_MS = 2000;
+/** An address ends at a space or a Chinese character, and not with the punctuation of its sentence. */
+const ADDRESS = /(https?:\/\/(?:[\w\-.~:/?#@!$&*+,;=%]|\([\w\-.%]*\))*(?:[\w/=#-]|\([\w\-.%]*\)))/;
 const MAX_TEXTS = 500;
 const MAX_CHARACTERS = 200_000;
 
@@ -68,12 +70,24 @@ async function render(batch) {
   }
 }
 
+/** Makes a link of each bare address. @param {Element} node */
+function linkAddresses(node) {
+  for (const child of [...node.childNodes]) {
+    if (child instanceof Element && !child.matches("a, code")) linkAddresses(child);
+    if (!(child instanceof Text) || !child.data.includes("://")) continue;
+    child.replaceWith(
+      ...child.data.split(ADDRESS).map((text, index) => (index % 2 ? h("a", { href: text }, text) : text)),
+    );
+  }
+}
+
 /** @param {HTMLElement} node @param {string} html */
 function show(node, html) {
   node.innerHTML = html;
   node.classList.remove("raw");
   // The server has emptied each link that does not lead to the web.
   for (const link of node.querySelectorAll('a[href="#"]')) link.replaceWith(...link.childNodes);
+  linkAddresses(node);
   for (const link of node.querySelectorAll("a")) Object.assign(link, { target: "_blank", rel: "noopener noreferrer" });
   for (const code of node.querySelectorAll("pre")) {
     code.tabIndex = 0;

@@ -573,6 +573,33 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ErrorBody'
+    patch:
+      summary: Edits a task, which keeps its history. What is left out stays as it is.
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TaskEdit'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Task'
+        default:
+          description: A refusal or a failure
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorBody'
   /api/sitian:
     get:
       summary: Gives what the last scan found.
@@ -714,6 +741,27 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/SkillDetails'
+        default:
+          description: A refusal or a failure
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorBody'
+    delete:
+      summary: Removes one of the user's or the project's skills. Its files are set aside.
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RemovedSkill'
         default:
           description: A refusal or a failure
           content:
@@ -2262,6 +2310,11 @@ components:
       properties:
         text:
           type: string
+        id:
+          type:
+          - string
+          - 'null'
+          description: Any text that the sender chooses. A message with the id of one of the thread's last 20 is not taken again.
       required:
       - text
     NewTask:
@@ -2283,6 +2336,15 @@ components:
           type:
           - string
           - 'null'
+        approval:
+          type:
+          - string
+          - 'null'
+          enum:
+          - fail_closed
+          - trust
+          - null
+          description: With `trust`, it may change files and run commands in the sandbox without asking.
       required:
       - when
       - prompt
@@ -2527,6 +2589,9 @@ components:
         title:
           type: string
           description: What the run is about.
+        folder:
+          type: string
+          description: The folder that the run works in.
         at_ms:
           type: integer
           minimum: 0
@@ -2534,6 +2599,7 @@ components:
       - id
       - thread
       - title
+      - folder
       - at_ms
       oneOf:
       - type: object
@@ -2763,6 +2829,14 @@ components:
           minimum: 0
       required:
       - removed
+    RemovedSkill:
+      type: object
+      properties:
+        kept:
+          type: string
+          description: The folder that has its files now.
+      required:
+      - kept
     RenderedTexts:
       type: object
       properties:
@@ -3892,6 +3966,37 @@ components:
       - run_now
       - cancel
       - remove
+    TaskEdit:
+      type: object
+      properties:
+        when:
+          type:
+          - string
+          - 'null'
+        prompt:
+          type:
+          - string
+          - 'null'
+        name:
+          type:
+          - string
+          - 'null'
+        preset:
+          type:
+          - string
+          - 'null'
+        timezone:
+          type:
+          - string
+          - 'null'
+        approval:
+          type:
+          - string
+          - 'null'
+          enum:
+          - fail_closed
+          - trust
+          - null
     TaskList:
       type: object
       properties:
@@ -4011,8 +4116,14 @@ components:
           type: array
           items:
             type: string
+        after_restart:
+          type: array
+          items:
+            type: string
+          description: The changed settings that take effect only when the server is restarted.
       required:
       - warnings
+      - after_restart
     ThreadEvent:
       anyOf:
       - $ref: '#/components/schemas/RunEvent'
@@ -4306,6 +4417,14 @@ components:
           description: An object whose shape depends on the mode, or null if the run has no result yet.
         report:
           type: string
+        task:
+          description: What the run was asked to do, in the form that its mode takes.
+          readOnly: true
+        steps:
+          type: array
+          items:
+            $ref: '#/components/schemas/WorkflowStep'
+          readOnly: true
       required:
       - workflow_id
       - mode
@@ -4315,6 +4434,8 @@ components:
       - workspace
       - result
       - report
+      - task
+      - steps
     WorkflowRun:
       type: object
       properties:
@@ -4348,3 +4469,14 @@ components:
       - dir
       - created_ms
       - workspace
+    WorkflowStep:
+      type: object
+      properties:
+        name:
+          type: string
+        status:
+          type: string
+          description: '`running`, `interrupted`, `completed`, `failed` or `cancelled`.'
+      required:
+      - name
+      - status

@@ -300,6 +300,26 @@ export const CHINESE = {
   "Left out old tool output: {} → {} tokens": "已略去较早的工具输出：{} → {} tokens",
   "Hosts reached: {}": "访问过的主机：{}",
   "it is the project's check": "这是项目的检查命令",
+  Edit: "编辑",
+  Rename: "重命名",
+  Steps: "步骤",
+  "No step has started.": "还没有步骤开始。",
+  "Switch account": "切换账号",
+  "You are logged in as {}. Switch to the account that this link is for?":
+    "你已登录为 {}。要切换到这个链接所属的账号吗？",
+  "These apply once the server is restarted: {}": "以下设置要重启服务后才生效：{}",
+  "The server did not answer, so the message may have arrived. Send it again; it will run only once.":
+    "服务没有回应，消息可能已经送达。请再发送一次，它只会执行一次。",
+  "Undo its file changes": "撤销文件改动",
+  "Edit my message": "修改我的消息",
+  "Answer again": "重新回答",
+  "Remove the skill “{}”?": "移除技能“{}”？",
+  "Removed. Its files are in {}": "已移除。它的文件保存在 {}",
+  "Read, and ask me before anything else": "只读取，其他操作先问我",
+  "Change files and run commands, in the sandbox": "在沙箱中修改文件、运行命令",
+  "As before": "保持不变",
+  "every weekday at 9:00": "工作日9点",
+  "What it may do while you are away": "你不在时它可以做什么",
 };
 
 /** The server's words for states and choices. @type {Record<string, [string, string]>} */

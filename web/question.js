@@ -4,10 +4,37 @@ import { post, route } from "./api.js";
 import { button, complain } from "./controls.js";
 import { diffView } from "./diff.js";
 import { h } from "./dom.js";
-import { refresh } from "./live.js";
+import { live, refresh, watch } from "./live.js";
 import { reason, t } from "./words.js";
 
 /** @typedef {(reply: Reply) => Promise<unknown>} Answer */
+
+const SETTLING_MS = 1000;
+
+/** Set for a moment after a card has gone, when a second tap would land on the card that takes its place. */
+let settling = 0;
+/** @type {string[]} */
+let shownIds = [];
+
+/** @param {ParentNode} node */
+function disableWhileSettling(node) {
+  for (const choice of node.querySelectorAll(".question :is(.actions, .list) button")) {
+    choice.toggleAttribute("disabled", settling !== 0);
+  }
+}
+
+watch(() => {
+  const ids = live.questions.map(({ id }) => id);
+  const hasGone = shownIds.some((id) => !ids.includes(id));
+  shownIds = ids;
+  if (!hasGone) return;
+  clearTimeout(settling);
+  settling = setTimeout(() => {
+    settling = 0;
+    disableWhileSettling(document);
+  }, SETTLING_MS);
+  disableWhileSettling(document);
+});
 
 /** @param {Question} question @param {Child} [origin] */
 export function questionCard(question, origin) {
@@ -15,8 +42,7 @@ export function questionCard(question, origin) {
   const answer = (reply) => post(route`/questions/${question.id}`, { reply }).finally(refresh);
   const body = question.type === "approval" ? approval(question, answer) : choice(question, answer);
   const card = h("section.card.question.stack", { "aria-label": t("Waiting for you") }, origin, body);
-  // The second half of a double click may land on the next question.
-  card.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), { capture: true });
+  disableWhileSettling(card);
   return card;
 }
 

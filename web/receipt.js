@@ -42,7 +42,7 @@ export function receiptView({ files, more_files, check, warnings, hosts }) {
   if (warnings.length > SHOWN_WARNINGS)
     weakened.push(line("warn", t("More warnings: {}", warnings.length - SHOWN_WARNINGS)));
   const reached = hosts.length ? line("aside", t("Hosts reached: {}", someOf(hosts))) : null;
-  return h("div.receipt", {}, line("aside", changed), checkLine(check), ...weakened, reached);
+  return h("div.receipt.card", {}, line("aside", changed), checkLine(check), ...weakened, reached);
 }
 
 /** @param {CheckReport} check */

@@ -1,13 +1,12 @@
 // The tasks that run by the clock, and their runs.
 
 import { get, post, route } from "./api.js";
-import { button, confirmed, dialog, field, form, pill, select, toast } from "./controls.js";
+import { button, confirmed, pill, toast } from "./controls.js";
 import { h } from "./dom.js";
-import { kept } from "./drafts.js";
 import { dotted, moment } from "./format.js";
-import { live } from "./live.js";
 import { markdown } from "./markdown.js";
 import { caption, lead, list, loaded, nothing, page, poll, section, under, warnings } from "./page.js";
+import { taskForm } from "./task-form.js";
 import { t } from "./words.js";
 
 const MAX_RUNS = 100;
@@ -40,31 +39,6 @@ function timing(task) {
   return dotted(words[trigger_type], next(task));
 }
 
-/** @param {() => Promise<void>} reload */
-function add(reload) {
-  const prompt = kept("task.prompt", h("textarea", { rows: 4, required: true }));
-  const when = kept("task.when", h("input", { required: true, placeholder: "0 9 * * 1-5" }));
-  const name = kept("task.name", h("input"));
-  const zone = h("input", { value: Intl.DateTimeFormat().resolvedOptions().timeZone });
-  const preset = select([["", t("Default")], ...live.overview.presets.map(({ id }) => [id, id])], "");
-  /** @param {HTMLFormElement} fields */
-  const save = async (fields) => {
-    const [named, timezone, model] = [name, zone, preset].map(({ value }) => value.trim() || undefined);
-    await post("/schedules", { when: when.value.trim(), prompt: prompt.value, name: named, timezone, preset: model });
-    fields.reset();
-    node.close();
-    await reload();
-  };
-  const fields = [
-    field(t("Prompt"), prompt),
-    field(t("When"), when, t("A cron line, “every 2 hours”, “18:00” or “30m”.")),
-    field(t("Name (optional)"), name),
-    h("div.pair", {}, field(t("Time zone"), zone), field(t("Model"), preset)),
-  ];
-  const node = dialog(t("New task"), form(t("Add"), save, fields));
-  prompt.focus();
-}
-
 function overview() {
   const tasks = loaded(async () => {
     /** @type {TaskList} */
@@ -75,7 +49,7 @@ function overview() {
     });
     return [warnings(answer.warnings), list(rows, t("No tasks yet."))];
   });
-  const create = button(t("New task"), () => add(tasks.reload), "primary");
+  const create = button(t("New task"), () => taskForm(tasks.reload), "primary");
   return page(
     t("Schedules"),
     lead(t("Prompts that run by the clock. Their results come to the inbox."), create),
@@ -84,7 +58,8 @@ function overview() {
 }
 
 /** @param {Task} task @param {TaskRun[]} runs @param {() => Promise<void>} reload */
-function actions({ task_id, name, lifecycle }, runs, reload) {
+function actions(task, runs, reload) {
+  const { task_id, name, lifecycle } = task;
   /** @param {string} action */
   const act = (action) => post(route`/schedules/${task_id}`, { action });
   const runNow = () => act("run_now").then(() => toast(t("The run is requested.")));
@@ -97,6 +72,7 @@ function actions({ task_id, name, lifecycle }, runs, reload) {
     "div.actions",
     {},
     button(t("Run now"), runNow, "primary"),
+    button(t("Edit"), () => taskForm(reload, task)),
     lifecycle === "scheduled" && button(t("Pause"), () => act("pause").then(reload)),
     ["paused", "disabled"].includes(lifecycle) && button(t("Resume"), () => act("resume").then(reload)),
     runs.some(({ status }) => status === "running") && button(t("Cancel run"), () => act("cancel").then(reload)),

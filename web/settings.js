@@ -1,6 +1,6 @@
 // The look of the pages, the agent's settings and instructions, and who is logged in.
 
-import { get, post, route, send } from "./api.js";
+import { get, post, route, send, setKey } from "./api.js";
 import { button, confirmed, dialog, field, fold, form, select, toast } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { forgetDrafts } from "./drafts.js";
@@ -8,7 +8,7 @@ import { editor } from "./editor.js";
 import { dotted, moment } from "./format.js";
 import { live, refreshOverview } from "./live.js";
 import { caption, list, loaded, page, section, warnings } from "./page.js";
-import { recall, remember } from "./storage.js";
+import { recall } from "./storage.js";
 import { setTheme, theme } from "./theme.js";
 import { setLanguage, t } from "./words.js";
 
@@ -28,7 +28,13 @@ function textFile(name, label, about) {
   const [url, notes] = [`/texts/${name}`, h("div.stack")];
   /** @param {string} text @param {string} was */
   const write = async (text, was) => {
-    fill(notes, warnings((await send("PUT", url, { text, was })).warnings));
+    /** @type {TextSaved} */
+    const saved = await send("PUT", url, { text, was });
+    const later = saved.after_restart.join(", ");
+    fill(
+      notes,
+      warnings([...saved.warnings, ...(later ? [t("These apply once the server is restarted: {}", later)] : [])]),
+    );
     refreshOverview().catch(() => {});
   };
   const content = loaded(async () => {
@@ -85,7 +91,7 @@ function changePassword() {
 
 async function logOut() {
   await send("DELETE", "/login");
-  remember("key", "");
+  setKey("");
   forgetDrafts();
   location.replace("/");
 }

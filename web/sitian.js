@@ -19,7 +19,7 @@ function card({ id, title, status, priority, projectPaths, nextActions, finding 
     h(
       "div.actions",
       {},
-      button(t("Work on it"), () => startThread(`/sitian ${id}`)),
+      button(t("Work on it"), () => startThread(`/sitian ${id}`, projectPaths[0])),
       button(t("Dismiss"), () => send("DELETE", route`/sitian/${id}`).then(reload), "quiet"),
     ),
   );

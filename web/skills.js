@@ -1,7 +1,7 @@
 // The skill console: the list, a new skill, and the text of one.
 
 import { get, route, send } from "./api.js";
-import { field, form, pill } from "./controls.js";
+import { button, confirmed, field, form, pill, toast } from "./controls.js";
 import { h } from "./dom.js";
 import { kept } from "./drafts.js";
 import { editor } from "./editor.js";
@@ -44,6 +44,11 @@ function detail(name) {
       caution.textContent = serving === in_file ? "" : replaces;
       return versions(skill, reload);
     });
+    const remove = async () => {
+      if (!(await confirmed(t("Remove"), t("Remove the skill “{}”?", name)))) return;
+      toast(t("Removed. Its files are in {}", (await send("DELETE", path)).kept));
+      location.hash = "#/skills";
+    };
     return [
       h("div.heading", {}, caption(name, description), pill(source)),
       section(
@@ -53,6 +58,7 @@ function detail(name) {
         editor(text, file),
       ),
       is_editable && section(t("Versions"), history),
+      is_editable && h("div.actions", {}, button(t("Remove"), remove, "danger")),
     ];
   });
   return page(under("#/skills", t("Skills"), name), content);

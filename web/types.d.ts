@@ -339,6 +339,8 @@ type MenuItem = {
 
 type NewMessage = {
   text: string;
+  /** Any text that the sender chooses. A message with the id of one of the thread's last 20 is not taken again. */
+  id?: string | null;
 };
 
 type NewTask = {
@@ -347,6 +349,8 @@ type NewTask = {
   name?: string | null;
   preset?: string | null;
   timezone?: string | null;
+  /** With `trust`, it may change files and run commands in the sandbox without asking. */
+  approval?: "fail_closed" | "trust" | null;
 };
 
 /** Tells a caller who is not logged in which ways of logging in there are. */
@@ -441,6 +445,8 @@ type Question = {
   thread: SessionId;
   /** What the run is about. */
   title: string;
+  /** The folder that the run works in. */
+  folder: string;
   at_ms: number;
 } & (
   /** `rules` is what answering "always" would save; it cannot be answered so if there are none. */
@@ -527,6 +533,11 @@ type Refusal = {
 
 type RemovedFiles = {
   removed: number;
+};
+
+type RemovedSkill = {
+  /** The folder that has its files now. */
+  kept: string;
 };
 
 type RenderedTexts = {
@@ -919,6 +930,15 @@ type Task = {
 
 type TaskAction = "pause" | "resume" | "run_now" | "cancel" | "remove";
 
+type TaskEdit = {
+  when?: string | null;
+  prompt?: string | null;
+  name?: string | null;
+  preset?: string | null;
+  timezone?: string | null;
+  approval?: "fail_closed" | "trust" | null;
+};
+
 type TaskList = {
   tasks: ListedTask[];
   warnings: string[];
@@ -955,6 +975,8 @@ type TaskWithRuns = {
 
 type TextSaved = {
   warnings: string[];
+  /** The changed settings that take effect only when the server is restarted. */
+  after_restart: string[];
 };
 
 /** One of the events in the `jsonl` output of `kongming run`, or one that the server adds. */
@@ -1065,6 +1087,9 @@ type WorkflowReport = {
   /** An object whose shape depends on the mode, or null if the run has no result yet. */
   result: unknown;
   report: string;
+  /** What the run was asked to do, in the form that its mode takes. */
+  task: unknown;
+  steps: WorkflowStep[];
 };
 
 type WorkflowRun = {
@@ -1074,4 +1099,10 @@ type WorkflowRun = {
   dir: string;
   created_ms: number;
   workspace: string;
+};
+
+type WorkflowStep = {
+  name: string;
+  /** `running`, `interrupted`, `completed`, `failed` or `cancelled`. */
+  status: string;
 };

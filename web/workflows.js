@@ -49,14 +49,20 @@ function overview(signal) {
   );
 }
 
+/** Each mode has its own fields, so this gives every text of the task. @param {unknown} task @returns {string} */
+function describe(task) {
+  if (typeof task === "string") return task;
+  return task && typeof task === "object" ? Object.values(task).map(describe).filter(Boolean).join("\n") : "";
+}
+
 /** @param {string} id @param {AbortSignal} signal */
 function detail(id, signal) {
   let isRunning = false;
   const content = loaded(async (reload) => {
     /** @type {WorkflowReport} */
-    const { mode, status, created_ms, workspace, report } = await get(route`/workflows/${id}`);
+    const { mode, status, created_ms, workspace, report, task, steps } = await get(route`/workflows/${id}`);
     const cancel = button(t("Cancel run"), () => post(route`/workflows/${id}/cancel`).then(reload), "danger");
-    const resume = button(t("Resume"), () => startThread(`/workflow resume ${id}`), "primary");
+    const resume = button(t("Resume"), () => startThread(`/workflow resume ${id}`, workspace), "primary");
     isRunning = status === "running";
     return [
       h("div.heading", {}, caption(mode, dotted(moment(created_ms), workspace)), pill(status)),
@@ -65,6 +71,14 @@ function detail(id, signal) {
         {},
         !isRunning && status !== "completed" && resume,
         (isRunning || status === "interrupted") && cancel,
+      ),
+      section(t("Task"), h("p.card.lines", {}, describe(task))),
+      section(
+        t("Steps"),
+        list(
+          (steps ?? []).map(({ name, status }) => h("div.row", {}, caption(name), pill(status))),
+          t("No step has started."),
+        ),
       ),
       report ? h("div.card", {}, markdown(report)) : nothing(t("There is no report yet.")),
     ];

@@ -135,4 +135,14 @@ impl Attempt {
     pub fn first(first_seq: u64) -> Self {
         Self { job_id: crate::system::text::random_id("job"), first_seq, is_repeated: false }
     }
+
+    /// Becomes a repeat of the job that the file names. If there is no such file, it is made with this job's id.
+    pub(super) fn kept_in(self, file: Option<&std::path::Path>) -> anyhow::Result<Self> {
+        let Some(file) = file else { return Ok(self) };
+        if let Ok(job_id) = std::fs::read_to_string(file) {
+            return Ok(Self { job_id, is_repeated: true, ..self });
+        }
+        let written = crate::system::fs::replace_private(file, self.job_id.as_bytes());
+        written.map(|()| self).map_err(|error| anyhow::anyhow!("cannot write {}: {error}", file.display()))
+    }
 }

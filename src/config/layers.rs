@@ -178,11 +178,16 @@ impl Layers {
 
     /// The warnings that a file's text would give, or its first error.
     pub fn check(text: &str, path: &Path) -> Result<Vec<String>, ConfigError> {
-        let mut layers = Self::built_in();
         let mut warnings = Vec::new();
-        layers.add_text(text, path, &mut warnings)?;
-        layers.settings()?;
+        Self::of_text(text, path, &mut warnings)?.settings()?;
         Ok(warnings)
+    }
+
+    /// The built-in settings with one file's text over them.
+    pub fn of_text(text: &str, path: &Path, warnings: &mut Vec<String>) -> Result<Self, ConfigError> {
+        let mut layers = Self::built_in();
+        layers.add_text(text, path, warnings)?;
+        Ok(layers)
     }
 
     pub fn source(&self, key: &str) -> &Source {

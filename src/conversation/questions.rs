@@ -30,6 +30,9 @@ pub struct OpenQuestion {
     pub thread: SessionId,
     /// What the run is about.
     pub title: String,
+    /// The folder that the run works in.
+    #[serde(default)]
+    pub folder: String,
     pub at_ms: u64,
     #[serde(flatten)]
     pub question: Question,
@@ -58,9 +61,15 @@ impl QuestionStore {
         File::open(self.0.join("attended")).is_ok_and(|file| file.try_lock().is_err())
     }
 
-    pub fn post(&self, thread: &SessionId, title: &str, question: Question) -> io::Result<Pending> {
-        let posted =
-            OpenQuestion { id: secret(8)?, thread: thread.clone(), title: title.to_owned(), at_ms: now_ms(), question };
+    pub fn post(&self, thread: &SessionId, title: &str, folder: String, question: Question) -> io::Result<Pending> {
+        let posted = OpenQuestion {
+            id: secret(8)?,
+            thread: thread.clone(),
+            title: title.to_owned(),
+            folder,
+            at_ms: now_ms(),
+            question,
+        };
         let path = self.0.join(format!("{}.json", posted.id));
         Ok(Pending { _lock: self.write_locked(&path, &posted)?, id: posted.id, path })
     }

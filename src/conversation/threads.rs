@@ -298,7 +298,9 @@ impl<V: ThreadView> Relay<V> {
         event: &kernel::Event,
     ) {
         let title = headline(conversation.state().running_line().unwrap_or_default(), 80);
-        let pending = match threads.board.post(&self.id, &title, question.clone()) {
+        let folder = conversation.state().choices.folder.clone().unwrap_or_else(|| threads.config().cwd.clone());
+        let pending = match threads.board.post(&self.id, &title, threads.config().home.show(&folder), question.clone())
+        {
             Ok(pending) => pending,
             Err(error) => {
                 conversation.warn(format!("cannot put a question to you: {error}"));

@@ -33,6 +33,8 @@ pub struct ChildRequest {
     pub is_background: Arc<AtomicBool>,
     /// Set for work that may be retried, so that a second attempt knows which commands the first one ran.
     pub commands: Option<Arc<dyn CommandLog>>,
+    /// A file for the id of its job, if it goes to a worker. If the file has an id already, that job is followed.
+    pub job_file: Option<std::path::PathBuf>,
 }
 
 /// The commands that all attempts at one piece of work have started.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Browser, ENTER, Ending, Reply, Rig, Site, Wire, call, chunk, say, stall, stream};
+use crate::support::{Browser, ENTER, Ending, Reply, Rig, Site, Wire, call, chunk, say, stall, stream, wait_for};
 
 const ANSWERS: &str = ".answer .markdown:not(.raw)";
 const COMPOSER: &str = ".composer textarea";
@@ -187,4 +187,139 @@ fn every_page_loads() {
         browser.click(page);
         browser.sees("main :is(h1, .loading, .note.bad:not(:empty))", &[page]);
     }
+}
+
+#[test]
+fn a_second_tap_approves_nothing_and_cards_name_their_folder() {
+    let rig = Rig::new();
+    rig.model.answer_with(|request| match request.results().len() {
+        0 => call("write_file", json!({"path": request.asked().last().unwrap(), "content": "x"})),
+        _ => say("over"),
+    });
+    let Visit { browser, site, .. } = &Visit::logged_in(&rig);
+    browser.click("Inbox");
+    for (name, outputs) in [("a.txt", &["a.txt"][..]), ("b.txt", &["a.txt", "b.txt"])] {
+        site.owner().tell(&site.owner().thread(json!({})), name);
+        browser.sees(".question .output", outputs);
+    }
+    let folder = rig.work.file_name().unwrap().to_str().unwrap();
+    assert!(browser.eval("document.querySelector('.question small').textContent").as_str().unwrap().contains(folder));
+
+    // The second tap comes as soon as the next card has taken the place of the first.
+    browser.eval(
+        "new MutationObserver(() => document.querySelector('.question .primary')?.click())
+            .observe(document.querySelector('.questions'), {childList: true})",
+    );
+    browser.click("Allow once");
+    wait_for("the first file", || rig.has("a.txt").then_some(()));
+    browser.sees(".question:has(.primary:enabled) .output", &["b.txt"]);
+    assert!(!rig.has("b.txt"));
+}
+
+#[test]
+fn a_new_threads_draft_outlives_its_page_and_a_steering_line_an_interrupt() {
+    let rig = Rig::new();
+    rig.model.script([stall("Thinking it over.")]);
+    let visit = Visit::logged_in(&rig);
+    let browser = &visit.browser;
+    browser.write("Message", "go");
+    browser.click("Files");
+    browser.sees(".files h2", &["Files"]);
+    browser.click("Usage");
+    browser.click("New thread");
+    browser.sees(COMPOSER, &["go"]);
+
+    visit.send("");
+    browser.sees(ANSWERS, &["Thinking it over."]);
+    visit.send("and be brief");
+    browser.sees(".said.waiting", &["and be brief"]);
+    browser.click("Interrupt");
+    browser.sees(COMPOSER, &["and be brief"]);
+}
+
+#[test]
+fn a_message_is_sent_while_many_streams_are_open() {
+    let rig = Rig::new();
+    rig.model.script([say("Here.")]);
+    let visit = Visit::logged_in(&rig);
+    visit.browser.eval(
+        "void import('/assets/stream.js').then(({follow}) => {
+            for (let window = 0; window < 12; window++) {
+                const mark = document.body.appendChild(document.createElement('i'));
+                follow('/events', {onData: () => (mark.textContent = 'open')});
+            }
+        })",
+    );
+    visit.browser.sees("body > i", &["open"; 12]);
+    visit.send("anybody");
+    visit.browser.sees(ANSWERS, &["Here."]);
+}
+
+#[test]
+fn a_tab_shows_nothing_once_another_has_logged_out() {
+    let rig = Rig::new();
+    let Visit { browser, .. } = &Visit::logged_in(&rig);
+    browser.write("Message", "private");
+    browser.eval("(localStorage.removeItem('kongming.key'), dispatchEvent(new Event('storage')))");
+    browser.sees(".composer, .door .actions", &["Log in"]);
+}
+
+#[test]
+fn an_answer_has_colours_tasks_and_links_and_can_be_asked_for_again() {
+    let rig = Rig::new();
+    rig.model.script([say("```python\nreturn '<b>'\n```\n\n- [x] 见https://example.com/a_(b)。"), say("Second try.")]);
+    let visit = Visit::logged_in(&rig);
+    let browser = &visit.browser;
+    visit.send("show me");
+    browser.sees(".answer :is(.token-keyword, li:has(input:checked) a)", &["return", "https://example.com/a_(b)"]);
+    browser.sees(".answer pre", &["return '<b>'"]);
+
+    browser.click("Answer again");
+    browser.sees(&format!(".said, {ANSWERS}, {COMPOSER}"), &["show me", "Second try.", ""]);
+    browser.click("Edit my message");
+    browser.sees(&format!(".said, {ANSWERS}, {COMPOSER}"), &["show me"]);
+}
+
+#[test]
+fn a_preview_takes_a_form_and_follows_an_edit() {
+    let rig = Rig::new();
+    let page = "<form onsubmit='event.preventDefault(); this.textContent = 42'><button>Go</button></form>";
+    rig.put("a.html", "<p>old");
+    rig.model.script([
+        call("read_file", json!({"path": "a.html", "raw": true})),
+        call("write_file", json!({"path": "a.html", "content": page})),
+        say("over"),
+    ]);
+    let visit = Visit::logged_in(&rig);
+    let browser = &visit.browser;
+    ["Files", "a.html"].into_iter().for_each(|label| browser.click(label));
+    browser.sees("iframe", &[""]);
+    visit.send("change it");
+    browser.click("Allow once");
+    browser.sees(".turn-actions:not([hidden]) :last-child:not([hidden])", &[""]);
+    wait_for("the form's result", || {
+        browser.leave_frame();
+        browser.enter_frame();
+        let submitted = "(document.querySelector('button')?.click(), document.querySelector('form')?.textContent)";
+        browser.try_eval(submitted).filter(|text| text == "42")
+    });
+}
+
+#[test]
+fn a_task_is_added_and_edited() {
+    let rig = Rig::new();
+    let Visit { browser, .. } = &Visit::logged_in(&rig);
+    ["Schedules", "New task"].into_iter().for_each(|label| browser.click(label));
+    browser.write("Prompt", "tidy");
+    browser.write("When", "2999-01-01");
+    ["Add", "tidy", "Edit"].into_iter().for_each(|label| browser.click(label));
+    browser.write("Prompt", " up");
+    browser.eval("document.querySelector('dialog select').value = 'trust'");
+    browser.click("Save");
+    browser.sees("p.card", &["tidy up"]);
+    let task = rig.run(&["schedule", "show", "tidy", "--json"]).json();
+    assert_eq!(
+        (&task["policy"]["approval_mode"], &task["next_run_at"].as_str().unwrap()[..4]),
+        (&json!("trust"), "2999")
+    );
 }

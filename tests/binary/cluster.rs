@@ -302,3 +302,66 @@ fn a_worker_makes_the_streams_anew_when_the_server_has_lost_them() {
     let site = Site::start(&cluster.rig, &[]);
     assert_eq!(texts(&site.owner().turn(&site.owner().thread(allowed()), "go"), "llm.response"), ["fine"]);
 }
+
+#[test]
+fn a_scheduled_run_outlives_its_daemon_and_is_counted_once() {
+    let cluster = Cluster::new(1);
+    let (rig, go_ahead) = (&cluster.rig, cluster.rig.user.join("go-ahead"));
+    rig.model.answer_with(move |request| match request.results().len() {
+        0 => shell("echo one >> calls"),
+        1 => wait_for("the daemon's death", || go_ahead.exists().then(|| shell("echo two >> calls"))),
+        _ => say("over"),
+    });
+    let calls = || rig.run(&["usage", "--json"]).json()["calls"].clone();
+    rig.run(&["schedule", "add", "1s", "nightly", "--allow", "run_shell"]).exits(0);
+    let daemon = Running(rig.start(&["daemon"]));
+    cluster.await_requests(2);
+    wait_for("the first call's cost", || (calls() == 1).then_some(()));
+    let runs = || rig.run(&["schedule", "runs", "nightly", "--json"]).json();
+    assert_eq!(runs()[0]["status"], "running");
+    drop(daemon);
+    rig.put("../go-ahead", "");
+    cluster.worker_that("completed");
+    assert_eq!(runs()[0]["status"], "running");
+
+    let _daemon = Running(rig.start(&["daemon"]));
+    wait_for("the run's end", || (runs()[0]["status"] == "completed").then_some(()));
+    assert_eq!((rig.read("calls"), calls(), rig.model.count()), ("one\ntwo\n".to_owned(), json!(3), 3));
+}
+
+#[test]
+fn a_resumed_workflow_collects_the_child_that_finished_without_it() {
+    let cluster = Cluster::new(1);
+    let (rig, go_ahead) = (&cluster.rig, cluster.rig.user.join("go-ahead"));
+    rig.model.answer_with(move |request| match request.results().len() {
+        0 => wait_for("the host's death", || go_ahead.exists().then(|| shell("echo one >> calls"))),
+        _ => say("THE ANSWER"),
+    });
+    let tasks = json!([{"prompt": "work", "tool_names": ["run_shell"]}]).to_string();
+    let host = Running(rig.start(&["workflow", "run", "parallel", &tasks, "--approval", "auto_allow"]));
+    cluster.await_requests(1);
+    drop(host);
+    rig.put("../go-ahead", "");
+    cluster.worker_that("completed");
+
+    let id = rig.run(&["workflow", "list", "--json"]).json()[0]["workflow_id"].as_str().unwrap().to_owned();
+    assert_has!(rig.run(&["workflow", "resume", &id, "--approval", "auto_allow"]).exits(0).out, "THE ANSWER");
+    let calls = rig.run(&["usage", "--json"]).json()["calls"].clone();
+    assert_eq!((rig.read("calls"), calls, rig.model.count()), ("one\n".to_owned(), json!(2), 2));
+}
+
+#[test]
+fn an_open_question_outlives_its_worker() {
+    let mut cluster = Cluster::new(2);
+    cluster.rig.model.script([call("write_file", json!({"path": "a.txt", "content": "x"})), say("over")]);
+    let site = Site::start(&cluster.rig, &[]);
+    let (owner, thread) = (site.owner(), site.owner().thread(json!({"approval": "interactive"})));
+    owner.tell(&thread, "go");
+    let first = owner.question();
+    cluster.workers.remove(cluster.worker_that("started"));
+
+    let again = wait_for("the same question", || Some(owner.question()).filter(|asked| asked["id"] != first["id"]));
+    owner.reply(&again, json!("yes"));
+    owner.settled(&thread);
+    assert_eq!((cluster.rig.read("a.txt").as_str(), cluster.rig.model.count()), ("x", 2));
+}

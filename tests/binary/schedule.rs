@@ -463,3 +463,15 @@ fn a_clock_that_was_ahead_and_is_put_right_stops_nothing() {
     wait_for_requests(&rig, 1);
     wait_for("the old result", || (rig.has("got") && rig.read("got") == "All is well.").then_some(()));
 }
+
+#[test]
+fn a_running_daemon_starts_nothing_once_it_is_switched_off() {
+    let rig = Rig::new();
+    let _daemon = Daemon::start(&rig);
+    schedule(&rig, &["add", "1s", "first", "--check", "exit 1"]);
+    wait_for_runs(&rig, "first", &["skipped"]);
+    rig.settings("scheduler: {enabled: false}");
+    schedule(&rig, &["add", "1s", "second", "--check", "exit 1"]);
+    std::thread::sleep(std::time::Duration::from_millis(2500));
+    assert_eq!(schedule(&rig, &["runs", "second"]), json!([]));
+}

@@ -80,7 +80,12 @@ impl Browser {
 
     /// The value of a JavaScript expression.
     pub fn eval(&self, expression: &str) -> Value {
-        self.ask("/execute/sync", json!({"script": format!("return {expression}"), "args": []})).unwrap()
+        self.try_eval(expression).unwrap()
+    }
+
+    /// `None` if it throws, or its frame has gone.
+    pub fn try_eval(&self, expression: &str) -> Option<Value> {
+        self.ask("/execute/sync", json!({"script": format!("return {expression}"), "args": []})).ok()
     }
 
     /// Waits until the elements that match have exactly these texts.
@@ -124,6 +129,10 @@ impl Browser {
     #[track_caller]
     pub fn enter_frame(&self) {
         self.act("//iframe", |found| self.ask("/frame", json!({"id": found})));
+    }
+
+    pub fn leave_frame(&self) {
+        self.ask("/frame", json!({"id": null})).unwrap();
     }
 
     /// What the pages have thrown, or their security policy has refused. A previewed site is not among them.

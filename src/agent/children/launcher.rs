@@ -207,6 +207,10 @@ impl ChildLauncher {
             return runner.run(task).await;
         };
 
+        let attempt = match Attempt::first(runner.history().next_seq()).kept_in(request.job_file.as_deref()) {
+            Ok(attempt) => attempt,
+            Err(why) => return Outcome::failed(why),
+        };
         let mut config = Config::clone(&self.setup.config);
         config.settings.subagent.max_depth -= parent.depth + 1;
         let has_own_model = request.model.is_some() || role.model.is_some();
@@ -214,7 +218,7 @@ impl ChildLauncher {
             config: &config,
             store: &self.setup.store,
             root_id: parent.root_id.clone(),
-            attempt: Attempt::first(runner.history().next_seq()),
+            attempt,
             message: task.message,
             grants: task.grants,
             goal: None,

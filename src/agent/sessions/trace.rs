@@ -1,11 +1,12 @@
 //! Writes the trace, which has one line of JSON for each event of every run. It is meant for debugging.
 
+use std::collections::HashSet;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::kernel::{Event, EventKind, EventSink};
+use crate::kernel::{Event, EventKind, EventSink, SessionId};
 use crate::system::fs::RotatingLog;
 use crate::system::text::{Redactor, clip};
 
@@ -30,6 +31,24 @@ pub struct Trace {
 impl Trace {
     pub fn open(path: PathBuf, detail: Detail, redactor: Redactor) -> io::Result<Self> {
         Ok(Self { log: RotatingLog::open(path)?, detail, redactor })
+    }
+
+    /// Erases every line of the runs of a session. Only a run's first line names its session.
+    pub fn erase(path: &Path, session: &SessionId) -> io::Result<()> {
+        #[derive(serde::Deserialize)]
+        struct Line {
+            run_id: String,
+        }
+
+        let (mark, mut runs) = (format!("\"session_id\":\"{session}\""), HashSet::new());
+        RotatingLog::erase(path, |line| {
+            let is_named = memchr::memmem::find(line, mark.as_bytes()).is_some();
+            let run_id = || serde_json::from_slice(line).ok().map(|line: Line| line.run_id);
+            if is_named && memchr::memmem::find(line, b"\"run.start\"").is_some() {
+                runs.extend(run_id());
+            }
+            is_named || (!runs.is_empty() && run_id().is_some_and(|id| runs.contains(&id)))
+        })
     }
 
     fn trim(&self, value: &mut Value) {

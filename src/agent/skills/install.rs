@@ -161,3 +161,18 @@ fn without_credentials(address: &str) -> String {
 fn git(folder: &Path, arguments: &[&str]) -> anyhow::Result<String> {
     Git::new(folder).run(arguments).with_context(|| format!("git {} failed", arguments[0]))
 }
+
+/// Sets a skill and its history aside, and returns where its files are now.
+pub fn remove(skill: &Skill, home: &Path) -> anyhow::Result<PathBuf> {
+    let Some(folder) = skill.folder().filter(|_| skill.source != Source::BuiltIn) else {
+        let why = format!("{} is built in. A skill of your own with that name takes its place.", skill.name);
+        return Err(super::selection::refusal(why));
+    };
+    // A linked skill keeps its history, because that belongs to the link's target, which is not removed.
+    let versions = super::Versions::of(skill, home).filter(|_| !folder.is_symlink());
+    let kept = set_aside(folder)?;
+    if let Some(versions) = versions {
+        versions.set_aside()?;
+    }
+    Ok(kept)
+}

@@ -5,7 +5,7 @@ use anyhow::Context;
 use super::Effect;
 use crate::agent::Agent;
 use crate::agent::safety::Permissions;
-use crate::agent::sessions::{ExportFormat, Store};
+use crate::agent::sessions::{ExportFormat, Store, Trace};
 use crate::config::{Backend, Config, ConfigError, SessionSettings};
 use crate::conversation::{Item, Menu};
 use crate::kernel::{Block, History, Message, Origin, Part, SessionError, SessionId};
@@ -195,7 +195,10 @@ pub fn delete(config: &Config, id: &SessionId) -> anyhow::Result<()> {
     }
     anyhow::ensure!(is_known, SessionError::Unknown(id.clone()));
     // A later session of the same name must not inherit this one's rules.
-    Ok(Permissions::of_thread(&config.home, id).clear()?)
+    Permissions::of_thread(&config.home, id).clear()?;
+    let trace = &config.settings.trace.output_path;
+    Trace::erase(trace, id)
+        .with_context(|| format!("the session is deleted, but its text is still in {}", trace.display()))
 }
 
 /// As [`named`], for a command line, where an unknown name is a mistake.

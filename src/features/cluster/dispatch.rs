@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::report::{HostCommand, JobChannel, QueuedJob, Report, VERSION, WORKERS_SUBJECT, encode};
 use super::workspace::{Listing, Workspace};
-use crate::kernel::{Checkpoints, EventKind, Outcome, Part, Proxy, Scope, Status};
+use crate::kernel::{Checkpoints, Event, EventKind, Outcome, Part, Proxy, Scope, Status};
 use crate::system::net::NatsAddress;
 use crate::system::net::nats::{Bus, Topic, with_retries};
 
@@ -77,10 +77,12 @@ impl Dispatch<'_> {
     }
 
     /// Passes reports and commands between the job and the proxy until the job ends. Returns its outcome, and the names
-    /// of its first and last file listings. The events up to `seen` are in the session already.
+    /// of its first and last file listings. The events up to `seen` are in the session already, but
+    /// no host may have counted their cost.
     async fn follow(&self, channel: &JobChannel, seen: u64) -> anyhow::Result<(Outcome, Option<(String, String)>)> {
         let proxy = self.proxy;
         let mut reports = channel.reports.follow().await?;
+        let counted = if seen > 0 { last_counted(channel).await? } else { 0 };
         let mut files = None;
         let mut workers_seen = 0;
         let mut is_stopping = false;
@@ -133,9 +135,15 @@ impl Dispatch<'_> {
                         proxy.emit(EventKind::Warning { text });
                     }
                 }
-                Ok(Report::Events(events)) if is_new => {
-                    for event in events {
+                Ok(Report::Events(events)) => {
+                    let is_uncounted =
+                        |event: &Event| matches!(event.kind, EventKind::Usage(_)) && record.sequence > counted;
+                    let has_cost = events.iter().any(is_uncounted);
+                    for event in events.into_iter().filter(|event| is_new || is_uncounted(event)) {
                         proxy.pass(event);
+                    }
+                    if has_cost {
+                        channel.send_command(&HostCommand::Counted(record.sequence)).await?;
                     }
                 }
                 Ok(Report::Asked { key, question }) => {
@@ -151,7 +159,6 @@ impl Dispatch<'_> {
                 Ok(Report::Answered) => pending_answer = pending().boxed(),
                 Ok(Report::Files { base, now }) => files = Some((base, now)),
                 Ok(Report::Ended(outcome)) => return Ok((outcome, files)),
-                Ok(Report::Events(_)) => {}
                 // A newer worker may send reports that we do not know. Only the last one has to be understood.
                 Err(why) => ensure!(
                     record.kind != Report::ENDED,
@@ -171,12 +178,20 @@ async fn wait_until_no_worker_answers(bus: &Bus) {
     }
 }
 
-async fn sent_steering(channel: &JobChannel) -> anyhow::Result<Vec<Vec<Part>>> {
-    let mut steering = Vec::new();
+async fn sent_commands(channel: &JobChannel) -> anyhow::Result<Vec<HostCommand>> {
+    let mut commands = Vec::new();
     for record in with_retries(|| channel.commands.all_after(0)).await? {
-        if let Ok(HostCommand::Steer(parts)) = serde_json::from_slice(&channel.commands.body(&record).await?) {
-            steering.push(parts);
-        }
+        commands.extend(serde_json::from_slice(&channel.commands.body(&record).await?).ok());
     }
-    Ok(steering)
+    Ok(commands)
+}
+
+async fn sent_steering(channel: &JobChannel) -> anyhow::Result<Vec<Vec<Part>>> {
+    let steering = |command| if let HostCommand::Steer(parts) = command { Some(parts) } else { None };
+    Ok(sent_commands(channel).await?.into_iter().filter_map(steering).collect())
+}
+
+async fn last_counted(channel: &JobChannel) -> anyhow::Result<u64> {
+    let counted = |command| if let HostCommand::Counted(sequence) = command { Some(sequence) } else { None };
+    Ok(sent_commands(channel).await?.into_iter().filter_map(counted).max().unwrap_or(0))
 }

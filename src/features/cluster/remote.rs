@@ -49,7 +49,10 @@ impl Cluster for Workers {
             Err(error) => proxy.emit(EventKind::Warning { text: error.to_string() }),
         }
         let prompts_read = runner.history().prompts_from(first_seq).saturating_sub(1);
-        proxy.end(Outcome { session_id: Some(id), ..outcome }, steering.into_iter().skip(prompts_read).collect())
+        proxy.end(
+            Outcome { session_id: outcome.session_id.clone().or(Some(id)), ..outcome },
+            steering.into_iter().skip(prompts_read).collect(),
+        )
     }
 }
 

@@ -53,7 +53,12 @@ pub enum Report {
 pub enum HostCommand {
     Steer(Vec<Part>),
     Interrupt,
-    Answer { key: String, reply: Reply },
+    Answer {
+        key: String,
+        reply: Reply,
+    },
+    /// The host has counted the cost in the reports up to this one. It is for the next host, and workers ignore it.
+    Counted(u64),
 }
 
 /// The two directions of one job: the worker's reports, and the host's commands.

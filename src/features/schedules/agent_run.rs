@@ -3,17 +3,21 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
 use super::Budget;
-use crate::agent::{Agent, Options, Placement, Request, SessionChoice};
+use crate::agent::cluster::cluster;
+use crate::agent::{Agent, Attempt, Options, Placement, Request, SessionChoice};
 use crate::config::Config;
 use crate::conversation::questions::QuestionStore;
 use crate::kernel::{
     Capabilities, Command, Control, Event, EventKind, EventSink, Outcome, Part, Question, Reply, SessionId, Status,
     ToolKind,
 };
+
+const RECONNECT_INTERVAL: Duration = Duration::from_secs(2);
 
 pub struct ScheduledRun {
     pub config: Config,
@@ -23,6 +27,8 @@ pub struct ScheduledRun {
     /// Context that the model gets in addition to the prompt.
     pub briefing: String,
     pub cancel: CancellationToken,
+    /// It is set for a run that goes to a worker.
+    pub attempt: Option<Attempt>,
 }
 
 /// Charges each model call as it ends, so that runs side by side see each other's spending.
@@ -67,7 +73,8 @@ impl UnattendedSink {
         let board = QuestionStore::new(&self.config.home);
         let timeout = self.config.settings.scheduler.approval_wait_seconds;
         let may_ask = !timeout.is_zero() && !self.has_timed_out.load(Ordering::Relaxed) && board.is_attended();
-        let posted = if may_ask { board.post(&self.session, &self.title, question.clone()).ok() } else { None };
+        let folder = self.config.home.show(&self.config.cwd);
+        let posted = if may_ask { board.post(&self.session, &self.title, folder, question.clone()).ok() } else { None };
         let Some(pending) = posted else {
             self.control.send(Command::Answer { id, reply: Reply::Nobody });
             return;
@@ -97,7 +104,13 @@ pub async fn run(scheduled_run: ScheduledRun) -> Outcome {
 }
 
 async fn try_to_run(scheduled_run: ScheduledRun) -> anyhow::Result<Outcome> {
-    let ScheduledRun { mut config, session, title, prompt, briefing, cancel } = scheduled_run;
+    let ScheduledRun { mut config, session, title, prompt, briefing, cancel, attempt } = scheduled_run;
+    // The worker may have results already, so a NATS server that is away is no reason to give them up.
+    if let Some(cluster) = cluster(&config).filter(|_| attempt.as_ref().is_some_and(|it| it.is_repeated)) {
+        while !cancel.is_cancelled() && cluster.reach(&config).await.is_err() {
+            cancel.run_until_cancelled(tokio::time::sleep(RECONNECT_INTERVAL)).await;
+        }
+    }
     if config.model()?.preset.pricing.is_some() {
         let caps = config.settings.runner.max_cost.into_iter().chain(Budget::cost_left(&config));
         config.settings.runner.max_cost = caps.reduce(f64::min);
@@ -127,7 +140,7 @@ async fn try_to_run(scheduled_run: ScheduledRun) -> anyhow::Result<Outcome> {
     let mut agent = Agent::open(config, options)?;
     control.post(briefing);
     let outcome =
-        agent.run_until_cancelled(Request { is_last: true, ..vec![Part::text(prompt)].into() }, &cancel).await;
+        agent.run_until_cancelled(Request { is_last: true, attempt, ..vec![Part::text(prompt)].into() }, &cancel).await;
     let mut outcome = sink.apply_budget_refusal(outcome);
     outcome.is_transient &= !sink.has_acted.load(Ordering::Relaxed);
 

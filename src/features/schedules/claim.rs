@@ -42,14 +42,15 @@ impl Store {
         file_stems(&self.root.join("running"), ".lock").filter_map(split).collect()
     }
 
-    /// Returns the ids of a task's runs that are in progress. A run whose daemon has died is marked as abandoned.
+    /// Returns the ids of a task's runs that are in progress. A run whose daemon has died is marked as abandoned,
+    /// unless a worker has it.
     pub fn live_runs(&self, task_id: &str) -> Result<Vec<String>> {
         let mut live = Vec::new();
         for (_, run_id) in self.locked_runs().into_iter().filter(|(task, _)| task == task_id) {
             let path = self.marker(task_id, &run_id, "lock");
             // A `PidLock` would remove the file even if the run could not be marked as abandoned.
             let file = std::fs::File::open(&path).map_err(io_error(&path))?;
-            if file.try_lock().is_err() {
+            if file.try_lock().is_err() || self.run_on_worker(task_id, &run_id)?.is_some() {
                 live.push(run_id);
                 continue;
             }
@@ -69,6 +70,34 @@ impl Store {
             result = result.and(checked);
         }
         result
+    }
+
+    fn run_on_worker(&self, task_id: &str, run_id: &str) -> Result<Option<Run>> {
+        Ok(self.runs(task_id)?.into_iter().find(|run| run.run_id == run_id && run.on_worker))
+    }
+
+    /// Claims the runs that went to a worker, and whose daemon has died since.
+    pub fn claim_orphans(&self) -> Result<Vec<Claim>> {
+        let mut claims = Vec::new();
+        for (task_id, run_id) in self.locked_runs() {
+            let (Some(run), Some(task)) = (self.run_on_worker(&task_id, &run_id)?, self.task(&task_id)?) else {
+                continue;
+            };
+            let Some(session) = run.session_id.as_ref().and_then(|id| id.parse().ok()) else { continue };
+            let Ok(lock) = self.lock_run(&task_id, &run_id) else { continue };
+            let stop_file = self.marker(&task_id, &run_id, "stop");
+            claims.push(Claim {
+                task,
+                run,
+                session,
+                retry: None,
+                earlier: Vec::new(),
+                replaced: Vec::new(),
+                stop_file,
+                lock,
+            });
+        }
+        Ok(claims)
     }
 
     fn abandon(&self, task_id: &str, run_id: &str) -> Result<()> {

@@ -31,6 +31,8 @@ struct TaskQueue<'a> {
     warn: fn(&str),
     /// These are remembered so that a lasting fault is reported only once.
     shown_warnings: Vec<String>,
+    /// The runs on workers that this daemon has taken over, and has yet to follow.
+    orphans: Vec<Claim>,
 }
 
 impl TaskQueue<'_> {
@@ -82,6 +84,8 @@ impl TaskQueue<'_> {
             self.warn_once(warning);
         }
         self.with_store(Store::reap);
+        let orphans = self.with_store(Store::claim_orphans);
+        self.orphans.extend(orphans.into_iter().flatten());
     }
 
     fn earliest(&self) -> Option<(&str, i64)> {
@@ -97,8 +101,10 @@ impl TaskQueue<'_> {
 
         let id = id.to_owned();
         let config = self.config;
-        let Some(claim) = self.with_store(|store| store.claim(config, &id, now)) else {
-            // The task is postponed after an error, or the loop would retry it without a pause.
+        let is_switched_off = Config::load(&config.overrides).is_ok_and(|now| !now.settings.scheduler.enabled);
+        let Some(claim) = (!is_switched_off).then(|| self.with_store(|store| store.claim(config, &id, now))).flatten()
+        else {
+            // The task is postponed, or the loop would try it again without a pause.
             self.due.insert(id.into(), now + RECHECK_SECONDS);
             return None;
         };
@@ -117,7 +123,7 @@ pub async fn serve(
     stop: impl Future,
 ) -> Result<()> {
     let wakeup = Store::lock(&config.home)?.listen()?;
-    let mut queue = TaskQueue { config, due: HashMap::new(), warn, shown_warnings: Vec::new() };
+    let mut queue = TaskQueue { config, due: HashMap::new(), warn, shown_warnings: Vec::new(), orphans: Vec::new() };
     queue.maintain_store();
     queue.reload(ChangedTasks::Unknown);
 
@@ -141,6 +147,7 @@ pub async fn serve(
             Some((_, due)) if has_free_slot => due,
             _ => i64::MAX,
         };
+        let next_due = if queue.orphans.is_empty() { next_due } else { 0 };
         let wait_ms = next_due.saturating_mul(1000).saturating_sub(now_ms() as i64).clamp(0, RECHECK_SECONDS * 1000);
         tokio::select! {
             _ = &mut stop => break,
@@ -170,7 +177,7 @@ pub async fn serve(
             maintained_at = when::now();
             queue.maintain_store();
         }
-        if has_free_slot && let Some(claim) = queue.claim_earliest() {
+        if let Some(claim) = queue.orphans.pop().or_else(|| has_free_slot.then(|| queue.claim_earliest()).flatten()) {
             let stop_file = claim.stop_file.clone();
             let cancel = CancellationToken::new();
             cancel_by_stop_file.insert(stop_file.clone(), cancel.clone());

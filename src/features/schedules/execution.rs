@@ -12,8 +12,9 @@ use super::runs::{Run, RunStatus};
 use super::store::Store;
 use super::task::{Lifecycle, Retry, Task};
 use super::{Budget, Result, confine, delivery, when};
+use crate::agent::Attempt;
 use crate::agent::proof::receipt_text;
-use crate::config::{Config, Overrides};
+use crate::config::{Config, ConfigError, Overrides};
 use crate::features::support::background::Notifier;
 use crate::kernel::{OffPeak, Outcome, Receipt, Status};
 use crate::system::process::{Ending, Input, local_time, now_ms};
@@ -251,6 +252,11 @@ async fn attempt(config: &Config, claim: &Claim, cancel: &CancellationToken) -> 
         }
     };
 
+    let attempt = match job_for_worker(&config, claim) {
+        Ok(attempt) => attempt,
+        Err(error) => return RunResult::without_answer(RunStatus::Failed, error.0),
+    };
+
     confine::confine(&mut config.settings, task);
     let briefing = expand(PROMPT, |name| match name {
         "NAME" => Some(task.name.clone()),
@@ -265,9 +271,21 @@ async fn attempt(config: &Config, claim: &Claim, cancel: &CancellationToken) -> 
         prompt: task.target.input_text.clone(),
         briefing: briefing.trim_end().to_owned(),
         cancel: cancel.clone(),
+        attempt,
     };
     let may_be_silent = task.policy.silent_marker_enabled != Some(false);
     RunResult { check_output, ..RunResult::from_outcome(agent_run::run(scheduled_run).await, may_be_silent) }
+}
+
+/// Records that the run goes to a worker, so that the next daemon can follow it. `None` if there is no cluster.
+fn job_for_worker(config: &Config, Claim { run, .. }: &Claim) -> Result<Option<Attempt>> {
+    if config.settings.workers().is_none() {
+        let why =
+            "its daemon died while a worker had it, and the settings name no cluster now. Run it again if need be.";
+        return if run.on_worker { Err(ConfigError(why.to_owned())) } else { Ok(None) };
+    }
+    Store::lock(&config.home)?.record(&Run { on_worker: true, ..run.clone() })?;
+    Ok(Some(Attempt { job_id: run.run_id.clone(), first_seq: 1, is_repeated: run.on_worker }))
 }
 
 fn quote_run(run: &Run) -> String {
@@ -280,6 +298,9 @@ fn quote_run(run: &Run) -> String {
 
 /// Returns the output of the task's check. An error means that the run ends without asking the model.
 async fn prepare(config: &Config, claim: &Claim) -> Result<String, RunResult> {
+    if claim.run.on_worker {
+        return Ok(String::new());
+    }
     while claim.replaced.iter().any(|lock| is_locked(lock)) {
         tokio::time::sleep(Duration::from_millis(50)).await;
     }

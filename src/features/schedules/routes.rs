@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::operations::{Change, Schedules};
 use super::runs::RunStatus;
-use super::task::Lifecycle;
+use super::task::{Lifecycle, Trust};
 use super::{Draft, when};
 use crate::config::Config;
 use crate::features::support::http::{ActionRequest, ApiError, HostConfig, JsonResult, from_record, with_settings};
@@ -18,7 +18,7 @@ use crate::features::support::http::{ActionRequest, ApiError, HostConfig, JsonRe
 pub fn routes() -> Router<Arc<Config>> {
     Router::new()
         .route("/api/schedules", get(list).post(add))
-        .route("/api/schedules/{id}", get(show).post(change))
+        .route("/api/schedules/{id}", get(show).post(change).patch(edit))
         .route("/api/results", get(results).post(mark_results_read))
 }
 
@@ -28,6 +28,7 @@ pub fn describe(api: &mut crate::features::support::openapi::ApiDescription) {
     api.route("post", "/api/schedules", add);
     api.route("get", "/api/schedules/{id}", show);
     api.route("post", "/api/schedules/{id}", change);
+    api.route("patch", "/api/schedules/{id}", edit);
     api.route("get", "/api/results", results);
     api.route("post", "/api/results", mark_results_read);
 }
@@ -125,13 +126,36 @@ struct NewTask {
     name: Option<String>,
     preset: Option<String>,
     timezone: Option<String>,
+    /// With `trust`, it may change files and run commands in the sandbox without asking.
+    approval: Option<Trust>,
 }
 
 /// Adds a task.
 async fn add(State(host): HostConfig, Json(task): Json<NewTask>) -> JsonResult<Task> {
-    let NewTask { when, prompt, name, preset, timezone } = task;
-    let draft = Draft { when: Some(when), prompt: Some(prompt), name, preset, timezone, ..Draft::default() };
+    let NewTask { when, prompt, name, preset, timezone, approval: trust } = task;
+    let draft = Draft { when: Some(when), prompt: Some(prompt), name, preset, timezone, trust, ..Draft::default() };
     with_settings(&host, |config| from_record(Schedules::open(config)?.add(draft, None)?.json)).await
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct TaskEdit {
+    when: Option<String>,
+    prompt: Option<String>,
+    name: Option<String>,
+    preset: Option<String>,
+    timezone: Option<String>,
+    approval: Option<Trust>,
+}
+
+/// Edits a task, which keeps its history. What is left out stays as it is.
+async fn edit(State(host): HostConfig, Path(id): Path<String>, Json(edit): Json<TaskEdit>) -> JsonResult<Task> {
+    let TaskEdit { when, prompt, name, preset, timezone, approval: trust } = edit;
+    let draft = Draft { when, prompt, name, preset, timezone, trust, ..Draft::default() };
+    with_settings(&host, move |config| {
+        from_record(Schedules::open(config)?.edit(&id, |task| draft.apply(config, task))?.json)
+    })
+    .await
 }
 
 #[derive(Serialize)]

@@ -38,6 +38,9 @@ pub struct Run {
     pub session_id: Option<String>,
     pub final_message_excerpt: Option<String>,
     pub error_message: Option<String>,
+    /// Whether it is running on a worker, as the job with the run's id. It then outlives its daemon.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_worker: bool,
     #[serde(flatten)]
     pub other: Map<String, Value>,
 }
@@ -55,12 +58,14 @@ impl Run {
             session_id: None,
             final_message_excerpt: None,
             error_message: None,
+            on_worker: false,
             other: Map::new(),
         }
     }
 
     pub fn end(&mut self, task: &Task, status: RunStatus, why: Option<String>) {
         self.status = status;
+        self.on_worker = false;
         self.error_message = why;
         self.finished_at = Some(task.format_timestamp(when::now()));
     }

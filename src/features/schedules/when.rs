@@ -36,9 +36,7 @@ pub fn now() -> i64 {
 }
 
 pub fn zone(name: Option<&str>) -> Result<TimeZone> {
-    let Some(name) = name else { return Ok(TimeZone::system()) };
-    TimeZone::get(name)
-        .map_err(|_| ConfigError(format!("\"{name}\" is no time zone. Use a name such as Asia/Shanghai or UTC.")))
+    name.map_or_else(|| Ok(TimeZone::system()), crate::config::time_zone)
 }
 
 /// Formats a moment as RFC 3339.

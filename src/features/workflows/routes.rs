@@ -74,12 +74,20 @@ struct WorkflowReport {
     /// An object whose shape depends on the mode, or null if the run has no result yet.
     result: Value,
     report: String,
+    /// What the run was asked to do, in the form that its mode takes.
+    #[serde(skip_deserializing)]
+    task: Value,
+    #[serde(skip_deserializing)]
+    steps: Vec<store::WorkflowStep>,
 }
 
 /// Gives a run and its report.
 async fn show(State(host): HostConfig, Path(id): Path<String>) -> JsonResult<WorkflowReport> {
     with_settings(&host, move |config| {
-        from_record(store::show(&config.workflows_folder(), &id).map_err(ApiError::not_found)?)
+        let root = config.workflows_folder();
+        let report = from_record(store::show(&root, &id).map_err(ApiError::not_found)?)?;
+        let manifest = store::Manifest::open(&root, &id).map_err(ApiError::not_found)?;
+        Ok(WorkflowReport { steps: manifest.steps(), task: manifest.payload, ..report })
     })
     .await
 }

@@ -110,7 +110,7 @@ impl Run {
     pub fn audit(&self, event: &str, detail: Value) {
         let line = json!({"at_ms": now_ms(), "event": event, "detail": redacted(detail, &self.parent)});
         // The error can be ignored: a disk that fails here also fails to save the step's record, and that is reported.
-        let _ = append_lines(&self.dir.join("audit.jsonl"), &format!("{line}\n"));
+        let _ = append_lines(&self.dir.join(store::AUDIT), &format!("{line}\n"));
     }
 
     /// Saves a file in the run's folder. Text is saved as it is, a `.jsonl` file gets one item per line, and anything
@@ -214,7 +214,10 @@ impl Run {
         retries: usize,
         accept: impl Fn(&Answer) -> Result<T, String>,
     ) -> Result<T, Failure> {
-        let request = ChildRequest { commands: Some(Arc::new(self.commands(key))), ..request };
+        let input = self.parent.parts.redactor.redact(request.prompt.clone());
+        let job_file = self.dir.join(format!("reports/{key}.{}.job", &sha256(&input)[..12]));
+        let request =
+            ChildRequest { commands: Some(Arc::new(self.commands(key))), job_file: Some(job_file.clone()), ..request };
         let work = async {
             let mut left = retries;
             loop {
@@ -222,13 +225,16 @@ impl Run {
                     Ok(_) => Ok(answer),
                     Err(why) => Err(Failure { why, text: answer.text }),
                 });
+                if answered.is_err() {
+                    // The next try needs a job of its own.
+                    let _ = std::fs::remove_file(&job_file);
+                }
                 if answered.is_ok() || left == 0 || self.is_cancelled() {
                     return answered;
                 }
                 left -= 1;
             }
         };
-        let input = self.parent.parts.redactor.redact(request.prompt.clone());
         let answer = self.step(key, &request.name, &input, work).await?;
         let mut ledger = self.ledger();
         ledger.tokens = ledger.tokens.saturating_add(answer.tokens);

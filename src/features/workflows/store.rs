@@ -16,6 +16,7 @@ const VERSION: u64 = 1;
 const MANIFEST: &str = "workflow.json";
 const LOCK: &str = "lock";
 const MAX_FILE_MIB: u64 = 256;
+pub const AUDIT: &str = "audit.jsonl";
 pub const CANCEL: &str = "cancel";
 pub const RESULT: &str = "result.json";
 pub const REPORT: &str = "report.md";
@@ -124,6 +125,38 @@ pub fn show(root: &Path, id: &str) -> Result<Value, String> {
     record["result"] = read_json(&manifest.dir.join(RESULT)).unwrap_or_default();
     record["report"] = manifest.report().into();
     Ok(record)
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct WorkflowStep {
+    #[serde(skip)]
+    key: String,
+    name: String,
+    /// `running`, `interrupted`, `completed`, `failed` or `cancelled`.
+    status: String,
+}
+
+impl Manifest {
+    /// The steps that have started, in that order, as the audit log tells.
+    pub fn steps(&self) -> Vec<WorkflowStep> {
+        let mut steps = Vec::<WorkflowStep>::new();
+        let unfinished = if self.status == State::Running { "running" } else { "interrupted" };
+        let log = read(&self.dir.join(AUDIT)).unwrap_or_default();
+        for line in log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+            let text = |field: &str| line["detail"][field].as_str().unwrap_or_default().to_owned();
+            let key = text("step");
+            if line["event"] == "step.start" {
+                steps.retain(|step| step.key != key);
+                steps.push(WorkflowStep { key, name: text("name"), status: unfinished.to_owned() });
+            } else if line["event"] == "step.end"
+                && let Some(step) = steps.iter_mut().rfind(|step| step.key == key)
+            {
+                step.status = text("status");
+            }
+        }
+        steps
+    }
 }
 
 /// Leaves a marker, for the process that runs the workflow to find.

@@ -4,7 +4,7 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use crate::config::flags::LocationFlags;
-use crate::config::{Catalog, Config, Environment, Home, Source, store_setting};
+use crate::config::{Config, Home, Source, check_name, store_setting};
 use crate::system::console;
 use crate::system::text::table;
 
@@ -58,10 +58,7 @@ impl Settings {
             Action::Get { key } => console::line(&unquoted(&load_masked(&self.place)?.layers.get(key)?))?,
             Action::Set { key, value } => {
                 let key = key.to_lowercase();
-                if key == "model.preset_id" && !value.is_empty() && !value.eq_ignore_ascii_case(crate::config::AUTO) {
-                    Catalog::load(&home, &Environment::load(&home, &mut Vec::new())?, &mut Vec::new())?
-                        .preset(value)?;
-                }
+                check_name(&home, &key, value)?;
                 store_setting(&file, &key, value)?;
                 warn_if_overridden(&self.place, &key, &file);
                 if self.json {

@@ -33,14 +33,14 @@ enum Action {
     Add(AccountName),
     /// Set a new password, and log the account out everywhere
     Password(AccountName),
-    /// Set an account's daily limits; one that is left out goes back to the team's
+    /// Set an account's daily limits, where 0 is no limit; with no option, both go back to the team's
     Budget {
         #[command(flatten)]
         account: AccountName,
         /// In the currency of the model's prices
         #[arg(long, value_name = "AMOUNT", value_parser = parse_amount)]
         cost: Option<f64>,
-        /// 0 is no limit
+        /// Input and output together
         #[arg(long, value_name = "N")]
         tokens: Option<u32>,
     },
@@ -84,7 +84,13 @@ impl Team {
                 (json!(account), "Changed.".to_owned())
             }
             Action::Budget { account, cost, tokens } => {
-                accounts.set_budget(&Account { max_cost: cost, max_tokens: tokens, ..account.find(&accounts)? })?;
+                let mut account = account.find(&accounts)?;
+                let cost = cost.map(|cost| if cost == 0.0 { f64::INFINITY } else { cost });
+                (account.max_cost, account.max_tokens) = match (cost, tokens) {
+                    (None, None) => (None, None),
+                    _ => (cost.or(account.max_cost), tokens.or(account.max_tokens)),
+                };
+                accounts.set_budget(&account)?;
                 list(&config, &folders, &accounts)?
             }
             Action::Remove(account) => {

@@ -40,7 +40,7 @@ pub struct Account {
     pub name: String,
     #[serde(skip)]
     pub password_hash: String,
-    /// The limits for one day. `None` leaves a limit to the settings.
+    /// The limits for one day. `None` leaves a limit to the settings. An infinite cost, or 0 tokens, is no limit.
     pub max_cost: Option<f64>,
     pub max_tokens: Option<u32>,
 }
@@ -57,9 +57,9 @@ pub struct Login {
     pub seen_ms: i64,
 }
 
-/// A name as it is stored, so that full-width or capital letters do not make a different account.
+/// A name as it is stored, so that full-width or capital letters, or another kind of middle dot, do not make a different account.
 pub fn normalize_name(name: &str) -> String {
-    crate::system::text::clip(name.trim(), 200).nfkc().collect::<String>().to_lowercase()
+    crate::system::text::clip(name.trim(), 200).nfkc().collect::<String>().to_lowercase().replace(['•', '・', '‧'], "·")
 }
 
 fn hash_password(password: &str) -> anyhow::Result<String> {
@@ -105,8 +105,9 @@ impl Accounts {
         let name = normalize_name(name);
         let is_name = name.starts_with(char::is_alphanumeric)
             && name.chars().count() <= 32
-            && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c));
-        let rule = "a name has up to 32 letters, digits, \".\", \"_\" and \"-\", and starts with a letter or a digit.";
+            && name.chars().all(|c| c.is_alphanumeric() || "._-·".contains(c));
+        let rule =
+            "a name has up to 32 letters, digits, \"·\", \".\", \"_\" and \"-\", and starts with a letter or a digit.";
         ensure!(is_name, ConfigError(rule.to_owned()));
         let id = format!("{name}-{}", secret(8)?);
         let statement = "INSERT OR IGNORE INTO accounts (id, name, password) VALUES (?, ?, ?)";

@@ -15,6 +15,7 @@ mod preview;
 mod rate_limit;
 mod routes;
 mod server;
+mod socket;
 pub mod team;
 mod tickets;
 mod view;

@@ -16,8 +16,8 @@ use crate::features::support::http::{ApiError, ApiResult, JsonResult, header_tex
 
 const MAX_REWRITTEN_BYTES: usize = 8 << 20;
 const MAX_REWRITES: usize = 10_000;
-const POLICY: &str = "sandbox allow-scripts; default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; \
-    form-action 'none'; frame-ancestors 'self'";
+const POLICY: &str = "sandbox allow-scripts allow-forms allow-modals; \
+    default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'self'; frame-ancestors 'self'";
 
 /// Downloads a file of the site through the user's API.
 async fn fetch(gateway: &Gateway, site: &PreviewSite, path: &str) -> ApiResult<Response> {

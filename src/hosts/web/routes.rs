@@ -13,10 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use super::accounts::Login;
 use super::gateway::{Backend, Gateway};
+use super::socket::Upgrade;
 use super::team::Budget;
 use super::{assets, guard, login, preview};
 use crate::features::support::http::{ApiError, ApiResult, JsonResult};
-use crate::system::text::safe_html;
+use crate::system::text::coloured_html;
 
 const MAX_TEXTS: usize = 500;
 
@@ -61,7 +62,8 @@ pub fn describe(api: &mut crate::features::support::openapi::ApiDescription) {
 
 /// A team member can make their own process answer anything, so only the status, the body and harmless headers of
 /// its response are passed on.
-async fn forward(State(gateway): State<Arc<Gateway>>, login: Login, request: Request) -> ApiResult<Response> {
+async fn forward(State(gateway): State<Arc<Gateway>>, login: Login, mut request: Request) -> ApiResult<Response> {
+    let upgrade = Upgrade::of(&mut request);
     let (outer, body) = request.into_parts();
     let mut request = Request::builder().method(outer.method).uri(outer.uri);
     for name in ["content-type", "content-length", "last-event-id"] {
@@ -70,6 +72,10 @@ async fn forward(State(gateway): State<Arc<Gateway>>, login: Login, request: Req
         }
     }
     let (inner, body) = gateway.call_api(&login, request.body(body)?).await?.into_parts();
+    let body = body.into_data_stream().take_until(gateway.access.logged_out(login));
+    if let Some(upgrade) = upgrade.filter(|_| inner.status.is_success()) {
+        return upgrade.carry(body);
+    }
     let is_inert = |kind: &&HeaderValue| ["application/json", "text/event-stream"].iter().any(|inert| *kind == inert);
     let content_type = inner.headers.get(header::CONTENT_TYPE).filter(is_inert).cloned();
     let mut response = Response::builder()
@@ -82,7 +88,6 @@ async fn forward(State(gateway): State<Arc<Gateway>>, login: Login, request: Req
             response = response.header(name, value);
         }
     }
-    let body = body.into_data_stream().take_until(gateway.access.logged_out(login));
     Ok(response.body(Body::from_stream(body))?)
 }
 
@@ -127,6 +132,6 @@ async fn markdown(
     if texts.len() > MAX_TEXTS {
         return Err(ApiError::bad_request(format!("that is over {MAX_TEXTS} texts. Send them in parts.")));
     }
-    let html = gateway.compute(move || texts.iter().map(|text| safe_html(text)).collect()).await?;
+    let html = gateway.compute(move || texts.iter().map(|text| coloured_html(text)).collect()).await?;
     Ok(Json(RenderedTexts { html }))
 }

@@ -19,6 +19,8 @@ pub type Thread = threads::Thread<WebView>;
 pub struct WebView {
     /// Signals each new event to the readers.
     pub changed: watch::Sender<()>,
+    /// Held while a message is being taken, so that a second copy of it waits to learn whether the first was.
+    pub submitting: tokio::sync::Mutex<()>,
     state: Mutex<ViewState>,
 }
 

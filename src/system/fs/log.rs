@@ -1,7 +1,7 @@
 //! Private logs of JSON lines that several processes share.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, BufRead, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -32,6 +32,23 @@ pub struct RotatingLog {
 impl RotatingLog {
     pub fn open(path: PathBuf) -> io::Result<Self> {
         Ok(Self { file: Mutex::new(append_private(&path)?), path })
+    }
+
+    /// Overwrites the chosen lines with an empty record. It does so in place, since other processes may be appending.
+    /// `is_erased` gets each line in turn, oldest first.
+    pub fn erase(path: &Path, mut is_erased: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
+        for path in [path.with_added_extension("1"), path.to_owned()].iter().filter(|path| path.is_file()) {
+            let file = File::options().read(true).write(true).open(path)?;
+            let mut offset = 0;
+            for line in io::BufReader::new(&file).split(b'\n') {
+                let line = line?;
+                if line.len() >= 2 && is_erased(&line) {
+                    file.write_all_at(&[b"{}", &vec![b' '; line.len() - 2][..]].concat(), offset)?;
+                }
+                offset += line.len() as u64 + 1;
+            }
+        }
+        Ok(())
     }
 
     pub fn write(&self, record: &serde_json::Value) -> io::Result<()> {

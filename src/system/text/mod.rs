@@ -6,6 +6,7 @@ mod clip;
 mod compare;
 mod emphasis;
 mod encoding;
+mod highlight;
 mod id;
 mod inert;
 mod json;
@@ -25,8 +26,9 @@ pub use clip::{clip, estimate_tokens, excerpt, find_all, head_tokens, headline, 
 pub use compare::{hex, sha256, unified_diff};
 pub use emphasis::{JOINER, fix_all_emphasis, fix_emphasis};
 pub use encoding::{Decoder, Document, is_binary};
+pub use highlight::{Token, Tokenizer};
 pub use id::random_id;
-pub use inert::safe_html;
+pub use inert::{coloured_html, safe_html};
 pub use json::{change_strings, json_values};
 pub use pattern::Pattern;
 pub use redact::{REDACTED, Redactor};

@@ -81,7 +81,11 @@ fn a_preview_is_sandboxed_and_reads_only_its_own_folder() {
     let opened = browser.post(&format!("{thread}/previews"), json!({"path": "dist/index.html"}));
     let (url, frame) = (opened["url"].as_str().unwrap(), site.stranger().with("origin", "null"));
     let (root, page) = (url.strip_suffix("/index.html").unwrap(), frame.ask(url).is(200));
-    assert_has!(page.header("content-security-policy"), "sandbox allow-scripts;", "default-src 'self'");
+    assert_has!(
+        page.header("content-security-policy"),
+        "sandbox allow-scripts allow-forms allow-modals;",
+        "default-src 'self'"
+    );
     assert_has!(page.text(), &format!("src=\"{root}/assets/a.js\""), "href=\"//other.test/\"");
     assert_has!(frame.ask(&format!("{root}/assets/a.js")).is(200).header("content-type"), "javascript");
     std::os::unix::fs::symlink("..", rig.work.join("dist/up")).unwrap();

@@ -167,7 +167,8 @@ fn the_base_lies_under_a_member_s_own_files() {
     let Some(site) = start(&rig) else { return };
     let (first, second) = (member(&site, "first"), member(&site, "second"));
     save(&first, "instructions", "## Tone\nOWN TONE\n");
-    let edit = json!({"text": "---\ndescription: OWN SKILL\n---\nSteps."});
+    let edit =
+        json!({"text": "---\ndescription: OWN SKILL\n---\nSteps.", "was": first.get("/api/skills/shared")["text"]});
     assert_eq!(first.send("PUT", "/api/skills/shared", edit).is(200).json()["source"], "home");
     first.turn(&first.thread(json!({})), "hello");
     assert_has!(rig.model.last().raw, "OWN TONE", "BASE TESTS", "OWN SKILL");
@@ -252,7 +253,7 @@ fn no_route_gives_or_changes_what_is_another_member_s() {
         let action = [("schedules", "remove"), ("lessons", "memory"), ("skills", "rollback")];
         let action = action.iter().find(|(of, _)| route.contains(of)).map(|(_, action)| action);
         let body = json!({"text": "changed", "was": MARK, "reply": "yes", "action": action, "path": page, "paths": [page],
-            "approval": "auto_allow", "folder": home, "texts": []});
+            "approval": if route.contains("schedules") { "trust" } else { "auto_allow" }, "folder": home, "texts": []});
         let body = if ["GET", "DELETE"].contains(&method.as_str()) { Value::Null } else { body };
         let query = format!("?after={cursor}&path={}&name=a&search={MARK}", page.display());
         let answer = second.send(&method, &format!("{path}{query}"), body.clone());
@@ -278,4 +279,20 @@ fn a_member_s_open_streams_hold_up_only_that_member() {
     second.get("/api/threads");
     drop(streams);
     wait_for("a turn", || (first.ask("/api/threads").status == 200).then_some(()));
+}
+
+#[test]
+fn a_budget_changes_only_the_limit_that_it_is_given() {
+    let rig = Rig::new();
+    rig.settings("team: {daily_max_cost: 9, daily_max_tokens: 900}");
+    rig.pipe(&["team", "add", "阿依古丽·买买提"], "the password").exits(0);
+    for (options, limits) in [
+        (&["--cost", "2"][..], json!([2.0, 900])),
+        (&["--tokens", "50"], json!([2.0, 50])),
+        (&["--cost", "0", "--tokens", "0"], json!([null, null])),
+        (&[], json!([9.0, 900])),
+    ] {
+        let listed = rig.run(&[&["team", "budget", "阿依古丽•买买提", "--json"], options].concat()).exits(0).json();
+        assert_eq!(json!([listed[0]["budget"]["max_cost"], listed[0]["budget"]["max_tokens"]]), limits);
+    }
 }

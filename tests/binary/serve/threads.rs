@@ -278,3 +278,35 @@ fn choices_are_shared_by_servers_and_a_goal_outlasts_them() {
     assert_eq!(texts(&owner.turn(&thread, "go"), "llm.response"), ["anthropic"]);
     assert!(rig.has("checked"));
 }
+
+#[test]
+fn a_message_runs_once_though_it_is_sent_again_after_a_restart() {
+    let (rig, site, owner) = served();
+    rig.model.answer_with(|_| say("done"));
+    let thread = owner.thread(json!({}));
+    let send = |owner: Caller, id: &str| {
+        owner.post(&format!("{thread}/messages"), json!({"text": "go", "id": id}));
+        owner.settled(&thread);
+        rig.model.count()
+    };
+    assert_eq!([send(site.owner(), "a"), send(site.owner(), "a")], [1, 1]);
+    drop(site);
+    let site = Site::start(&rig, &[]);
+    assert_eq!([send(site.owner(), "a"), send(site.owner(), "b")], [1, 2]);
+}
+
+#[test]
+fn a_deleted_thread_leaves_no_text_in_the_trace() {
+    let (rig, _site, owner) = served();
+    rig.model.script([say("PRIVATE ANSWER"), say("KEPT ANSWER")]);
+    let threads = ["PRIVATE QUESTION", "KEPT QUESTION"].map(|text| {
+        let thread = owner.thread(json!({}));
+        owner.turn(&thread, text);
+        thread
+    });
+    owner.send("DELETE", &threads[0], Value::Null).is(200);
+    let trace = rig.read(rig.run(&["config", "get", "trace.output_path"]).out.trim());
+    assert_has!(trace, "KEPT QUESTION", "KEPT ANSWER");
+    assert_lacks!(trace, "PRIVATE");
+    assert!(trace.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()));
+}

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::agent::skills::install::{Origin, SkillPackage};
 use crate::agent::skills::selection::{named, refusal, served};
-use crate::agent::skills::{self, Skill, Source, is_name, scan};
+use crate::agent::skills::{self, Skill, is_name, scan};
 use crate::config::Config;
 use crate::config::flags::LocationFlags;
 use crate::system::console;
@@ -132,7 +132,7 @@ impl Skills {
                 return self.add(&config, source, skill, &root(&config, *project), *force);
             }
             Action::Remove { name } => {
-                let kept = remove(named(name)?, &config)?;
+                let kept = skills::install::remove(named(name)?, &config.home.root)?;
                 self.report(
                     &json!({"name": name, "kept": kept.to_string_lossy()}),
                     &format!("Removed. Its files are in {}", config.home.show(&kept)),
@@ -239,20 +239,4 @@ fn new(name: &str, root: &Path) -> anyhow::Result<PathBuf> {
     crate::system::fs::replace_private(&file, text.as_bytes())
         .with_context(|| format!("cannot write {}", file.display()))?;
     Ok(file)
-}
-
-fn remove(skill: &Skill, config: &Config) -> anyhow::Result<PathBuf> {
-    let Some(folder) = skill.folder().filter(|_| skill.source != Source::BuiltIn) else {
-        return Err(refusal(format!(
-            "{} is built in. A skill of your own with that name takes its place.",
-            skill.name
-        )));
-    };
-    // A linked skill keeps its history, because that belongs to the link's target, which is not removed.
-    let versions = skills::Versions::of(skill, &config.home.root).filter(|_| !folder.is_symlink());
-    let kept = skills::install::set_aside(folder)?;
-    if let Some(versions) = versions {
-        versions.set_aside()?;
-    }
-    Ok(kept)
 }

@@ -2,6 +2,7 @@
 
 mod files;
 mod overview;
+mod sent;
 mod skills;
 mod texts;
 mod threads;
@@ -34,7 +35,7 @@ pub fn routes(threads: Arc<Threads>) -> Router {
         .route("/api/questions/{id}", post(threads::answer))
         .route("/api/usage", get(overview::usage))
         .route("/api/skills", get(skills::list))
-        .route("/api/skills/{name}", get(skills::show).put(skills::save).post(skills::change))
+        .route("/api/skills/{name}", get(skills::show).put(skills::save).post(skills::change).delete(skills::remove))
         .route("/api/skills/{name}/diff", get(skills::diff))
         .route("/api/texts/{name}", get(texts::show).put(texts::save))
         .with_state(threads)
@@ -67,6 +68,7 @@ pub fn describe(api: &mut crate::features::support::openapi::ApiDescription) {
     api.route("get", "/api/skills/{name}", skills::show);
     api.route("put", "/api/skills/{name}", skills::save);
     api.route("post", "/api/skills/{name}", skills::change);
+    api.route("delete", "/api/skills/{name}", skills::remove);
     api.route("get", "/api/skills/{name}/diff", skills::diff);
     api.route("get", "/api/texts/{name}", texts::show);
     api.route("put", "/api/texts/{name}", texts::save);

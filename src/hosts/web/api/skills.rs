@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 
 use super::texts::Edit;
@@ -161,6 +162,18 @@ pub async fn save(
     }
     with_settings(threads.config(), move |config| {
         let old = find_skill(config, &name).ok();
+        if edit.was.is_none() && old.as_deref().is_some_and(|old| !is_editable(old)) {
+            let why = format!("there is a skill \"{name}\" already. Choose another name, or open that one to edit it.");
+            return Err(ApiError(StatusCode::CONFLICT, why));
+        }
+        // A line that the skill had before is not the writer's, and must not keep them from saving.
+        let before = old.as_deref().and_then(|old| old.text().ok()).unwrap_or_default();
+        let added: Vec<&str> = edit.text.lines().map(|line| if before.contains(line) { "" } else { line }).collect();
+        if let Some(finding) = skills::scan::text(FILE, &added.join("\n")).first() {
+            return Err(ApiError::bad_request(format!(
+                "it was not saved, since the scan found {finding}. Change that line."
+            )));
+        }
         let own_folder = old.as_deref().filter(|old| is_editable(old)).and_then(Skill::folder);
         let folder = own_folder.map_or(config.home.root.join("skills").join(&name), std::path::Path::to_owned);
         let new = Skill::parse(&edit.text, &Place::Folder(folder.clone()), Source::Home, config.settings.text.decoder);
@@ -182,6 +195,25 @@ pub async fn save(
         }
         edit.save(config, &file)?;
         details(config, &new)
+    })
+    .await
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct RemovedSkill {
+    /// The folder that has its files now.
+    kept: String,
+}
+
+/// Removes one of the user's or the project's skills. Its files are set aside.
+pub async fn remove(State(threads): ApiState, Path(name): Path<String>) -> JsonResult<RemovedSkill> {
+    with_settings(threads.config(), move |config| {
+        let skill = find_skill(config, &name)?;
+        if !is_editable(&skill) {
+            return Err(ApiError::bad_request("only a skill of your own or of the project can be removed."));
+        }
+        Ok(RemovedSkill { kept: config.home.show(&skills::install::remove(&skill, &config.home.root)?) })
     })
     .await
 }

@@ -8,11 +8,24 @@ use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Config, Layers, read_bytes};
+use crate::config::{Config, Layers, check_name, read_bytes};
 use crate::features::support::http::{ApiError, ApiResult, JsonResult};
 use crate::hosts::web::view::ApiState;
 use crate::system::fs::{find_named, replace_private};
 use crate::system::text::choices;
+
+/// The server reads the settings that start with one of these only once. Each run loads the others.
+const READ_AT_START: [&str; 9] = [
+    "web.",
+    "team.",
+    "cluster.",
+    "channels.",
+    "session.",
+    "sitian.",
+    "text.",
+    "scheduler.enabled",
+    "scheduler.max_inflight",
+];
 
 choices!(TextName { Settings = "settings", Instructions = "instructions" });
 
@@ -22,7 +35,7 @@ choices!(TextName { Settings = "settings", Instructions = "instructions" });
 pub struct Edit {
     pub text: String,
     /// The text that was edited, or null for a new file. If the file has changed since, the status is 409.
-    was: Option<String>,
+    pub was: Option<String>,
 }
 
 impl Edit {
@@ -68,10 +81,12 @@ pub async fn show(State(threads): ApiState, Path(name): Path<TextName>) -> JsonR
     Ok(Json(OwnText { text, path: config.home.show(&file) }))
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct TextSaved {
     warnings: Vec<String>,
+    /// The changed settings that take effect only when the server is restarted.
+    after_restart: Vec<String>,
 }
 
 /// Saves the user's `setting.yaml` or `AGENTS.md`.
@@ -81,7 +96,30 @@ pub async fn save(
     Json(edit): Json<Edit>,
 ) -> JsonResult<TextSaved> {
     let file = path_of(threads.config(), name);
-    let warnings = if name == TextName::Settings { Layers::check(&edit.text, &file)? } else { Vec::new() };
+    let mut saved = TextSaved::default();
+    if name == TextName::Settings {
+        saved = check_settings(threads.config(), &edit, &file)?;
+    }
     edit.save(threads.config(), &file)?;
-    Ok(Json(TextSaved { warnings }))
+    Ok(Json(saved))
+}
+
+fn check_settings(config: &Config, edit: &Edit, file: &std::path::Path) -> ApiResult<TextSaved> {
+    let mut saved = TextSaved::default();
+    let new = Layers::of_text(&edit.text, file, &mut saved.warnings)?;
+    new.settings()?;
+    let old = Layers::of_text(edit.was.as_deref().unwrap_or_default(), file, &mut Vec::new()).ok();
+    for (key, value, _) in new.active() {
+        if old.as_ref().is_some_and(|old| old.get(key).is_ok_and(|old| old == *value)) {
+            continue;
+        }
+        check_name(&config.home, key, value.as_str().unwrap_or_default())?;
+        let is_in_effect = config.layers.get(key).is_ok_and(|running| running == *value);
+        // The daemon notices by itself that it is switched off.
+        let is_switched_off = key == "scheduler.enabled" && *value == false;
+        if READ_AT_START.iter().any(|start| key.starts_with(start)) && !is_in_effect && !is_switched_off {
+            saved.after_restart.push(key.to_owned());
+        }
+    }
+    Ok(saved)
 }

@@ -12,6 +12,7 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
+use super::sent::SentIds;
 use crate::config::Choices;
 use crate::conversation::Op;
 use crate::conversation::questions::OpenQuestion;
@@ -34,7 +35,9 @@ impl FromRequestParts<Arc<Threads>> for RequestedThread {
     async fn from_request_parts(parts: &mut Parts, threads: &Arc<Threads>) -> ApiResult<Self> {
         let id = Path::<SessionId>::from_request_parts(parts, threads).await;
         let Path(id) = id.map_err(|_| ApiError::not_found("that is not the id of a thread."))?;
-        Ok(Self(threads.open(&id)?))
+        // Opening a thread may read its whole session.
+        let threads = threads.clone();
+        Ok(Self(tokio::task::spawn_blocking(move || threads.open(&id)).await??))
     }
 }
 
@@ -141,6 +144,7 @@ pub async fn choose(RequestedThread(thread): RequestedThread, Json(choices): Jso
 /// Deletes a thread. The status is 409 while it is busy.
 pub async fn delete(State(threads): ApiState, RequestedThread(thread): RequestedThread) -> JsonResult<Done> {
     threads.delete(&thread)?;
+    SentIds::of(&threads.config().home, &thread.id).remove();
     done()
 }
 
@@ -148,6 +152,8 @@ pub async fn delete(State(threads): ApiState, RequestedThread(thread): Requested
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct NewMessage {
     text: String,
+    /// Any text that the sender chooses. A message with the id of one of the thread's last 20 is not taken again.
+    id: Option<String>,
 }
 
 /// Sends a message, a `/command` or a `!command`. A message steers a run that is under way.
@@ -156,7 +162,12 @@ pub async fn submit(
     RequestedThread(thread): RequestedThread,
     Json(message): Json<NewMessage>,
 ) -> JsonResult<Done> {
-    threads.submit(&thread, &message.text).await?;
+    let _submitting = thread.view.submitting.lock().await;
+    let sent = SentIds::of(&threads.config().home, &thread.id);
+    if !message.id.as_ref().is_some_and(|id| sent.has(id)) {
+        threads.submit(&thread, &message.text).await?;
+        message.id.iter().for_each(|id| sent.add(id));
+    }
     done()
 }
 

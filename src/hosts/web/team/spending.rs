@@ -59,7 +59,7 @@ impl Spending {
         Ok(Budget {
             cost: costs.values().fold(0.0, |sum, cost| sum + cost),
             tokens: usage.input_tokens.saturating_add(usage.output_tokens),
-            max_cost: account.max_cost.or(team.daily_max_cost),
+            max_cost: account.max_cost.or(team.daily_max_cost).filter(|max| max.is_finite()),
             max_tokens: Some(account.max_tokens.unwrap_or(team.daily_max_tokens)).filter(|max| *max > 0),
         })
     }
