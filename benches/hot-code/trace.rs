@@ -9,7 +9,7 @@ use std::process::Command;
 
 const BREAKPOINT: u8 = 0xcc;
 
-/// `functions` and the result are offsets from the start of the binary.
+/// `functions` and the result are the values of symbols, as `nm` gives them.
 pub fn entered(mut command: Command, functions: impl Iterator<Item = u64>) -> BTreeSet<u64> {
     // SAFETY: one system call, which is safe between fork and exec.
     unsafe { command.pre_exec(|| Ok(_ = libc::ptrace(libc::PTRACE_TRACEME, 0, 0, 0))) };
@@ -17,7 +17,11 @@ pub fn entered(mut command: Command, functions: impl Iterator<Item = u64>) -> BT
     let main = command.spawn().unwrap().id() as i32;
     wait();
     let maps = std::fs::read_to_string(format!("/proc/{main}/maps")).unwrap();
-    let base = u64::from_str_radix(maps.split('-').next().unwrap(), 16).unwrap();
+    let start = u64::from_str_radix(maps.split('-').next().unwrap(), 16).unwrap();
+    // In a binary with a fixed address, whose ELF type is 2, the symbols are addresses already.
+    let mut elf_type = [0];
+    code.read_exact_at(&mut elf_type, start + 16).unwrap();
+    let base = if elf_type == [2] { 0 } else { start };
     let (code, mut covered) = (memory(main), HashMap::new());
     for offset in functions {
         code.read_exact_at(covered.entry(offset).or_insert([0]), base + offset).unwrap();
