@@ -3,11 +3,12 @@
 
 The corpus is a folder with the public test files of jsvine/pdfplumber, microsoft/markitdown, tafia/calamine,
 mwilliamson/python-mammoth and scanny/python-pptx. Its PDF, Office, OpenDocument, EPUB and Outlook files go into one
-index in a scratch home, so every question competes with every file. The search is by full text alone.
+index in a scratch home, so every question competes with every file. The search is by full text alone, unless
+you name an embedding server.
 
 The questions are model-labelled. They were written from the files as other programs read them, not from kongming's
 output. About half ask for a table row, and some spell a figure differently from the file or repeat the words of a
-running page header.
+running page header. The ranking was tuned on questions.tsv, and not on held-out.tsv.
 
 Each line of the questions file has three fields separated by tabs: the base names of the files that answer the
 question, the answer, and the question. The first two may list alternatives, separated by a vertical bar.
@@ -68,6 +69,13 @@ def kongming(binary: str, home: Path, *arguments: str) -> str:
     return ran.stdout
 
 
+def use_embeddings(home: Path, url: str) -> None:
+    models = [{"preset_id": "embed", "model": "embed"}]
+    provider = {"provider_id": "embed", "protocol": "openai", "default_base_url": url, "models": models}
+    (home / "model-providers.yaml").write_text(json.dumps({"version": 2, "providers": [provider]}))
+    (home / "setting.yaml").write_text("documents: {embedding_preset_id: embed}")
+
+
 def index(binary: str, home: Path, corpus: Path, questions: list[Question]) -> None:
     files = sorted(path for path in corpus.resolve().rglob("*") if path.suffix.lower() in SUFFIXES)
     missing = {name for question in questions for name in question.files} - {path.name for path in files}
@@ -107,6 +115,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="the folder of documents")
     parser.add_argument("--questions", type=Path, default=HERE / "questions.tsv", help="another file of questions")
     parser.add_argument("--home", type=Path, help="keep the index in this folder; unchanged files are not read again")
+    parser.add_argument("--url", help="the base URL of an embedding server, for a hybrid search")
     parser.add_argument("--verbose", action="store_true", help="show each question whose answer is not the first hit")
     given = parser.parse_args()
 
@@ -114,6 +123,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         home: Path = (given.home or Path(scratch)).resolve()
         home.mkdir(parents=True, exist_ok=True)
+        if given.url:
+            use_embeddings(home, given.url)
         index(given.binary, home, given.corpus, questions)
         measure(given.binary, home, questions, given.verbose)
 
