@@ -2,9 +2,9 @@
 
 import { ApiError, get, post, route, send, withQuery } from "./api.js";
 import { choiceBar } from "./choices.js";
-import { Composer } from "./composer.js";
+import { Composer, isUploading } from "./composer.js";
 import { button, complain, confirmed, iconButton, messageOf, toast } from "./controls.js";
-import { deliver } from "./delivery.js";
+import { deliver, forgetUnconfirmed } from "./delivery.js";
 import { fill, h, reconcile } from "./dom.js";
 import { draft, keepDraft } from "./drafts.js";
 import { FilePanel } from "./files.js";
@@ -37,7 +37,8 @@ export function startThread(line, folder) {
 /** @type {Page} */
 export function chat(id, signal) {
   const unsent = draft(UNSENT);
-  if (id || opening || !unsent || !draft(`thread.${unsent}`)) return new Chat(id, signal).node;
+  const isInUse = unsent && (draft(`thread.${unsent}`) || isUploading(`thread.${unsent}`));
+  if (id || opening || !isInUse) return new Chat(id, signal).node;
   history.replaceState(null, "", route`#/threads/${unsent}`);
   return new Chat(unsent, signal).node;
 }
@@ -59,6 +60,8 @@ class Chat {
   #returned = null;
   /** Whether the next message that is taken back is to be sent again. */
   #isRegenerating = false;
+  /** A message that is taken back goes only to the window that asked for it. */
+  #hasSentCommand = false;
 
   #title = h("span");
   #meter = h("small.meter");
@@ -96,6 +99,7 @@ class Chat {
     const recipient = {
       send: (line) => this.#send(line),
       interrupt: () => this.#interrupt(),
+      onEmptied: () => forgetUnconfirmed(this.#id),
       upload: (file) => this.#upload(file),
     };
     this.#composer = new Composer(`thread.${id}`, recipient, this.#choices.node);
@@ -230,7 +234,8 @@ class Chat {
       this.#loadPatiently();
     } else if (kind === "effect" && "draft" in payload) {
       if (payload.type === "draft") this.#rewound = payload.text;
-      if (payload.type === "draft") this.#takenBack = payload.draft;
+      if (payload.type === "draft" && !this.#hasSentCommand) return;
+      if (payload.type === "draft") [this.#takenBack, this.#hasSentCommand] = [payload.draft, false];
       if (this.#returned) this.#returned.push(payload.draft ?? "");
       else this.#composer.restore(payload.draft ?? "");
     }
@@ -268,7 +273,7 @@ class Chat {
     this.#title.textContent = title || first?.slice(0, 80) || t("New thread");
     this.#remove.hidden = !this.#id;
     this.#rename.hidden = !title;
-    this.#turnActions.show(this.#transcript.node, busy);
+    this.#turnActions.show(busy ? null : this.#transcript.lastTurn);
     this.#folder.disabled = !!this.#id;
     const questions = live.questions.filter(({ thread }) => thread === this.#id);
     reconcile(this.#questions, questions, questionCard);
@@ -286,6 +291,7 @@ class Chat {
     /** @type {string[]} */
     const returned = [];
     this.#returned = returned;
+    this.#hasSentCommand ||= /^[/／、]/.test(text);
     this.#scroller.pin();
     keepDraft(`sent.${this.#id}`, text);
     try {

@@ -11,6 +11,7 @@ import { t } from "./words.js";
  * @typedef {object} Recipient
  * @property {(line: string) => Promise<void>} send
  * @property {() => Promise<void>} interrupt
+ * @property {() => void} onEmptied
  * @property {(file: File) => Promise<string>} upload Returns the words that mention the file.
  */
 
@@ -20,22 +21,35 @@ const isTouch = matchMedia("(pointer: coarse)").matches;
 /** The composer that is in view. An upload may end after its own has gone. @type {Composer} */
 let newest;
 
+/** What is under way for a draft. It outlasts a composer, since the person may leave the page and come back. */
+class Transfers {
+  chips = h("div.uploads");
+  isSending = false;
+  /** @type {Promise<unknown>} */
+  uploading = Promise.resolve();
+}
+
+/** @type {Map<string, Transfers>} */
+const transfersByPlace = new Map();
+
+/** @param {string} place */
+export const isUploading = (place) => !!transfersByPlace.get(place)?.chips.hasChildNodes();
+
 export class Composer {
   #input = h("textarea", { rows: 1, name: "message", "aria-label": t("Message") });
   #completion = new Completion(this.#input);
   #failure = h("p.note.bad", { role: "alert" });
-  #uploads = h("div.uploads");
+  #transfers;
   #send = iconButton("send", t("Send"), () => this.submit());
   #stop;
   #place;
   #recipient;
-  #isSending = false;
-  /** @type {Promise<unknown>} */
-  #uploading = Promise.resolve();
 
   /** @param {string} place Where its draft is kept. @param {Recipient} recipient @param {HTMLElement} choices */
   constructor(place, recipient, choices) {
     newest = this;
+    this.#transfers = transfersByPlace.get(place) ?? new Transfers();
+    transfersByPlace.set(place, this.#transfers);
     this.#place = place;
     this.#recipient = recipient;
     this.#stop = iconButton("stop", t("Interrupt"), recipient.interrupt);
@@ -48,7 +62,7 @@ export class Composer {
     });
     const attach = iconButton("clip", t("Attach files"), () => picker.click());
     const tools = h("div.tools", {}, attach, picker, choices, this.#stop, this.#send);
-    const box = h("div.box", {}, this.#completion.node, this.#uploads, this.#input, tools);
+    const box = h("div.box", {}, this.#completion.node, this.#transfers.chips, this.#input, tools);
     this.node = h("div.composer", {}, this.#failure, box);
     this.#input.value = draft(place);
     this.#input.addEventListener("input", () => this.#changed());
@@ -70,13 +84,16 @@ export class Composer {
   /** @param {string} place */
   moveTo(place) {
     keepDraft(this.#place, "");
+    transfersByPlace.delete(this.#place);
+    transfersByPlace.set(place, this.#transfers);
     this.#place = place;
     this.#changed();
   }
 
   /** Puts text back in front of what is there. @param {string} text */
   restore(text) {
-    if (text && !this.#input.value.includes(text)) this.#set([text, this.#input.value].join("\n\n").trimEnd());
+    const isThere = `${this.#input.value.trimEnd()}\n\n`.startsWith(`${text}\n\n`);
+    if (text && !isThere) this.#set([text, this.#input.value].join("\n\n").trimEnd());
   }
 
   /** @param {string} text */
@@ -93,6 +110,7 @@ export class Composer {
 
   #changed() {
     keepDraft(this.#place, this.#input.value);
+    if (!this.#input.value) this.#recipient.onEmptied();
     this.#fit();
   }
 
@@ -128,18 +146,18 @@ export class Composer {
 
   /** @param {string} [part] The part of the field's text to send, if not all of it. */
   async submit(part) {
-    if (this.#isSending) return;
-    [this.#isSending, this.#failure.textContent] = [true, ""];
+    if (this.#transfers.isSending) return;
+    [this.#transfers.isSending, this.#failure.textContent] = [true, ""];
     try {
-      await this.#uploading;
-      const text = part ?? this.#input.value;
+      await this.#transfers.uploading;
+      const text = part ?? (newest.#place === this.#place ? newest.#input.value : draft(this.#place));
       if (!text.trim() || this.#failure.textContent) return;
       await this.#recipient.send(text.trimEnd());
       this.#change((now) => now.replace(text, "").trimStart());
     } catch (error) {
       this.#failure.textContent = messageOf(error);
     } finally {
-      this.#isSending = false;
+      this.#transfers.isSending = false;
     }
   }
 
@@ -147,8 +165,8 @@ export class Composer {
   attach(files) {
     this.#failure.textContent = "";
     for (const file of files) {
-      const chip = this.#uploads.appendChild(h("span.pill", {}, h("span.spinner"), file.name));
-      this.#uploading = this.#uploading
+      const chip = this.#transfers.chips.appendChild(h("span.pill", {}, h("span.spinner"), file.name));
+      this.#transfers.uploading = this.#transfers.uploading
         .then(() => this.#upload(file))
         .catch((error) => this.#failure.append(`${file.name}: ${messageOf(error)}\n`))
         .finally(() => chip.remove());

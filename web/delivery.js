@@ -8,6 +8,9 @@ const RETRY_DELAYS_MS = [300, 1000, 2000];
 /** With these, the server may have taken the message. The last two come from a proxy. */
 const UNCERTAIN_STATUSES = [0, 502, 504];
 
+/** Makes the next message a new one, even if it has the same text. @param {string} thread */
+export const forgetUnconfirmed = (thread) => keepDraft(`unconfirmed.${thread}`, "");
+
 /** @param {string} thread @param {string} text */
 export async function deliver(thread, text) {
   const place = `unconfirmed.${thread}`;
@@ -19,7 +22,7 @@ export async function deliver(thread, text) {
     await new Promise((resolve) => setTimeout(resolve, delay));
     try {
       await post(route`/threads/${thread}/messages`, { id, text: text.toWellFormed() });
-      return keepDraft(place, "");
+      return forgetUnconfirmed(thread);
     } catch (error) {
       if (!(error instanceof ApiError && UNCERTAIN_STATUSES.includes(error.status))) throw error;
     }

@@ -125,7 +125,8 @@ export const CHINESE = {
   "This folder is empty.": "这个文件夹是空的。",
 
   // Workflows and schedules
-  "A cron line, “every 2 hours”, “18:00” or “30m”.": "cron 表达式，或“every 2 hours”“18:00”“30m”。",
+  "Such as “tomorrow 9:00”, “every 2 hours” or a cron line.": "例如“明天9点”“每两小时”，或 cron 表达式。",
+  "Also allowed: {}": "另外允许：{}",
   "Cancel run": "取消运行",
   "every {} min": "每 {} 分钟",
   "every {} s": "每 {} 秒",
@@ -303,6 +304,15 @@ export const CHINESE = {
   Edit: "编辑",
   Rename: "重命名",
   Steps: "步骤",
+  "Answers a question from web pages or local files, with checked quotations, a jury and citations.":
+    "根据网页或本地文件回答问题，核对引文，交叉评审，并注明出处。",
+  "One question over many files: agents read a shard each, and their findings are checked, merged and ranked.":
+    "对大量文件提同一个问题：各智能体分头阅读，再核对、合并和排序结果。",
+  "Independent tasks at once, each by its own agent.": "同时处理互不依赖的任务，每个任务一个智能体。",
+  "Several roles review something alone, answer each other, and an arbiter writes consensus, disagreements and risks.":
+    "多个角色先各自评审，再互相回应，最后由仲裁者写出共识、分歧和风险。",
+  "Carries out a plan with dependencies: independent steps overlap, and a step can have a check command.":
+    "执行带依赖关系的计划：互不依赖的步骤同时进行，每步可带检查命令。",
   "No step has started.": "还没有步骤开始。",
   "Switch account": "切换账号",
   "You are logged in as {}. Switch to the account that this link is for?":

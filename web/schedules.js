@@ -6,7 +6,7 @@ import { h } from "./dom.js";
 import { dotted, moment } from "./format.js";
 import { markdown } from "./markdown.js";
 import { caption, lead, list, loaded, nothing, page, poll, section, under, warnings } from "./page.js";
-import { taskForm } from "./task-form.js";
+import { permissions, taskForm } from "./task-form.js";
 import { t } from "./words.js";
 
 const MAX_RUNS = 100;
@@ -93,7 +93,12 @@ function detail(id, signal) {
     const state = last && !["completed", "silent"].includes(last) ? last : task.lifecycle;
     shown = JSON.stringify(answer);
     return [
-      h("div.heading", {}, caption(task.name, timing(task), dotted(task.preset_id, task.folder)), pill(state)),
+      h(
+        "div.heading",
+        {},
+        caption(task.name, timing(task), dotted(task.preset_id, task.folder), permissions(task)),
+        pill(state),
+      ),
       h("p.card.lines", {}, task.target.input_text),
       actions(task, runs, reload),
       section(t("Runs"), runs.length ? latest.map(runCard) : nothing(t("No runs yet."))),

@@ -4,8 +4,21 @@ import { post, route, send } from "./api.js";
 import { dialog, field, form, select } from "./controls.js";
 import { h } from "./dom.js";
 import { kept } from "./drafts.js";
+import { dotted } from "./format.js";
 import { live } from "./live.js";
 import { t } from "./words.js";
+
+const APPROVALS = /** @type {const} */ ({
+  fail_closed: "Read, and ask me before anything else",
+  trust: "Change files and run commands, in the sandbox",
+});
+
+/** @param {Task & { allow?: unknown }} task */
+const ownRules = ({ allow }) => (Array.isArray(allow) && allow.length ? t("Also allowed: {}", allow.join(", ")) : "");
+
+/** What a task may do unattended, in words. @param {Task} task */
+export const permissions = (task) =>
+  dotted(t(APPROVALS[task.policy.approval_mode === "trust" ? "trust" : "fail_closed"]), ownRules(task));
 
 /** What the fields start with. A schedule that is left empty in an edit stays as it is. @param {Task} [task] */
 const valuesOf = (task) => ({
@@ -21,10 +34,7 @@ const valuesOf = (task) => ({
 export function taskForm(reload, task) {
   const [before, place] = [valuesOf(task), `task.${task ? `${task.task_id}.` : ""}`];
   const presets = new Set([...live.overview.presets.map(({ id }) => id), before.preset].filter(Boolean));
-  const approvals = [
-    ["fail_closed", t("Read, and ask me before anything else")],
-    ["trust", t("Change files and run commands, in the sandbox")],
-  ];
+  const approvals = Object.entries(APPROVALS).map(([name, label]) => [name, t(label)]);
   const inputs = {
     prompt: kept(`${place}prompt`, h("textarea", { rows: 4, required: true, "aria-label": t("Prompt") })),
     when: kept(`${place}when`, h("input", { required: !task, "aria-label": t("When") })),
@@ -49,8 +59,8 @@ export function taskForm(reload, task) {
   };
   const fields = [
     field(t("Prompt"), inputs.prompt),
-    field(t("When"), inputs.when, t("A cron line, “every 2 hours”, “18:00” or “30m”.")),
-    field(t("What it may do while you are away"), inputs.approval),
+    field(t("When"), inputs.when, t("Such as “tomorrow 9:00”, “every 2 hours” or a cron line.")),
+    field(t("What it may do while you are away"), inputs.approval, task && ownRules(task)),
     field(t("Name (optional)"), inputs.name),
     h("div.pair", {}, field(t("Time zone"), inputs.timezone), field(t("Model"), inputs.preset)),
   ];

@@ -25,6 +25,8 @@ export class Transcript {
   /** What a later event of the run replaces. @type {Map<string, HTMLElement>} */
   #slots = new Map();
   #submit;
+  /** Null unless the last turn is the last thing that going back would remove. @type {{ canUndo: boolean } | null} */
+  lastTurn = null;
 
   /** @param {(line: string) => unknown} submit Sends the choice from a menu. */
   constructor(submit) {
@@ -68,8 +70,10 @@ export class Transcript {
       case "user.message":
         this.#drop(`echo ${payload.text}`);
         this.#endTurn();
+        this.lastTurn = { canUndo: false };
         return this.#add(h("div.said", {}, payload.text));
       case "command":
+        if (payload.text.startsWith("/undo")) this.lastTurn &&= { canUndo: false };
         this.#drop(`echo ${payload.text}`);
         return this.#add(h("div.said.command", {}, payload.text));
       case "reasoning.delta":
@@ -95,12 +99,14 @@ export class Transcript {
       case "tool.call.end":
         return this.#end(payload.call_id, payload.tool, payload);
       case "check.start":
+        if (payload.purpose === "user") this.lastTurn = null;
         this.#start(CHECK, "$", payload.command).node.open = payload.purpose === "user";
         return;
       case "check.end":
         return this.#end(CHECK, "$", { text: payload.text, is_error: !payload.passed });
       case "receipt":
         this.#add(receiptView(payload));
+        this.lastTurn &&= { canUndo: payload.files.length > 0 };
         return;
       case "compaction.start":
         return this.#put("compaction", h("p.note.aside", {}, t("Summarising the earlier turns…")));

@@ -10,11 +10,10 @@ export function turnActions(send, regenerate) {
   const edit = button(t("Edit my message"), () => send("/back 1"), "quiet");
   const again = button(t("Answer again"), regenerate, "quiet");
   const node = h("div.actions.turn-actions", { hidden: true }, edit, again, undo);
-  /** @param {HTMLElement} transcript @param {boolean} isBusy */
-  const show = (transcript, isBusy) => {
-    const last = [...transcript.querySelectorAll(".said:not(.command), .receipt")].at(-1);
-    node.hidden = isBusy || !last;
-    undo.hidden = !last?.matches(".receipt");
+  /** @param {{ canUndo: boolean } | null} turn */
+  const show = (turn) => {
+    node.hidden = !turn;
+    undo.hidden = !turn?.canUndo;
   };
   return { node, show };
 }

@@ -21,8 +21,8 @@ export function term(word) {
   return Object.hasOwn(TERMS, word) ? TERMS[word][language === "zh" ? 1 : 0] : word;
 }
 
-/** Why the gate asks. A reason that has no translation stays as it is. @param {string} text */
-export function reason(text) {
-  const shown = Object.hasOwn(CHINESE, text) ? t(/** @type {keyof typeof CHINESE} */ (text)) : text;
-  return shown.replace(/^it /, "It ");
-}
+/** A sentence of the server's. One that has no translation stays as it is. @param {string} text */
+export const sentence = (text) => (Object.hasOwn(CHINESE, text) ? t(/** @type {keyof typeof CHINESE} */ (text)) : text);
+
+/** Why the gate asks. @param {string} text */
+export const reason = (text) => sentence(text).replace(/^it /, "It ");

@@ -8,13 +8,13 @@ import { kept } from "./drafts.js";
 import { dotted, moment } from "./format.js";
 import { markdown } from "./markdown.js";
 import { caption, lead, list, loaded, nothing, page, poll, section, under } from "./page.js";
-import { t } from "./words.js";
+import { sentence, t } from "./words.js";
 
 /** @param {{ name: string, description: string }[]} modes */
 function starter(modes) {
-  const about = h("small", {}, modes[0]?.description);
+  const about = h("small", {}, sentence(modes[0]?.description ?? ""));
   const names = modes.map(({ name }) => [name, name]);
-  const mode = select(names, "", () => about.replaceChildren(modes[mode.selectedIndex].description));
+  const mode = select(names, "", () => about.replaceChildren(sentence(modes[mode.selectedIndex].description)));
   const task = kept("workflow", h("textarea", { rows: 3, required: true }));
   /** @param {HTMLFormElement} node */
   const start = (node) => {

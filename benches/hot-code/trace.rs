@@ -20,7 +20,7 @@ pub fn entered(mut command: Command, functions: impl Iterator<Item = u64>) -> BT
     let start = u64::from_str_radix(maps.split('-').next().unwrap(), 16).unwrap();
     // In a binary with a fixed address, whose ELF type is 2, the symbols are addresses already.
     let mut elf_type = [0];
-    code.read_exact_at(&mut elf_type, start + 16).unwrap();
+    memory(main).read_exact_at(&mut elf_type, start + 16).unwrap();
     let base = if elf_type == [2] { 0 } else { start };
     let (code, mut covered) = (memory(main), HashMap::new());
     for offset in functions {

@@ -274,10 +274,11 @@ fn an_answer_has_colours_tasks_and_links_and_can_be_asked_for_again() {
     browser.sees(".answer :is(.token-keyword, li:has(input:checked) a)", &["return", "https://example.com/a_(b)"]);
     browser.sees(".answer pre", &["return '<b>'"]);
 
+    browser.write("Message", "then show me more");
     browser.click("Answer again");
-    browser.sees(&format!(".said, {ANSWERS}, {COMPOSER}"), &["show me", "Second try.", ""]);
+    browser.sees(&format!(".said, {ANSWERS}, {COMPOSER}"), &["show me", "Second try.", "then show me more"]);
     browser.click("Edit my message");
-    browser.sees(&format!(".said, {ANSWERS}, {COMPOSER}"), &["show me"]);
+    browser.sees(&format!(".said, {ANSWERS}, {COMPOSER}"), &["show me\n\nthen show me more"]);
 }
 
 #[test]
@@ -322,4 +323,33 @@ fn a_task_is_added_and_edited() {
         (&task["policy"]["approval_mode"], &task["next_run_at"].as_str().unwrap()[..4]),
         (&json!("trust"), "2999")
     );
+}
+
+#[test]
+fn a_message_waits_for_its_slow_upload_though_the_page_is_left_and_runs_once_though_its_reply_is_lost() {
+    let rig = Rig::new();
+    rig.model.answer_with(|_| say("Read."));
+    let Visit { browser, .. } = &Visit::logged_in(&rig);
+    browser.eval(
+        "(() => { const real = fetch, slow = new Promise(go => (window.endUpload = go));
+        window.fetch = async (url, options) => {
+            if (url.includes('/uploads')) await slow;
+            const response = await real(url, options);
+            if (url.endsWith('/messages') && !window.wasLost) throw (window.wasLost = new Error('lost'));
+            return response;
+        };
+        const picker = document.querySelector('[type=file]'), chosen = new DataTransfer();
+        chosen.items.add(new File(['text'], 'a.txt'));
+        picker.files = chosen.files;
+        picker.dispatchEvent(new Event('change')); })()",
+    );
+    wait_for("the thread", || browser.eval("location.hash").as_str()?.contains("threads").then_some(()));
+    browser.write("Message", &format!("read it{ENTER}"));
+    ["Usage", "New thread"].into_iter().for_each(|label| browser.click(label));
+    browser.sees(&format!(".uploads .pill, {COMPOSER}"), &["a.txt", "read it"]);
+    browser.write("Message", &ENTER.to_string());
+
+    browser.eval("endUpload()");
+    browser.sees(&format!(".said, {ANSWERS}, {COMPOSER}"), &["read it @\"uploads/a.txt\"", "Read.", ""]);
+    assert_eq!((browser.eval("!!wasLost"), rig.model.count()), (json!(true), 1));
 }
