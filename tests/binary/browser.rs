@@ -347,7 +347,7 @@ fn a_message_waits_for_its_slow_upload_though_the_page_is_left_and_runs_once_tho
     browser.write("Message", &format!("read it{ENTER}"));
     ["Usage", "New thread"].into_iter().for_each(|label| browser.click(label));
     browser.sees(&format!(".uploads .pill, {COMPOSER}"), &["a.txt", "read it"]);
-    browser.write("Message", &ENTER.to_string());
+    browser.write("Message", ENTER);
 
     browser.eval("endUpload()");
     browser.sees(&format!(".said, {ANSWERS}, {COMPOSER}"), &["read it @\"uploads/a.txt\"", "Read.", ""]);
