@@ -244,6 +244,10 @@ fn meaning_finds_what_words_miss_and_agreement_ranks_first() {
     let ranked = found(&rig, "puppy food");
     assert_eq!((&*ranked[0], ranked.len()), ("both.md", 3), "{ranked:?}");
     assert_eq!(found(&rig, "penalty"), [""; 0]);
+
+    rig.put("d/exact.md", "Invoice 4711 from Acme for food.");
+    add(&rig, &["d"]);
+    assert_eq!(found(&rig, "puppy food Acme invoice 4711")[0], "exact.md");
 }
 
 #[test]

@@ -33,12 +33,12 @@ impl Tool for MemoryTool {
     fn spec(&self) -> ToolSpec {
         ToolSpec::new(
             "memory",
-            "Keep a lasting fact for later sessions, or search them (view, with content).",
+            "Keep a fact for later sessions, or search them (view, with content).",
             [
                 Param::choice("action", Action::WORDS).required(),
                 Param::choice("target", Target::WORDS).required(),
                 Param::string("content"),
-                Param::string("old_text").about("For add, an entry that it contradicts"),
+                Param::string("old_text").about("With add: the outdated entry"),
                 Param::string("new_text"),
                 Param::choice("scope", Reach::WORDS),
             ],

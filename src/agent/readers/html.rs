@@ -107,7 +107,14 @@ fn styled(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
         [_, true] => Script::Sub,
         _ => Script::Normal,
     };
-    let mut result = handlers.fallback(element)?;
+    // The children of such a box stand apart, even if there is no space between their tags.
+    let mut result = if has_style(element.node, "display:flex") || has_style(element.node, "display:grid") {
+        let children = element.node.children();
+        let parts = children.iter().filter_map(|node| handlers.handle(&node, Context::BLOCK)).map(|it| it.content);
+        block(parts.filter(|part| !part.trim().is_empty()).collect::<Vec<_>>().join(" ").trim())
+    } else {
+        handlers.fallback(element)?
+    };
     result.content = Marks { script, is_struck: has_style(element.node, "line-through") }.apply(&result.content);
     match result.content.trim() {
         text if text.is_empty() || !is_hidden(element.node) => Some(result),

@@ -2,7 +2,7 @@
 
 use mailparse::{DispositionType, MailHeaderMap, ParsedMail};
 
-use super::compound::CompoundFile;
+use super::compound_file::CompoundFile;
 use super::reading::join;
 use super::{Fault, Reading, html};
 use crate::system::text::{Decoder, headline};

@@ -2,6 +2,7 @@
 
 mod allowance;
 mod compound;
+mod compound_file;
 mod delimited;
 mod external_converter;
 mod fault;

@@ -79,14 +79,15 @@ fn a_chart_keeps_its_dates_and_the_x_values_of_each_series() {
 fn a_page_keeps_its_styles_equations_and_fields() {
     let page = r#"<html><p><span style="text-decoration: line-through">500</span> 10<span style="vertical-align:super">3</span>
         12<span hidden>999</span>0 <input value=25> <select><option>A<option selected>B</select>
-        <math><mfrac><mn>3</mn><mn>4</mn></mfrac></math></p>
+        <math><mfrac><mn>3</mn><mn>4</mn></mfrac></math></p><div style="display: flex"><span>56</span><span>78</span></div>
         <table><tr><td>k<td>v<tr><td>x<td style="display:none">0012<td>12</table></html>"#;
     assert_has!(
         read("a.html", page),
         "~~500~~ 10<sup>3</sup> 12[hidden: 999]0 [25]",
         "[B]",
         "\\frac{3}{4}",
-        "| x | 12 |"
+        "| x | 12 |",
+        "56 78"
     );
 }
 

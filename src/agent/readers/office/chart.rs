@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::drawing::lines;
+use super::shape_text::lines;
 use super::xml::Element;
 use crate::agent::readers::reading::{join, unread};
 use crate::agent::readers::sheets::Format;

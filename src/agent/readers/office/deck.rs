@@ -1,7 +1,8 @@
 //! A PowerPoint deck: each slide's shapes, notes and comments.
 
-use super::drawing::{Drawings, lines, role};
+use super::drawing::{Drawings, role};
 use super::package::Package;
+use super::shape_text::lines;
 use super::xml::Element;
 use super::{Fault, Reading};
 use crate::agent::readers::Section;

@@ -8,6 +8,7 @@ mod equation;
 mod list_numbers;
 mod open_document;
 mod package;
+mod shape_text;
 mod word;
 mod workbook;
 mod xml;

@@ -3,7 +3,7 @@
 
 use rusqlite::{Connection, params};
 
-use super::rerank::{MatchedTerm, rerank};
+use super::rerank::{MatchedTerm, Ranking, rerank};
 use super::scope::Scope;
 use super::store::rows;
 use super::terms;
@@ -14,7 +14,7 @@ const CANDIDATES: usize = 1000;
 const MAX_ROWS_WALKED: usize = 60_000;
 
 /// Returns the ids of the matching chunks, best first.
-pub fn rank(db: &Connection, query: &str, scope: &Scope, limit: usize) -> rusqlite::Result<Vec<i64>> {
+pub fn rank(db: &Connection, query: &str, scope: &Scope, limit: usize) -> rusqlite::Result<Ranking> {
     let total: f64 = db.query_row("SELECT count(*) FROM chunks", [], |row| row.get(0))?;
     let mut terms = Vec::new();
     let mut matches = Vec::new();
@@ -32,7 +32,7 @@ pub fn rank(db: &Connection, query: &str, scope: &Scope, limit: usize) -> rusqli
     terms.sort_by_key(|term| term.chunk_ids.len());
     let scored_terms = rarest_terms(&terms);
     if scored_terms.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Ranking::default());
     }
 
     // Without the plus, FTS5 would run the whole query once for each id.

@@ -25,6 +25,15 @@ const SHORT_PENALTY: f32 = 0.7;
 /// This much of a file's start is taken for its title.
 const TITLE_BYTES: usize = 150;
 
+/// A match is close if the question has this many terms, and the chunk covers this share of them.
+const CLOSE_MATCH: (usize, f32) = (3, 0.7);
+
+#[derive(Default)]
+pub struct Ranking {
+    pub chunk_ids: Vec<i64>,
+    pub is_first_close: bool,
+}
+
 pub struct MatchedTerm {
     pub term: Term,
     pub rarity: f32,
@@ -94,7 +103,7 @@ impl File {
 }
 
 /// `chunks` has the id and the BM25 score of each, best first.
-pub fn rerank(db: &Connection, chunks: &[(i64, f32)], terms: &[MatchedTerm]) -> rusqlite::Result<Vec<i64>> {
+pub fn rerank(db: &Connection, chunks: &[(i64, f32)], terms: &[MatchedTerm]) -> rusqlite::Result<Ranking> {
     let total: f32 = terms.iter().map(|term| term.rarity).sum();
     let best_bm25 = chunks.first().map_or(1.0, |(_, score)| *score);
     let mut files = HashMap::<i64, File>::new();
@@ -113,12 +122,15 @@ pub fn rerank(db: &Connection, chunks: &[(i64, f32)], terms: &[MatchedTerm]) -> 
         });
 
         let own_terms: Vec<&MatchedTerm> = terms.iter().filter(|term| term.is_in(id)).collect();
-        let coverage = (weighted.sum::<f32>() + IN_LINE * chunk.best_line(&own_terms)) / total;
+        let share = weighted.sum::<f32>() / total;
+        let coverage = share + IN_LINE * chunk.best_line(&own_terms) / total;
         let is_title = file.chunk_ids.len() > 1 && file.chunk_ids[0] == id;
         let shortness = (1.0 - chunk.text.len() as f32 / SHORT_BYTES).max(0.0);
         let penalty = if is_title { SHORT_PENALTY * shortness } else { 0.0 };
-        scored.push((id, coverage + BM25_WEIGHT * bm25 / best_bm25 - penalty));
+        scored.push((id, coverage + BM25_WEIGHT * bm25 / best_bm25 - penalty, share));
     }
     scored.sort_by(|a, b| b.1.total_cmp(&a.1));
-    Ok(scored.into_iter().map(|(id, _)| id).collect())
+    let is_first_close =
+        terms.len() >= CLOSE_MATCH.0 && scored.first().is_some_and(|(.., share)| *share >= CLOSE_MATCH.1);
+    Ok(Ranking { chunk_ids: scored.into_iter().map(|(id, ..)| id).collect(), is_first_close })
 }

@@ -113,7 +113,11 @@ async fn search_in_scope(
         Err(why) => (Vec::new(), Some(format!("searching by full text alone: {why:#}"))),
     };
 
-    let mut best = fuse([by_words.await??, by_meaning]);
+    let by_words = by_words.await??;
+    // An embedding blurs names and figures, so it must not outvote a passage that has nearly all the question's words.
+    let close_match = by_words.chunk_ids.first().copied().filter(|_| by_words.is_first_close);
+    let mut best = fuse([by_words.chunk_ids, by_meaning]);
+    best.sort_by_key(|id| Some(*id) != close_match);
     best.truncate(query.limit);
     let hits = index.read(|db| load_hits(db, &best))?;
     Ok((hits, warning))

@@ -1,5 +1,6 @@
 //! Makes a Word or an Excel file from Markdown.
 
+mod made;
 mod markdown;
 mod number;
 mod tool;
@@ -8,14 +9,10 @@ mod workbook;
 
 use std::path::Path;
 
+pub use made::Made;
 pub use tool::MakeDocument;
 
 pub const MAX_SOURCE_MIB: u64 = 8;
-
-pub struct Made {
-    pub bytes: Vec<u8>,
-    pub warnings: Vec<String>,
-}
 
 #[derive(Clone, Copy)]
 pub enum Format {

@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{Alignment, Event, Tag, TagEnd};
 
-use super::Made;
+use super::made::Made;
 use crate::features::support::office_file::{Links, OFFICE, Package, RELATIONSHIPS, escape};
 
 const NAMESPACE: &str = r#"xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main""#;

@@ -3,7 +3,7 @@
 use pulldown_cmark::{Event, Tag, TagEnd};
 use rust_xlsxwriter::{ExcelDateTime, Format, FormatBorder, Workbook, Worksheet, XlsxError};
 
-use super::Made;
+use super::made::Made;
 use super::number::{ColumnFormat, number};
 use crate::features::support::office_file::mark_as_ours;
 use crate::system::text::headline;
