@@ -55,6 +55,7 @@ fn nothing_is_written_that_would_lose_work_or_do_harm() {
         ("a.xlsx", "| a |\n|---|\n| `=SUM(A1` |", "A2 is incomplete"),
         ("a.xlsx", "| a |\n|---|\n| `=A1+` |", "A2 is incomplete"),
         ("a.xlsx", "| a |\n|---|\n| `=IF(A1;1;0)` |", "has a semicolon"),
+        ("a.xlsx", "| a |\n|---|\n| ` =WEBSERVICE(A1)` |", "reaches outside"),
         ("a.xlsx", "| a |\n|---|\n| `=_xlfn.webservice (A1)` |", "reaches outside"),
     ] {
         assert_has!(rig.tool("make_document", json!({"path": path, "markdown": markdown})), why);

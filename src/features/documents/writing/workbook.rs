@@ -20,6 +20,12 @@ struct Cell {
     is_bold: bool,
 }
 
+impl Cell {
+    fn formula(&self) -> Option<&str> {
+        Some(self.text.trim()).filter(|text| self.is_code && text.starts_with('='))
+    }
+}
+
 #[derive(Default)]
 struct Table {
     name: String,
@@ -99,13 +105,12 @@ fn fill(sheet: &mut Worksheet, table: &Table, warnings: &mut Vec<String>) -> Res
     for (row, cells) in (0..).zip(&table.rows) {
         for (((column, cell), code), width) in (0..=u16::MAX).zip(cells).zip(&mut column_formats).zip(&mut widths) {
             let address = rust_xlsxwriter::utility::row_col_to_cell(row, column);
-            let is_formula = cell.is_code && cell.text.starts_with('=');
-            if is_formula {
-                check_formula(&cell.text).map_err(|why| format!("the formula in {address} {why}"))?;
+            if let Some(formula) = cell.formula() {
+                check_formula(formula).map_err(|why| format!("the formula in {address} {why}"))?;
             } else {
                 *width = unicode_width::UnicodeWidthStr::width(&*cell.text).saturating_add(3).clamp(*width, 60);
             }
-            if !is_formula && cell.text.starts_with('=') && warnings.len() < 10 {
+            if !cell.is_code && cell.text.starts_with('=') && warnings.len() < 10 {
                 warnings.push(format!("{address} is text: {}. Put a formula in backticks", headline(&cell.text, 60)));
             }
             write(sheet, (row, column), cell, code).map_err(|error| format!("{address}: {error}"))?;
@@ -133,7 +138,7 @@ fn write(
 
     let text = cell.text.trim();
     let is_value = !cell.is_code && row > 0;
-    if cell.is_code && text.starts_with('=') {
+    if cell.formula().is_some() {
         sheet.write_formula_with_format(row, column, text, &format.set_num_format(column_format.for_formula(text)))?;
     } else if is_value && let Some((number, code)) = number(text) {
         column_format.note(&code);
