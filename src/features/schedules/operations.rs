@@ -241,7 +241,9 @@ impl<'a> Schedules<'a> {
         if matches!(change, Change::Cancel | Change::Pause) {
             task.manual_run_requested_at = None;
             // The failure was held back for the retry.
-            if let Some(failed) = task.retry.take().and(self.store.runs(&id)?.last()) {
+            if task.retry.take().is_some()
+                && let Some(failed) = self.store.runs(&id)?.last()
+            {
                 self.store.add_to_inbox(failed)?;
             }
         }

@@ -96,7 +96,7 @@ impl ScheduleTool {
             return Err(ConfigError(refusal.to_owned()));
         }
         let own = &self.agent_config.settings.safety.allow;
-        match allow.iter().find(|rule| !own.iter().any(|own| own.text == rule.text)) {
+        match allow.iter().find(|rule| !own.contains(rule)) {
             Some(rule) => Err(ConfigError(format!(
                 "This session lacks the allow rule {}, so its task cannot have it. Leave it out, or have the user \
                  run: kongming schedule add --allow RULE",

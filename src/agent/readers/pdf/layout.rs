@@ -1,9 +1,7 @@
 //! A page's lines as Markdown: headings, paragraphs, lists, code and tables.
 
 use super::content::PageContent;
-use super::line::{
-    BULLETS, LONG_LINE, Line, Word, append_line, is_marker, is_wide, lines, lines_by_position, without_leaders,
-};
+use super::line::{BULLETS, LONG_LINE, Line, Word, append_line, is_marker, lines, lines_by_position, without_leaders};
 use super::ruled::RuledTable;
 use super::{columns, fixed_width, grid};
 use crate::agent::readers::reading::{heading, join, plain};
@@ -271,7 +269,6 @@ fn wraps(a: &Line, b: &Line, all: &[Line]) -> bool {
     let column = all.iter().filter(|it| it.cells.len() == 1 && (it.left - a.left).abs() < 3.0 * a.size);
     let margin = column.filter(|it| (it.y - a.y).abs() < 8.0 * a.size).fold(a.right, |margin, it| margin.max(it.right));
     let text = b.text();
-    let first_word = text.chars().take_while(|c| *c != ' ' && !is_wide(*c)).count();
     let starts_an_item =
         text.char_indices().skip(1).take(4).any(|(end, next)| !next.is_ascii_digit() && is_marker(&text[..end]));
     (a.cells.len(), b.cells.len()) == (1, 1)
@@ -279,7 +276,7 @@ fn wraps(a: &Line, b: &Line, all: &[Line]) -> bool {
         && !a.text().contains(". . . .")
         && !a.text().contains("....")
         && a.right - a.left > 0.75 * LONG_LINE * a.size
-        && a.right + (first_word as f64 * 0.55 + 2.0) * a.size > margin
+        && a.right + (b.first_word_width() + 2.0) * a.size > margin
         && b.left < a.left + 3.0 * a.size
 }
 

@@ -101,6 +101,11 @@ impl Line {
         self.cells.iter().map(|cell| &*cell.text).collect::<Vec<_>>().join("  ")
     }
 
+    /// An estimate, in multiples of the font's size. Chinese can wrap anywhere, so its first word has no width.
+    pub fn first_word_width(&self) -> f64 {
+        self.text().chars().take_while(|c| *c != ' ' && !is_wide(*c)).count() as f64 * 0.55
+    }
+
     pub fn is_long(&self) -> bool {
         self.cells.iter().any(|cell| cell.right - cell.left > LONG_LINE * self.size)
     }

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use super::figure::{has_data, is_figure, is_grouped_number};
 use super::grid::{Grid, NEAR};
-use super::line::{Line, Word, append_line, is_wide, lines_by_position, without_leaders};
+use super::line::{Line, Word, append_line, lines_by_position, without_leaders};
 use crate::agent::readers::table::Table;
 
 /// The text of each cell, by the index of its column.
 type Row = BTreeMap<usize, String>;
 
-#[derive(Clone)]
 pub struct RuledTable {
     edges: Vec<f64>,
     rows: Vec<Row>,
@@ -142,10 +141,7 @@ impl Cell {
     }
 
     fn has_wrapped_line(&self) -> bool {
-        self.lines.windows(2).any(|pair| {
-            let first_word = pair[1].text().chars().take_while(|c| *c != ' ' && !is_wide(*c)).count();
-            self.is_full(&pair[0], first_word as f64 * 0.55)
-        })
+        self.lines.windows(2).any(|pair| self.is_full(&pair[0], pair[1].first_word_width()))
     }
 
     /// Whether labels and figures stand in columns inside it.
