@@ -171,6 +171,8 @@ web:
   host: 127.0.0.1  # 0.0.0.0 lets a phone on your network in
   port: 60000
   server_origin:  # the address of a proxy in front, such as https://agent.example.org
+  app_port: 0  # where the apps of dev servers are shown; 0 takes a free one
+  app_origin:  # the address of a proxy in front of app_port, such as https://apps.example.org
   max_upload_mib: 100
   requests_per_minute: 3000  # of one login
 
@@ -179,7 +181,11 @@ team:
   presets: []  # that members may use, besides model.preset_id
   daily_max_cost: 5  # of one member, in the currency of the model's prices
   daily_max_tokens: 20000000  # of one member; 0 is no limit
-  network: false  # true gives members this machine's network, its local ports too
+  own_keys: []  # the providers that members may use with a key of their own, such as deepseek
+  max_disk_mib: 10240  # of one member's files; 0 is no limit
+  max_processes: 1024  # of one member, threads included; 0 is no limit
+  network: false  # true lets members reach every public host
+  hosts: []  # that members may reach in any case, also private ones, such as git.example.org or *.example.org
   readable: []  # more folders that members may read, such as a toolchain under /opt
 
 cluster:

@@ -1,7 +1,7 @@
 // Talks to the server. Every request carries the login's key, which the cookie alone does not replace.
 
 import { recall, remember } from "./storage.js";
-import { t } from "./words.js";
+import { sentence, t } from "./words.js";
 
 /** @typedef {Record<string, string | number | null | undefined>} Query */
 
@@ -20,7 +20,7 @@ export const hasOtherLogin = () => recall("key") !== key;
 export class ApiError extends Error {
   /** @param {number} status 0 if nothing answered. @param {{ error?: string, team?: boolean, sign_up?: boolean }} body */
   constructor(status, body) {
-    super(body.error ?? t("The server answered with status {}.", status));
+    super(body.error ? sentence(body.error) : t("The server answered with status {}.", status));
     this.status = status;
     this.body = body;
   }
@@ -44,7 +44,10 @@ export async function request(method, path, body) {
   const headers = new Headers({ "X-Kongming-Key": key });
   if (body) headers.set("Content-Type", isBytes ? "application/octet-stream" : "application/json");
   const response = await fetch(`/api${path}`, { method, headers, body: isBytes ? body : JSON.stringify(body) }).catch(
-    () => Promise.reject(new ApiError(0, { error: t("The server cannot be reached. Is kongming serve running?") })),
+    () =>
+      Promise.reject(
+        new ApiError(0, { error: t("The server cannot be reached. It may be stopped, or the network may be down.") }),
+      ),
   );
   if (response.ok) return response;
   if (response.status === 401 && path !== "/login") checkLogin();

@@ -4,7 +4,7 @@ import { fold } from "./controls.js";
 import { diffView } from "./diff.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
-import { t } from "./words.js";
+import { report as inOwnLanguage, sentence, t } from "./words.js";
 
 export class Call {
   #mark = h("span.mark", {}, h("span.spinner"));
@@ -34,7 +34,8 @@ export class Call {
 
   /** @param {CallEnd} end */
   end({ text, is_error, diff, refusal, report, duration_ms = 0 }) {
-    const shown = refusal?.reason ?? report?.markdown ?? (text || t("No output."));
+    const failure = refusal?.reason ?? (is_error && !report && text);
+    const shown = failure ? sentence(failure) : report ? inOwnLanguage(report.markdown) : text || t("No output.");
     this.#show(diff ? diffView(diff) : h("pre.output", { tabindex: 0 }, shown));
     const took = duration_ms < 1000 ? "" : `${(duration_ms / 1000).toFixed(1)} s`;
     this.#time.textContent = refusal ? t("refused") : took;

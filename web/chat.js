@@ -15,9 +15,11 @@ import { bar } from "./page.js";
 import { questionCard } from "./question.js";
 import { scroller } from "./scroller.js";
 import { follow } from "./stream.js";
+import { workflowCards } from "./thread-workflows.js";
+import { thumbnail } from "./thumbnails.js";
 import { Transcript } from "./transcript.js";
 import { rename, turnActions } from "./turn-actions.js";
-import { t } from "./words.js";
+import { sentence, t } from "./words.js";
 
 const EVENTS_PAGE = 400;
 const RETRY_MS = 2000;
@@ -45,7 +47,7 @@ export function chat(id, signal) {
 
 class Chat {
   /** Empty until the first message, upload or look at the files. */
-  #id;
+  #id = "";
   #signal;
   /** @type {ThreadState} */
   #state = { busy: false, waiting: [], choices: {}, error: null, context_percent: null, cost: null };
@@ -73,6 +75,7 @@ class Chat {
   );
   #remove = iconButton("trash", t("Delete thread"), () => this.#delete());
   #transcript = this.#newTranscript();
+  #workflows = h("div.stack.workflows");
   #questions = h("div.stack.questions", { "aria-live": "polite" });
   #status = h("div.stack.status", { role: "status" });
   #choices = choiceBar((change) => this.#choose(change));
@@ -90,6 +93,7 @@ class Chat {
       this.#earlier,
       this.#transcript.node,
       welcome(this.#folder),
+      this.#workflows,
       this.#questions,
       this.#status,
       this.#turnActions.node,
@@ -100,6 +104,7 @@ class Chat {
       send: (line) => this.#send(line),
       interrupt: () => this.#interrupt(),
       onEmptied: () => forgetUnconfirmed(this.#id),
+      thumbnail: (path) => thumbnail(this.#id, path),
       upload: (file) => this.#upload(file),
     };
     this.#composer = new Composer(`thread.${id}`, recipient, this.#choices.node);
@@ -120,7 +125,7 @@ class Chat {
 
   /** @returns {Transcript} */
   #newTranscript() {
-    return new Transcript((line) => this.#send(line));
+    return new Transcript((line) => this.#send(line), this.#id);
   }
 
   /** @param {{ line: string, folder?: string }} start */
@@ -202,6 +207,7 @@ class Chat {
     this.node.removeAttribute("data-loading");
     this.#recover(state, events);
     this.#showState(state);
+    this.#showWorkflows();
     this.#reading.abort();
     this.#reading = new AbortController();
     const onData = (/** @type {string} */ data) => this.#hear(JSON.parse(data));
@@ -246,6 +252,7 @@ class Chat {
     const hasEnded = this.#state.busy && !state.busy;
     this.#showState(state);
     if (!hasEnded) return;
+    this.#showWorkflows();
     keepDraft(`sent.${this.#id}`, "");
     this.#files.refresh();
     const [notice, again] = [this.#rewound, this.#isRegenerating && this.#takenBack];
@@ -264,6 +271,11 @@ class Chat {
     this.#showShared();
   }
 
+  /** A failure leaves them out, since the page of workflows has them too. */
+  async #showWorkflows() {
+    fill(this.#workflows, await workflowCards(this.#id, (line) => this.#send(line)).catch(() => []));
+  }
+
   #showShared() {
     const { busy, waiting, context_percent: percent, cost } = this.#state;
     const { title, folder } = live.threads.find(({ id }) => id === this.#id) ?? {};
@@ -271,6 +283,7 @@ class Chat {
     this.#meter.textContent = dotted(elsewhere, percent !== null && t("context {}%", percent), cost);
     const first = this.#transcript.node.querySelector(".said")?.textContent;
     this.#title.textContent = title || first?.slice(0, 80) || t("New thread");
+    this.#workflows.hidden = busy;
     this.#remove.hidden = !this.#id;
     this.#rename.hidden = !title;
     this.#turnActions.show(busy ? null : this.#transcript.lastTurn);
@@ -359,6 +372,6 @@ function welcome(folder) {
     h("img", { src: "/assets/icon.svg", alt: "", width: 48, height: 48 }),
     h("h2", {}, t("What shall we work on?")),
     h("label.folder", { title: folder.ariaLabel }, icon("folder"), folder),
-    unready && h("p.note.warn", {}, unready),
+    unready && h("p.note.warn", {}, sentence(unready)),
   );
 }

@@ -2,9 +2,10 @@
 
 import { Completion } from "./completion.js";
 import { complain, iconButton, messageOf } from "./controls.js";
-import { h, isComposing } from "./dom.js";
+import { h, isComposing, reconcile } from "./dom.js";
 import { draft, keepDraft } from "./drafts.js";
 import { live } from "./live.js";
+import { mentionedPictures } from "./thumbnails.js";
 import { t } from "./words.js";
 
 /**
@@ -12,6 +13,7 @@ import { t } from "./words.js";
  * @property {(line: string) => Promise<void>} send
  * @property {() => Promise<void>} interrupt
  * @property {() => void} onEmptied
+ * @property {(path: string) => HTMLElement} thumbnail
  * @property {(file: File) => Promise<string>} upload Returns the words that mention the file.
  */
 
@@ -39,6 +41,7 @@ export class Composer {
   #input = h("textarea", { rows: 1, name: "message", "aria-label": t("Message") });
   #completion = new Completion(this.#input);
   #failure = h("p.note.bad", { role: "alert" });
+  #pictures = h("div.gallery");
   #transfers;
   #send = iconButton("send", t("Send"), () => this.submit());
   #stop;
@@ -62,7 +65,7 @@ export class Composer {
     });
     const attach = iconButton("clip", t("Attach files"), () => picker.click());
     const tools = h("div.tools", {}, attach, picker, choices, this.#stop, this.#send);
-    const box = h("div.box", {}, this.#completion.node, this.#transfers.chips, this.#input, tools);
+    const box = h("div.box", {}, this.#completion.node, this.#pictures, this.#transfers.chips, this.#input, tools);
     this.node = h("div.composer", {}, this.#failure, box);
     this.#input.value = draft(place);
     this.#input.addEventListener("input", () => this.#changed());
@@ -115,6 +118,8 @@ export class Composer {
   }
 
   #fit() {
+    const mentioned = mentionedPictures(this.#input.value).map((id) => ({ id }));
+    reconcile(this.#pictures, mentioned, ({ id }) => h("span", {}, this.#recipient.thumbnail(id)));
     this.#send.disabled = !this.#input.value.trim();
     this.#input.style.height = "auto";
     this.#input.style.height = `${this.#input.scrollHeight}px`;

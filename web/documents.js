@@ -6,12 +6,14 @@ import { fill, h } from "./dom.js";
 import { kept } from "./drafts.js";
 import { baseName, dotted } from "./format.js";
 import { caption, lead, list, loaded, nothing, page, section, warnings } from "./page.js";
-import { t } from "./words.js";
+import { sentence, t } from "./words.js";
 
 /** @param {IndexedFile} file @param {() => Promise<void>} reload */
 function row({ path, passages, embedded, state, error }, reload) {
   const remove = () => send("DELETE", withQuery("/documents", { path })).then(reload);
-  const about = error ?? dotted(t("passages: {}", passages), embedded > 0 && t("embedded: {}", embedded));
+  const about = error
+    ? sentence(error)
+    : dotted(t("passages: {}", passages), embedded > 0 && t("embedded: {}", embedded));
   const forget = iconButton("trash", t("Remove {} from the index", baseName(path)), remove);
   return h("div.row", {}, caption(baseName(path), path, about), pill(error ? "failed" : state), forget);
 }

@@ -1,15 +1,19 @@
 // The panel beside a chat that browses, previews and downloads the files of its folder.
 
 import { get, keyedUrl, post, request, route, withQuery } from "./api.js";
+import { appRows } from "./apps.js";
 import { button, iconButton } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { baseName, moment, size } from "./format.js";
 import { icon } from "./icons.js";
 import { markdown } from "./markdown.js";
 import { loaded, nothing } from "./page.js";
+import { hasThumbnail, thumbnail } from "./thumbnails.js";
 import { t } from "./words.js";
 
 const MAX_IMAGE_MIB = 20;
+/** A thumbnail is the file itself, so a folder of photographs would take long to load. */
+const MAX_THUMBNAIL_BYTES = 2 ** 20;
 const IMAGES = new Map(
   Object.entries({ png: "png", jpg: "jpeg", jpeg: "jpeg", gif: "gif", webp: "webp", avif: "avif", svg: "svg+xml" }),
 );
@@ -24,6 +28,7 @@ export class FilePanel {
   node = h("aside.files", { hidden: true, "aria-label": t("Files") });
   /** Where the thread's routes start. */
   #base = "";
+  #id = "";
   /** Shows the folder or the file again. @type {(() => unknown) | null} */
   #reload = null;
   #thread;
@@ -35,7 +40,8 @@ export class FilePanel {
 
   async toggle() {
     if (this.node.hidden) {
-      this.#base = route`/threads/${await this.#thread()}`;
+      this.#id = await this.#thread();
+      this.#base = route`/threads/${this.#id}`;
       this.#showFolder("");
     } else this.node.replaceChildren();
     this.node.hidden = !this.node.hidden;
@@ -71,6 +77,7 @@ export class FilePanel {
       /** @type {{ entries: FileEntry[], is_cut: boolean }} */
       const { entries, is_cut } = await get(`${this.#base}/files`, { path: folder });
       const rows = entries.map((entry) => this.#row(folder ? `${folder}/${entry.name}` : entry.name, entry));
+      if (!folder) rows.unshift(...(await appRows()));
       if (!rows.length) return nothing(t("This folder is empty."));
       return [h("div", {}, rows), is_cut && h("p.note.aside", {}, t("There are more files than can be listed."))];
     });
@@ -79,8 +86,9 @@ export class FilePanel {
 
   /** @param {string} path @param {FileEntry} entry */
   #row(path, { name, is_folder, bytes, modified_ms }) {
+    const isPicture = !is_folder && hasThumbnail(name) && bytes <= MAX_THUMBNAIL_BYTES;
     const label = [
-      icon(is_folder ? "folder" : "file"),
+      isPicture ? thumbnail(this.#id, path) : icon(is_folder ? "folder" : "file"),
       h("span.clipped", {}, name),
       h("small", {}, !is_folder && size(bytes)),
     ];

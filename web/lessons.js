@@ -5,13 +5,13 @@ import { button, fold, pill, toast } from "./controls.js";
 import { h } from "./dom.js";
 import { dotted } from "./format.js";
 import { caption, lead, loaded, nothing, page, section } from "./page.js";
-import { t, term } from "./words.js";
+import { sentence, t, term } from "./words.js";
 
 /** @param {Lesson} lesson @param {() => Promise<void>} reload */
 function card({ nutrient_id, kind, title, content, confidence, evidence, status, is_open }, reload) {
   /** @param {string} action */
   const decide = (action) => async () => {
-    toast((await post(route`/lessons/${nutrient_id}`, { action })).text);
+    toast(sentence((await post(route`/lessons/${nutrient_id}`, { action })).text));
     await reload();
   };
   const choices = [

@@ -3,7 +3,7 @@
 import { ApiError, get, post, setKey } from "./api.js";
 import { button, confirmed, field, form, messageOf } from "./controls.js";
 import { fill, h } from "./dom.js";
-import { language, setLanguage, t } from "./words.js";
+import { language, setLanguage, setMember, t } from "./words.js";
 
 export const hasLink = () => /^#(token|pair)=/.test(location.hash);
 
@@ -37,7 +37,7 @@ export async function logIn(root) {
     if (await isWanted(secret)) await enter("/login", secret).catch((error) => (refusal = messageOf(error)));
   }
   try {
-    return await get("/login");
+    return await current();
   } catch (error) {
     if (!(error instanceof ApiError) || error.status !== 401) throw error;
     const { team, sign_up } = error.body;
@@ -49,8 +49,15 @@ export async function logIn(root) {
       root.querySelector("input")?.focus();
     });
     leaving.abort();
-    return get("/login");
+    return current();
   }
+}
+
+async function current() {
+  /** @type {CurrentLogin} */
+  const login = await get("/login");
+  setMember(login.team);
+  return login;
 }
 
 /** @param {string} refusal @param {HTMLElement} content */

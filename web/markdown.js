@@ -1,6 +1,7 @@
 // Markdown, which the server renders and makes inert. This is the only place where a string becomes markup.
 
 import { ApiError, post } from "./api.js";
+import { routeIfLocal } from "./apps.js";
 import { copyButton } from "./controls.js";
 import { h } from "./dom.js";
 
@@ -73,7 +74,7 @@ async function render(batch) {
 /** Makes a link of each bare address. @param {Element} node */
 function linkAddresses(node) {
   for (const child of [...node.childNodes]) {
-    if (child instanceof Element && !child.matches("a, code")) linkAddresses(child);
+    if (child instanceof Element && !child.matches("a, code, math")) linkAddresses(child);
     if (!(child instanceof Text) || !child.data.includes("://")) continue;
     child.replaceWith(
       ...child.data.split(ADDRESS).map((text, index) => (index % 2 ? h("a", { href: text }, text) : text)),
@@ -83,12 +84,18 @@ function linkAddresses(node) {
 
 /** @param {HTMLElement} node @param {string} html */
 function show(node, html) {
-  node.innerHTML = html;
+  // The page's policy refuses a style attribute in markup, so those of tables and formulas are applied by this script.
+  node.innerHTML = html.replaceAll(/<[a-z][^<>]*>/g, (tag) => tag.replace(' style="', ' data-style="'));
+  for (const styled of /** @type {NodeListOf<HTMLElement>} */ (node.querySelectorAll("[data-style]"))) {
+    styled.style.cssText = styled.dataset.style ?? "";
+  }
   node.classList.remove("raw");
   // The server has emptied each link that does not lead to the web.
   for (const link of node.querySelectorAll('a[href="#"]')) link.replaceWith(...link.childNodes);
   linkAddresses(node);
-  for (const link of node.querySelectorAll("a")) Object.assign(link, { target: "_blank", rel: "noopener noreferrer" });
+  for (const link of node.querySelectorAll("a")) {
+    routeIfLocal(Object.assign(link, { target: "_blank", rel: "noopener noreferrer" }));
+  }
   for (const code of node.querySelectorAll("pre")) {
     code.tabIndex = 0;
     const copy = copyButton(() => code.textContent ?? "");

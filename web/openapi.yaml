@@ -49,6 +49,28 @@ paths:
               schema:
                 $ref: '#/components/schemas/ErrorBody'
       security: []
+  /api/apps:
+    post:
+      summary: Gives the address at which a browser reaches the app that listens on one of the user's ports.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AppRequest'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AppEntry'
+        default:
+          description: A refusal or a failure
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorBody'
   /api/budget:
     get:
       summary: Gives what a team member has spent today, and may spend.
@@ -173,6 +195,52 @@ paths:
           description: OK
           content:
             text/event-stream: {}
+        default:
+          description: A refusal or a failure
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorBody'
+  /api/keys:
+    get:
+      summary: Lists the providers for which a team member may set a key of their own.
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  $ref: '#/components/schemas/ListedKey'
+        default:
+          description: A refusal or a failure
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorBody'
+  /api/keys/{name}:
+    put:
+      summary: Sets or removes one of those keys.
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewKey'
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Done'
         default:
           description: A refusal or a failure
           content:
@@ -398,6 +466,27 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Done'
+        default:
+          description: A refusal or a failure
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ErrorBody'
+  /api/ports:
+    get:
+      summary: Lists the TCP ports on which the agent's commands and services listen. Only Linux tells.
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: integer
+                  format: uint16
+                  minimum: 0
+                  maximum: 65535
         default:
           description: A refusal or a failure
           content:
@@ -1286,6 +1375,15 @@ paths:
     get:
       summary: Lists the modes and the latest 200 runs.
       description: Send `/workflow MODE TASK` to a thread to start a run.
+      parameters:
+      - name: thread
+        in: query
+        required: false
+        description: Lists only the runs that this thread started or resumed last.
+        schema:
+          anyOf:
+          - $ref: '#/components/schemas/SessionId'
+          - type: 'null'
       responses:
         '200':
           description: OK
@@ -1426,6 +1524,28 @@ components:
       in: query
       name: key
   schemas:
+    AppEntry:
+      type: object
+      properties:
+        url:
+          type: string
+          description: It works once, within a minute.
+      required:
+      - url
+    AppRequest:
+      type: object
+      properties:
+        port:
+          type: integer
+          minimum: 0
+          maximum: 65535
+        path:
+          type:
+          - string
+          - 'null'
+          description: The page to open, with its query. It is `/` by default.
+      required:
+      - port
     AttemptReport:
       type: object
       properties:
@@ -1472,6 +1592,11 @@ components:
           - integer
           - 'null'
           minimum: 0
+        disk:
+          anyOf:
+          - $ref: '#/components/schemas/DiskUse'
+          - type: 'null'
+          description: Only a running server measures it, and only if there is a quota.
       required:
       - cost
       - tokens
@@ -1776,6 +1901,18 @@ components:
       - created_ms
       - seen_ms
       - is_current
+    DiskUse:
+      type: object
+      properties:
+        bytes:
+          type: integer
+          minimum: 0
+        max_mib:
+          type: integer
+          minimum: 0
+      required:
+      - bytes
+      - max_mib
     Done:
       type: object
       description: The request succeeded, and there is nothing more to say.
@@ -2173,6 +2310,19 @@ components:
       - name
       - arguments
       - help
+    ListedKey:
+      type: object
+      properties:
+        name:
+          type: string
+        provider:
+          type: string
+        is_set:
+          type: boolean
+      required:
+      - name
+      - provider
+      - is_set
     ListedPreset:
       type: object
       properties:
@@ -2305,6 +2455,14 @@ components:
       - label
       - detail
       - preview
+    NewKey:
+      type: object
+      properties:
+        key:
+          type:
+          - string
+          - 'null'
+          description: Null removes the key.
     NewMessage:
       type: object
       properties:

@@ -3,7 +3,7 @@
 import { button, iconButton, messageOf } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
-import { t } from "./words.js";
+import { sentence, t } from "./words.js";
 
 /** @param {Child} title @param {Child[]} actions */
 export function bar(title, ...actions) {
@@ -29,7 +29,7 @@ export const lead = (text, ...actions) => h("div.lead", {}, h("p", {}, text), h(
 export const nothing = (text) => h("p.nothing", {}, text);
 
 /** @param {string[]} texts */
-export const warnings = (texts) => texts.map((text) => h("p.note.warn", {}, text));
+export const warnings = (texts) => texts.map((text) => h("p.note.warn", {}, sentence(text)));
 
 /** @param {Child[]} rows @param {string} otherwise */
 export const list = (rows, otherwise) => (rows.length ? h("div.list", {}, rows) : nothing(otherwise));

@@ -1,6 +1,15 @@
 // What the pages say, in both languages.
 
 export const CHINESE = {
+  // Apps, keys and quotas
+  "The browser did not open a tab. Allow pop-ups for this site.": "浏览器没有打开新标签页。请允许此网站的弹出式窗口。",
+  "App on port {}": "端口 {} 上的应用",
+  Details: "详情",
+  Disk: "磁盘",
+  "API key": "API 密钥",
+  "Its calls do not count towards your budget.": "用它发起的调用不计入你的预算。",
+  "Your own keys": "你自己的密钥",
+
   // Everywhere
   Add: "添加",
   Back: "返回",
@@ -27,7 +36,9 @@ export const CHINESE = {
   "Try again": "重试",
   "The browser does not allow copying here. Select the text instead.": "浏览器不允许在此复制，请手动选择文字。",
   "The server answered with status {}.": "服务器返回了状态码 {}。",
-  "The server cannot be reached. Is kongming serve running?": "无法连接服务器。kongming serve 是否在运行？",
+  "The server cannot be reached. It may be stopped, or the network may be down.":
+    "连不上服务器。它可能已停止，也可能是网络断了。",
+  "every {}": "每隔 {}",
 
   // Login
   "Create an account": "创建账号",

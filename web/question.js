@@ -5,7 +5,7 @@ import { button, complain } from "./controls.js";
 import { diffView } from "./diff.js";
 import { h } from "./dom.js";
 import { live, refresh, watch } from "./live.js";
-import { reason, t } from "./words.js";
+import { reason, sentence, t } from "./words.js";
 
 /** @typedef {(reply: Reply) => Promise<unknown>} Answer */
 
@@ -84,8 +84,8 @@ function approval({ tool, summary, diff, reason: why, needs, rules, offers_all_c
 /** @param {{ prompt: string, options: string[] }} choice @param {Answer} answer */
 function choice({ prompt, options }, answer) {
   const own = h("input", { placeholder: t("Your own answer"), required: true });
-  const rows = options.map((text) => button(text, () => answer({ text }), "row"));
+  const rows = options.map((text) => button(sentence(text), () => answer({ text }), "row"));
   const form = inWords(own, t("Answer"), () => answer({ text: own.value }));
   form.append(button(t("Skip"), () => answer({ no: { note: null } }), "quiet"));
-  return [h("h3.lines", {}, prompt), rows.length > 0 && h("div.list", {}, rows), form];
+  return [h("h3.lines", {}, sentence(prompt)), rows.length > 0 && h("div.list", {}, rows), form];
 }

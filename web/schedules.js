@@ -7,7 +7,7 @@ import { dotted, moment } from "./format.js";
 import { markdown } from "./markdown.js";
 import { caption, lead, list, loaded, nothing, page, poll, section, under, warnings } from "./page.js";
 import { permissions, taskForm } from "./task-form.js";
-import { t } from "./words.js";
+import { sentence, t } from "./words.js";
 
 const MAX_RUNS = 100;
 
@@ -18,7 +18,7 @@ export function runCard({ name, task_id, status, started_at, scheduled_for, sess
     {},
     h("div.heading", {}, caption(name || task_id, moment(started_at ?? scheduled_for)), pill(status)),
     said.final_message_excerpt && markdown(said.final_message_excerpt),
-    said.error_message && h("p.note.bad", {}, said.error_message),
+    said.error_message && h("p.note.bad", {}, sentence(said.error_message)),
     session_id && h("a.more", { href: route`#/threads/${session_id}` }, t("Open its thread")),
   );
 }
@@ -44,7 +44,7 @@ function overview() {
     /** @type {TaskList} */
     const answer = await get("/schedules");
     const rows = answer.tasks.map((task) => {
-      const about = caption(task.name, dotted(task.when, next(task)));
+      const about = caption(task.name, dotted(when(task), next(task)));
       return h("a.row", { href: route`#/schedules/${task.task_id}` }, about, pill(task.unfinished ?? task.lifecycle));
     });
     return [warnings(answer.warnings), list(rows, t("No tasks yet."))];
@@ -108,6 +108,9 @@ function detail(id, signal) {
   poll(signal, () => look().catch(() => {}));
   return page(under("#/schedules", t("Schedules"), t("Task")), content);
 }
+
+/** @param {{ when: string }} task */
+const when = ({ when }) => (when.startsWith("every ") ? t("every {}", when.slice(6)) : when);
 
 /** @type {Page} */
 export const schedules = (id, signal) => (id ? detail(id, signal) : overview());

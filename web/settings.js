@@ -6,6 +6,7 @@ import { fill, h } from "./dom.js";
 import { forgetDrafts } from "./drafts.js";
 import { editor } from "./editor.js";
 import { dotted, moment } from "./format.js";
+import { ownKeys } from "./keys.js";
 import { live, refreshOverview } from "./live.js";
 import { caption, list, loaded, page, section, warnings } from "./page.js";
 import { recall } from "./storage.js";
@@ -107,6 +108,7 @@ export function settings() {
       textFile("settings", "setting.yaml", t("Models, approval, tools and limits.")),
       textFile("instructions", "AGENTS.md", t("What the agent is told in every thread.")),
     ),
+    team && loaded(ownKeys),
     section(t("Devices"), loaded(devices)),
     section(
       dotted(t("Account"), name),

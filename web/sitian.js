@@ -6,16 +6,21 @@ import { button, pill } from "./controls.js";
 import { h } from "./dom.js";
 import { markdown } from "./markdown.js";
 import { caption, lead, loaded, nothing, page, warnings } from "./page.js";
-import { t } from "./words.js";
+import { sentence, t } from "./words.js";
 
 /** @param {WorkItem} item @param {() => Promise<void>} reload */
 function card({ id, title, status, priority, projectPaths, nextActions, finding }, reload) {
   return h(
     "article.card.stack",
     {},
-    h("div.heading", {}, caption(title, projectPaths.join(", ")), pill(status === "blocked" ? status : priority)),
+    h(
+      "div.heading",
+      {},
+      caption(sentence(title), projectPaths.join(", ")),
+      pill(status === "blocked" ? status : priority),
+    ),
     finding.evidence.length > 0 && h("pre.output", { tabindex: 0 }, finding.evidence.join("\n")),
-    nextActions.map((action) => h("p", {}, action)),
+    nextActions.map((action) => h("p", {}, sentence(action))),
     h(
       "div.actions",
       {},

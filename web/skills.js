@@ -7,14 +7,14 @@ import { kept } from "./drafts.js";
 import { editor } from "./editor.js";
 import { caption, lead, list, loaded, page, section, under, warnings } from "./page.js";
 import { versions } from "./versions.js";
-import { t } from "./words.js";
+import { sentence, t } from "./words.js";
 
 function overview() {
   const content = loaded(async () => {
     /** @type {{ skills: ListedSkill[], faults: string[] }} */
     const { skills, faults } = await get("/skills");
     const rows = skills.map(({ name, description, source }) =>
-      h("a.row", { href: route`#/skills/${name}` }, caption(name, description), pill(source)),
+      h("a.row", { href: route`#/skills/${name}` }, caption(name, sentence(description)), pill(source)),
     );
     return [warnings(faults), list(rows, t("No skills yet."))];
   });
@@ -50,7 +50,7 @@ function detail(name) {
       location.hash = "#/skills";
     };
     return [
-      h("div.heading", {}, caption(name, description), pill(source)),
+      h("div.heading", {}, caption(name, sentence(description)), pill(source)),
       section(
         "SKILL.md",
         !is_editable && h("p.muted", {}, t("Saving makes a copy of your own.")),

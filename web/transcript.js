@@ -9,10 +9,14 @@ import { icon } from "./icons.js";
 import { markdown, setMarkdown } from "./markdown.js";
 import { caption } from "./page.js";
 import { receiptView } from "./receipt.js";
-import { t, term } from "./words.js";
+import { gallery, hasThumbnail, mentionedPictures } from "./thumbnails.js";
+import { report, sentence, t, term } from "./words.js";
 
 /** No call of a model's has this id. */
 const CHECK = "\0check";
+
+/** Whether the label of a menu's item is the server's own, and not a title or a message. @param {string} line */
+const isFixed = (line) => /^\/(evolve|undo|sitian)\b/.test(line);
 
 export class Transcript {
   node = h("div.transcript", { role: "log", "aria-live": "off" });
@@ -25,11 +29,13 @@ export class Transcript {
   /** What a later event of the run replaces. @type {Map<string, HTMLElement>} */
   #slots = new Map();
   #submit;
+  #thread;
   /** Null unless the last turn is the last thing that going back would remove. @type {{ canUndo: boolean } | null} */
   lastTurn = null;
 
-  /** @param {(line: string) => unknown} submit Sends the choice from a menu. */
-  constructor(submit) {
+  /** @param {(line: string) => unknown} submit Sends the choice from a menu. @param {string} thread Its id. */
+  constructor(submit, thread) {
+    this.#thread = thread;
     this.#submit = submit;
   }
 
@@ -54,7 +60,7 @@ export class Transcript {
 
   /** @param {string} text @param {"aside" | "warn" | "bad"} tone */
   note(text, tone) {
-    this.#add(h(`p.note.${tone}`, { role: tone === "bad" ? "alert" : null }, text));
+    this.#add(h(`p.note.${tone}`, { role: tone === "bad" ? "alert" : null }, sentence(text)));
   }
 
   /** Shows a command at once, until the server reaches it. @param {string} line */
@@ -71,7 +77,7 @@ export class Transcript {
         this.#drop(`echo ${payload.text}`);
         this.#endTurn();
         this.lastTurn = { canUndo: false };
-        return this.#add(h("div.said", {}, payload.text));
+        return this.#add(h("div.said", {}, payload.text, gallery(this.#thread, mentionedPictures(payload.text))));
       case "command":
         if (payload.text.startsWith("/undo")) this.lastTurn &&= { canUndo: false };
         this.#drop(`echo ${payload.text}`);
@@ -89,7 +95,7 @@ export class Transcript {
         if (payload.cut_off) this.note(t("The answer was cut off at the model's limit."), "warn");
         return this.#endTurn();
       case "llm.retry": {
-        const text = t("Trying again ({} of {}): {}", payload.attempt, payload.max_retries, payload.reason);
+        const text = t("Trying again ({} of {}): {}", payload.attempt, payload.max_retries, sentence(payload.reason));
         return this.#put("retry", h("p.note.warn", {}, text));
       }
       case "tool.call.start":
@@ -97,7 +103,9 @@ export class Transcript {
       case "tool.call.progress":
         return this.#calls.get(payload.call_id)?.progress(payload.text);
       case "tool.call.end":
-        return this.#end(payload.call_id, payload.tool, payload);
+        this.#end(payload.call_id, payload.tool, payload);
+        if (payload.is_error || !payload.path || !hasThumbnail(payload.path)) return;
+        return this.#add(h("div", {}, gallery(this.#thread, [payload.path])));
       case "check.start":
         if (payload.purpose === "user") this.lastTurn = null;
         this.#start(CHECK, "$", payload.command).node.open = payload.purpose === "user";
@@ -194,9 +202,9 @@ export class Transcript {
       case "draft":
         return this.note(effect.text, "aside");
       case "text":
-        return effect.text && this.#add(h("pre.printed", { tabindex: 0 }, effect.text));
+        return effect.text && this.#add(h("pre.printed", { tabindex: 0 }, sentence(effect.text)));
       case "markdown":
-        return this.#add(h("div.answer", {}, markdown(effect.text)));
+        return this.#add(h("div.answer", {}, markdown(report(effect.text))));
       case "copy": {
         const copy = copyButton(() => effect.text);
         return this.#add(h("div.code", {}, h("pre.output", {}, effect.text), copy));
@@ -218,10 +226,18 @@ export class Transcript {
         this.#drop("menu");
         return this.#submit(line);
       };
-      return button(caption(label, detail, preview && h("span.preview", {}, preview)), choose, "row");
+      return button(
+        caption(
+          isFixed(line) ? sentence(label) : label,
+          detail && sentence(detail),
+          preview && h("span.preview", {}, preview),
+        ),
+        choose,
+        "row",
+      );
     });
     this.#drop("menu");
-    this.#put("menu", h("section.pick.stack", {}, h("h3", {}, title), h("div.list", {}, rows)));
+    this.#put("menu", h("section.pick.stack", {}, h("h3", {}, sentence(title)), h("div.list", {}, rows)));
   }
 }
 
@@ -236,7 +252,11 @@ function plan(steps) {
 
 /** @param {ChildState} child */
 function child({ name, state, tokens, doing, parent_id }) {
-  const detail = h("small.clipped", { title: doing }, dotted(tokens > 0 && t("{} tokens", count(tokens)), doing));
+  const detail = h(
+    "small.clipped",
+    { title: doing },
+    dotted(tokens > 0 && t("{} tokens", count(tokens)), doing && sentence(doing)),
+  );
   return h(
     "div.child",
     { "data-nested": parent_id !== null },

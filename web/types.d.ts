@@ -1,5 +1,16 @@
 // This file is generated from the Rust types by `make api`. Do not edit it.
 
+type AppEntry = {
+  /** It works once, within a minute. */
+  url: string;
+};
+
+type AppRequest = {
+  port: number;
+  /** The page to open, with its query. It is `/` by default. */
+  path?: string | null;
+};
+
 /** How one of several attempts at a task ended. */
 type AttemptReport = {
   preset_id: string;
@@ -16,6 +27,8 @@ type Budget = {
   tokens: number;
   max_cost: number | null;
   max_tokens: number | null;
+  /** Only a running server measures it, and only if there is a quota. */
+  disk?: DiskUse | null;
 };
 
 /** Both counts are 0 for a file that is not text. */
@@ -115,6 +128,11 @@ type Device = {
   created_ms: number;
   seen_ms: number;
   is_current: boolean;
+};
+
+type DiskUse = {
+  bytes: number;
+  max_mib: number;
 };
 
 /** The request succeeded, and there is nothing more to say. */
@@ -290,6 +308,12 @@ type ListedCommand = {
   help: string;
 };
 
+type ListedKey = {
+  name: string;
+  provider: string;
+  is_set: boolean;
+};
+
 type ListedPreset = {
   id: string;
   model: string;
@@ -335,6 +359,11 @@ type MenuItem = {
   label: string;
   detail: string;
   preview: string | null;
+};
+
+type NewKey = {
+  /** Null removes the key. */
+  key?: string | null;
 };
 
 type NewMessage = {

@@ -3,7 +3,7 @@
 import { get, route } from "./api.js";
 import { select } from "./controls.js";
 import { h } from "./dom.js";
-import { count, money } from "./format.js";
+import { count, money, size } from "./format.js";
 import { live } from "./live.js";
 import { lead, loaded, nothing, page, section } from "./page.js";
 import { t, term } from "./words.js";
@@ -71,7 +71,8 @@ async function budget() {
       !!max && h("progress", { value, max, "aria-label": label }),
     );
   const cost = gauge(t("Cost"), spent.cost, spent.max_cost, (amount) => amount.toFixed(2));
-  return h("div.pair", {}, cost, gauge(t("Tokens"), spent.tokens, spent.max_tokens, count));
+  const disk = spent.disk && gauge(t("Disk"), spent.disk.bytes, spent.disk.max_mib * 2 ** 20, size);
+  return h("div.pair", {}, cost, gauge(t("Tokens"), spent.tokens, spent.max_tokens, count), disk);
 }
 
 /** @type {Page} */

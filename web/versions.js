@@ -7,7 +7,7 @@ import { h } from "./dom.js";
 import { dotted, moment } from "./format.js";
 import { icon } from "./icons.js";
 import { caption, nothing } from "./page.js";
-import { t, term } from "./words.js";
+import { sentence, t, term } from "./words.js";
 
 /** @typedef {(body: { action: string, version?: number, share?: number }) => Promise<void>} Act */
 
@@ -23,7 +23,7 @@ function verdict({ gate, passed, detail }) {
     {},
     mark,
     h("strong", {}, gate),
-    h("small.lines", {}, detail),
+    h("small.lines", {}, sentence(detail)),
   );
 }
 
@@ -63,7 +63,7 @@ function card(name, entry, { serving, rollout }, act) {
       disabled && pill("disabled"),
       pill(isServing ? "serving" : state),
     ),
-    notes.map((note) => h("p.lines", {}, note)),
+    notes.map((note) => h("p.lines", {}, sentence(note))),
     gates.length > 0 && h("div", {}, gates.map(verdict)),
     h(
       "div.actions",

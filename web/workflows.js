@@ -8,7 +8,8 @@ import { kept } from "./drafts.js";
 import { dotted, moment } from "./format.js";
 import { markdown } from "./markdown.js";
 import { caption, lead, list, loaded, nothing, page, poll, section, under } from "./page.js";
-import { sentence, t } from "./words.js";
+import { stepList } from "./thread-workflows.js";
+import { report as inOwnLanguage, sentence, t } from "./words.js";
 
 /** @param {{ name: string, description: string }[]} modes */
 function starter(modes) {
@@ -73,14 +74,8 @@ function detail(id, signal) {
         (isRunning || status === "interrupted") && cancel,
       ),
       section(t("Task"), h("p.card.lines", {}, describe(task))),
-      section(
-        t("Steps"),
-        list(
-          (steps ?? []).map(({ name, status }) => h("div.row", {}, caption(name), pill(status))),
-          t("No step has started."),
-        ),
-      ),
-      report ? h("div.card", {}, markdown(report)) : nothing(t("There is no report yet.")),
+      section(t("Steps"), stepList(steps)),
+      report ? h("div.card", {}, markdown(inOwnLanguage(report))) : nothing(t("There is no report yet.")),
     ];
   });
   poll(signal, () => isRunning && content.reload());

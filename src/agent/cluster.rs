@@ -35,7 +35,7 @@ pub fn cluster(config: &Config) -> Option<&'static dyn Cluster> {
 /// A run for a worker, with the settings that would have applied to it here.
 pub struct RemoteRequest<'a> {
     pub config: &'a Config,
-    pub store: &'a Store,
+    pub store: &'a std::sync::Arc<Store>,
     /// The session whose saved rules hold.
     pub root_id: SessionId,
     pub attempt: Attempt,

@@ -296,14 +296,15 @@ impl Agent {
     }
 
     /// Releases the session's lock, so that another process, such as a terminal, can use it.
-    pub fn release_session(&mut self) {
-        self.runner.replace_session(Store::read_only_handle(self.session_id()));
+    pub async fn release_session(&mut self) {
+        Store::close(self.runner.replace_session(Store::read_only_handle(self.session_id()))).await;
     }
 
     /// Takes the session's lock again, and loads whatever other processes have added.
-    pub fn acquire_session(&mut self) -> Result<(), SessionError> {
-        self.release_session();
-        let (session, log) = self.store().open(self.session_id())?;
+    pub async fn acquire_session(&mut self) -> Result<(), SessionError> {
+        self.release_session().await;
+        let (store, id) = (self.store().clone(), self.session_id().clone());
+        let (session, log) = store.without_blocking(&id, Store::open).await?;
         let next_seq = log.entries.last().map_or(1, |entry| entry.seq + 1);
         if next_seq == self.history().next_seq() {
             self.runner.replace_session(session);

@@ -92,7 +92,7 @@ pub struct Catalog {
 impl Catalog {
     pub fn load(home: &Home, env: &Environment, warnings: &mut Vec<String>) -> Result<Self, ConfigError> {
         let mut presets = match Relay::of(env) {
-            Some(relay) => shared_models::read_presets(&relay)?,
+            Some(relay) => shared_models::read_presets(&relay, env)?,
             None => presets_of(built_in!("model-providers"), Path::new("the built-in catalog"), warnings)?,
         };
 
@@ -140,7 +140,8 @@ impl Catalog {
     pub fn preset(&self, id: &str) -> Result<Preset, ConfigError> {
         let Some(mut preset) = self.find(id).or_else(|| self.find_with_model(id)) else {
             let hint = did_you_mean(id, self.presets.iter().map(|preset| preset.id.as_str()));
-            return Err(ConfigError(format!("there is no model preset \"{id}\".{hint} `kongming models` lists them.")));
+            let lister = if self.presets.iter().any(|it| it.relay.is_some()) { "/model" } else { "`kongming models`" };
+            return Err(ConfigError(format!("there is no model preset \"{id}\".{hint} {lister} lists them.")));
         };
         if let Some(&reported) = self.windows.get(&preset.id) {
             preset.declared_window = Some(reported);

@@ -55,6 +55,16 @@ pub fn rules<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Rule>, D:
     Vec::<String>::deserialize(deserializer)?.iter().map(|rule| rule.parse().map_err(Error::custom)).collect()
 }
 
+/// Reads a list of hosts as the `network` rules that name them.
+pub fn hosts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Rule>, D::Error> {
+    let rule = |host: &String| {
+        let rule = format!("network({host})").parse().ok().filter(|_| host != "*");
+        let examples = "such as example.com or *.example.com";
+        rule.ok_or_else(|| Error::custom(format!("\"{host}\" is not a host without a port, {examples}")))
+    };
+    words(deserializer)?.iter().map(rule).collect()
+}
+
 pub fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     let names: Vec<String> = match Value::deserialize(deserializer)? {
         Value::String(names) => vec![names],

@@ -73,13 +73,21 @@ pub fn store_key(path: &Path, name: &str, key: &str) -> Result<(), ConfigError> 
     }
 
     let document = open(path)?;
-    let sets_it = |line: &str| matches!(read_line(line, &Default::default()), Some(Ok((set, _))) if set == name);
-    let others: String = document.text.lines().filter(|line| !sets_it(line)).flat_map(|line| [line, "\n"]).collect();
-    save(path, &document, &format!("{others}{name}='{key}'\n"))?;
+    save(path, &document, &format!("{}{name}='{key}'\n", without_variable(&document.text, name)))?;
 
     std::fs::set_permissions(path, PermissionsExt::from_mode(0o600)).map_err(|error| {
         ConfigError(format!("the key is stored, but other users may be able to read {}: {error}.", path.display()))
     })
+}
+
+pub fn remove_key(path: &Path, name: &str) -> Result<(), ConfigError> {
+    let document = open(path)?;
+    save(path, &document, &without_variable(&document.text, name))
+}
+
+fn without_variable(text: &str, name: &str) -> String {
+    let sets_it = |line: &str| matches!(read_line(line, &Default::default()), Some(Ok((set, _))) if set == name);
+    text.lines().filter(|line| !sets_it(line)).flat_map(|line| [line, "\n"]).collect()
 }
 
 fn ending_in_newline(text: &str) -> String {

@@ -37,7 +37,7 @@ mod yaml;
 pub use broken_file::broken_file;
 pub use catalog::{Catalog, SCRIPTED_PRESET};
 pub use choices::Choices;
-pub use edit::{store_key, store_setting};
+pub use edit::{remove_key, store_key, store_setting};
 pub use environment::Environment;
 pub use error::{ConfigError, missing_feature};
 pub use front_matter::FrontMatter;
@@ -55,11 +55,12 @@ pub use resolved::{Config, Overrides, TAVILY_KEY, working_folder};
 pub use rule::{Rule, Subject};
 pub use server_file::ServerFile;
 pub use servers::{Grant, McpServer, OAuth};
+pub use serving::TeamSettings;
 pub use settings::{
     ApprovalMode, AutoPolicy, Backend, CompactorSettings, Guest, Keys, NetworkAccess, Profile, SandboxMode,
     SearchSettings, SessionSettings, Settings, Timing,
 };
-pub use shared_models::SharedPreset;
+pub use shared_models::{OwnKey, SharedPreset, own_keys};
 pub use tool_names::{list as tool_list, tool_aliased};
 pub use words::Words;
 pub use yaml::{merge, parse_data, read_bytes, read_yaml};

@@ -31,6 +31,9 @@ pub struct Model {
 impl Model {
     fn resolve(preset: Preset, effort: Option<Effort>, config: &Config) -> Result<Self, ConfigError> {
         let key_file = config.home.show(&config.env.file);
+        if preset.relay.is_some() && preset.missing_key(&config.env).is_some() {
+            return Err(ConfigError(format!("\"{}\" needs a key of your own. Add one in the settings.", preset.id)));
+        }
         if let Some(name) = preset.missing_key(&config.env) {
             return Err(ConfigError(format!(
                 "{name} is not set (preset \"{}\"). Add it to {key_file}, or run kongming init.",
@@ -88,7 +91,8 @@ impl Config {
         if preset.quirks.images || self.settings.guest.name.is_some() {
             return None;
         }
-        let is_beside = |other: &&Preset| other.quirks.images && other.base_url == preset.base_url;
+        // A team's member does not know the addresses of its models.
+        let is_beside = |it: &&Preset| it.quirks.images && it.base_url == preset.base_url && it.relay.is_none();
         let beside = || self.keyed_presets().into_iter().find(is_beside).map(|other| other.id.clone());
         let is_blind = |id: &String| self.catalog.preset(id).is_ok_and(|named| !named.quirks.images);
         self.settings.model.vision_preset_id.clone().filter(|id| !is_blind(id)).or_else(beside)
@@ -109,8 +113,9 @@ impl Config {
     /// The presets that have a key, cheapest first at ten input tokens to one of output. Unpriced ones come last.
     pub fn keyed_presets(&self) -> Vec<&Preset> {
         let price = |preset: &Preset| preset.pricing.as_ref().map_or(f64::INFINITY, Pricing::for_comparison);
-        let mut keyed: Vec<&Preset> =
-            self.catalog.presets().iter().filter(|preset| preset.key(&self.env).is_some()).collect();
+        let is_lent = |preset: &Preset| preset.relay.is_some() && preset.key_variables.is_empty();
+        let has_key = |preset: &&Preset| preset.key(&self.env).is_some() || is_lent(preset);
+        let mut keyed: Vec<&Preset> = self.catalog.presets().iter().filter(has_key).collect();
         keyed.sort_by(|a, b| price(a).total_cmp(&price(b)));
         keyed
     }

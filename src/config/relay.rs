@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::Environment;
 
-/// The folder that holds the socket of the team's server, and the list of its models.
+/// The folder that holds the sockets of the team's server, and the list of its models.
 #[derive(Clone)]
 pub struct Relay {
     pub folder: PathBuf,
@@ -13,12 +13,16 @@ pub struct Relay {
 impl Relay {
     pub const VARIABLE: &str = "KONGMING_RELAY";
 
-    pub(super) fn of(env: &Environment) -> Option<Self> {
+    pub fn of(env: &Environment) -> Option<Self> {
         env.get(Self::VARIABLE).map(|folder| Self { folder: folder.into() })
     }
 
     pub fn socket(&self) -> PathBuf {
         self.folder.join("models.sock")
+    }
+
+    pub fn proxy_socket(&self) -> PathBuf {
+        self.folder.join("proxy.sock")
     }
 
     pub fn presets_file(&self) -> PathBuf {

@@ -47,6 +47,13 @@ pub enum Subject {
     },
 }
 
+impl Rule {
+    pub fn names_network_host(&self, host: &str) -> bool {
+        let Subject::Network { host: named, is_wildcard } = &self.subject else { return false };
+        host.strip_suffix(named).is_some_and(|rest| if *is_wildcard { rest.ends_with('.') } else { rest.is_empty() })
+    }
+}
+
 impl FromStr for Rule {
     type Err = String;
 

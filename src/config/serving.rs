@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::deserializers::{amount, at_least};
+use super::Rule;
+use super::deserializers::{amount, at_least, hosts};
 
 /// The variables that hold the secrets of the chat apps and the cluster.
 pub const SECRETS: [&str; 4] =
@@ -15,6 +16,8 @@ pub struct WebSettings {
     pub host: String,
     pub port: u16,
     pub server_origin: Option<String>,
+    pub app_port: u16,
+    pub app_origin: Option<String>,
     #[serde(deserialize_with = "at_least::<1, _>")]
     pub max_upload_mib: u32,
     #[serde(deserialize_with = "at_least::<1, _>")]
@@ -29,7 +32,15 @@ pub struct TeamSettings {
     pub daily_max_cost: Option<f64>,
     #[serde(deserialize_with = "at_least::<0, _>")]
     pub daily_max_tokens: u32,
+    pub own_keys: Vec<String>,
+    #[serde(deserialize_with = "at_least::<0, _>")]
+    pub max_disk_mib: u32,
+    #[serde(deserialize_with = "at_least::<0, _>")]
+    pub max_processes: u32,
     pub network: bool,
+    /// Each is a `network` rule.
+    #[serde(deserialize_with = "hosts")]
+    pub hosts: Vec<Rule>,
     pub readable: Vec<PathBuf>,
 }
 

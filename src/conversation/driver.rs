@@ -4,6 +4,7 @@ use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use anyhow::ensure;
+use tokio_util::sync::CancellationToken;
 
 use super::commands;
 use super::event::{Event, Output};
@@ -185,13 +186,14 @@ impl Driver {
         );
         if let Some(cluster) = cluster(&shared.config) {
             // A line that was accepted outlasts a restart of the cluster, in whatever order that comes up.
-            let check_cluster = || async {
-                let needs_worker = is_message && !is_repeated;
-                let found =
-                    if needs_worker { cluster.find_worker(&shared.config) } else { cluster.reach(&shared.config) };
-                Ok(found.await.err().map(|why| format!("{why:#}")))
+            let check = || match is_message && !is_repeated {
+                true => cluster.find_worker(&shared.config),
+                false => cluster.reach(&shared.config),
             };
-            wait_until_unblocked(conversation, check_cluster).await?;
+            let mut waiting = Waiting::new(conversation);
+            while let Err(why) = check().await {
+                waiting.pause(format!("{why:#}")).await?;
+            }
         }
         let agent = match &mut self.agent {
             Some(agent) => agent,
@@ -204,13 +206,17 @@ impl Driver {
                     placement: Placement::Anywhere,
                     ..agent::Options::default()
                 };
-                closed.insert(Agent::open(shared.load_config(choices)?, options)?)
+                let config = shared.load_config(choices)?;
+                closed.insert(tokio::task::spawn_blocking(|| Agent::open(config, options)).await??)
             }
         };
         agent.choose(choices)?;
         // A worker may still be at a repeated job, and then holds the session.
         if !is_repeated || agent.cluster().is_none() {
-            wait_until_unblocked(conversation, || std::future::ready(try_to_acquire(agent))).await?;
+            let mut waiting = Waiting::new(conversation);
+            while let Some(obstacle) = try_to_acquire(agent).await? {
+                waiting.pause(obstacle).await?;
+            }
         }
         shared.queue.begin(job, job.first_seq.unwrap_or(agent.history().next_seq()))?;
         conversation.state().agent = Some(agent.state());
@@ -236,7 +242,7 @@ impl Driver {
                 if let Err(error) = name_if_unnamed(agent, job, first_seq).await {
                     agent.warn(error.to_string());
                 }
-                agent.release_session();
+                agent.release_session().await;
             }
             show_notices(agent);
             conversation.state().agent = Some(agent.state());
@@ -325,8 +331,8 @@ fn show_notices(agent: &mut Agent) {
 }
 
 /// `Some` says who else holds the session.
-fn try_to_acquire(agent: &mut Agent) -> anyhow::Result<Option<String>> {
-    match agent.acquire_session() {
+async fn try_to_acquire(agent: &mut Agent) -> anyhow::Result<Option<String>> {
+    match agent.acquire_session().await {
         Ok(()) => Ok(None),
         Err(SessionError::Held { pid: Some(pid), .. }) => Ok(Some(format!("process {pid} has this session open."))),
         Err(SessionError::Held { .. }) => Ok(Some("another machine has this session open.".to_owned())),
@@ -334,26 +340,30 @@ fn try_to_acquire(agent: &mut Agent) -> anyhow::Result<Option<String>> {
     }
 }
 
-/// Waits for as long as `attempt` names an obstacle, and tells the user of the first.
-async fn wait_until_unblocked<F>(conversation: &Conversation, mut attempt: impl FnMut() -> F) -> anyhow::Result<()>
-where
-    F: Future<Output = anyhow::Result<Option<String>>>,
-{
-    let interrupt = conversation.cancellation();
-    let mut has_told = false;
-    while let Some(obstacle) = attempt().await? {
-        if !has_told {
-            conversation.warn(format!("{obstacle} Your line waits."));
-            has_told = true;
+/// The wait of a line that cannot be sent yet.
+struct Waiting<'a> {
+    conversation: &'a Conversation,
+    interrupt: CancellationToken,
+    has_told: bool,
+}
+
+impl<'a> Waiting<'a> {
+    fn new(conversation: &'a Conversation) -> Self {
+        Self { conversation, interrupt: conversation.cancellation(), has_told: false }
+    }
+
+    /// Returns when it is time to try again, or fails if the line is given up. The user is told of the first obstacle.
+    async fn pause(&mut self, obstacle: String) -> Result<(), Unavailable> {
+        if !std::mem::replace(&mut self.has_told, true) {
+            self.conversation.warn(format!("{obstacle} Your line waits."));
         }
         tokio::select! {
-            () = tokio::time::sleep(RETRY_OBSTACLE_AFTER) => continue,
-            () = interrupt.cancelled() => {}
-            () = conversation.0.closing.cancelled() => {}
+            () = tokio::time::sleep(RETRY_OBSTACLE_AFTER) => return Ok(()),
+            () = self.interrupt.cancelled() => {}
+            () = self.conversation.0.closing.cancelled() => {}
         }
-        return Err(Unavailable(format!("{obstacle} The line was not sent.")).into());
+        Err(Unavailable(format!("{obstacle} The line was not sent.")))
     }
-    Ok(())
 }
 
 /// A session is listed by its first message or its title. If a command began it, it has neither.

@@ -80,6 +80,11 @@ impl ProviderError {
         Self { fault, message: message.into(), needs_setup: false }
     }
 
+    /// An error that only a change to the preset, its key or its server can mend.
+    pub fn of_setup(message: impl Into<String>) -> Self {
+        Self { needs_setup: true, ..Self::new(Fault::Fatal, message) }
+    }
+
     pub fn transient(message: impl Into<String>) -> Self {
         Self::new(Fault::Transient { retry_after: None }, message)
     }

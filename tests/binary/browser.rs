@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Browser, ENTER, Ending, Reply, Rig, Site, Wire, call, chunk, say, stall, stream, wait_for};
+use crate::support::*;
 
 const ANSWERS: &str = ".answer .markdown:not(.raw)";
 const COMPOSER: &str = ".composer textarea";
@@ -84,7 +84,7 @@ fn what_was_typed_comes_back_when_it_does_not_reach_the_model() {
     let (browser, wire) = (&visit.browser, &visit.wire);
     wire.cut();
     browser.write("Message", &format!("go{ENTER}"));
-    browser.sees(".composer .note", &["The server cannot be reached. Is kongming serve running?"]);
+    browser.sees(".composer .note", &["The server cannot be reached. It may be stopped, or the network may be down."]);
     browser.sees(COMPOSER, &["go"]);
 
     wire.mend();
@@ -352,4 +352,116 @@ fn a_message_waits_for_its_slow_upload_though_the_page_is_left_and_runs_once_tho
     browser.eval("endUpload()");
     browser.sees(&format!(".said, {ANSWERS}, {COMPOSER}"), &["read it @\"uploads/a.txt\"", "Read.", ""]);
     assert_eq!((browser.eval("!!wasLost"), rig.model.count()), (json!(true), 1));
+}
+
+#[test]
+fn a_member_behind_an_https_proxy_opens_their_npm_project_s_dev_server_and_sets_a_key() {
+    let rig = team::with_accounts(&["first"]);
+    let ports = [free_port(), free_port()];
+    let [pages, apps] = ports.map(|port| HttpsProxy::to(port, &rig.user));
+    let pages_url = format!("https://agent.example.org:{}", pages.port);
+    let app_origin = format!("https://apps.example.org:{}", apps.port);
+    let web = json!({"server_origin": pages_url, "app_port": ports[1], "app_origin": app_origin});
+    rig.settings(&json!({"web": web, "team": {"readable": [team::node_folder()], "own_keys": ["openai"]}}).to_string());
+    let project = team::folder(&rig, "first").join("workspace");
+    rig.put(project.join("package.json"), r#"{"scripts": {"dev": "node server.js 5173"}}"#);
+    rig.put(project.join("server.js"), include_str!("../support/dev-server.js"));
+    rig.put(project.join("note.txt"), "as it was");
+    rig.model.script([
+        call("run_shell", json!({"command": "npm run dev", "service": true})),
+        say("See http://localhost:5173/"),
+    ]);
+    let Some(site) = team::start_with(&rig, &["--port", &ports[0].to_string()]) else { return };
+
+    let browser = Browser::start();
+    browser.open(&pages_url);
+    browser.write("Name", "first");
+    browser.write("Password", &format!("{}{ENTER}", team::PASSWORD));
+    browser.write("Message", &format!("start the app{ENTER}"));
+    browser.click("Allow once");
+    let member = team::member(&site, "first");
+    wait_for("the dev server", || (member.get("/api/ports") == json!([5173])).then_some(()));
+    browser.click("http://localhost:5173/");
+    browser.enter_tab(1);
+    browser.sees("p", &["as it was"]);
+    rig.put(project.join("note.txt"), "edited");
+    browser.sees("p", &["edited"]);
+    assert_eq!(browser.eval("[location.origin, opener, localStorage.length]"), json!([app_origin, null, 0]));
+
+    browser.enter_tab(0);
+    browser.click("Files");
+    browser.sees(".files .row:first-child .clipped", &["App on port 5173"]);
+    ["Settings", "Add"].into_iter().for_each(|label| browser.click(label));
+    browser.write("API key", &format!("sk-my-own-0123456789{ENTER}"));
+    wait_for("the key", || (member.get("/api/keys")[0]["is_set"] == true).then_some(()));
+    browser.click("Log out");
+    browser.sees(".door h1", &["kongming"]);
+    browser.enter_tab(1);
+    browser.reload();
+    browser.sees("body", &["Open the app from kongming's page.\n请从 kongming 的页面打开此应用。"]);
+}
+
+#[test]
+fn formulas_are_typeset_and_pictures_have_thumbnails() {
+    let rig = Rig::new();
+    let mut picture = std::io::Cursor::new(Vec::new());
+    image::RgbImage::new(30, 20).write_to(&mut picture, image::ImageFormat::Png).unwrap();
+    rig.put("图 1.png", picture.into_inner());
+    let answer = "It costs $5-$10, or \\(\\frac{a}{b}\\).\n\n\\[\n\\begin{aligned} x &= 1 \\end{aligned}\n\\]";
+    rig.model.script([call("read_file", json!({"path": "图 1.png"})), say(answer)]);
+    let visit = Visit::logged_in(&rig);
+    let browser = &visit.browser;
+    let widths = || browser.eval("[...document.querySelectorAll('.thumbnail')].map(it => it.naturalWidth)");
+    browser.click("Files");
+    wait_for("the file's thumbnail", || (widths() == json!([30])).then_some(()));
+    browser.click("Close");
+    browser.write("Message", "@\"图 1.png\" ");
+    wait_for("the draft's thumbnail", || (widths() == json!([30])).then_some(()));
+    visit.send("look");
+    browser.sees(".answer :is(mfrac, math[display=block] mn)", &["ab", "1"]);
+    wait_for("the thumbnails of the message and the call", || (widths() == json!([30, 30])).then_some(()));
+}
+
+#[test]
+fn after_a_restart_a_workflow_s_thread_shows_its_steps_and_resumes() {
+    let rig = Rig::new();
+    rig.model.script([stall("working"), say("THE RESULT")]);
+    let site = Site::start(&rig, &[]);
+    let thread = site.owner().thread(json!({}));
+    site.owner().tell(&thread, r#"/workflow parallel [{"prompt": "work"}]"#);
+    wait_for("the step", || (rig.model.count() == 1).then_some(()));
+    drop(site);
+
+    let visit = Visit::logged_in(&rig);
+    visit.browser.open(&format!("{}/#{}", visit.wire.url, thread.trim_start_matches("/api")));
+    visit.browser.sees(".workflow .pill", &["interrupted", "interrupted"]);
+    visit.browser.click("Resume");
+    visit.browser.sees(".workflow .pill", &["completed", "completed"]);
+}
+
+#[test]
+fn with_chinese_chosen_the_server_s_errors_are_chinese() {
+    let rig = Rig::new();
+    rig.model.script([fail(401, json!({"error": {"message": "无效"}}))]);
+    let visit = Visit::logged_in(&rig);
+    let browser = &visit.browser;
+    browser.eval("[...document.querySelectorAll('a')].find(it => it.hash === '#/settings').click()");
+    wait_for("the choice", || {
+        browser.try_eval(
+            "Object.assign(document.querySelector('.pair select'), {value: 'zh'}).dispatchEvent(new Event('change'))",
+        )
+    });
+    browser.sees(".page h1", &["设置"]);
+    browser.open(&format!("{}/#/threads/nosuch", visit.wire.url));
+    let is_chinese = || {
+        let text =
+            browser.try_eval("document.querySelector('.transcript .note.bad').textContent.replace(/`.*?`/g, '')")?;
+        let has_english = regex::Regex::new("[a-z]+ [a-z]+ [a-z]+").unwrap().is_match(text.as_str()?);
+        Some(!has_english && !text.as_str()?.is_ascii())
+    };
+    assert!(wait_for("the route's error", is_chinese));
+    browser.open(&format!("{}/#/", visit.wire.url));
+    browser.sees(".transcript .note", &[]);
+    browser.write("消息", &format!("你好{ENTER}"));
+    assert!(wait_for("the run's error", is_chinese));
 }

@@ -365,3 +365,92 @@ fn an_open_question_outlives_its_worker() {
     owner.settled(&thread);
     assert_eq!((cluster.rig.read("a.txt").as_str(), cluster.rig.model.count()), ("x", 2));
 }
+
+fn git(rig: &Rig, line: &str) -> String {
+    let mut shell = std::process::Command::new("sh");
+    let ran = shell.args(["-ec", line]).current_dir(&rig.work).env("HOME", &rig.user).output().unwrap();
+    assert!(ran.status.success(), "{ran:?}");
+    String::from_utf8(ran.stdout).unwrap()
+}
+
+const REPOSITORY: &str = "git init -q -b main; git config user.name Tester; git config user.email t@example.org";
+
+#[test]
+fn a_worker_has_the_latest_commits_and_its_own_come_back() {
+    let cluster = Cluster::new(1);
+    let rig = &cluster.rig;
+    let history = "ln -s a.txt link; for n in $(seq 52); do echo $n > a.txt; git add -A; git commit -qm step-$n; done";
+    git(rig, &format!("{REPOSITORY}; {history}; echo edited > a.txt; echo mine > staged.txt; git add staged.txt"));
+    rig.model.script([
+        shell("git log --oneline | wc -l; git status -sb; git commit -qam 'by the worker'"),
+        say("over"),
+        shell("git log -1 --format=%s; git checkout -qb other; echo more > a.txt; git commit -qam elsewhere"),
+        say("over"),
+    ]);
+    let site = Site::start(rig, &[]);
+    let (owner, thread) = (site.owner(), site.owner().thread(allowed()));
+    owner.turn(&thread, "commit");
+    assert_has!(rig.model.last().results()[0], "50\n## main\n M a.txt\n?? staged.txt");
+    let state =
+        "git log -1 --format='%an: %s' --name-only; git status -s; git fsck --no-dangling; git log --oneline | wc -l";
+    assert_eq!(git(rig, state).replace("      ", ""), "Tester: by the worker\n\na.txt\nA  staged.txt\n53\n");
+
+    assert_has!(texts(&owner.turn(&thread, "again"), "warning").concat(), "are on the branch kongming/");
+    assert_has!(rig.model.last().results()[1], "by the worker");
+    assert_eq!(git(rig, "git branch --list 'kongming/*' --format='%(subject)'; cat a.txt"), "elsewhere\nmore\n");
+}
+
+#[test]
+fn commits_that_hold_a_secret_file_stay_on_the_host() {
+    let cluster = Cluster::new(1);
+    let rig = &cluster.rig;
+    let commit = "git add -A; git commit -qm step";
+    git(rig, &format!("{REPOSITORY}; touch a; {commit}; echo KEY=HIDDEN > .env; {commit}; rm .env; {commit}"));
+    rig.model.script([shell("ls -A .git; echo listed"), say("over")]);
+    let site = Site::start(rig, &[]);
+    let events = site.owner().turn(&site.owner().thread(allowed()), "look");
+    assert_has!(texts(&events, "warning").concat(), "no git repository: its commits hold .env");
+    assert_lacks!(rig.model.last().results()[0], "objects");
+}
+
+#[test]
+fn a_hung_server_holds_up_only_the_requests_that_need_it() {
+    let cluster = Cluster::new(1);
+    cluster.rig.model.answer_with(|_| say("fine"));
+    let site = Site::start(&cluster.rig, &[]);
+    let owner = site.owner();
+    let [renamed, deleted, read] = [(); 3].map(|()| owner.thread(json!({})));
+    [&renamed, &deleted, &read].into_iter().for_each(|thread| drop(owner.turn(thread, "hello")));
+
+    cluster.nats.signal(Signal::STOP);
+    // Each of these fails if it waits out its timeout, which is what would end a stall of the server.
+    std::thread::scope(|scope| {
+        scope.spawn(|| assert_lacks!(texts(&owner.turn(&renamed, "/rename new"), "effect").concat(), "NATS"));
+        scope.spawn(|| owner.send("DELETE", &deleted, Value::Null).is(200).text());
+        scope.spawn(|| owner.get(&read));
+        wait_for("the server to be missed", || (owner.get("/api/overview")["unready"] != Value::Null).then_some(()));
+        owner.get("/api/questions");
+        cluster.nats.signal(Signal::CONT);
+    });
+}
+
+#[test]
+fn a_run_that_changed_something_under_an_earlier_daemon_is_not_retried() {
+    let cluster = Cluster::new(1);
+    let (rig, go_ahead) = (&cluster.rig, cluster.rig.user.join("go-ahead"));
+    rig.model.answer_with(move |request| match request.results().len() {
+        0 => shell("echo one >> calls"),
+        _ => wait_for("the daemon's death", || go_ahead.exists().then(|| fail(503, json!({})))),
+    });
+    rig.run(&["schedule", "add", "1s", "nightly", "--allow", "run_shell"]).exits(0);
+    let daemon = Running(rig.start(&["daemon"]));
+    cluster.await_requests(2);
+    drop(daemon);
+    rig.put("../go-ahead", "");
+    cluster.worker_that("failed");
+
+    let _daemon = Running(rig.start(&["daemon"]));
+    let runs = || rig.run(&["schedule", "runs", "nightly", "--json"]).json();
+    wait_for("the run's end", || (runs()[0]["status"] == "failed").then_some(()));
+    assert_eq!(rig.run(&["schedule", "show", "nightly", "--json"]).json()["retry"], Value::Null);
+}

@@ -14,12 +14,13 @@ use super::wait_for;
 pub const ENTER: &str = "\u{e007}";
 /// WebDriver's name for the id of an element.
 const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
-const FLAGS: [&str; 7] = [
+const FLAGS: [&str; 8] = [
     "--headless",
     "--no-sandbox",
     "--no-proxy-server",
     "--disable-dev-shm-usage",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--ignore-certificate-errors",
+    "--host-resolver-rules=MAP *.example.org 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--accept-lang=en",
     "--window-size=1280,900",
 ];
@@ -122,13 +123,23 @@ impl Browser {
     #[track_caller]
     pub fn write(&self, label: &str, keys: &str) {
         let path = |found: Value| format!("/element/{}/value", found[ELEMENT].as_str().unwrap());
-        self.act(&format!("//*[@aria-label='{label}']"), |found| self.ask(&path(found), json!({"text": keys})));
+        let xpath = format!("//*[@aria-label='{label}']|//label[span='{label}']/input");
+        self.act(&xpath, |found| self.ask(&path(found), json!({"text": keys})));
     }
 
     /// What follows happens inside the page's frame.
     #[track_caller]
     pub fn enter_frame(&self) {
         self.act("//iframe", |found| self.ask("/frame", json!({"id": found})));
+    }
+
+    /// What follows happens in the tab that was opened at this place in order, which it waits for.
+    pub fn enter_tab(&self, place: usize) {
+        let handle = wait_for("the tab", || {
+            let mut response = self.client.get(format!("{}/window/handles", self.url)).call().unwrap();
+            serde_json::from_reader::<_, Value>(response.body_mut().as_reader()).unwrap()["value"].get(place).cloned()
+        });
+        self.ask("/window", json!({"handle": handle})).unwrap();
     }
 
     pub fn leave_frame(&self) {

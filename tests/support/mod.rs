@@ -4,6 +4,7 @@
 mod browser;
 mod embeddings;
 mod feishu;
+mod https_proxy;
 mod nats;
 mod request;
 mod rig;
@@ -11,12 +12,14 @@ mod script;
 mod server;
 mod site;
 mod system;
+pub mod team;
 mod telegram;
 mod terminal;
 
 pub use browser::{Browser, ENTER, Wire};
 pub use embeddings::{inputs, vectors};
 pub use feishu::Feishu;
+pub use https_proxy::{HttpsProxy, free_port};
 pub use nats::Nats;
 pub use request::Request;
 pub use rig::{ALLOW, KEY, PROTOCOLS, Ran, Rig, is_alive, wait_for};

@@ -27,9 +27,12 @@ impl Nats {
 
     /// As an operator would: it gets to write what it holds.
     pub fn stop(&mut self) {
-        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), rustix::process::Signal::INT)
-            .unwrap();
+        self.signal(rustix::process::Signal::INT);
         self.child.wait().unwrap();
+    }
+
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
     }
 
     pub fn start_again(&mut self) {

@@ -53,7 +53,7 @@ impl Site {
     }
 
     pub fn stranger(&self) -> Caller {
-        Caller { url: self.url.clone(), headers: Vec::new() }
+        Caller::at(&self.url)
     }
 
     pub fn owner(&self) -> Caller {
@@ -70,6 +70,10 @@ impl Site {
 }
 
 impl Caller {
+    pub fn at(url: &str) -> Self {
+        Self { url: url.to_owned(), headers: Vec::new() }
+    }
+
     pub fn with(mut self, name: &str, value: &str) -> Self {
         self.headers.retain(|(known, _)| known != name);
         self.headers.push((name.to_owned(), value.to_owned()));
@@ -77,7 +81,7 @@ impl Caller {
     }
 
     pub fn send_bytes(&self, method: &str, path: &str, body: impl ureq::AsSendBody) -> Answer {
-        let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
+        let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false).max_redirects(0);
         let agent = config.timeout_global(Some(Duration::from_secs(120))).build().new_agent();
         let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url));
         let request = self.headers.iter().fold(request, |request, (name, value)| request.header(name, value));

@@ -161,7 +161,8 @@ impl ChildLauncher {
                 parts.system_prompt.prompt = instructions;
             }
 
-            let (session, _) = self.setup.store.open(id).map_err(|error| error.to_string())?;
+            let (session, _) =
+                self.setup.store.without_blocking(id, Store::open).await.map_err(|error| error.to_string())?;
             let mut runner = parent
                 .child(parts, session, cancel.clone(), request.is_fork)
                 .await

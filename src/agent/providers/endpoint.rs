@@ -143,13 +143,10 @@ impl Endpoint {
 
     fn build_client(&self) -> Result<Client, ProviderError> {
         crate::system::net::client(&self.model.preset.base_url).build().map_err(|error| {
-            ProviderError::new(
-                Fault::Fatal,
-                format!(
-                    "cannot set up HTTP: {}. Check the system's certificates and proxy variables.",
-                    root_cause(&error)
-                ),
-            )
+            ProviderError::of_setup(format!(
+                "cannot set up HTTP: {}. Check the system's certificates and proxy variables.",
+                root_cause(&error)
+            ))
         })
     }
 

@@ -194,7 +194,7 @@ impl Failure {
         let message = headline(&redactor.redact(self.message.clone()), 400);
         let message = if message.is_empty() { "no message" } else { message.trim_end_matches(['.', '。']) };
         let message = format!("{} answered with {status}: {message}. {advice}", preset.id);
-        let needs_setup = fault == Fault::Fatal && self.refuses_key();
+        let needs_setup = fault == Fault::Fatal && !advice.is_empty();
         ProviderError { needs_setup, ..ProviderError::new(fault, message.trim_end()) }
     }
 

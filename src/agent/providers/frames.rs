@@ -106,8 +106,7 @@ impl Source {
         }
         match serde_json::from_slice(&head) {
             Ok(body) => Ok(Self::Whole(Some(body))),
-            Err(_) if head[0] == b'<' => Err(ProviderError::new(
-                Fault::Fatal,
+            Err(_) if head[0] == b'<' => Err(ProviderError::of_setup(
                 "the server sent a web page, not a model's answer. Check the preset's base URL; most end in /v1.",
             )),
             Err(error) => Err(ProviderError::transient(format!("the server sent broken JSON: {error}."))),

@@ -15,7 +15,7 @@ use super::repetition::{self, RepetitionDetector};
 use super::wire::{OnDelta, Wire};
 use super::{anthropic, chat, relay, responses, throttle};
 use crate::config::{Model, Protocol};
-use crate::kernel::{Answer, Delta, Fault, Pricing, Provider, ProviderError, Request, Stop, Usage};
+use crate::kernel::{Answer, Delta, Pricing, Provider, ProviderError, Request, Stop, Usage};
 use crate::system::text::Redactor;
 
 /// How long to wait for the usage figures once the answer itself is complete.
@@ -120,7 +120,7 @@ impl HttpProvider {
         let models = self.endpoint.chat_models().await?;
         models.into_iter().next().ok_or_else(|| {
             let message = format!("the server at {} has no chat model. Load one there first.", preset.address());
-            ProviderError::new(Fault::Fatal, message)
+            ProviderError::of_setup(message)
         })
     }
 }

@@ -15,6 +15,8 @@ use crate::system::net::root_cause;
 #[derive(Serialize, Deserialize)]
 pub struct RelayRequest {
     pub preset_id: String,
+    /// The member's own key. Without one, the team pays.
+    pub key: Option<String>,
     pub call: Call,
 }
 
@@ -47,7 +49,8 @@ pub(super) async fn answer(
         epoch: epoch.clone(),
         messages: messages.to_vec(),
     };
-    let mut response = RelayResponse::request(relay, RelayRequest { preset_id: model.preset.id.clone(), call }).await?;
+    let relay_request = RelayRequest { preset_id: model.preset.id.clone(), key: model.key.clone(), call };
+    let mut response = RelayResponse::request(relay, relay_request).await?;
     loop {
         match response.next().await? {
             RelayMessage::Text(text) => on_delta(Delta::Text(&text)),
@@ -64,8 +67,11 @@ pub(super) async fn call_service(
     path: &str,
     body: Value,
 ) -> Result<Value, ProviderError> {
-    let relay_request =
-        RelayRequest { preset_id: preset_id.to_owned(), call: Call::Service { path: path.to_owned(), body } };
+    let relay_request = RelayRequest {
+        preset_id: preset_id.to_owned(),
+        key: None,
+        call: Call::Service { path: path.to_owned(), body },
+    };
     match RelayResponse::request(relay, relay_request).await?.next().await? {
         RelayMessage::Served(answer) => Ok(answer),
         _ => Err(connection_lost("it answered another question")),

@@ -304,7 +304,7 @@ impl Policy<'_> {
         };
         let denies_host = match call.access {
             Access::Web { host: Some(host), .. } | Access::Host { host, .. } => {
-                rules::names_host(rule, host) || rules::names_network_host(rule, host)
+                rules::names_host(rule, host) || rule.names_network_host(host)
             }
             _ => false,
         };
@@ -445,7 +445,7 @@ impl Policy<'_> {
                         || (cwd.is_some() && rules::names_tool(rule, "write_file"))
                 }
                 Requirement::Host(host) => rules::allows_host(rule, host),
-                Requirement::Network(host, _) => rules::names_network_host(rule, host),
+                Requirement::Network(host, _) => rule.names_network_host(host),
                 Requirement::Tool => false,
             }
         };

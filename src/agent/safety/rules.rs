@@ -27,11 +27,6 @@ pub fn allows_host(rule: &Rule, host: &str) -> bool {
     names_host(rule, host) && !is_too_wide
 }
 
-pub fn names_network_host(rule: &Rule, host: &str) -> bool {
-    let Subject::Network { host: named, is_wildcard } = &rule.subject else { return false };
-    host.strip_suffix(named).is_some_and(|rest| if *is_wildcard { rest.ends_with('.') } else { rest.is_empty() })
-}
-
 /// Whether an allow rule opens a secret file to sandboxed commands. It has to name such files, as `read_file(.env)`
 /// does and `read_file(./**)` does not.
 pub fn opens_secret(rule: &Rule, path: &Path, places: &Places) -> bool {

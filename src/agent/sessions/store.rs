@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 
@@ -60,6 +61,23 @@ impl Store {
     pub fn open_read_only(&self, id: &SessionId) -> Result<(Box<dyn Session>, Log), SessionError> {
         let stored = self.storage.load(id)?.unwrap_or_default();
         Ok((Self::read_only_handle(id), decode(&stored.lines, self.storage.place(id))?))
+    }
+
+    /// Does `work` on another thread. A long session takes time to read and a NATS server may hang, and a host has
+    /// other threads to serve meanwhile.
+    pub async fn without_blocking<T: Send + 'static>(
+        self: &Arc<Self>,
+        id: &SessionId,
+        work: fn(&Self, &SessionId) -> Result<T, SessionError>,
+    ) -> Result<T, SessionError> {
+        let (store, id, place) = (self.clone(), id.clone(), self.storage.place(id));
+        let done = tokio::task::spawn_blocking(move || work(&store, &id)).await;
+        done.map_err(|panic| SessionError::Storage { place, cause: panic.to_string() })?
+    }
+
+    /// Closes a session on another thread, since releasing its lock may wait for a NATS server.
+    pub async fn close(session: Box<dyn Session>) {
+        let _ = tokio::task::spawn_blocking(|| drop(session)).await;
     }
 
     /// Returns a handle for a session that this process has not locked. It refuses every write.

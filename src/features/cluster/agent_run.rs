@@ -79,7 +79,7 @@ async fn acquire_session(agent: &mut Agent) -> anyhow::Result<()> {
         agent.config().settings.workers().map(Bus::shared).transpose()?.map(|bus| bus.lease).unwrap_or_default();
     let started = std::time::Instant::now();
     loop {
-        match agent.acquire_session() {
+        match agent.acquire_session().await {
             Err(SessionError::Held { .. } | SessionError::Remote(_)) if started.elapsed() < 5 * lease => {
                 tokio::time::sleep(std::time::Duration::from_millis(200)).await
             }

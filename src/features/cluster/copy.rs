@@ -31,7 +31,9 @@ impl WorkspaceCopy {
         let claimed = numbered(&stem).take(100).find_map(|name| Some((lock(root, &name)?, root.join(name))));
         let (_lock, folder) = claimed.with_context(|| format!("cannot lock a folder in {}", root.display()))?;
 
-        // A `.git` folder makes the copy a workspace of its own, even if it lies inside a repository.
+        // A `.git` folder makes the copy a workspace of its own, even if it lies inside a repository. Each job
+        // brings its own commits.
+        let _ = std::fs::remove_dir_all(folder.join(".git"));
         create_private_dir(&folder.join(".git"))?;
         std::fs::File::open(&folder)?.set_modified(std::time::SystemTime::now())?;
         Ok(Self { folder: folder.canonicalize()?, is_kept: name.is_some(), _lock })

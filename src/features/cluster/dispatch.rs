@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, pending};
 use serde_json::Value;
 
+use super::history::{self, Commits, History};
 use super::report::{HostCommand, JobChannel, QueuedJob, Report, VERSION, WORKERS_SUBJECT, encode};
 use super::workspace::{Listing, Workspace};
 use crate::kernel::{Checkpoints, Event, EventKind, Outcome, Part, Proxy, Scope, Status};
@@ -50,21 +51,30 @@ pub struct Dispatch<'a> {
     pub remember: &'a (dyn Fn(&[String], Scope) + Sync),
 }
 
+/// What a job has done to its copy of the workspace.
+#[derive(Default)]
+struct Changes {
+    /// The names of its first and last file listings.
+    files: Option<(String, String)>,
+    commits: Option<Commits>,
+}
+
 impl Dispatch<'_> {
     /// Returns how the job ended, and every steering message that was sent to it.
     pub async fn run(mut self) -> anyhow::Result<(Outcome, Vec<Vec<Part>>)> {
-        let bus = if self.is_repeated { Bus::shared(self.address)? } else { connect_to_worker(self.address).await? };
+        let bus = if self.is_repeated { connect(self.address).await? } else { connect_to_worker(self.address).await? };
         let channel = JobChannel::new(&bus, &self.id);
         let seen =
             if self.is_repeated { channel.reports.all_after(0).await?.pop().map(|last| last.sequence) } else { None };
         if seen.is_none() {
-            let files = self.workspace.send(&bus.runs.blobs).await?;
-            let job =
-                QueuedJob { v: VERSION, id: self.id.clone(), files, copy: self.copy.take(), run: self.run.take() };
+            let (listing, files) = self.workspace.send(&bus.runs.blobs).await?;
+            let history = self.send_history(listing, &bus).await;
+            let (id, copy, run) = (self.id.clone(), self.copy.take(), self.run.take());
+            let job = QueuedJob { v: VERSION, id, files, history, copy, run };
             Topic::new(&bus, |bus| &bus.queue, &self.lane.to_string()).take("job", encode(&job)).await?;
         }
 
-        let (outcome, files) = self.follow(&channel, seen.unwrap_or(0)).await?;
+        let (outcome, Changes { files, commits }) = self.follow(&channel, seen.unwrap_or(0)).await?;
         if let Some((base, now)) = files {
             let blobs = &bus.runs.blobs;
             let base = Listing::fetch(blobs, &base).await?;
@@ -73,17 +83,30 @@ impl Dispatch<'_> {
                 self.proxy.emit(EventKind::Warning { text });
             }
         }
+        if let Some(commits) = commits {
+            let notice = history::receive(&self.workspace.root, commits, &bus.runs.blobs).await;
+            let failure = |why| Some(format!("the worker's commits are not here, though its files are: {why:#}"));
+            notice.unwrap_or_else(failure).into_iter().for_each(|text| self.proxy.emit(EventKind::Warning { text }));
+        }
         Ok((outcome, sent_steering(&channel).await?))
     }
 
-    /// Passes reports and commands between the job and the proxy until the job ends. Returns its outcome, and the names
-    /// of its first and last file listings. The events up to `seen` are in the session already, but
-    /// no host may have counted their cost.
-    async fn follow(&self, channel: &JobChannel, seen: u64) -> anyhow::Result<(Outcome, Option<(String, String)>)> {
+    async fn send_history(&self, files: Listing, bus: &Bus) -> Option<History> {
+        crate::system::fs::head(&self.workspace.root)?;
+        let sent = History::send(&self.workspace, files, &bus.runs.blobs).await;
+        if let (Err(why), 0) = (&sent, self.lane) {
+            self.proxy.emit(EventKind::Warning { text: format!("the worker gets no git repository: {why:#}") });
+        }
+        sent.ok()
+    }
+
+    /// Passes reports and commands between the job and the proxy until the job ends. The events up to `seen` are in the
+    /// session already, but no host may have counted their cost.
+    async fn follow(&self, channel: &JobChannel, seen: u64) -> anyhow::Result<(Outcome, Changes)> {
         let proxy = self.proxy;
         let mut reports = channel.reports.follow().await?;
         let counted = if seen > 0 { last_counted(channel).await? } else { 0 };
-        let mut files = None;
+        let mut changes = Changes::default();
         let mut workers_seen = 0;
         let mut is_stopping = false;
         let mut pending_answer: BoxFuture<'_, Option<HostCommand>> = pending().boxed();
@@ -157,8 +180,9 @@ impl Dispatch<'_> {
                     pending_answer = ask.boxed();
                 }
                 Ok(Report::Answered) => pending_answer = pending().boxed(),
-                Ok(Report::Files { base, now }) => files = Some((base, now)),
-                Ok(Report::Ended(outcome)) => return Ok((outcome, files)),
+                Ok(Report::Files { base, now }) => changes.files = Some((base, now)),
+                Ok(Report::Commits(commits)) => changes.commits = Some(commits),
+                Ok(Report::Ended(outcome)) => return Ok((outcome, changes)),
                 // A newer worker may send reports that we do not know. Only the last one has to be understood.
                 Err(why) => ensure!(
                     record.kind != Report::ENDED,

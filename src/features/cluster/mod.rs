@@ -4,6 +4,7 @@ mod agent_run;
 mod cli;
 mod copy;
 mod dispatch;
+mod history;
 mod job;
 mod progress;
 mod register;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc};
 
+use super::history::{Commits, History};
 use super::report::{HostCommand, JobChannel, Report, encode};
 use super::workspace::{Listing, Workspace};
 use crate::kernel::{Command, Control, Event, EventKind, EventSink, Reply, Scope};
@@ -27,6 +28,9 @@ pub struct Progress {
     pub(super) start_files: Listing,
     /// The name of the listing that was reported last.
     pub(super) saved: Mutex<String>,
+    pub(super) history: Option<History>,
+    /// The commits that were reported last.
+    pub(super) commits: Mutex<Option<Commits>>,
     pub(super) control: Control,
     /// The files that are sent back even though the project ignores them.
     pub(super) kept: std::sync::Mutex<Vec<String>>,
@@ -79,7 +83,12 @@ impl Progress {
     pub(super) async fn fetch_files(&mut self) -> anyhow::Result<()> {
         let blobs = &self.channel.reports.bus.runs.blobs;
         self.start_files = Listing::fetch(blobs, self.saved.get_mut()).await?;
-        self.workspace.mirror(blobs, &self.start_files).await
+        self.workspace.mirror(blobs, &self.start_files).await?;
+        // A worker that lacks git still does the job.
+        let Some(history) = self.history.take().filter(|_| which::which("git").is_ok()) else { return Ok(()) };
+        let restored = history.restore(&self.workspace.root, self.commits.get_mut().as_ref(), blobs).await;
+        self.history = Some(history);
+        restored.map_err(|why| why.context("its git repository cannot be rebuilt on the worker"))
     }
 
     pub fn keep(&self, path: &Path) {
@@ -98,6 +107,13 @@ impl Progress {
         if now != *saved {
             self.report(&Report::Files { base: self.base_name.clone(), now: now.clone() }).await?;
             *saved = now;
+        }
+        let mut commits = self.commits.lock().await;
+        // The run may have left the repository without a commit, which is no reason to lose its files.
+        if let Some(history) = &self.history
+            && let Ok(Some(made)) = history.send_back(&self.workspace.root, commits.as_ref(), blobs).await
+        {
+            self.report(&Report::Commits(commits.insert(made).clone())).await?;
         }
         Ok(warning)
     }

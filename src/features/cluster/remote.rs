@@ -40,11 +40,11 @@ impl Cluster for Workers {
         let first_seq = request.attempt.first_seq;
 
         // The worker needs the session's lock for as long as it runs.
-        runner.replace_session(Store::read_only_handle(&id));
+        Store::close(runner.replace_session(Store::read_only_handle(&id))).await;
         let ended = dispatch(request, runner, &proxy).await;
         let (outcome, steering) = ended.unwrap_or_else(|why| (Outcome::failed(why), Vec::new()));
 
-        match store.open_read_only(&id) {
+        match store.without_blocking(&id, Store::open_read_only).await {
             Ok((session, log)) => runner.switch(session, History::new(&log.entries)),
             Err(error) => proxy.emit(EventKind::Warning { text: error.to_string() }),
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::history::{Commits, History};
 use crate::kernel::{Event, Outcome, Part, Question, Reply};
 use crate::system::net::nats::{Appender, Bus, Fault, Topic};
 
@@ -20,6 +21,9 @@ pub struct QueuedJob {
     pub id: String,
     /// The name of the workspace's file listing.
     pub files: String,
+    /// Set if the workspace is a git repository whose commits may be sent.
+    #[serde(default)]
+    pub history: Option<History>,
     /// Names the worker's copy of the workspace, so that the next job finds it again. A child's copy has no name.
     pub copy: Option<String>,
     #[serde(rename = "errand")]
@@ -45,6 +49,8 @@ pub enum Report {
         base: String,
         now: String,
     },
+    /// What is checked out in the copy, now that the run has committed.
+    Commits(Commits),
     Ended(Outcome),
 }
 
@@ -85,6 +91,7 @@ impl JobChannel {
 impl Report {
     pub const TAKEN: &str = "taken";
     pub const FILES: &str = "files";
+    pub const COMMITS: &str = "commits";
     pub const ENDED: &str = "ended";
 
     /// The kind goes in a header, so that a reader can skip most reports without parsing them.
@@ -92,6 +99,7 @@ impl Report {
         match self {
             Self::Taken { .. } => Self::TAKEN,
             Self::Files { .. } => Self::FILES,
+            Self::Commits(_) => Self::COMMITS,
             Self::Ended(_) => Self::ENDED,
             _ => "news",
         }

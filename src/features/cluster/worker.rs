@@ -14,6 +14,7 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::copy::WorkspaceCopy;
+use super::history::Commits;
 use super::progress::{EventForwarder, Progress};
 use super::report::{JobChannel, LANES, QueuedJob, Report, VERSION, WORKERS_SUBJECT};
 use super::workspace::{Listing, Workspace};
@@ -188,6 +189,8 @@ impl Worker {
             base_name,
             start_files: Listing::default(),
             saved: latest_name.into(),
+            history: job.history.clone(),
+            commits: latest_commits(&channel, &earlier).await?.into(),
             control: Control::default(),
             kept: Default::default(),
             channel,
@@ -272,5 +275,13 @@ async fn latest_listings(
     match serde_json::from_slice(&channel.reports.body(record).await?)? {
         Report::Files { base, now } => Ok((base, now)),
         _ => bail!("its record of files is damaged"),
+    }
+}
+
+async fn latest_commits(channel: &JobChannel, reports: &[Record]) -> anyhow::Result<Option<Commits>> {
+    let Some(record) = reports.iter().rfind(|record| record.kind == Report::COMMITS) else { return Ok(None) };
+    match serde_json::from_slice(&channel.reports.body(record).await?)? {
+        Report::Commits(commits) => Ok(Some(commits)),
+        _ => bail!("its record of commits is damaged"),
     }
 }

@@ -11,14 +11,13 @@ use anyhow::{Context, bail, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use super::report::encode;
 use crate::kernel::{Access, Checkpoints, SecretFilter};
 use crate::system::fs::{numbered, read_file, replace, resolve, walk};
 use crate::system::net::nats::Blobs;
 use crate::system::text::sha256;
 
 const MAX_FILES: usize = 20_000;
-const MAX_MIB: u64 = 256;
+pub const MAX_MIB: u64 = 256;
 const MAX_PARALLEL_TRANSFERS: usize = 16;
 /// A younger file's hash is not cached, because the file may change again without getting a new time.
 const MIN_AGE_TO_CACHE: Duration = Duration::from_secs(2);
@@ -47,6 +46,10 @@ pub struct Workspace {
 }
 
 impl Listing {
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
     pub async fn fetch(blobs: &Blobs, name: &str) -> anyhow::Result<Self> {
         let listing: Self = serde_json::from_slice(&blobs.get(name).await?)?;
         let is_plain =
@@ -141,13 +144,14 @@ impl Workspace {
         seen.filter_map(|path| Some(path.strip_prefix(&self.root).ok()?.to_str()?.to_owned()))
     }
 
-    /// Sends the whole workspace, or fails if it is too large. Returns the name of the listing.
-    pub async fn send(&self, blobs: &Blobs) -> anyhow::Result<String> {
+    /// Sends the whole workspace, or fails if it is too large. Returns the listing and its name.
+    pub async fn send(&self, blobs: &Blobs) -> anyhow::Result<(Listing, String)> {
         let (listing, excess) = self.list(&Listing::default(), Vec::new()).await?;
         let root = self.root.display();
         let fix = "List what is not needed in .gitignore";
         ensure!(excess.is_empty(), "{root} has over {MAX_FILES} files or {MAX_MIB} MiB, too much to send. {fix}.");
-        self.store(blobs, listing, &Listing::default()).await
+        let name = self.store(blobs, listing.clone(), &Listing::default()).await?;
+        Ok((listing, name))
     }
 
     /// Sends as much as fits. Returns the name of the listing, and a warning if some files are left out.
@@ -179,7 +183,7 @@ impl Workspace {
         }
         stream::iter(uploads).buffer_unordered(MAX_PARALLEL_TRANSFERS).try_collect::<()>().await?;
 
-        let list = encode(&listing);
+        let list = serde_json::to_vec(&listing)?;
         let name = sha256(&list);
         if !blobs.has(&name).await {
             blobs.put(&name, &list).await?;

@@ -123,7 +123,8 @@ async fn try_to_run(scheduled_run: ScheduledRun) -> anyhow::Result<Outcome> {
         session: session.clone(),
         title: title.clone(),
         refusal: OnceLock::new(),
-        has_acted: AtomicBool::new(false),
+        // The calls that an earlier daemon saw are not reported again, so any of them may have changed something.
+        has_acted: AtomicBool::new(attempt.as_ref().is_some_and(|it| it.is_repeated)),
         has_timed_out: Arc::default(),
         ended: CancellationToken::new(),
     });
@@ -137,7 +138,7 @@ async fn try_to_run(scheduled_run: ScheduledRun) -> anyhow::Result<Outcome> {
         placement: Placement::Anywhere,
         ..Options::default()
     };
-    let mut agent = Agent::open(config, options)?;
+    let mut agent = tokio::task::spawn_blocking(|| Agent::open(config, options)).await??;
     control.post(briefing);
     let outcome =
         agent.run_until_cancelled(Request { is_last: true, attempt, ..vec![Part::text(prompt)].into() }, &cancel).await;
@@ -145,9 +146,10 @@ async fn try_to_run(scheduled_run: ScheduledRun) -> anyhow::Result<Outcome> {
     outcome.is_transient &= !sink.has_acted.load(Ordering::Relaxed);
 
     // A title is not worth failing a run for.
-    if agent.cluster().is_none() || (agent.history().next_seq() > 1 && agent.acquire_session().is_ok()) {
+    if agent.cluster().is_none() || (agent.history().next_seq() > 1 && agent.acquire_session().await.is_ok()) {
         let _ = agent.rename(title).await;
     }
     agent.close().await;
+    agent.release_session().await;
     Ok(outcome)
 }

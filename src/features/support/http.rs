@@ -43,7 +43,7 @@ impl ApiError {
     }
 
     pub fn too_large(mib: u32) -> Self {
-        let fix = "Send less at once. The setting web.max_upload_mib is the limit for files";
+        let fix = "Send less at once. For files, whoever runs this server can raise web.max_upload_mib";
         Self(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {mib} MiB. {fix}."))
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use axum::routing::{get, post};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::{modes, store};
 use crate::config::Config;
 use crate::features::support::http::{ApiError, Done, HostConfig, JsonResult, from_record, with_settings};
+use crate::kernel::SessionId;
 
 const MAX_LISTED_RUNS: usize = 200;
 
@@ -53,13 +54,21 @@ struct WorkflowRun {
     workspace: String,
 }
 
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct WorkflowQuery {
+    /// Lists only the runs that this thread started or resumed last.
+    thread: Option<SessionId>,
+}
+
 /// Lists the modes and the latest 200 runs.
 ///
 /// Send `/workflow MODE TASK` to a thread to start a run.
-async fn list(State(host): HostConfig) -> JsonResult<WorkflowList> {
-    with_settings(&host, |config| {
-        let mut runs = store::list(&config.workflows_folder());
-        runs.truncate(MAX_LISTED_RUNS);
+async fn list(State(host): HostConfig, Query(query): Query<WorkflowQuery>) -> JsonResult<WorkflowList> {
+    with_settings(&host, move |config| {
+        let mut all = store::manifests(&config.workflows_folder());
+        all.retain(|run| query.thread.is_none() || run.session_id == query.thread);
+        let runs: Vec<Value> = all.iter().take(MAX_LISTED_RUNS).map(store::Manifest::summary).collect();
         let modes = modes::summaries().map(|(name, description)| WorkflowMode { name, description }).collect();
         Ok(WorkflowList { modes, runs: from_record(runs)? })
     })
@@ -84,9 +93,8 @@ struct WorkflowReport {
 /// Gives a run and its report.
 async fn show(State(host): HostConfig, Path(id): Path<String>) -> JsonResult<WorkflowReport> {
     with_settings(&host, move |config| {
-        let root = config.workflows_folder();
-        let report = from_record(store::show(&root, &id).map_err(ApiError::not_found)?)?;
-        let manifest = store::Manifest::open(&root, &id).map_err(ApiError::not_found)?;
+        let manifest = store::Manifest::open(&config.workflows_folder(), &id).map_err(ApiError::not_found)?;
+        let report = from_record(manifest.with_result())?;
         Ok(WorkflowReport { steps: manifest.steps(), task: manifest.payload, ..report })
     })
     .await

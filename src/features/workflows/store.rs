@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::kernel::SessionId;
 use crate::system::fs::{LockError, PidLock, create_private_dir, open_regular, read_file, replace_private};
 use crate::system::process::now_ms;
 use crate::system::text::{check_version, choices, headline, random_id};
@@ -42,6 +43,9 @@ pub struct Manifest {
     created_ms: u64,
     pub workspace: String,
     pub payload: Value,
+    /// The session that started or resumed it last.
+    #[serde(default)]
+    pub session_id: Option<SessionId>,
 }
 
 impl Manifest {
@@ -50,7 +54,8 @@ impl Manifest {
         let dir = root.join(&workflow_id);
         create_private_dir(&dir).map_err(|error| format!("Cannot create {}: {error}.", dir.display()))?;
         let (mode, workspace, status) = (mode.to_owned(), workspace.display().to_string(), State::Running);
-        Ok(Self { version: VERSION, dir, workflow_id, mode, status, created_ms: now_ms(), workspace, payload })
+        let created_ms = now_ms();
+        Ok(Self { version: VERSION, dir, workflow_id, mode, status, created_ms, workspace, payload, session_id: None })
     }
 
     pub fn open(root: &Path, id: &str) -> Result<Self, String> {
@@ -85,11 +90,18 @@ impl Manifest {
         write(&self.dir.join(MANIFEST), &format!("{:#}\n", json!(self)))
     }
 
-    fn summary(&self) -> Value {
+    pub fn summary(&self) -> Value {
         json!({
             "workflow_id": self.workflow_id, "mode": self.mode, "status": self.status,
             "dir": self.dir.to_string_lossy(), "created_ms": self.created_ms, "workspace": self.workspace,
         })
+    }
+
+    pub fn with_result(&self) -> Value {
+        let mut record = self.summary();
+        record["result"] = read_json(&self.dir.join(RESULT)).unwrap_or_default();
+        record["report"] = self.report().into();
+        record
     }
 
     pub fn report(&self) -> String {
@@ -111,20 +123,19 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, String> {
 }
 
 /// Newest first.
-pub fn list(root: &Path) -> Vec<Value> {
+pub fn manifests(root: &Path) -> Vec<Manifest> {
     let entries = std::fs::read_dir(root).into_iter().flatten().flatten();
-    let manifests = entries.filter_map(|entry| Manifest::open(root, entry.file_name().to_str()?).ok());
-    let mut runs: Vec<Value> = manifests.map(|manifest| manifest.summary()).collect();
-    runs.sort_by_key(|run| Reverse(run["created_ms"].as_u64()));
-    runs
+    let mut all: Vec<_> = entries.filter_map(|entry| Manifest::open(root, entry.file_name().to_str()?).ok()).collect();
+    all.sort_by_key(|manifest| Reverse(manifest.created_ms));
+    all
+}
+
+pub fn list(root: &Path) -> Vec<Value> {
+    manifests(root).iter().map(Manifest::summary).collect()
 }
 
 pub fn show(root: &Path, id: &str) -> Result<Value, String> {
-    let manifest = Manifest::open(root, id)?;
-    let mut record = manifest.summary();
-    record["result"] = read_json(&manifest.dir.join(RESULT)).unwrap_or_default();
-    record["report"] = manifest.report().into();
-    Ok(record)
+    Ok(Manifest::open(root, id)?.with_result())
 }
 
 #[derive(Serialize)]

@@ -131,6 +131,7 @@ impl Workflows {
         let _lock = manifest.lock()?;
         let marker = manifest.dir.join(CANCEL);
         let _ = std::fs::remove_file(&marker);
+        manifest.session_id = Some(parent.session_id.clone());
         manifest.mark(State::Running)?;
         let mut run_parent = parent.clone();
         run_parent.cancel = parent.cancel.child_token();

@@ -47,7 +47,7 @@ enum Action {
     /// End an account; its files stay
     Remove(AccountName),
     #[command(hide = true)]
-    Member,
+    Member { max_processes: u32 },
 }
 
 #[derive(Args)]
@@ -65,15 +65,16 @@ fn parse_amount(text: &str) -> Result<f64, &'static str> {
 
 impl Team {
     pub async fn execute(self) -> anyhow::Result<u8> {
-        if let Some(Action::Member) = self.action {
-            serve_member(async |config| run_background_tasks(config, std::future::pending::<()>()).await).await?;
+        if let Some(Action::Member { max_processes }) = self.action {
+            let background = async |config: &Config| run_background_tasks(config, std::future::pending::<()>()).await;
+            serve_member(max_processes, background).await?;
             return Ok(0);
         }
         let config = self.place.load()?;
         let folders = Folders::of(&config.home);
         let accounts = Accounts::open(&folders.root)?;
         let (record, text) = match self.action.unwrap_or(Action::List) {
-            Action::List | Action::Member => list(&config, &folders, &accounts)?,
+            Action::List | Action::Member { .. } => list(&config, &folders, &accounts)?,
             Action::Add(AccountName { name }) => {
                 let id = accounts.add(&name, &read_password(&config)?)?;
                 (json!(accounts.account(&id)?), "Added. They log in where `kongming serve --team` listens.".to_owned())
@@ -139,7 +140,7 @@ fn list(config: &Config, folders: &Folders, accounts: &Accounts) -> anyhow::Resu
         let budget = Spending::new(folders, &id)?.budget(config, accounts)?;
         let folder = folders.member(&id);
         records.push(json!({"name": name, "folder": folder.to_string_lossy(), "budget": budget}));
-        let Budget { cost, tokens, max_cost, max_tokens } = budget;
+        let Budget { cost, tokens, max_cost, max_tokens, .. } = budget;
         let max_cost = max_cost.map(|max| format!(" of {max}")).unwrap_or_default();
         let max_tokens = max_tokens.map(|max| format!(" of {max}")).unwrap_or_default();
         rows.push(vec![

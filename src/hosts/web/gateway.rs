@@ -7,7 +7,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::Request;
 use axum::response::Response;
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 use tower::ServiceExt;
 use url::Url;
 
@@ -29,6 +29,7 @@ pub struct Gateway {
     pub origin: Option<Url>,
     pub access: Access,
     pub previews: Tickets<PreviewSite>,
+    pub apps: Apps,
     pub backend: Backend,
     /// Limits how many jobs that each keep a core busy run at once.
     cpu_permits: Arc<Semaphore>,
@@ -48,11 +49,41 @@ pub struct PreviewSite {
     pub folder: String,
 }
 
+/// The state of the port at which apps with a dev server are shown.
+pub struct Apps {
+    /// The origin of a proxy in front of that port, if there is one.
+    pub origin: Option<Url>,
+    /// It is set once the port is open.
+    pub port: OnceCell<u16>,
+    /// The tickets in addresses, each of which is traded for one of `visits`.
+    pub entries: Tickets<AppVisit>,
+    pub visits: Tickets<AppVisit>,
+}
+
+#[derive(Clone)]
+pub struct AppVisit {
+    pub login: Login,
+    /// The port of the app itself.
+    pub port: u16,
+    /// The first page, as the browser reaches it.
+    pub page: Url,
+}
+
 impl Gateway {
-    pub fn new(config: Config, address: SocketAddr, origin: Option<Url>, access: Access, backend: Backend) -> Self {
+    /// `origins` are those of the proxies in front of the pages and of the apps.
+    pub fn new(
+        config: Config,
+        address: SocketAddr,
+        origins: [Option<Url>; 2],
+        access: Access,
+        backend: Backend,
+    ) -> Self {
+        let [origin, app_origin] = origins;
+        let (entries, visits) = (Tickets::new(Duration::from_secs(60)), Tickets::new(PREVIEW_LIFETIME));
+        let apps = Apps { origin: app_origin, port: OnceCell::new(), entries, visits };
         let previews = Tickets::new(PREVIEW_LIFETIME);
         let cpu_permits = Arc::new(Semaphore::new(MAX_CPU_JOBS));
-        Self { config, address, origin, access, previews, backend, cpu_permits }
+        Self { config, address, origin, access, previews, apps, backend, cpu_permits }
     }
 
     pub fn team(&self) -> Option<&Arc<Team>> {

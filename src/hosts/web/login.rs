@@ -20,11 +20,20 @@ use crate::features::support::http::{ApiError, ApiResult, Done, JsonResult, done
 /// A browser keeps no cookie for longer. A login that is not used ends sooner, in `Accounts`.
 const COOKIE_DAYS: i64 = 400;
 
+/// The name of each cookie of ours starts with this.
+pub const COOKIE_PREFIX: &str = "kongming";
+
 type SetCookie = [(header::HeaderName, String); 1];
 
 /// A browser shares cookies among the ports of a host, so each server puts its port in the name.
 fn cookie_name(gateway: &Gateway) -> String {
-    format!("kongming{}", gateway.address.port())
+    format!("{COOKIE_PREFIX}{}", gateway.address.port())
+}
+
+/// Each is `NAME=VALUE`. Other servers of this host may have set cookies that are not UTF-8, and those are left out.
+pub fn cookies(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+    let all = headers.get_all(header::COOKIE).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
+    all.flat_map(std::str::from_utf8).map(str::trim)
 }
 
 fn set_cookie(gateway: &Gateway, headers: &HeaderMap, value: &str, days: i64) -> SetCookie {
@@ -64,9 +73,7 @@ impl crate::features::support::openapi::Input for Login {}
 
 fn identify(gateway: &Gateway, Parts { headers, uri, .. }: &Parts) -> ApiResult<Option<Login>> {
     let prefix = cookie_name(gateway) + "=";
-    // Other servers of this host may have set cookies that are not ASCII.
-    let cookies = headers.get_all(header::COOKIE).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
-    let cookie = cookies.flat_map(std::str::from_utf8).find_map(|cookie| cookie.trim().strip_prefix(&prefix));
+    let cookie = cookies(headers).find_map(|cookie| cookie.strip_prefix(&prefix));
     let key_in_query = || uri.query()?.split('&').find_map(|pair| pair.strip_prefix("key="));
     let key = header_text(headers, "x-kongming-key").or_else(key_in_query);
     let authorization = header_text(headers, "authorization").and_then(|line| line.split_once(' '));
@@ -272,7 +279,10 @@ pub async fn pair(State(gateway): State<Arc<Gateway>>, login: Login) -> JsonResu
         return Err(ApiError::forbidden("a paired device cannot pair another. Do it where you logged in."));
     }
     let Some(origin) = origin_for_phones(&gateway) else {
-        let fix = "Start it with --host 0.0.0.0, or put a proxy in front and set web.server_origin";
+        let fix = match gateway.team() {
+            Some(_) => "Ask whoever runs this server",
+            None => "Start it with --host 0.0.0.0, or put a proxy in front and set web.server_origin",
+        };
         return Err(ApiError::bad_request(format!("no phone can reach this server. {fix}.")));
     };
     let pairings = &gateway.access.pairings;

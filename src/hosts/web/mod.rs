@@ -4,6 +4,7 @@
 mod access;
 mod accounts;
 mod api;
+mod apps;
 mod assets;
 #[cfg(test)]
 mod codegen;

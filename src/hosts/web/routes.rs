@@ -15,7 +15,7 @@ use super::accounts::Login;
 use super::gateway::{Backend, Gateway};
 use super::socket::Upgrade;
 use super::team::Budget;
-use super::{assets, guard, login, preview};
+use super::{apps, assets, guard, login, preview};
 use crate::features::support::http::{ApiError, ApiResult, JsonResult};
 use crate::system::text::coloured_html;
 
@@ -33,6 +33,7 @@ pub fn routes(gateway: Arc<Gateway>) -> Router {
         .route("/api/devices", get(login::devices))
         .route("/api/devices/{id}", delete(login::revoke))
         .route("/api/pairings", post(login::pair))
+        .route("/api/apps", post(apps::open))
         .route("/api/budget", get(budget))
         .route("/api/markdown", post(markdown))
         .route("/api/threads/{id}/previews", post(preview::open))
@@ -55,6 +56,7 @@ pub fn describe(api: &mut crate::features::support::openapi::ApiDescription) {
     api.route("get", "/api/devices", login::devices);
     api.route("delete", "/api/devices/{id}", login::revoke);
     api.route("post", "/api/pairings", login::pair);
+    api.route("post", "/api/apps", apps::open);
     api.route("get", "/api/budget", budget);
     api.route("post", "/api/markdown", markdown);
     api.route("post", "/api/threads/{id}/previews", preview::open);

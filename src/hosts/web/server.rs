@@ -23,12 +23,22 @@ pub struct Server {
     pub token: Option<String>,
 }
 
+fn parse_origin(key: &str, value: &Option<String>) -> Result<Option<url::Url>, ConfigError> {
+    let parsed = value.as_deref().filter(|origin| !origin.trim().is_empty()).map(crate::system::net::parse);
+    parsed.transpose().map_err(|why| ConfigError(format!("{key}: {why}.")))
+}
+
 impl Server {
     pub async fn bind(config: &Config, is_team: bool, warn: fn(&str)) -> anyhow::Result<Self> {
         let web = &config.settings.web;
-        let origin =
-            web.server_origin.as_deref().filter(|origin| !origin.trim().is_empty()).map(crate::system::net::parse);
-        let origin = origin.transpose().map_err(|why| ConfigError(format!("web.server_origin: {why}.")))?;
+        let origin = parse_origin("web.server_origin", &web.server_origin)?;
+        let app_origin = parse_origin("web.app_origin", &web.app_origin)?;
+        if let Some(apps) = &app_origin
+            && (web.app_port == 0 || origin.as_ref().is_none_or(|pages| pages.origin() == apps.origin()))
+        {
+            let fix = "Set web.app_port to the port that its proxy leads to, and web.server_origin to another address";
+            return Err(ConfigError(format!("web.app_origin cannot be used so. {fix}.")).into());
+        }
         // The Python kongming-agent's settings come with a placeholder under example.com, which is ignored.
         let origin = origin.filter(|url| url.domain().is_none_or(|name| !name.ends_with(".example.com")));
         let listener = TcpListener::bind((web.host.trim_matches(['[', ']']), web.port)).await.map_err(|error| {
@@ -47,7 +57,7 @@ impl Server {
             (backend, accounts, Some(crate::system::process::secret(32)?))
         };
         let access = Access::new(accounts, token.as_deref(), web.requests_per_minute);
-        let gateway = Gateway::new(config.clone(), listener.local_addr()?, origin, access, backend);
+        let gateway = Gateway::new(config.clone(), listener.local_addr()?, [origin, app_origin], access, backend);
         Ok(Self { listener, gateway: Arc::new(gateway), token })
     }
 

@@ -13,9 +13,15 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
 use reqwest::{Client, ClientBuilder, Response};
+use tokio::io::{AsyncRead, AsyncWrite};
 use url::{Host, Url};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
+
+/// A stream of bytes in both directions, of whatever kind.
+pub trait Connection: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> Connection for T {}
 
 /// A client for this one address. It follows no redirect, which would carry a key to any host.
 pub fn client(url: &Url) -> ClientBuilder {

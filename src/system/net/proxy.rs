@@ -22,7 +22,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tower::ServiceExt;
 use url::Url;
 
-use super::{CONNECT_TIMEOUT, is_private, looks_private, root_cause};
+use super::{CONNECT_TIMEOUT, Connection, is_private, looks_private, root_cause};
 
 /// The variables that name a proxy. The person's own may hold a password.
 pub const VARIABLES: [&str; 6] = ["http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
@@ -41,6 +41,11 @@ const HOP_BY_HOP_HEADERS: [&str; 7] =
 pub trait HostGate: Send + Sync {
     /// An `Err` says why the host is refused. If its name resolves to a private address, the gate is asked again.
     async fn admit(&self, host: &str, is_private: bool) -> Result<(), String>;
+
+    /// Whether the gate is asked about this machine too. A sandboxed command reaches that without the proxy anyway.
+    fn guards_loopback(&self) -> bool {
+        false
+    }
 }
 
 /// The gate of a command that the person has written themselves.
@@ -80,6 +85,13 @@ impl Proxy {
         let port = listener.local_addr()?.port();
         let listener = TcpListener::from_std(listener)?;
 
+        let proxy = Self { port, ..Self::without_port(gate) };
+        proxy.shared.spawn(proxy.shared.clone().accept(listener));
+        Ok(proxy)
+    }
+
+    /// For a caller that accepts the connections itself, and passes each to [`Self::serve`].
+    pub fn without_port(gate: Arc<dyn HostGate>) -> Self {
         let shared = Arc::new(Shared {
             gate,
             upstream: Matcher::from_env(),
@@ -88,13 +100,19 @@ impl Proxy {
             waiting: 0.into(),
             refusals: Mutex::default(),
         });
-        shared.spawn(shared.clone().accept(listener));
-        Ok(Self { port, _stop: shared.stop.clone().drop_guard(), shared })
+        Self { port: 0, _stop: shared.stop.clone().drop_guard(), shared }
+    }
+
+    pub fn serve(&self, connection: impl Connection) {
+        self.shared.serve(connection);
     }
 
     /// Returns the environment variables that make programs use this proxy.
     pub fn variables(&self) -> Vec<(&'static str, String)> {
-        let port = self.port;
+        Self::variables_for(self.port)
+    }
+
+    pub fn variables_for(port: u16) -> Vec<(&'static str, String)> {
         let mut variables = VARIABLES.map(|name| (name, format!("http://127.0.0.1:{port}"))).to_vec();
         variables.extend(["no_proxy", "NO_PROXY"].map(|name| (name, LOOPBACK_NAMES.join(","))));
         variables.push(("NODE_USE_ENV_PROXY", "1".to_owned()));
@@ -135,11 +153,15 @@ impl Shared {
             };
             // Without this, each small write would wait for the acknowledgement of the one before.
             let _ = stream.set_nodelay(true);
-            let shared = self.clone();
-            let service = hyper::service::service_fn(move |request| shared.clone().answer(request));
-            let server = hyper::server::conn::http1::Builder::new();
-            self.spawn(server.serve_connection(TokioIo::new(stream), service).with_upgrades());
+            self.serve(stream);
         }
+    }
+
+    fn serve(self: &Arc<Self>, connection: impl Connection) {
+        let shared = self.clone();
+        let service = hyper::service::service_fn(move |request| shared.clone().answer(request));
+        let server = hyper::server::conn::http1::Builder::new();
+        self.spawn(server.serve_connection(TokioIo::new(connection), service).with_upgrades());
     }
 
     async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
@@ -183,7 +205,7 @@ impl Shared {
     /// The addresses of a host that may be reached. Its name is looked up only once the gate has let it pass.
     async fn admit(&self, url: &Url, port: u16, has_upstream: bool) -> Result<Vec<SocketAddr>, Failure> {
         let host = url.host_str().unwrap_or_default().trim_end_matches('.');
-        if !is_loopback(host) {
+        if !is_loopback(host) || self.gate.guards_loopback() {
             self.ask_gate(host, looks_private(url)).await?;
         } else if self.closed_ports.contains(&port) {
             return Err(self.refuse(host, "that port leads around the gate"));

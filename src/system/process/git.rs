@@ -81,15 +81,15 @@ impl Git {
     pub fn run_with_input<A: AsRef<OsStr>>(
         &self,
         arguments: impl IntoIterator<Item = A>,
-        input: String,
+        input: impl Into<Vec<u8>>,
     ) -> Result<String, GitError> {
-        let started = Instant::now();
+        let (started, input) = (Instant::now(), input.into());
         let mut child = self.command().args(arguments).spawn()?;
 
         // Each pipe has a thread, because git may block on any one of them while we wait on another.
         let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let (sender, receiver) = std::sync::mpsc::channel();
-        std::thread::Builder::new().spawn(move || stdin.map(|mut pipe| pipe.write_all(input.as_bytes())))?;
+        std::thread::Builder::new().spawn(move || stdin.map(|mut pipe| pipe.write_all(&input)))?;
         let errors = std::thread::Builder::new().spawn(move || read_up_to_limit(stderr))?;
         std::thread::Builder::new().spawn(move || sender.send((read_up_to_limit(stdout), errors.join())))?;
 

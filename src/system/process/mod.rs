@@ -29,7 +29,7 @@ pub use sandbox::{Network, OffLimits, Reach, Sandbox, SandboxPolicy};
 #[cfg(feature = "desktop")]
 pub use screen::Screen;
 pub use secret::secret;
-pub use servers::SERVICE_VARIABLE;
+pub use servers::{SERVICE_VARIABLE, served_ports};
 pub use service::Service;
 pub use shell::{Input, Shell};
 pub use signals::{Signal, Signals};

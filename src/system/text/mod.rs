@@ -3,6 +3,8 @@
 mod built_in;
 mod choice;
 mod clip;
+#[cfg(feature = "web")]
+mod coloured;
 mod compare;
 mod emphasis;
 mod encoding;
@@ -10,6 +12,8 @@ mod highlight;
 mod id;
 mod inert;
 mod json;
+#[cfg(feature = "web")]
+mod maths;
 mod pattern;
 mod redact;
 mod sanitize;
@@ -23,12 +27,14 @@ pub(crate) use built_in::built_in;
 pub(crate) use choice::choices;
 pub use choice::{did_you_mean, nearest};
 pub use clip::{clip, estimate_tokens, excerpt, find_all, head_tokens, headline, page_of, tail_tokens};
+#[cfg(feature = "web")]
+pub use coloured::coloured_html;
 pub use compare::{hex, sha256, unified_diff};
 pub use emphasis::{JOINER, fix_all_emphasis, fix_emphasis};
 pub use encoding::{Decoder, Document, is_binary};
 pub use highlight::{Token, Tokenizer};
 pub use id::random_id;
-pub use inert::{coloured_html, safe_html};
+pub use inert::safe_html;
 pub use json::{change_strings, json_values};
 pub use pattern::Pattern;
 pub use redact::{REDACTED, Redactor};

@@ -1,6 +1,7 @@
 //! `kongming serve`, through its API.
 
 mod access;
+mod apps;
 mod files;
 mod pages;
 mod team;

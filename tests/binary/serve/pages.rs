@@ -106,3 +106,86 @@ fn a_lesson_becomes_memory() {
     assert_eq!(owner.get("/api/lessons")[0]["is_open"], false);
     assert_has!(rig.run(&["memory"]).out, lesson["content"].as_str().unwrap());
 }
+
+#[test]
+fn only_formulas_become_mathml_and_their_text_stays_text() {
+    let (_rig, _site, owner) = served();
+    let html =
+        |text: &str| owner.post("/api/markdown", json!({"texts": [text]}))["html"][0].as_str().unwrap().to_owned();
+    for formula in ["$x^2$", "\\( x \\)", "$$\\sum_i i$$", "面积是$\\pi r^2$。", "\\[\n- a\n+ b\n\\]", "$\\text{速度}$"]
+    {
+        assert_has!(html(formula), "<math");
+    }
+    let too_long = format!("${}$", "x+".repeat(2000));
+    for text in
+        ["$5 and $10", "$5-$10", "$HOME/$USER", "售价5$，原价8$", "`\\(x\\)`", "see \\[1\\]", "$\\nosuch$", &too_long]
+    {
+        assert_lacks!(html(text), "<math");
+    }
+    assert_has!(html("$HOME/$USER"), "$HOME/$USER");
+    assert_has!(html("**$a*b*c \\times \\frac12$**"), "<strong><math>", "×</mo><mfrac>");
+
+    let pieces = [
+        "\\text{",
+        "\\operatorname{",
+        "\\color{",
+        "\\tag{",
+        "\\label{",
+        "\\eqref{",
+        "\\href{",
+        "\\hspace{",
+        "\\mathrm{",
+    ];
+    let deep = ["{", "\\frac", "\\left(", "x^{", "\\sqrt"].map(|open| open.repeat(1990 / open.len()));
+    let marked = pieces.map(|open| format!("\\begin{{equation}}{open}\"><img src=x>}}\\end{{equation}}"));
+    for formula in marked.iter().chain(&deep) {
+        assert_lacks!(
+            html(&format!("$${formula}{}$$", "}".repeat(formula.matches('{').count() - formula.matches('}').count()))),
+            "<img"
+        );
+    }
+}
+
+/// The text of the source, with its string literals as the program has them.
+fn source_text(folders: &[&str]) -> String {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let files = folders.iter().flat_map(|folder| ignore::Walk::new(root.join(folder))).flatten();
+    let text: String = files.filter_map(|file| std::fs::read_to_string(file.path()).ok()).collect();
+    regex::Regex::new(r"\\\n\s*").unwrap().replace_all(&text, "").replace("\\\"", "\"")
+}
+
+/// The value of an expression in which `it` is a module of the pages.
+fn in_node(module: &str, expression: &str, input: Value) -> Value {
+    let folder = tempfile::tempdir().unwrap();
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/web")).unwrap().flatten() {
+        std::fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
+    }
+    let script =
+        format!("import * as it from './{module}'; const input = {input}; console.log(JSON.stringify({expression}))");
+    std::fs::write(folder.path().join("package.json"), r#"{"type": "module"}"#).unwrap();
+    std::fs::write(folder.path().join("run.js"), script).unwrap();
+    let ran = std::process::Command::new("node").arg(folder.path().join("run.js")).output().unwrap();
+    serde_json::from_slice(&ran.stdout).unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&ran.stderr)))
+}
+
+#[test]
+fn every_translated_message_is_one_that_the_server_still_sends() {
+    let source = source_text(&["src", "config", "skills"]);
+    let keys = in_node("messages.js", "Object.keys({...it.MESSAGES, ...it.REPORT_MESSAGES})", Value::Null);
+    let keys = keys.as_array().unwrap().iter().map(|key| key.as_str().unwrap());
+    let is_gone = |piece: &str| memchr::memmem::find(source.as_bytes(), piece.as_bytes()).is_none();
+    assert_eq!(keys.filter(|key| key.split("{}").any(is_gone)).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn every_refusal_of_a_route_has_its_chinese() {
+    let literal = regex::Regex::new(r#"ApiError::\w+\(\s*"([^"]+)",?\s*\)"#).unwrap();
+    let source = source_text(&["src"]);
+    let refusals: Vec<&str> = literal.captures_iter(&source).map(|found| found.get(1).unwrap().as_str()).collect();
+    assert!(refusals.len() > 20);
+    let has_english = r"/[a-z]+ [a-z]+ [a-z]+/.test(text.replace(/`.*?`/g, ''))";
+    assert_eq!(
+        in_node("translate.js", &format!("input.map(it.toChinese).filter((text) => {has_english})"), json!(refusals)),
+        json!([])
+    );
+}

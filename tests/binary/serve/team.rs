@@ -1,45 +1,11 @@
 //! A team. Where the machine allows no sandbox, these check only that the server refuses to start.
 
-use std::path::PathBuf;
-
 use serde_json::{Value, json};
 
 use super::routed;
+use crate::support::team::*;
 use crate::support::*;
 use crate::*;
-
-const PASSWORD: &str = "a long password";
-
-fn with_accounts(names: &[&str]) -> Rig {
-    let mut rig = Rig::new();
-    // A socket's path has to be short.
-    rig.env.remove("TMPDIR");
-    names.iter().for_each(|name| drop(rig.pipe(&["team", "add", name], PASSWORD).exits(0)));
-    rig
-}
-
-fn start(rig: &Rig) -> Option<Site> {
-    let trial = "--unshare-all --ro-bind / / --proc /proc true";
-    if std::process::Command::new("bwrap").args(trial.split(' ')).output().is_ok_and(|ran| ran.status.success()) {
-        return Some(Site::start(rig, &["--team"]));
-    }
-    rig.run(&["serve", "--team", "--port", "0"]).exits(2).says("a team needs a working sandbox");
-    None
-}
-
-fn member(site: &Site, name: &str) -> Caller {
-    site.log_in(json!({"name": name, "password": PASSWORD}))
-}
-
-fn folder(rig: &Rig, name: &str) -> PathBuf {
-    let all = rig.run(&["team", "--json"]).json();
-    all.as_array().unwrap().iter().find(|account| account["name"] == name).unwrap()["folder"].as_str().unwrap().into()
-}
-
-/// What a command prints when the member types it, which no gate of ours checks.
-fn shell(member: &Caller, command: &str) -> String {
-    texts(&member.turn(&member.thread(json!({})), &format!("!{command}")), "check.end").concat()
-}
 
 fn save(member: &Caller, name: &str, text: &str) {
     let path = format!("/api/texts/{name}");
@@ -103,7 +69,10 @@ fn a_stored_account_logs_in() {
     database.execute_batch(include_str!("../../fixtures/web-v1.sql")).unwrap();
     let Some(site) = start(&rig) else { return };
     let budget = site.log_in(json!({"name": "成员", "password": "the password"})).get("/api/budget");
-    assert_eq!(budget, json!({"cost": 0.0, "tokens": 0, "max_cost": 2.5, "max_tokens": 1000}));
+    assert_eq!(
+        ["cost", "tokens", "max_cost", "max_tokens"].map(|name| budget[name].as_f64()),
+        [0.0, 0.0, 2.5, 1000.0].map(Some)
+    );
 }
 
 #[test]
@@ -234,6 +203,7 @@ fn no_route_gives_or_changes_what_is_another_member_s() {
         ("/api/lessons/", first.get("/api/lessons")[0]["nutrient_id"].clone()),
         ("/api/devices/", first.get("/api/devices")[0]["id"].clone()),
         ("/api/skills/", json!("own")),
+        ("/api/keys/", json!("SCRIPTED_KEY")),
         ("/api/sitian/", json!("w-0123abcd")),
         ("/api/texts/", json!("instructions")),
     ];
@@ -295,4 +265,119 @@ fn a_budget_changes_only_the_limit_that_it_is_given() {
         let listed = rig.run(&[&["team", "budget", "阿依古丽•买买提", "--json"], options].concat()).exits(0).json();
         assert_eq!(json!([listed[0]["budget"]["max_cost"], listed[0]["budget"]["max_tokens"]]), limits);
     }
+}
+
+#[test]
+fn a_member_reaches_only_the_hosts_that_the_team_allows() {
+    let (mut rig, outside) = (with_accounts(&["first"]), Server::start());
+    // The server's own proxy stands in for the internet.
+    rig.set("http_proxy", &outside.url);
+    outside.answer_with(|request| stream([format!("REACHED {}", request.path)]));
+    let local = rig.model.url.clone();
+    let fetch = format!(
+        "curl -s http://a.listed.invalid/ http://other.invalid/; curl -s --noproxy '' {local}/models; curl -s {local}/models"
+    );
+    for (team, reaches_other) in [("{hosts: ['*.listed.invalid']}", false), ("{network: true}", true)] {
+        rig.settings(&format!("team: {team}"));
+        let Some(site) = start(&rig) else { return };
+        let seen = shell(&member(&site, "first"), &fetch);
+        assert_has!(seen, "REACHED http://a.listed.invalid/", "refused the host 127.0.0.1: the team may not reach it");
+        assert_eq!((seen.contains("REACHED http://other.invalid/"), rig.model.connections()), (reaches_other, 0));
+    }
+    rig.settings("team: {hosts: ['example.org:80']}");
+    rig.run(&["serve", "--team"]).exits(2).says("is not a host without a port");
+}
+
+#[test]
+fn a_member_s_own_key_is_used_outside_the_budget() {
+    let rig = with_accounts(&["first", "second"]);
+    rig.settings("team: {own_keys: [scripted-openai, anthropic], daily_max_tokens: 1}");
+    rig.model.answer_with(|request| match request.headers.values().any(|value| value.contains("sk-wrong")) {
+        true => fail(401, json!({"error": {"message": "no"}})),
+        false => say("fine"),
+    });
+    let Some(site) = start(&rig) else { return };
+    let (first, second) = (member(&site, "first"), member(&site, "second"));
+    let set = |key: Value| drop(first.send("PUT", "/api/keys/SCRIPTED_KEY", json!({"key": key})).is(200));
+    assert_has!(first.send("POST", "/api/threads", json!({"preset": "anthropic"})).error(400), "a key of your own");
+    first.send("PUT", "/api/keys/PATH", json!({"key": "x"})).is(404);
+
+    let thread = first.thread(json!({}));
+    first.turn(&thread, "at the team's cost");
+    let spent = first.get("/api/budget")["tokens"].clone();
+    set(json!("sk-of-the-first-0123456789"));
+    assert_eq!(texts(&first.turn(&thread, "at my cost"), "llm.response"), ["fine"]);
+    assert_eq!(rig.model.last().headers["authorization"], "Bearer sk-of-the-first-0123456789");
+    first.turn(&first.thread(json!({"preset": "anthropic"})), "on a model that the team does not lend");
+    assert_eq!(rig.model.last().headers["x-api-key"], "sk-of-the-first-0123456789");
+    assert_eq!(first.get("/api/budget")["tokens"], spent);
+    assert_eq!(
+        (&first.get("/api/keys")[0]["is_set"], &second.get("/api/keys")[0]["is_set"]),
+        (&json!(true), &json!(false))
+    );
+    second.turn(&second.thread(json!({})), "hello");
+    assert_eq!(rig.model.last().headers["authorization"], format!("Bearer {KEY}"));
+
+    set(json!("sk-wrong-0123456789"));
+    assert_has!(texts(&first.turn(&thread, "again"), "effect").concat(), "refused the call with your own key");
+    set(Value::Null);
+    assert_has!(texts(&first.turn(&thread, "again"), "effect").concat(), "budget for today is spent");
+}
+
+#[test]
+fn a_member_past_their_disk_quota_can_only_make_room() {
+    let rig = with_accounts(&["first"]);
+    rig.settings("team: {max_disk_mib: 8}");
+    rig.model.answer_with(|_| say("fine"));
+    let Some(site) = start(&rig) else { return };
+    let first = member(&site, "first");
+    let grow = "!for n in $(seq 400); do head -c 500000 /dev/urandom > big-$n; sleep 0.1; done";
+    first.tell(&first.thread(json!({})), grow);
+    wait_for("the stop", || rig.read("../../serve.log").contains("went on growing past 8 MiB").then_some(()));
+    wait_for("the restart", || (first.ask("/api/threads").status == 200).then_some(()));
+    assert!(!folder(&rig, "first").join("workspace/big-400").exists());
+
+    let thread = first.thread(json!({}));
+    assert_has!(texts(&first.turn(&thread, "hello"), "effect").concat(), "more than your 8 MiB");
+    first.send_bytes("POST", &format!("{thread}/uploads?name=a"), "a").is(507);
+    shell(&first, "rm big-*; rm -rf ~/.kongming/checkpoints");
+    wait_for("room", || (first.get("/api/budget")["disk"]["bytes"].as_u64() < Some(8 << 20)).then_some(()));
+    assert_eq!(texts(&first.turn(&thread, "hello"), "llm.response"), ["fine"]);
+}
+
+#[test]
+fn a_member_cannot_keep_more_processes_than_their_quota() {
+    let rig = with_accounts(&["first", "second"]);
+    rig.settings("team: {max_processes: 40}");
+    let Some(site) = start(&rig) else { return };
+    let (first, second) = (member(&site, "first"), member(&site, "second"));
+    let note = folder(&rig, "first").join("workspace/note");
+    first.tell(&first.thread(json!({})), "!exec 2> note; for n in $(seq 60); do sleep 100 & done; wait");
+    // The kernel refuses the processes, except to root, whose sandbox the server stops.
+    wait_for("the limit", || {
+        let is_stopped = rig.read("../../serve.log").contains("more than 40 processes");
+        (is_stopped || std::fs::read_to_string(&note).is_ok_and(|text| text.contains("fork"))).then_some(())
+    });
+    assert_has!(shell(&second, "echo unharmed"), "unharmed");
+}
+
+#[test]
+fn a_member_is_told_nothing_that_only_the_owner_can_act_on() {
+    let rig = with_accounts(&["first"]);
+    rig.model.script([fail(404, json!({})), fail(401, json!({})), stream(["<html>"])]);
+    let Some(site) = start(&rig) else { return };
+    let first = member(&site, "first");
+    for _ in 0..3 {
+        let told = texts(&first.turn(&first.thread(json!({})), "hello"), "effect").concat();
+        assert_has!(told, "Ask whoever runs this server");
+        assert_lacks!(told, &rig.model.url, "kongming init", "base URL");
+    }
+    assert_has!(rig.read("../../serve.log"), &rig.model.url);
+    let refused = first.send("PUT", "/api/texts/settings", json!({"text": "team: {network: true}", "was": ""}));
+    assert_has!(refused.error(400), "only whoever runs this server can change team.network");
+    assert_has!(first.send("POST", "/api/pairings", json!({})).error(400), "Ask whoever runs this server");
+    assert_has!(
+        shell(&first, "mkdir .kongming; echo 'runner: {max_turns: 3}' > .kongming/setting.yaml; kongming trust --yes"),
+        "max_turns"
+    );
 }

@@ -1,6 +1,7 @@
 //! One user's API. It asks for no login, because only the gateway can reach it.
 
 mod files;
+mod keys;
 mod overview;
 mod sent;
 mod skills;
@@ -9,7 +10,7 @@ mod threads;
 
 use std::sync::Arc;
 
-use axum::routing::{get, post};
+use axum::routing::{get, post, put};
 use axum::{Router, middleware};
 
 use super::view::Threads;
@@ -33,6 +34,9 @@ pub fn routes(threads: Arc<Threads>) -> Router {
         .route("/api/threads/{id}/uploads", post(files::upload))
         .route("/api/questions", get(threads::questions))
         .route("/api/questions/{id}", post(threads::answer))
+        .route("/api/keys", get(keys::list))
+        .route("/api/keys/{name}", put(keys::set))
+        .route("/api/ports", get(overview::ports))
         .route("/api/usage", get(overview::usage))
         .route("/api/skills", get(skills::list))
         .route("/api/skills/{name}", get(skills::show).put(skills::save).post(skills::change).delete(skills::remove))
@@ -63,6 +67,9 @@ pub fn describe(api: &mut crate::features::support::openapi::ApiDescription) {
     api.route("post", "/api/threads/{id}/uploads", files::upload);
     api.route("get", "/api/questions", threads::questions);
     api.route("post", "/api/questions/{id}", threads::answer);
+    api.route("get", "/api/keys", keys::list);
+    api.route("put", "/api/keys/{name}", keys::set);
+    api.route("get", "/api/ports", overview::ports);
     api.route("get", "/api/usage", overview::usage);
     api.route("get", "/api/skills", skills::list);
     api.route("get", "/api/skills/{name}", skills::show);

@@ -1,4 +1,4 @@
-//! The routes for what a page needs to know at its start, and for the usage report.
+//! The routes for what a page needs to know at its start, the usage report and the ports of running apps.
 
 use std::collections::BTreeMap;
 
@@ -113,4 +113,9 @@ pub async fn usage(State(threads): ApiState, Query(UsageQuery { days }): Query<U
         Ok(UsageReport { total: report.total, by: report.by })
     })
     .await
+}
+
+/// Lists the TCP ports on which the agent's commands and services listen. Only Linux tells.
+pub async fn ports(_: ApiState) -> JsonResult<Vec<u16>> {
+    Ok(Json(tokio::task::spawn_blocking(crate::system::process::served_ports).await?))
 }

@@ -8,7 +8,7 @@ use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Config, Layers, check_name, read_bytes};
+use crate::config::{Config, Layers, Relay, check_name, read_bytes};
 use crate::features::support::http::{ApiError, ApiResult, JsonResult};
 use crate::hosts::web::view::ApiState;
 use crate::system::fs::{find_named, replace_private};
@@ -26,6 +26,9 @@ const READ_AT_START: [&str; 9] = [
     "scheduler.enabled",
     "scheduler.max_inflight",
 ];
+
+/// A team member's own file has no say in the settings that start with one of these.
+const OF_THE_SERVER: [&str; 5] = ["web.", "team.", "cluster.", "channels.", "session.backend"];
 
 choices!(TextName { Settings = "settings", Instructions = "instructions" });
 
@@ -112,6 +115,11 @@ fn check_settings(config: &Config, edit: &Edit, file: &std::path::Path) -> ApiRe
     for (key, value, _) in new.active() {
         if old.as_ref().is_some_and(|old| old.get(key).is_ok_and(|old| old == *value)) {
             continue;
+        }
+        if Relay::of(&config.env).is_some() && OF_THE_SERVER.iter().any(|start| key.starts_with(start)) {
+            return Err(ApiError::bad_request(format!(
+                "only whoever runs this server can change {key}. Leave it out."
+            )));
         }
         check_name(&config.home, key, value.as_str().unwrap_or_default())?;
         let is_in_effect = config.layers.get(key).is_ok_and(|running| running == *value);

@@ -115,7 +115,8 @@ pub async fn create(State(threads): ApiState, Json(mut choices): Json<Choices>) 
         let why = format!("{} is not a folder. Name one that exists.", config.home.show(folder));
         return Err(ApiError::bad_request(why));
     }
-    Ok(Json(CreatedThread { id: threads.create(choices)?.id.clone() }))
+    let thread = tokio::task::spawn_blocking(move || threads.create(choices)).await??;
+    Ok(Json(CreatedThread { id: thread.id.clone() }))
 }
 
 #[derive(Deserialize)]
@@ -143,8 +144,9 @@ pub async fn choose(RequestedThread(thread): RequestedThread, Json(choices): Jso
 
 /// Deletes a thread. The status is 409 while it is busy.
 pub async fn delete(State(threads): ApiState, RequestedThread(thread): RequestedThread) -> JsonResult<Done> {
-    threads.delete(&thread)?;
-    SentIds::of(&threads.config().home, &thread.id).remove();
+    let sent = SentIds::of(&threads.config().home, &thread.id);
+    tokio::task::spawn_blocking(move || threads.delete(&thread)).await??;
+    sent.remove();
     done()
 }
 

@@ -17,7 +17,12 @@ impl Folders {
         self.root.join("base")
     }
 
-    /// The only folder that the member can write in.
+    /// What the member sees as `/tmp`. It lies outside their home, where they could replace it with a link.
+    pub fn temporary(&self, account: &str) -> PathBuf {
+        self.root.join("tmp").join(account)
+    }
+
+    /// The member's home.
     pub fn member(&self, account: &str) -> PathBuf {
         self.root.join("members").join(account)
     }

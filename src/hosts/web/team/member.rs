@@ -6,31 +6,43 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use axum::extract::{Request, State};
+use axum::body::Body;
+use axum::extract::{self, Request, State};
+use axum::http::StatusCode;
 use axum::middleware::{self, Next};
 use axum::response::Response;
+use axum::routing::get;
+use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::config::{Config, Home, Overrides};
+use crate::config::{Config, Home, Overrides, Relay};
 use crate::features::support::background::BACKGROUND_TASKS;
-use crate::hosts::web::api;
+use crate::features::support::http::ApiResult;
 use crate::hosts::web::view::{Threads, WebView};
+use crate::hosts::web::{api, apps};
 
 /// How long the process stays up after its last request.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 /// How long the process stays up if no request comes at all.
 const FIRST_REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub async fn serve(run_background_tasks: impl AsyncFnOnce(&Config) -> anyhow::Result<()>) -> anyhow::Result<()> {
+pub async fn serve(
+    max_processes: u32,
+    run_background_tasks: impl AsyncFnOnce(&Config) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    super::quota::limit_processes(max_processes);
     let listener = std::os::unix::net::UnixListener::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     listener.local_addr().context("only `kongming serve --team` starts this")?;
     listener.set_nonblocking(true)?;
     rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
     let config = load_config()?;
+    let relay = Relay::of(&config.env).context("only `kongming serve --team` starts this")?;
+    super::network::open_proxy_port(relay).await?;
     let threads = Threads::start(&config, "web", |_| WebView::default())?;
     let requests = watch::Sender::new(());
-    let routes = api::routes(threads.clone()).layer(middleware::from_fn_with_state(requests.clone(), track_request));
+    let routes = api::routes(threads.clone()).route("/ports/{port}", get(open_tunnel));
+    let routes = routes.layer(middleware::from_fn_with_state(requests.clone(), track_request));
     tokio::select! {
         failed = axum::serve(tokio::net::UnixListener::from_std(listener)?, routes).into_future() => failed?,
         failed = run_background_tasks(&config) => failed?,
@@ -38,6 +50,17 @@ pub async fn serve(run_background_tasks: impl AsyncFnOnce(&Config) -> anyhow::Re
     }
     threads.stop().await;
     Ok(())
+}
+
+/// Turns the server's connection into one to a port of the sandbox. No page can ask for it, as it is not under `/api`.
+async fn open_tunnel(extract::Path(port): extract::Path<u16>, request: Request) -> ApiResult<Response> {
+    let mut app = apps::connect(port).await?;
+    tokio::spawn(async move {
+        let mut server = TokioIo::new(hyper::upgrade::on(request).await.ok()?);
+        tokio::io::copy_bidirectional(&mut server, &mut app).await.ok()
+    });
+    let response = Response::builder().status(StatusCode::SWITCHING_PROTOCOLS);
+    Ok(response.header("connection", "upgrade").header("upgrade", "tcp").body(Body::empty())?)
 }
 
 /// Nobody else can repair a member's settings, so a broken file is moved aside and the process starts without it.

@@ -9,12 +9,13 @@ use axum::extract::Request;
 use axum::response::Response;
 
 use super::context::TeamContext;
-use super::spending::Budget;
+use super::spending::{Budget, DiskUse};
 use super::supervisor::Member;
 use crate::config::Config;
 use crate::conversation::Unavailable;
 use crate::features::support::http::ApiResult;
 use crate::hosts::web::accounts::{Account, Accounts};
+use crate::system::net::Connection;
 
 /// When the server starts, it waits this long between the starts of two members.
 const START_INTERVAL: Duration = Duration::from_millis(200);
@@ -70,7 +71,14 @@ impl Team {
     }
 
     pub fn budget(&self, account: &str) -> anyhow::Result<Budget> {
-        self.member(account)?.spending.budget(&self.context.config, &self.context.accounts)
+        let member = self.member(account)?;
+        let disk = member.quota.max_disk_mib.map(|max_mib| DiskUse { bytes: member.quota.used_bytes(), max_mib });
+        Ok(Budget { disk, ..member.spending.budget(&self.context.config, &self.context.accounts)? })
+    }
+
+    /// Connects to a port in a member's sandbox.
+    pub async fn connect(&self, account: &str, port: u16) -> anyhow::Result<Box<dyn Connection>> {
+        Ok(Box::new(self.member(account)?.connect(port).await?))
     }
 
     /// The members' processes are killed as in a crash, and their runs resume at the next start.

@@ -8,20 +8,20 @@ use axum::Router;
 use axum::body::Body;
 use axum::extract::State;
 use axum::routing::post;
-use axum::serve::Listener;
 use futures_util::stream;
 use serde_json::Value;
-use tokio::net::{UnixListener, UnixStream};
-use tokio::sync::{Semaphore, mpsc};
-use tokio_util::io::InspectReader;
+use tokio::net::UnixListener;
+use tokio::sync::mpsc;
 
 use super::context::TeamContext;
+use super::limited::LimitedListener;
+use super::quota::Quota;
 use super::spending::Spending;
-use crate::agent::providers::HttpService;
 use crate::agent::providers::relay::{Call, RelayMessage, RelayRequest};
+use crate::agent::providers::{HttpProvider, HttpService};
 use crate::config::Preset;
 use crate::features::support::http::{ApiError, ApiResult};
-use crate::kernel::{Delta, Fault, ProviderError, Purpose, Request, Service, Spend, Usage};
+use crate::kernel::{Delta, Fault, Provider, ProviderError, Purpose, Request, Service, Spend, Usage};
 use crate::system::text::estimate_tokens;
 
 /// How many calls one member may have open at once. This bounds how far a budget can be overrun.
@@ -29,10 +29,13 @@ const MAX_CALLS: usize = 8;
 const MAX_REQUEST_MIB: u32 = 32;
 const SERVICES: [&str; 2] = ["embeddings", "images/generations"];
 
+type Sender = mpsc::UnboundedSender<RelayMessage>;
+
 #[derive(Clone)]
 pub struct ModelProxy {
     team: Arc<TeamContext>,
     spending: Arc<Spending>,
+    quota: Arc<Quota>,
 }
 
 /// The cost of one call. It is charged on drop, so that a member cannot make a call free by disconnecting.
@@ -58,31 +61,6 @@ impl Drop for PendingCharge<'_> {
     }
 }
 
-/// Accepts no more than [`MAX_CALLS`] connections at once. A member's client uses each connection for one call.
-struct LimitedListener {
-    listener: UnixListener,
-    permits: Arc<Semaphore>,
-}
-
-impl Listener for LimitedListener {
-    type Io = InspectReader<UnixStream, Box<dyn FnMut(&[u8]) + Send>>;
-    type Addr = ();
-
-    async fn accept(&mut self) -> (Self::Io, ()) {
-        let permit = self.permits.clone().acquire_owned().await;
-        // The closure owns the permit, which is therefore released when the connection is dropped.
-        let hold_permit = move |_: &[u8]| {
-            let _held = &permit;
-        };
-        let (stream, _) = Listener::accept(&mut self.listener).await;
-        (InspectReader::new(stream, Box::new(hold_permit)), ())
-    }
-
-    fn local_addr(&self) -> std::io::Result<()> {
-        Ok(())
-    }
-}
-
 /// Streams the reply to one call as lines of JSON.
 async fn handle_call(State(proxy): State<ModelProxy>, body: Body) -> ApiResult<Body> {
     let body = axum::body::to_bytes(body, (MAX_REQUEST_MIB as usize) << 20).await;
@@ -92,10 +70,7 @@ async fn handle_call(State(proxy): State<ModelProxy>, body: Body) -> ApiResult<B
     let (sender, mut receiver) = mpsc::unbounded_channel();
     tokio::spawn(async move {
         tokio::select! {
-            result = proxy.call_model(request, estimate, &sender) => {
-                let last = result.unwrap_or_else(|error| RelayMessage::Failed(proxy.error_for_member(error)));
-                let _ = sender.send(last);
-            }
+            result = proxy.call(request, estimate, &sender) => drop(sender.send(result.unwrap_or_else(RelayMessage::Failed))),
             () = sender.closed() => {}
         }
     });
@@ -104,8 +79,17 @@ async fn handle_call(State(proxy): State<ModelProxy>, body: Body) -> ApiResult<B
     Ok(Body::from_stream(lines))
 }
 
+/// Returns the message for a delta, and its text.
+fn relayed(delta: Delta<'_>) -> (RelayMessage, &str) {
+    match delta {
+        Delta::Text(text) => (RelayMessage::Text(text.to_owned()), text),
+        Delta::Reasoning(text) => (RelayMessage::Reasoning(text.to_owned()), text),
+        Delta::Reset => (RelayMessage::Reset, ""),
+    }
+}
+
 fn setup_error(error: impl std::fmt::Display) -> ProviderError {
-    ProviderError { needs_setup: true, ..ProviderError::new(Fault::Fatal, error.to_string()) }
+    ProviderError::of_setup(error.to_string())
 }
 
 fn fatal(why: impl ToString) -> ProviderError {
@@ -113,19 +97,21 @@ fn fatal(why: impl ToString) -> ProviderError {
 }
 
 impl ModelProxy {
-    pub fn new(team: Arc<TeamContext>, spending: Arc<Spending>) -> Self {
-        Self { team, spending }
+    pub fn new(team: Arc<TeamContext>, spending: Arc<Spending>, quota: Arc<Quota>) -> Self {
+        Self { team, spending, quota }
     }
 
     pub async fn serve(self, listener: UnixListener) -> std::io::Result<()> {
-        let listener = LimitedListener { listener, permits: Arc::new(Semaphore::new(MAX_CALLS)) };
+        // A member's client uses each connection for one call.
+        let listener = LimitedListener::new(listener, MAX_CALLS);
         axum::serve(listener, Router::new().route("/", post(handle_call)).with_state(self)).await
     }
 
     /// An error in the server's own setup goes to the operator's log, and the member gets a general message instead.
     fn error_for_member(&self, error: ProviderError) -> ProviderError {
         let is_about_setup = matches!(error.fault, Fault::Unreachable | Fault::Exhausted) || error.needs_setup;
-        if !is_about_setup {
+        let names_address = |preset: &Preset| error.message.contains(&preset.address());
+        if !is_about_setup && !self.team.config.catalog.presets().iter().any(names_address) {
             return error;
         }
         (self.team.warn)(&error.message);
@@ -133,11 +119,36 @@ impl ModelProxy {
         ProviderError::new(error.fault, message)
     }
 
-    async fn call_model(
+    async fn call(
         &self,
         request: RelayRequest,
         estimate: Usage,
-        sender: &mpsc::UnboundedSender<RelayMessage>,
+        sender: &Sender,
+    ) -> Result<RelayMessage, ProviderError> {
+        self.quota.check_disk().map_err(fatal)?;
+        let (Some(key), Call::Chat { effort, session_id, epoch, messages }) = (&request.key, &request.call) else {
+            return self.call_on_budget(request, estimate, sender).await.map_err(|it| self.error_for_member(it));
+        };
+        let TeamContext { config, models, .. } = &*self.team;
+        let model = models.with_own_key(config, &request.preset_id, *effort, key);
+        let model = model.ok_or(fatal("your own key cannot be used with that model. Remove it in the settings."))?;
+        let mut on_delta = |delta: Delta<'_>| drop(sender.send(relayed(delta).0));
+        let provider = HttpProvider::new(model, config.redactor(), None);
+        match provider.answer(Request { session_id, epoch, messages }, &mut on_delta).await {
+            Ok(answer) => Ok(RelayMessage::Answer(answer)),
+            Err(error) if error.needs_setup || matches!(error.fault, Fault::Exhausted) => {
+                (self.team.warn)(&error.message);
+                Err(fatal("the provider refused the call with your own key. Check the key and its credit."))
+            }
+            Err(error) => Err(self.error_for_member(error)),
+        }
+    }
+
+    async fn call_on_budget(
+        &self,
+        request: RelayRequest,
+        estimate: Usage,
+        sender: &Sender,
     ) -> Result<RelayMessage, ProviderError> {
         let TeamContext { config, accounts, models, .. } = &*self.team;
         let preset = models.preset(&request.preset_id);
@@ -151,11 +162,7 @@ impl ModelProxy {
                 let provider = models.provider(config, &preset.id, effort).map_err(setup_error)?;
                 let so_far = charge.usage.insert(estimate);
                 let mut on_delta = |delta: Delta<'_>| {
-                    let (reply, text) = match delta {
-                        Delta::Text(text) => (RelayMessage::Text(text.to_owned()), text),
-                        Delta::Reasoning(text) => (RelayMessage::Reasoning(text.to_owned()), text),
-                        Delta::Reset => (RelayMessage::Reset, ""),
-                    };
+                    let (reply, text) = relayed(delta);
                     so_far.output_tokens += estimate_tokens(text.as_bytes()).max(1);
                     let _ = sender.send(reply);
                 };

@@ -1,12 +1,14 @@
 //! A member's view of the machine, built by bubblewrap from nothing: the system's programs, the team's
-//! base and their own folder. It has no other file, process, variable or, unless allowed, network.
+//! base and their own folder. It has no other file, process or variable, and a network of its own.
 
 use std::path::{Path, PathBuf};
 
 use tokio::process::Command;
 
 use super::folders::Folders;
+use super::network::PROXY_PORT;
 use crate::config::{Config, ConfigError, Relay};
+use crate::system::net::proxy::Proxy;
 
 const SYSTEM_FOLDERS: &str = "/usr /bin /sbin /lib /lib32 /lib64 /nix/store";
 /// Members see only these entries of /etc, because it also holds secrets.
@@ -20,7 +22,6 @@ pub struct Sandbox {
     program: PathBuf,
     readable: Vec<PathBuf>,
     base: PathBuf,
-    has_network: bool,
 }
 
 impl Sandbox {
@@ -48,23 +49,20 @@ impl Sandbox {
                 )));
             }
         }
-        let sandbox = Self { bwrap, program, readable, base: folders.base(), has_network: team.network };
-        let trial = sandbox.command("trial", sockets, sockets).arg("--version").output().await;
+        let sandbox = Self { bwrap, program, readable, base: folders.base() };
+        let trial = sandbox.command("trial", [sockets; 2], sockets).arg("--version").output().await;
         match trial.map_err(|error| unusable(&error))? {
             output if output.status.success() => Ok(sandbox),
             output => Err(unusable(&format!("it failed: {}", String::from_utf8_lossy(&output.stderr).trim()))),
         }
     }
 
-    /// Runs kongming with `folder` as the home of `name`.
-    pub fn command(&self, name: &str, folder: &Path, relay: &Path) -> Command {
+    /// Runs kongming with `folder` as the home of `name`, and `temporary` as its `/tmp`.
+    pub fn command(&self, name: &str, [folder, temporary]: [&Path; 2], relay: &Path) -> Command {
         let home = format!("/home/{name}");
         let mut command = Command::new(&self.bwrap);
         command.args(["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]);
-        if self.has_network {
-            command.arg("--share-net");
-        }
-        command.args(["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]);
+        command.args(["--proc", "/proc", "--dev", "/dev", "--bind"]).arg(temporary).arg("/tmp");
         for folder in &self.readable {
             command.arg("--ro-bind-try").args([folder, folder]);
         }
@@ -85,6 +83,9 @@ impl Sandbox {
             (Relay::VARIABLE, "/run/kongming"),
         ]);
         command.envs(PASSED_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        // The options for Java start with the server's own, which may hold a password.
+        let proxy = Proxy::variables_for(PROXY_PORT).into_iter();
+        command.envs(proxy.filter(|(name, _)| !name.ends_with("_OPTS")));
         command.kill_on_drop(true);
         command
     }

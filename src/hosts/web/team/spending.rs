@@ -27,6 +27,16 @@ pub struct Budget {
     pub tokens: u64,
     pub max_cost: Option<f64>,
     pub max_tokens: Option<u32>,
+    /// Only a running server measures it, and only if there is a quota.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disk: Option<DiskUse>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct DiskUse {
+    pub bytes: u64,
+    pub max_mib: u32,
 }
 
 impl Budget {
@@ -61,6 +71,7 @@ impl Spending {
             tokens: usage.input_tokens.saturating_add(usage.output_tokens),
             max_cost: account.max_cost.or(team.daily_max_cost).filter(|max| max.is_finite()),
             max_tokens: Some(account.max_tokens.unwrap_or(team.daily_max_tokens)).filter(|max| *max > 0),
+            disk: None,
         })
     }
 

@@ -1,0 +1,91 @@
+//! Formulas in Markdown, as MathML.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use math_core::{LatexToMathML, MathCoreConfig, MathDisplay};
+use pulldown_cmark::{Event, Options, Parser, Tag};
+use regex::{Captures, Regex};
+
+/// A placeholder is an index between two of these. Unicode reserves the character for a program's internal use.
+const MARK: char = '\u{fdd0}';
+const MAX_FORMULA_BYTES: usize = 2000;
+/// The parser recurses once for each level of nesting, and a formula of the greatest length may have 2,000.
+const STACK_BYTES: usize = 128 << 20;
+
+/// Rewrites `\(…\)` and `\[…\]`, which many models write and Markdown would read as escaped brackets, with dollar signs.
+fn with_dollar_signs(markdown: &str) -> Cow<'_, str> {
+    static FORMULA: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?s)\\\((.+?)\\\)|\\\[(.+?)\\\]").ok());
+    let has_brackets = markdown.contains(r"\(") || markdown.contains(r"\[");
+    let Some(formula) = has_brackets.then(|| FORMULA.as_ref()).flatten() else { return markdown.into() };
+
+    let rewrite = |found: &Captures<'_>| match (found.get(1), found.get(2)) {
+        (Some(inline), _) if !inline.as_str().contains('\n') => format!("${}$", inline.as_str().trim()),
+        // A citation such as `\[1\]` is no formula. On one line, a formula cannot be taken for a list or a heading.
+        (_, Some(block))
+            if block.as_str().contains(['\\', '=', '^', '_', '\n']) && !block.as_str().contains("\n\n") =>
+        {
+            format!("$${}$$", block.as_str().trim().replace('\n', " "))
+        }
+        _ => found[0].to_owned(),
+    };
+    let is_code = |(event, _): &(Event<'_>, _)| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_)));
+    let code = Parser::new(markdown).into_offset_iter().filter(is_code).map(|(_, range)| range);
+    let (mut rewritten, mut copied) = (String::new(), 0);
+    for Range { start, end } in code.chain(std::iter::once(markdown.len()..markdown.len())) {
+        rewritten += &formula.replace_all(&markdown[copied..start], rewrite);
+        rewritten += &markdown[start..end];
+        copied = end;
+    }
+    rewritten.into()
+}
+
+/// The formulas of a text. Each has left a placeholder there, so that nothing takes its marks for Markdown's.
+pub struct Formulas(Vec<String>);
+
+impl Formulas {
+    /// Returns the Markdown with placeholders, and the formulas. What cannot be typeset stays as it is.
+    pub fn take_from(markdown: &str) -> (String, Self) {
+        let markdown = with_dollar_signs(markdown);
+        let (mut rest, mut copied, mut formulas) = (String::new(), 0, Vec::new());
+        for (event, range) in Parser::new_ext(&markdown, Options::ENABLE_MATH).into_offset_iter() {
+            // In `$5-$10` and `$HOME/$USER`, a word follows the second sign. In `5$，原价8$`, the text is a sentence.
+            let is_before_word = markdown[range.end..].starts_with(|c: char| c.is_ascii_alphanumeric() || c == '{');
+            let typeset = match &event {
+                Event::InlineMath(latex) if is_before_word || (!latex.is_ascii() && !latex.contains('\\')) => None,
+                Event::InlineMath(latex) => mathml(latex, MathDisplay::Inline),
+                Event::DisplayMath(latex) => mathml(latex, MathDisplay::Block),
+                _ => None,
+            };
+            if let Some(typeset) = typeset {
+                rest += &format!("{}{MARK}{}{MARK}", &markdown[copied..range.start], formulas.len());
+                copied = range.end;
+                formulas.push(typeset);
+            }
+        }
+        (rest + &markdown[copied..], Self(formulas))
+    }
+
+    /// The events of a piece of text, with each placeholder replaced by its formula.
+    pub fn put_into(&mut self, text: &str) -> Vec<Event<'static>> {
+        let event = |(place, piece): (usize, &str)| {
+            let formula = piece.parse().ok().filter(|_| place % 2 == 1).and_then(|index: usize| self.0.get_mut(index));
+            formula.map_or(Event::Text(piece.to_owned().into()), |it| Event::InlineHtml(std::mem::take(it).into()))
+        };
+        text.split(MARK).enumerate().map(event).collect()
+    }
+}
+
+fn mathml(latex: &str, display: MathDisplay) -> Option<String> {
+    if latex.len() > MAX_FORMULA_BYTES {
+        return None;
+    }
+    let convert = || {
+        let converter = LatexToMathML::new(MathCoreConfig::default()).ok()?;
+        Some(converter.convert_with_local_state(latex, display).ok()?.mathml)
+    };
+    std::thread::scope(|scope| {
+        std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, convert).ok()?.join().ok()?
+    })
+}
