@@ -88,7 +88,7 @@ export class FilePanel {
   #row(path, { name, is_folder, bytes, modified_ms }) {
     const isPicture = !is_folder && hasThumbnail(name) && bytes <= MAX_THUMBNAIL_BYTES;
     const label = [
-      isPicture ? thumbnail(this.#id, path) : icon(is_folder ? "folder" : "file"),
+      isPicture ? thumbnail(this.#id, path, icon("file")) : icon(is_folder ? "folder" : "file"),
       h("span.clipped", {}, name),
       h("small", {}, !is_folder && size(bytes)),
     ];

@@ -110,7 +110,10 @@ function detail(id, signal) {
 }
 
 /** @param {{ when: string }} task */
-const when = ({ when }) => (when.startsWith("every ") ? t("every {}", when.slice(6)) : when);
+function when({ when }) {
+  if (/^\d{4}-\d\d-\d\dT/.test(when)) return moment(when) || when;
+  return when.startsWith("every ") ? t("every {}", when.slice(6)) : when;
+}
 
 /** @type {Page} */
 export const schedules = (id, signal) => (id ? detail(id, signal) : overview());

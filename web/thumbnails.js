@@ -9,11 +9,14 @@ const MENTION = /(?:^|\s)@?"([^"\n]+)"|(?:^|\s)@(\S+)/g;
 /** A browser shows no SVG whose media type it is not told. @param {string} path */
 export const hasThumbnail = (path) => /\.(png|jpe?g|gif|webp|avif)$/i.test(path);
 
-/** It removes itself if the file cannot be shown. @param {string} thread @param {string} path */
-export function thumbnail(thread, path) {
+/**
+ * It removes itself if the file cannot be shown.
+ * @param {string} thread @param {string} path @param {Node[]} fallback What then takes its place.
+ */
+export function thumbnail(thread, path, ...fallback) {
   const src = keyedUrl(route`/threads/${thread}/download`, { path });
   const node = h("img.thumbnail", { src, alt: path, title: path, loading: "lazy" });
-  node.addEventListener("error", () => node.remove());
+  node.addEventListener("error", () => node.replaceWith(...fallback));
   return node;
 }
 

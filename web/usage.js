@@ -72,7 +72,7 @@ async function budget() {
     );
   const cost = gauge(t("Cost"), spent.cost, spent.max_cost, (amount) => amount.toFixed(2));
   const disk = spent.disk && gauge(t("Disk"), spent.disk.bytes, spent.disk.max_mib * 2 ** 20, size);
-  return h("div.pair", {}, cost, gauge(t("Tokens"), spent.tokens, spent.max_tokens, count), disk);
+  return h("div.gauges", {}, cost, gauge(t("Tokens"), spent.tokens, spent.max_tokens, count), disk);
 }
 
 /** @type {Page} */
