@@ -7,6 +7,9 @@ use std::path::Path;
 fn main() -> Result<(), Box<dyn Error>> {
     convert_tables()?;
     list_manual()?;
+    if var("CARGO_CFG_TARGET_OS")? == "windows" {
+        link_for_windows(var("CARGO_CFG_TARGET_ENV")? == "msvc");
+    }
     // A release holds the pages, and has to notice a new one.
     if var("PROFILE")? == "release" {
         println!("cargo::rerun-if-changed=web");
@@ -44,4 +47,13 @@ fn list_manual() -> Result<(), Box<dyn Error>> {
     let pages = pages.join(", ");
     let text = format!("macro_rules! with_manual {{ ($($own:literal),*) => {{ skill!($($own),*, {pages}) }}; }}");
     Ok(std::fs::write(Path::new(&var("OUT_DIR")?).join("manual.rs"), text)?)
+}
+
+fn link_for_windows(is_msvc: bool) {
+    // The main thread would get 1 or 2 MiB. The futures of a run need more, and parsers recurse.
+    println!("cargo::rustc-link-arg={}{}", if is_msvc { "/STACK:" } else { "-Wl,--stack," }, 48 << 20);
+    // The GNU linker takes the sections in which features register themselves for unused, and would drop them.
+    if !is_msvc {
+        println!("cargo::rustc-link-arg=-Wl,--no-gc-sections");
+    }
 }

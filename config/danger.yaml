@@ -4,7 +4,9 @@
 credential_stores: [~/.ssh, ~/.gnupg, ~/.aws, ~/.azure, ~/.aliyun, ~/.config/gcloud, ~/.kube/config, ~/.netrc,
   ~/.docker/config.json, ~/.git-credentials, ~/.config/gh/hosts.yml, ~/.pypirc, ~/.npmrc, ~/.cargo/credentials.toml,
   ~/.password-store, ~/.local/share/keyrings, ~/Library/Keychains, ~/.codex/auth.json,
-  ~/.claude/.credentials.json, /etc/shadow]
+  ~/.claude/.credentials.json, /etc/shadow, ~/_netrc, ~/AppData/Roaming/gcloud, ~/AppData/Roaming/gnupg,
+  ~/AppData/Roaming/GitHub CLI/hosts.yml, ~/AppData/Roaming/Microsoft/Credentials, ~/AppData/Local/Microsoft/Credentials,
+  ~/AppData/Roaming/Microsoft/Protect]
 
 # A file tool needs a person for these. Like the credential stores, they are hidden in the sandbox.
 private_files: [~/.bash_history, ~/.zsh_history, ~/.zhistory, ~/.sh_history, ~/.history, ~/.bash_sessions, ~/.zsh_sessions,
@@ -19,6 +21,8 @@ private_files: [~/.bash_history, ~/.zsh_history, ~/.zhistory, ~/.sh_history, ~/.
   ~/.config/glab-cli, ~/.config/github-copilot, ~/.terraform.d/credentials.tfrc.json, ~/.cache/huggingface/token,
   ~/.local/share/kwalletd, ~/.local/share/opencode, ~/.claude.json, ~/.claude/projects, ~/.claude/settings.json,
   ~/.claude/history.jsonl, ~/.codex/sessions, ~/.codex/history.jsonl, ~/.gemini/oauth_creds.json, ~/.pi/agent/auth.json,
+  ~/AppData/Local/Google/Chrome, ~/AppData/Local/Microsoft/Edge, ~/AppData/Local/BraveSoftware, ~/AppData/Roaming/Mozilla,
+  ~/AppData/Roaming/Microsoft/Windows/PowerShell/PSReadLine, ~/AppData/Roaming/rclone,
   /run/secrets]
 
 # Files with these names need a person. In a command, `*.key` counts only if there is such a
@@ -46,7 +50,7 @@ programs:
   writers: [tee, cp, mv, shred, truncate, install]
   shells: [sh, bash, zsh, dash, ksh, ash, fish]
   interpreters: [python*, node, perl, ruby, php, source, .]
-  downloaders: [curl, wget, fetch, http, aria2c]
+  downloaders: [curl, wget, fetch, http, aria2c, invoke-webrequest, iwr, invoke-restmethod, irm]
 
 # A wrapper runs the command that follows its options (those under `values` take one) and `skip`
 # more words. A `harmless` one needs no allow rule of its own.
@@ -124,6 +128,33 @@ ask:
   - why: it stops the machine or every process
     match:
       - {run: [shutdown, reboot, halt, poweroff, killall5, systemctl poweroff, systemctl reboot]}
+
+# These hold on Windows only, in every shell.
+windows:
+  # They may delete whole folders, and are judged as `rm -r` is.
+  deleters: [del, erase, rd, rmdir, remove-item, ri]
+  deny:
+    - why: it formats or partitions a disk
+      match:
+        - {run: [format, diskpart, format-volume, clear-disk, initialize-disk, remove-partition], unless: ["/?"]}
+  ask:
+    - why: it runs commands that cannot be seen
+      match:
+        - {run: [cmd, powershell, pwsh, wsl, start, start-process, saps, call, for, if, forfiles, invoke-expression, iex,
+            invoke-command, icm, invoke-item, ii, foreach-object, foreach, set-alias, new-alias, sal, nal, mshta, rundll32,
+            wscript, cscript, runas, schtasks]}
+    - why: it destroys data for good
+      match:
+        - {run: [reg delete, reg add, reg import, vssadmin, wbadmin, bcdedit, cipher, wmic, takeown, icacls, clear-recyclebin]}
+        - {run: [robocopy], any: [/mir, /purge, /mov, /move, //mir, //purge, //mov, //move]}
+    # The guard knows which files `cp`, `mv` and `cat` read and replace, and does not know that of these.
+    - why: it moves, copies or overwrites files in a way that cannot be checked
+      match:
+        - {run: [move, ren, rename, copy, xcopy, robocopy, mklink, move-item, mi, rename-item, rni, copy-item, cpi,
+            set-content, sc, clear-content, clc, out-file, new-item, ni]}
+    - why: it stops the machine or every process
+      match:
+        - {run: [stop-computer, restart-computer, logoff]}
 
 # The rule that `a` saves has the program's name, and one more word after these prefixes. For the
 # `exact` programs it has the whole command, since their arguments decide everything.

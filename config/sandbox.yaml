@@ -4,6 +4,7 @@
 - {paths: [~/.cargo/.package-cache, ~/.cargo/.package-cache-mutate, ~/.cargo/.global-cache], moved_by: [CARGO_HOME, ~/.cargo]}
 - {programs: [npm, npx], paths: [~/.npm]}
 - {programs: [pnpm], paths: [~/.local/share/pnpm/store, ~/.cache/pnpm]}
+- {programs: [pnpm], paths: [~/Library/pnpm/store], only_macos: true}
 - {programs: [yarn], paths: [~/.cache/yarn]}
 - {programs: [pip, pip3], paths: [~/.cache/pip], moved_by: [XDG_CACHE_HOME, ~/.cache]}
 - {programs: [uv, uvx], paths: [~/.cache/uv], moved_by: [XDG_CACHE_HOME, ~/.cache]}

@@ -5,9 +5,16 @@
 #![doc = include_str!("../examples/embed.rs")]
 //! ```
 #![warn(missing_docs)]
-// A part that is left out leaves some shared code unused. The build with every feature finds the code that nothing uses.
+// A part that is left out leaves some shared code unused. The Linux build with every feature finds the code that nothing uses.
 #![cfg_attr(
-    not(all(feature = "web", feature = "cluster", feature = "chat-apps", feature = "desktop", feature = "scans")),
+    not(all(
+        target_os = "linux",
+        feature = "web",
+        feature = "cluster",
+        feature = "chat-apps",
+        feature = "desktop",
+        feature = "scans"
+    )),
     allow(dead_code, unused_imports)
 )]
 

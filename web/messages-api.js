@@ -222,7 +222,9 @@ export const API_MESSAGES = {
   "it has no commit": "它还没有提交",
   "its commits hold {}, which is secret": "它的提交中含有机密文件 {}",
   "its files pass through a filter, such as Git LFS": "它的文件要经过过滤器，例如 Git LFS",
-  "the worker's commits are on the branch {}, and their changes are in your files":
-    "工作节点的提交在分支 {} 上，其改动已写入你的文件",
+  "the worker's commits are at {}, and your own branch is as it was": "工作节点的提交在 {} 上，你自己的分支没有变",
+  "the worker has stashed changes": "工作节点把改动存进了 stash",
+  "`git stash pop` brings them back": "用 `git stash pop` 可以取回",
+  "it is in the middle of {}": "它正在进行 {}",
   "the worker's commits are not here, though its files are: {}": "工作节点的文件已取回，但提交没有：{}",
 };

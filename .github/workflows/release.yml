@@ -37,7 +37,7 @@ jobs:
         with:
           python-version: "3.12"
       - if: runner.os == 'Linux'
-        run: pip install ziglang==0.17.1 cargo-zigbuild==0.24.1
+        run: pip install -r packaging/requirements-zig.txt
       - run: scripts/build-dist "$TARGET"
       - uses: actions/upload-artifact@v4
         with:
@@ -112,7 +112,7 @@ jobs:
           $entries = @([Environment]::GetEnvironmentVariable('Path', 'User') -split ';' -eq (Split-Path $binary))
           if ($entries.Count -ne 1) { throw "The user PATH names the folder $($entries.Count) times." }
           [IO.File]::AppendAllText($env:GITHUB_ENV, "KONGMING=$binary`n")
-      - run: pytest tests/platforms
+      - run: pytest packaging/tests/test_main_job.py
 
   draft:
     if: github.ref_type == 'tag'

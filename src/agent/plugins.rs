@@ -9,7 +9,7 @@ use super::skills::install::{Download, SkillPackage, copy, place_in};
 use super::skills::{is_name, scan};
 use crate::config::foreign::{Commands, Foreign, MANIFEST, Marketplace, Plugin, PluginSource};
 use crate::config::{Config, ConfigError};
-use crate::system::fs::{read_file, replace_private};
+use crate::system::fs::{RealPath, read_file, replace_private};
 use crate::system::text::{did_you_mean, headline};
 
 const PARTS: [&str; 6] = [MANIFEST, "commands", "agents", "skills", "hooks", ".mcp.json"];
@@ -39,8 +39,8 @@ impl PluginPackage {
             download = Download::clone_git(&url, &revision)?;
         }
 
-        let top = download.root.canonicalize()?;
-        let root = top.join(&path).canonicalize().ok().filter(|root| root.starts_with(&top));
+        let top = download.root.real_path()?;
+        let root = top.join(&path).real_path().ok().filter(|root| root.starts_with(&top));
         let root = root.with_context(|| format!("the plugin's folder {path} is not in {}", download.origin.source))?;
         let plugin = Plugin::open_with(&root, &manifest).map_err(ConfigError)?;
         if !is_name(&plugin.name) {
@@ -74,7 +74,7 @@ impl PluginPackage {
             // These are the only hidden files that a plugin needs.
             for name in [MANIFEST, ".mcp.json"] {
                 let file = self.plugin.root.join(name);
-                if file.canonicalize().is_ok_and(|real| real.starts_with(&self.plugin.root)) {
+                if file.real_path().is_ok_and(|real| real.starts_with(&self.plugin.root)) {
                     replace_private(&fresh.join(name), &read_file(&file, 1)?)?;
                 }
             }

@@ -1,6 +1,5 @@
 //! Changes one setting or key in a person's file, and leaves the rest as they wrote it.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde_json::Value;
@@ -9,6 +8,7 @@ use yaml_edit::path::YamlPath;
 use super::environment::read_line;
 use super::layers::convert;
 use super::{ConfigError, Layers, Source, yaml};
+use crate::system::platform;
 use crate::system::text::{Decoder, Document};
 
 pub fn store_setting(path: &Path, key: &str, value: &str) -> Result<(), ConfigError> {
@@ -75,7 +75,7 @@ pub fn store_key(path: &Path, name: &str, key: &str) -> Result<(), ConfigError> 
     let document = open(path)?;
     save(path, &document, &format!("{}{name}='{key}'\n", without_variable(&document.text, name)))?;
 
-    std::fs::set_permissions(path, PermissionsExt::from_mode(0o600)).map_err(|error| {
+    platform::make_file_private(path).map_err(|error| {
         ConfigError(format!("the key is stored, but other users may be able to read {}: {error}.", path.display()))
     })
 }

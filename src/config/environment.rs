@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::yaml::read_text;
 use super::{ConfigError, Home};
+use crate::system::platform;
 
 const MAX_FILLED_LINE_BYTES: usize = 1 << 16;
 
@@ -18,8 +19,9 @@ pub struct Environment {
 
 impl Environment {
     pub fn load(home: &Home, warnings: &mut Vec<String>) -> Result<Self, ConfigError> {
-        let text_only =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let text_only = std::env::vars_os().filter_map(|(name, value)| {
+            Some((platform::variable_name(&name).into_owned().into_string().ok()?, value.into_string().ok()?))
+        });
         let from_process: HashMap<String, String> = text_only.filter_map(unless_blank).collect();
 
         let named = from_process.get("KONGMING_ENV_FILE").map(|path| home.expand(path.as_ref()));
@@ -61,19 +63,24 @@ impl Environment {
         format!("{name} is not set; put it in the environment or in {}", self.file.display())
     }
 
+    fn in_process(&self, name: &str) -> Option<&String> {
+        self.from_process.get(platform::variable_name(name.as_ref()).to_str()?)
+    }
+
     /// A blank variable is unset.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.from_process.get(name).or_else(|| self.from_file.get(name)).map(String::as_str)
+        self.in_process(name).or_else(|| self.from_file.get(name)).map(String::as_str)
     }
 
     /// Sets a variable in this value only, not in the process, so that a key can be tried before it is stored.
     pub fn set_override(&mut self, name: &str, value: &str) {
-        self.from_process.insert(name.to_owned(), value.to_owned());
+        self.from_process
+            .insert(platform::variable_name(name.as_ref()).to_string_lossy().into_owned(), value.to_owned());
     }
 
     /// The variable's value in the process and in the file, even though the first hides the second.
     pub(super) fn every_value(&self, name: &str) -> impl Iterator<Item = String> + use<'_> {
-        self.from_process.get(name).into_iter().chain(self.from_file.get(name)).cloned()
+        self.in_process(name).into_iter().chain(self.from_file.get(name)).cloned()
     }
 
     /// Names in the file that look like those of secrets, whether or not a preset uses them.

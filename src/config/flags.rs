@@ -84,7 +84,7 @@ impl ModelChoice {
     }
 }
 
-fn load_and_warn(overrides: &Overrides) -> Result<Config, ConfigError> {
+pub fn load_and_warn(overrides: &Overrides) -> Result<Config, ConfigError> {
     let mut config = Config::load(overrides)?;
     for warning in config.warnings.drain(..) {
         console::warn(&warning);

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{ApprovalMode, ConfigError, Home, Layers, Source, scripts, yaml};
+use crate::system::fs::RealPath;
 use crate::system::text::{Unreadable, sha256, versioned};
 
 const FORMAT_VERSION: u32 = 1;
@@ -115,7 +116,7 @@ impl Project {
 
     /// The project's own settings, as text. `None` also if the file is the home's, as when working in `~`.
     pub fn settings(&self, home: &Home) -> Result<Option<String>, ConfigError> {
-        let is_the_homes = || self.settings_file.canonicalize().ok() == home.settings_file().canonicalize().ok();
+        let is_the_homes = || self.settings_file.real_path().ok() == home.settings_file().real_path().ok();
         Ok(yaml::read_text(&self.settings_file)?.filter(|_| !is_the_homes()))
     }
 

@@ -13,6 +13,7 @@ use super::{
     Words, missing_feature, serving, yaml,
 };
 use crate::kernel::{RetryPolicy, Verdict};
+use crate::system::fs::RealPath;
 use crate::system::text::Redactor;
 
 pub const TAVILY_KEY: &str = "TAVILY_API_KEY";
@@ -340,7 +341,7 @@ fn added_folder(folder: &Path, cwd: &Path, home: &Home) -> Result<PathBuf, Confi
 pub fn working_folder(asked: Option<&Path>, home: &Home) -> Result<PathBuf, ConfigError> {
     let folder = asked.map_or(PathBuf::from("."), |folder| home.expand(folder));
     let usable = folder
-        .canonicalize()
+        .real_path()
         .and_then(|real| if real.is_dir() { Ok(real) } else { Err(std::io::ErrorKind::NotADirectory.into()) });
     usable.map_err(|error| {
         ConfigError(format!("cannot work in {}: {error}. Name a folder that exists with -C.", folder.display()))

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::tool_names::{canonical_name, is_separator};
+use crate::system::platform;
 
 const MAX_BYTES: usize = 4096;
 // The names under which a rule may give a path. Such a rule holds for every tool that reads, or that writes, so a new
@@ -111,12 +112,17 @@ fn subject(text: &str) -> Result<Subject, String> {
         .filter(|inside| !inside.is_empty())
         .ok_or("its brackets are empty or not closed")?;
 
-    let glob = || glob::Pattern::new(inside).map(|_| inside.to_owned()).map_err(|error| error.msg.to_owned());
+    let path = platform::with_slashes(inside);
+    let glob = || glob::Pattern::new(&path).map(|_| path.to_string()).map_err(|error| error.msg.to_owned());
     match canonical_name(tool).as_str() {
         "run_shell" => {
             let prefix = [":*", "：*", ": *", "： *", " *"].iter().find_map(|end| inside.strip_suffix(end));
             let prefix = if inside == "*" { Some("") } else { prefix };
-            let words = shlex::split(prefix.unwrap_or(inside)).ok_or("a quote is not closed")?;
+            // Outside bash, a backslash is part of a path, and lines are compared with slashes in its place.
+            let written = prefix.unwrap_or(inside);
+            let is_bash = platform::dialect() == platform::Dialect::Bash;
+            let words = shlex::split(&if is_bash { written.into() } else { platform::with_slashes(written) })
+                .ok_or("a quote is not closed")?;
             Ok(Subject::Command { words, is_prefix: prefix.is_some() })
         }
         tool if READERS.contains(&tool) => glob().map(Subject::Read),

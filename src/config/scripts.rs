@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::system::fs::RealPath;
 use crate::system::text::sha256;
 
 /// The first operand of these is a script.
@@ -102,7 +103,7 @@ fn is_interpreter(word: &str) -> bool {
 /// The file inside the workspace that a word names, relative to `folder` or else to the workspace.
 fn find_script(word: &str, folder: &Path, workspace: &Path) -> Option<PathBuf> {
     let mut paths = [folder, workspace].into_iter().map(|from| from.join(without_variable(word)));
-    paths.find_map(|path| path.canonicalize().ok().filter(|real| real.starts_with(workspace) && real.is_file()))
+    paths.find_map(|path| path.real_path().ok().filter(|real| real.starts_with(workspace) && real.is_file()))
 }
 
 /// A variable at the start of a path, such as `${workspaceFolder}`, is taken for the workspace.

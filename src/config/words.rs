@@ -11,12 +11,13 @@ use crate::system::text::built_in;
 type Phrases = HashMap<String, [String; 2]>;
 
 static PHRASES: LazyLock<Phrases> = LazyLock::new(|| {
-    let tables: [Phrases; 5] = [
+    let tables: [Phrases; 6] = [
         built_in!("words"),
         built_in!("words-schedule"),
         built_in!("words-sitian"),
         built_in!("words-channels"),
         built_in!("words-proof"),
+        built_in!("words-setup"),
     ];
     tables.into_iter().flatten().collect()
 });
@@ -28,8 +29,14 @@ pub struct Words {
 
 impl Words {
     pub(super) fn new(language: Language, env: &Environment) -> Self {
+        // Windows sets none of these variables, and neither does macOS outside a terminal.
+        static OF_SYSTEM: LazyLock<String> = LazyLock::new(|| sys_locale::get_locale().unwrap_or_default());
         let locale = || ["LC_ALL", "LC_MESSAGES", "LANG"].iter().find_map(|name| env.get(name));
-        Self::of_locale(if language == Language::Auto { locale().unwrap_or_default() } else { language.as_str() })
+        Self::of_locale(if language == Language::Auto {
+            locale().unwrap_or_else(|| &OF_SYSTEM)
+        } else {
+            language.as_str()
+        })
     }
 
     pub fn of_locale(locale: &str) -> Self {

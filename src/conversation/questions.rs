@@ -13,6 +13,7 @@ use tokio::sync::Notify;
 use crate::config::Home;
 use crate::kernel::{Question, Reply, SessionId};
 use crate::system::fs::{append_private, create_private_dir, open_regular};
+use crate::system::platform::{self, Lock};
 use crate::system::process::{now_ms, secret};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -53,12 +54,12 @@ impl QuestionStore {
     /// Says that a person can be reached, for as long as the file is open.
     pub fn attend(&self) -> io::Result<File> {
         let file = append_private(&self.0.join("attended"))?;
-        file.lock_shared()?;
+        platform::lock(&file, Lock::Shared)?;
         Ok(file)
     }
 
     pub fn is_attended(&self) -> bool {
-        File::open(self.0.join("attended")).is_ok_and(|file| file.try_lock().is_err())
+        File::open(self.0.join("attended")).is_ok_and(|file| platform::try_lock(&file, Lock::Exclusive).is_err())
     }
 
     pub fn post(&self, thread: &SessionId, title: &str, folder: String, question: Question) -> io::Result<Pending> {
@@ -79,7 +80,7 @@ impl QuestionStore {
         create_private_dir(&self.0)?;
         let mut draft = NamedTempFile::new_in(&self.0)?;
         draft.write_all(&serde_json::to_vec(content)?)?;
-        draft.as_file().lock()?;
+        platform::lock(draft.as_file(), Lock::Exclusive)?;
         Ok(draft.persist_noclobber(path)?)
     }
 
@@ -129,7 +130,7 @@ impl Drop for Pending {
 /// Also removes a question whose file is not locked, because its asker is gone.
 fn read_if_open(path: &Path) -> Option<OpenQuestion> {
     let file = open_regular(path).ok()?;
-    if file.try_lock_shared().is_ok() {
+    if platform::try_lock(&file, Lock::Shared).is_ok() {
         remove(path);
         return None;
     }

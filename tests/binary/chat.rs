@@ -265,6 +265,7 @@ fn every_phrase_that_the_source_asks_for_exists_in_both_languages() {
         include_str!("../../config/words.yaml"),
         include_str!("../../config/words-schedule.yaml"),
         include_str!("../../config/words-proof.yaml"),
+        include_str!("../../config/words-setup.yaml"),
         include_str!("../../config/words-sitian.yaml"),
         include_str!("../../config/words-channels.yaml")
     ))

@@ -382,22 +382,28 @@ fn a_worker_has_the_latest_commits_and_its_own_come_back() {
     let history = "ln -s a.txt link; for n in $(seq 52); do echo $n > a.txt; git add -A; git commit -qm step-$n; done";
     git(rig, &format!("{REPOSITORY}; {history}; echo edited > a.txt; echo mine > staged.txt; git add staged.txt"));
     rig.model.script([
-        shell("git log --oneline | wc -l; git status -sb; git commit -qam 'by the worker'"),
+        shell("git log --oneline | wc -l; git status -sb; git commit -qm 'by the worker' a.txt"),
         say("over"),
-        shell("git log -1 --format=%s; git checkout -qb other; echo more > a.txt; git commit -qam elsewhere"),
+        shell("git log -1 --format=%s; echo more > a.txt; git commit -q --amend -m amended a.txt; git checkout -qb other; git commit -qm elsewhere; git checkout -q main; echo last > a.txt; git stash -q"),
         say("over"),
     ]);
     let site = Site::start(rig, &[]);
     let (owner, thread) = (site.owner(), site.owner().thread(allowed()));
     owner.turn(&thread, "commit");
-    assert_has!(rig.model.last().results()[0], "50\n## main\n M a.txt\n?? staged.txt");
+    assert_has!(rig.model.last().results()[0], "50\n## main\n M a.txt\nA  staged.txt");
     let state =
         "git log -1 --format='%an: %s' --name-only; git status -s; git fsck --no-dangling; git log --oneline | wc -l";
     assert_eq!(git(rig, state).replace("      ", ""), "Tester: by the worker\n\na.txt\nA  staged.txt\n53\n");
 
-    assert_has!(texts(&owner.turn(&thread, "again"), "warning").concat(), "are on the branch kongming/");
+    assert_has!(
+        texts(&owner.turn(&thread, "again"), "warning").concat(),
+        "are at kongming/",
+        "are at other",
+        "git stash pop"
+    );
     assert_has!(rig.model.last().results()[1], "by the worker");
-    assert_eq!(git(rig, "git branch --list 'kongming/*' --format='%(subject)'; cat a.txt"), "elsewhere\nmore\n");
+    let state = "git branch --format='%(subject)'; cat a.txt; git show stash:a.txt";
+    assert_eq!(git(rig, state), "amended\nby the worker\nelsewhere\nmore\nlast\n");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use crate::config::{Config, Profile};
 use crate::kernel::{Audience, SystemPrompt};
+use crate::system::platform;
 use crate::system::process::{local_time, now_ms};
 
 pub fn system_prompt(config: &Config, profile: Profile, audience: Audience) -> SystemPrompt {
@@ -25,8 +26,15 @@ pub fn surroundings(config: &Config) -> String {
     let added: String =
         config.added_folders.iter().map(|folder| format!("\nAlso in the workspace: {}", folder.display())).collect();
     let (os, arch) = (std::env::consts::OS, std::env::consts::ARCH);
+    let shell = match platform::dialect() {
+        platform::Dialect::Bash if platform::IS_WINDOWS => {
+            ", with Git Bash as the shell: write paths with /".to_owned()
+        }
+        platform::Dialect::Bash => String::new(),
+        other => format!(", with {} as the shell, not bash", other.name()),
+    };
     format!(
-        "Working folder: {}{added}\nSystem: {os} {arch}\nDate: {}{branch}",
+        "Working folder: {}{added}\nSystem: {os} {arch}{shell}\nDate: {}{branch}",
         config.cwd.display(),
         local_time(now_ms()).date
     )

@@ -8,7 +8,6 @@ mod store;
 mod tracker;
 mod tree;
 mod undo;
-mod watcher;
 mod workspace;
 
 pub use coverage::IgnoreRules;

@@ -1,12 +1,13 @@
 //! What a turn changed. These types are a stored format.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 use serde::{Deserialize, Serialize};
+
+use crate::system::platform;
 
 pub const FORMAT_VERSION: u32 = 3;
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
@@ -19,7 +20,7 @@ pub struct AnyPath(pub PathBuf);
 impl From<String> for AnyPath {
     fn from(stored: String) -> Self {
         match stored.strip_prefix('\0') {
-            Some(encoded) => Self(OsString::from_vec(percent_decode_str(encoded).collect()).into()),
+            Some(encoded) => Self(platform::path_from_bytes(&Vec::from_iter(percent_decode_str(encoded)))),
             None => Self(stored.into()),
         }
     }
@@ -27,7 +28,7 @@ impl From<String> for AnyPath {
 
 impl From<AnyPath> for String {
     fn from(AnyPath(path): AnyPath) -> Self {
-        let encoded = |path: OsString| format!("\0{}", percent_encode(OsStr::as_bytes(&path), ESCAPED));
+        let encoded = |path: OsString| format!("\0{}", percent_encode(path.as_encoded_bytes(), ESCAPED));
         path.into_os_string().into_string().unwrap_or_else(encoded)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -13,6 +12,7 @@ use sha2::{Digest, Sha256};
 use super::record::{AnyPath, FORMAT_VERSION, State, Turn};
 use crate::kernel::SecretFilter;
 use crate::system::fs::{create_private_dir, open_regular, replace_private};
+use crate::system::platform;
 use crate::system::text::{Decoder, Redactor, Unreadable, hex, is_binary, random_id, sha256, versioned};
 
 pub const MAX_FILE_MIB: u64 = 256;
@@ -48,7 +48,7 @@ impl Snapshotter {
         }
         let Ok(file) = open_regular(path) else { return Ok(State::Unsaved) };
         match self.save(file.take(MAX_FILE_MIB << 20))? {
-            Some(digest) => Ok(State::File { digest, mode: metadata.permissions().mode() & 0o7777 }),
+            Some(digest) => Ok(State::File { digest, mode: platform::mode(&metadata) }),
             None => Ok(State::Unsaved),
         }
     }
@@ -122,7 +122,7 @@ impl Store {
         // The length is compared, because a power cut may have left a short copy.
         if object.metadata().is_ok_and(|copy| copy.len() == bytes.len() as u64) {
             // Another process removes old copies that no stored turn names, and this turn is not stored yet.
-            return std::fs::File::open(object)?.set_modified(std::time::SystemTime::now());
+            return platform::set_modified(&object, std::time::SystemTime::now());
         }
 
         let folder = self.root.join("objects");
@@ -182,7 +182,8 @@ impl Store {
         if age(&stamp).is_some_and(|age| age < DAY) {
             return Ok(());
         }
-        crate::system::fs::append_private(&stamp)?.set_modified(std::time::SystemTime::now())?;
+        crate::system::fs::append_private(&stamp)?;
+        platform::set_modified(&stamp, std::time::SystemTime::now())?;
 
         self.remove_old_turns()?;
         let Some(turns) = self.turns() else { return Ok(()) };

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::fs::Metadata;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -11,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::coverage::{Class, IgnoreRules, Totals, classify};
 use super::record::{AnyPath, Change, FORMAT_VERSION, State};
+use crate::system::platform;
 
 /// File times have this resolution, so a file that was written more recently may change again without a new time.
 const CLOCK_RESOLUTION_NS: i64 = 20_000_000;
@@ -72,13 +72,13 @@ fn nanoseconds(time: SystemTime) -> i64 {
     time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
 }
 
-fn stamp(file: &Metadata) -> Stamp {
+fn stamp(path: &Path, file: &Metadata) -> Stamp {
+    let platform::FileStatus { inode, changed_ns, .. } = platform::status(path, file);
     if file.is_dir() {
         // A change inside a folder shows in that folder's own listing.
-        return Stamp { inode: file.ino(), size: 0, changed_ns: 0 };
+        return Stamp { inode, size: 0, changed_ns: 0 };
     }
-    let changed_ns = file.ctime().saturating_mul(1_000_000_000).saturating_add(file.ctime_nsec());
-    Stamp { inode: file.ino(), size: file.len(), changed_ns }
+    Stamp { inode, size: file.len(), changed_ns }
 }
 
 /// What a scan looks at, and how it saves a file.
@@ -224,7 +224,7 @@ impl Scan<'_, '_> {
 
     /// Returns the entry for a path, and queues the path to be listed or read if it may have changed.
     fn update_entry(&mut self, path: PathBuf, metadata: &Metadata, old: Option<Entry>) -> Entry {
-        let stamp = stamp(metadata);
+        let stamp = stamp(&path, metadata);
         let is_folder = metadata.is_dir();
         let old = match old {
             Some(old)

@@ -3,7 +3,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -13,6 +12,7 @@ use super::record::{AnyPath, Change, Changes, State, Turn, merge};
 use super::store::Snapshotter;
 use crate::kernel::SessionId;
 use crate::system::fs::is_behind_a_link;
+use crate::system::platform;
 use crate::system::text::{Decoder, unified_diff};
 
 pub enum Step<'a> {
@@ -253,7 +253,8 @@ impl Undo {
                 continue;
             }
             let is_same_folder = |other: &&AnyPath| {
-                other.file_name() == path.file_name() && other.symlink_metadata().is_ok_and(|it| it.ino() == inode)
+                other.file_name() == path.file_name()
+                    && other.symlink_metadata().is_ok_and(|it| platform::status(other, &it).inode == inode)
             };
             let move_back = |from: &AnyPath| {
                 std::fs::create_dir_all(path.parent()?).and_then(|()| std::fs::rename(&from.0, &path.0)).ok()
@@ -316,7 +317,7 @@ impl Undo {
                     || metadata.permissions().readonly()
                     || !matches!(wanted, State::File { .. }) =>
             {
-                std::fs::remove_file(path)?
+                platform::remove_file(path)?
             }
             _ => {}
         }
@@ -324,10 +325,10 @@ impl Undo {
         match wanted {
             State::File { mode, .. } => {
                 crate::system::fs::replace(path, &content)?;
-                std::fs::set_permissions(path, PermissionsExt::from_mode(*mode))
+                platform::set_mode(path, *mode)
             }
             State::Folder => std::fs::create_dir_all(path),
-            State::Link(target) => std::fs::create_dir_all(folder).and_then(|()| symlink(&target.0, path)),
+            State::Link(target) => std::fs::create_dir_all(folder).and_then(|()| platform::symlink(&target.0, path)),
             State::Absent | State::Unsaved | State::Skipped(_) => {
                 self.remove_new_empty_folders(folder, turn_began_ms);
                 Ok(())

@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 use super::record::{AnyPath, Change};
 use super::store::Snapshotter;
 use super::tree::{ScanOptions, Tree};
-use super::watcher::Watcher;
+use crate::system::fs::RealPath;
+use crate::system::platform::Watcher;
 
 const TREE_FILE: &str = "tree.json";
 /// With fewer files, listing them all costs less than watching them.
@@ -66,8 +67,8 @@ impl Workspace {
     /// A view for a recorder with a store of its own, which would lack the files that a shared view has saved elsewhere.
     pub fn unshared(roots: &[PathBuf], home: &Path, user_home: &Path) -> Arc<Shared> {
         // A workspace that holds the user's whole home folder is never scanned.
-        let is_too_large = user_home.canonicalize().is_ok_and(|home| roots.iter().any(|root| home.starts_with(root)));
-        let home = home.canonicalize().unwrap_or_else(|_| home.to_owned());
+        let is_too_large = user_home.real_path().is_ok_and(|home| roots.iter().any(|root| home.starts_with(root)));
+        let home = home.real_path().unwrap_or_else(|_| home.to_owned());
         Arc::new(Mutex::new(Self { roots: roots.into(), home, is_too_large, ..Self::default() }))
     }
 

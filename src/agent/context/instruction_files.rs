@@ -42,7 +42,7 @@ impl<'a> InstructionFiles<'a> {
 
     /// Adds a file that the user has written or named, which may import from anywhere.
     pub fn add_personal(&mut self, file: &Path) {
-        self.add_within(file, Path::new("/"));
+        self.add_within(file, Path::new(""));
     }
 
     /// Adds the instructions that one folder of the project has.
@@ -62,7 +62,7 @@ impl<'a> InstructionFiles<'a> {
     }
 
     pub fn add_rule(&mut self, rule: &RuleFile) {
-        let bounds = if rule.is_of_project { &self.config.workspace } else { Path::new("/") };
+        let bounds = if rule.is_of_project { &self.config.workspace } else { Path::new("") };
         self.add(&rule.file, Reading { bounds, is_for_claude: true, has_front_matter: true, depth: 0 });
     }
 

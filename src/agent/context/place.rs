@@ -4,6 +4,7 @@
 use crate::config::Config;
 use crate::kernel::SecretFilter;
 use crate::system::fs::{head, operation_under_way};
+use crate::system::platform;
 use crate::system::text::{headline, sanitize};
 
 const MAX_LISTING_BYTES: usize = 360;
@@ -80,8 +81,12 @@ fn git_state(config: &Config) -> String {
 
 fn installed_programs(config: &Config) -> Option<String> {
     let folders: Vec<_> = std::env::split_paths(config.env.get("PATH")?).collect();
-    let is_installed = |name: &&str| folders.iter().any(|folder| folder.join(name).exists());
+    let endings: &[&str] = if platform::IS_WINDOWS { &["exe", "cmd"] } else { &[""] };
+    let is_installed = |name: &&str| {
+        folders.iter().any(|folder| endings.iter().any(|ending| folder.join(name).with_extension(ending).exists()))
+    };
     let mut found: Vec<&str> = PROGRAMS.into_iter().filter(is_installed).collect();
-    found.extend([".venv/bin/python", "venv/bin/python"].into_iter().find(|python| config.cwd.join(python).exists()));
+    let pythons = [".venv/bin/python", "venv/bin/python", ".venv/Scripts/python.exe", "venv/Scripts/python.exe"];
+    found.extend(pythons.into_iter().find(|python| config.cwd.join(python).exists()));
     (!found.is_empty()).then(|| found.join(" "))
 }

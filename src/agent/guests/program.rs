@@ -16,6 +16,7 @@ use crate::kernel::{
     Answer, Block, Delta, Fault, Message, Offered, Origin, Part, Pricing, Provider, ProviderError, Request, ToolCall,
     Usage,
 };
+use crate::system::platform;
 use crate::system::text::headline;
 
 /// A guest compacts its own conversation, so this is large enough that we never do.
@@ -184,9 +185,9 @@ impl Program {
     /// Builds the command with its cost limit, and without the keys of other vendors.
     fn command(&self) -> Result<Command, ProviderError> {
         let setup = &self.setup;
-        let words = shlex::split(&setup.command).unwrap_or_default();
+        let words = shlex::split(&platform::with_slashes(&setup.command)).unwrap_or_default();
         let (program, arguments) = words.split_first().ok_or_else(|| self.start_error("it is not a command"))?;
-        let mut command = Command::new(program);
+        let mut command = Command::new(platform::launcher_of(program, None, &setup.cwd));
         command.args(arguments).current_dir(&setup.cwd);
 
         match (*self.cost_left(), setup.kind) {

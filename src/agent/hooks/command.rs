@@ -10,6 +10,7 @@ use super::context::HookContext;
 use super::event_data::EventData;
 use crate::config::CommandAction;
 use crate::kernel::{HookEvent, SessionId};
+use crate::system::platform;
 use crate::system::process::{Ending, Input, Job, Sandbox, SandboxPolicy};
 use crate::system::text::{expand, headline};
 
@@ -35,7 +36,12 @@ pub async fn run(
         ));
     }
 
-    let line = format!("{}{}", if action.feedback { "" } else { "exec >/dev/null; " }, action.command);
+    let line = match platform::dialect() {
+        _ if action.feedback => action.command.clone(),
+        platform::Dialect::Bash => format!("exec >/dev/null; {}", action.command),
+        platform::Dialect::Cmd => format!("({}) >nul", action.command),
+        platform::Dialect::PowerShell => format!("{} >$null", action.command.trim_end()),
+    };
     let terms = if action.sandbox { Some(sandbox_terms(context, data).await?) } else { None };
     let job = context.shell.start_with(&line, &cwd, Input::Open, terms, &variables);
     let job = job.map_err(|error| format!("cannot start it in {}: {error}", cwd.display()))?;

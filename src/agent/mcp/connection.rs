@@ -25,6 +25,7 @@ use super::{form, grant, oauth};
 use crate::config::McpServer;
 use crate::kernel::Converter;
 use crate::system::net::{self, root_cause};
+use crate::system::platform;
 use crate::system::process::Service;
 
 const PING_TIMEOUT: Duration = Duration::from_secs(3);
@@ -223,7 +224,9 @@ async fn over_stdio(
     process: &mut Option<Service>,
 ) -> Result<Running, Failure> {
     let program = entry.command.as_deref().unwrap_or_default();
-    let mut command = tokio::process::Command::new(program);
+    let search =
+        entry.env.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH")).map(|(_, search)| search.as_str());
+    let mut command = tokio::process::Command::new(platform::launcher_of(program, search, &launch.cwd));
     for name in &launch.hidden_variables.0 {
         command.env_remove(name);
     }

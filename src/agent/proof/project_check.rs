@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use crate::config::Config;
-use crate::system::fs::read_file;
+use crate::system::fs::{RealPath, read_file};
 use crate::system::text::{Decoder, Pattern, built_in};
 
 static PROJECTS: LazyLock<Vec<ProjectKind>> = LazyLock::new(|| {
@@ -154,7 +154,7 @@ pub fn without_cd<'l>(line: &'l str, cwd: &Path) -> (PathBuf, &'l str) {
     let line = line.trim();
     if let Some((folder, rest)) = line.strip_prefix("cd ").and_then(|rest| rest.split_once("&&"))
         && let Some([folder]) = shlex::split(folder).as_deref()
-        && let Ok(folder) = cwd.join(folder).canonicalize()
+        && let Ok(folder) = cwd.join(folder).real_path()
     {
         return (folder, rest.trim());
     }

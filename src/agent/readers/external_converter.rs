@@ -1,7 +1,6 @@
 //! Runs the user's own command (`documents.converter`) on a file that kongming cannot read.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -10,6 +9,7 @@ use super::limits::MAX_TEXT_MIB;
 use super::{Reading, kind};
 use crate::config::Config;
 use crate::system::fs::read_file;
+use crate::system::platform;
 use crate::system::process::limited::{self, Failure, Limits};
 use crate::system::text::{Decoder, is_binary};
 
@@ -46,12 +46,13 @@ impl ExternalConverter {
     ) -> Result<Reading, String> {
         let scratch_error = |error| format!("there is no scratch folder for documents.converter: {error}");
         let folder = tempfile::Builder::new().prefix("kongming-convert-").tempdir().map_err(scratch_error)?;
-        let name = if extension.is_empty() { "input".to_owned() } else { format!("input.{extension}") };
+        let is_plain = !extension.is_empty() && extension.chars().all(char::is_alphanumeric);
+        let name = if !is_plain { "input".to_owned() } else { format!("input.{extension}") };
         let input = folder.path().join(&name);
         std::fs::write(&input, bytes).map_err(scratch_error)?;
 
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", &self.command_line, "documents.converter", &name]).current_dir(folder.path());
+        let mut command = platform::script_command(&self.command_line, &name).map_err(|it| self.explain(it.into()))?;
+        command.current_dir(folder.path());
         for variable in &self.hidden_variables {
             command.env_remove(variable);
         }
@@ -88,8 +89,8 @@ impl ExternalConverter {
                 format!("took more than {} s. Raise documents.converter_timeout_seconds", self.timeout.as_secs_f64())
             }
             Failure::TooMuchOutput => format!("printed more than {MAX_TEXT_MIB} MiB"),
-            Failure::Failed(status, stderr) if stderr.is_empty() => format!("failed ({status})"),
-            Failure::Failed(status, stderr) => format!("failed ({status}): {}", stderr.trim_end_matches('.')),
+            Failure::Failed(status, stderr) if stderr.summary.is_empty() => format!("failed ({status})"),
+            Failure::Failed(status, stderr) => format!("failed ({status}): {}", stderr.summary.trim_end_matches('.')),
         };
         format!("documents.converter {what}")
     }

@@ -62,7 +62,7 @@ impl Parser {
         let request = Request { version: VERSION, task, unpacked_mib: self.unpacked_mib, decoder: self.decoder };
         let mut command = Command::new(limited::own_program().ok_or(Fault::NoProgram)?);
         command.args(["read", "--parse", &serde_json::to_string(&request).map_err(io::Error::from)?]);
-        command.env_clear().current_dir("/");
+        limited::keep_only_variables(command.current_dir("/"), &[]);
 
         let limits = Limits { time: self.timeout, memory_mib: Some(self.memory_mib), output_mib: MAX_TEXT_MIB };
         let answer = limited::run(command, bytes, &limits, cancel).map_err(|failure| match failure {
@@ -70,8 +70,8 @@ impl Parser {
             Failure::Cancelled => Fault::Cancelled,
             Failure::TimedOut => Fault::Slow(self.timeout.as_secs_f64()),
             Failure::TooMuchOutput => Fault::Long(MAX_TEXT_MIB),
-            Failure::Failed(_, stderr) if stderr.contains("memory") => Fault::Hungry(self.memory_mib),
-            Failure::Failed(_, stderr) if stderr.contains("stack overflow") => Fault::broken("it nests too deeply"),
+            Failure::Failed(_, stderr) if stderr.summary.contains("memory") => Fault::Hungry(self.memory_mib),
+            Failure::Failed(_, stderr) if stderr.summary.contains("overflow") => Fault::broken("it nests too deeply"),
             Failure::Failed(status, _) if status.code() == Some(2) => Fault::OtherVersion,
             Failure::Failed(status, _) => Fault::broken(format!("its parser crashed, with {status}")),
         })?;

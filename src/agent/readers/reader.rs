@@ -1,6 +1,5 @@
 //! Reads a document or an image: picks the parser, falls back to the user's converter, and caches the result.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -15,12 +14,13 @@ use super::{Fault, Kind, Reading, html, kind, picture};
 use crate::config::Config;
 use crate::kernel::{Converted, Converter, Part};
 use crate::system::fs::read_file;
+use crate::system::platform;
 use crate::system::text::{Decoder, is_binary};
 
 const CACHED_FILES: usize = 4;
 
 /// A file's path, size, inode and times of change, and what was asked of it.
-type CacheKey = (PathBuf, u64, u64, [i64; 4], Wanted);
+type CacheKey = (PathBuf, u64, u64, [i64; 3], Wanted);
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Wanted {
@@ -106,8 +106,8 @@ impl Reader {
     fn cached(&self, path: &Path, formulas: bool, cancel: &CancellationToken) -> Result<Arc<Converted>, String> {
         let wanted = Wanted { formulas, scans: cfg!(feature = "scans") };
         let file = path.metadata().map_err(|error| error.to_string())?;
-        let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
-        let key = (path.to_owned(), file.len(), file.ino(), times, wanted);
+        let (status, [seconds, nanoseconds]) = (platform::status(path, &file), crate::system::fs::modified_time(&file));
+        let key = (path.to_owned(), file.len(), status.inode, [seconds, nanoseconds, status.changed_ns], wanted);
         let cache = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, markdown)) = cache().iter().find(|(known, _)| *known == key) {
             return Ok(markdown.clone());

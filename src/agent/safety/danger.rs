@@ -22,7 +22,16 @@ pub struct Danger {
     pub global_options: Vec<String>,
     pub deny: Vec<DangerRule>,
     pub ask: Vec<DangerRule>,
+    pub windows: Windows,
     pub saved_rules: SavedRules,
+}
+
+/// What applies on Windows only, since these names are other programs elsewhere.
+#[derive(Default, Deserialize)]
+pub struct Windows {
+    pub deleters: Patterns,
+    pub deny: Vec<DangerRule>,
+    pub ask: Vec<DangerRule>,
 }
 
 #[derive(Default, Deserialize)]

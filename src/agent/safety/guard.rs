@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use super::danger::{CommandPattern, DANGER, DangerRule, Patterns, matches_pattern};
 use super::places::{CriticalFolder, Places};
 use super::shell::{Script, SimpleCommand, Word};
+use crate::system::platform;
+pub use crate::system::platform::FileAccess;
 
 #[derive(Default)]
 pub struct Findings {
@@ -27,13 +29,8 @@ pub enum Loss {
     Real,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum FileAccess {
-    Read,
-    Write,
-}
-
 pub const RECURSIVE_DELETE: &str = "it deletes recursively";
+const FOREIGN: &str = "it names a device or a share on another machine";
 /// How many paths may be visited to expand the wildcards of one line.
 const MAX_WILDCARD_STEPS: usize = 100_000;
 
@@ -48,18 +45,20 @@ impl Findings {
 }
 
 pub fn examine_file(path: &Path, file_access: FileAccess, places: &Places) -> Findings {
-    let mut guard = Guard { places, commands: &[], findings: Findings::default(), steps_left: Cell::new(0) };
-    guard.check_file(path, file_access);
+    let mut guard = Guard::new(places, &[]);
+    if let Some(why) = platform::why_no_file(path) {
+        guard.findings.block(why);
+    } else if places.is_foreign(path) {
+        guard.findings.require_approval(FOREIGN);
+        guard.findings.named_files.push((path.to_owned(), file_access));
+    } else {
+        guard.check_file(path, file_access);
+    }
     guard.findings
 }
 
 pub fn examine_script(script: &Script, places: &Places) -> Findings {
-    let mut guard = Guard {
-        places,
-        commands: &script.commands,
-        findings: Findings::default(),
-        steps_left: Cell::new(MAX_WILDCARD_STEPS),
-    };
+    let mut guard = Guard::new(places, &script.commands);
     if script.has_fork_bomb {
         guard.findings.block("it is a fork bomb");
     }
@@ -72,6 +71,9 @@ pub fn examine_script(script: &Script, places: &Places) -> Findings {
     }
     if !guard.findings.deletes.is_empty() {
         guard.count_moved_files_as_deleted();
+    }
+    if guard.has_foreign_path.get() {
+        guard.findings.require_approval(FOREIGN);
     }
     if guard.steps_left.get() == 0 {
         guard.findings.require_approval("its wildcards match too much to check");
@@ -86,9 +88,16 @@ struct Guard<'a> {
     findings: Findings,
     /// How many more paths the wildcards may visit.
     steps_left: Cell<usize>,
+    /// Such a path is not looked at, so nothing else is known of it.
+    has_foreign_path: Cell<bool>,
 }
 
-impl Guard<'_> {
+impl<'a> Guard<'a> {
+    fn new(places: &'a Places, commands: &'a [SimpleCommand]) -> Self {
+        let steps_left = Cell::new(MAX_WILDCARD_STEPS);
+        Self { places, commands, findings: Findings::default(), steps_left, has_foreign_path: Cell::new(false) }
+    }
+
     fn check_file(&mut self, path: &Path, file_access: FileAccess) {
         let shown = || crate::system::fs::abbreviate(path, &self.places.user_home);
         if self.places.is_credential(path) {
@@ -141,15 +150,23 @@ impl Guard<'_> {
     fn check_danger_rules(&mut self, command: &SimpleCommand, program: &str) {
         let applies =
             |rule: &&DangerRule| rule.patterns.iter().any(|pattern| matches_command(command, program, pattern));
-        if let Some(rule) = DANGER.deny.iter().find(applies) {
+        let of_windows = platform::IS_WINDOWS.then_some(&DANGER.windows);
+        if let Some(rule) = DANGER.deny.iter().chain(of_windows.iter().flat_map(|it| &it.deny)).find(applies) {
             self.findings.block(&rule.why);
         }
-        if let Some(rule) = DANGER.ask.iter().find(applies) {
+        if let Some(rule) = DANGER.ask.iter().chain(of_windows.iter().flat_map(|it| &it.ask)).find(applies) {
             self.findings.require_approval(&rule.why);
         }
     }
 
     fn check_destructive_programs(&mut self, command: &SimpleCommand, program: &str) {
+        if platform::IS_WINDOWS && DANGER.windows.deleters.has(program) {
+            // A switch such as `/s` is no path.
+            let is_switch = |word: &&Word| word.text.starts_with('/') && word.text.split(':').all(|it| it.len() <= 2);
+            for target in command.operands().filter(|word| !is_switch(word)) {
+                self.check_delete(target, command, None);
+            }
+        }
         match program {
             "rm" if is_recursive(command) => {
                 for target in command.operands() {
@@ -275,7 +292,9 @@ impl Guard<'_> {
             };
             paths.extend(word.paths(folder, self.places, &self.steps_left));
         }
-        paths
+        let has_foreign_path = paths.extract_if(.., |path| self.places.is_foreign(path)).count() > 0;
+        self.has_foreign_path.update(|earlier| earlier || has_foreign_path);
+        paths.into_iter().map(platform::without_streams).collect()
     }
 
     /// The critical folder that deleting these paths would wipe, if any. `dir/*` counts as `dir`.

@@ -1,7 +1,6 @@
 //! Finds what a sandboxed command must not open: the user's private files, ours, and the project's secret ones.
 
 use std::collections::{HashMap, HashSet};
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::SystemTime;
@@ -11,7 +10,8 @@ use super::guard::FileAccess;
 use super::places::Places;
 use super::{git, rules};
 use crate::config::{Rule, Subject};
-use crate::system::fs::{read_file, settled_change_time};
+use crate::system::fs::{RealPath, read_file, settled_change_time};
+use crate::system::platform;
 use crate::system::process::OffLimits;
 use crate::system::text::Decoder;
 
@@ -20,14 +20,7 @@ const OPEN_IN_HOME: [&str; 5] = ["skills", "skill-files", "plugins", "worktrees"
 const MAX_FOLDERS: usize = 100_000;
 const MAX_HIDDEN_FILES: usize = 2000;
 
-/// The block devices, when we run as root. Root could read any hidden file from the disk that holds it.
-static DISKS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
-    if !rustix::process::geteuid().is_root() {
-        return Vec::new();
-    }
-    let disks = entries(Path::new("/dev")).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_block_device()));
-    disks.map(|entry| entry.path()).collect()
-});
+static DISKS: LazyLock<Vec<PathBuf>> = LazyLock::new(platform::readable_disks);
 
 pub struct HiddenPaths {
     places: Arc<Places>,
@@ -88,7 +81,7 @@ impl HiddenPaths {
         // Git can print such a file anyway. Hiding it would only make it look changed, which would block every commit.
         files.retain(|path| is_denied(path) || cache.in_git.get(path).is_none_or(|(_, is_in_git)| !is_in_git));
         let denied_elsewhere = deny.iter().flat_map(|rule| rules::paths_outside_workspace(rule, places));
-        off_limits.hidden.extend(files.into_iter().chain(denied_elsewhere).filter_map(|path| path.canonicalize().ok()));
+        off_limits.hidden.extend(files.into_iter().chain(denied_elsewhere).filter_map(|path| path.real_path().ok()));
         Ok(off_limits)
     }
 }
@@ -99,7 +92,7 @@ pub fn outside_projects(places: &Places) -> OffLimits {
     let ours = entries(&places.home).filter(|entry| !OPEN_IN_HOME.iter().any(|name| entry.file_name() == *name));
     let ours = ours.filter_map(|entry| {
         let is_link = entry.file_type().ok()?.is_symlink();
-        if is_link { entry.path().canonicalize().ok() } else { Some(entry.path()) }
+        if is_link { entry.path().real_path().ok() } else { Some(entry.path()) }
     });
     let text = |path: &Path| read_file(path, 1).map(|bytes| Decoder::default().decode(&bytes));
     let has_no_token = |path: &PathBuf| {
@@ -107,7 +100,7 @@ pub fn outside_projects(places: &Places) -> OffLimits {
             && text(path).is_ok_and(|text| !["_auth", "_password", "@"].iter().any(|sign| text.contains(sign)))
     };
     // Each hidden path makes the sandbox list a folder, so paths that the user cannot read anyway are left out.
-    let is_readable = |path: &PathBuf| rustix::fs::access(path, rustix::fs::Access::READ_OK).is_ok();
+    let is_readable = |path: &PathBuf| platform::check_access(path, FileAccess::Read).is_ok();
     let hidden = ours.chain(DISKS.iter().chain(places.private()).cloned());
     OffLimits {
         hidden: hidden.filter(|path| is_readable(path) && !is_needed(path) && !has_no_token(path)).collect(),

@@ -2,7 +2,6 @@
 //! kongming-agent's, with a few more fields.
 
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
@@ -12,6 +11,7 @@ use serde_json::{Map, Value};
 use crate::config::{Home, Rule, Subject};
 use crate::kernel::{Scope, SessionId, Verdict};
 use crate::system::fs::{append_private, read_file, replace_private};
+use crate::system::platform;
 use crate::system::text::{Decoder, check_version, sha256};
 
 const SCHEMA_VERSION: u32 = 2;
@@ -170,5 +170,5 @@ fn wrap_bare_expressions(stored: &mut Map<String, Value>) {
 pub(super) fn folder_id(folder: &Path) -> Option<String> {
     let metadata = folder.metadata().ok()?;
     let created = metadata.created().ok()?.duration_since(UNIX_EPOCH).ok()?;
-    Some(format!("{}-{}", metadata.ino(), created.as_nanos()))
+    Some(format!("{}-{}", platform::status(folder, &metadata).inode, created.as_nanos()))
 }

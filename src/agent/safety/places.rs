@@ -1,11 +1,12 @@
 //! Classifies paths for the gate: credentials, secrets, protected settings, and folders that must never be wiped.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::danger::DANGER;
 use crate::config::Config;
 use crate::system::fs::resolve_from;
+use crate::system::platform;
 
 /// Something that nobody means to delete as a whole.
 #[derive(Clone, Copy)]
@@ -104,6 +105,11 @@ impl Places {
         crate::system::fs::resolve(path.as_ref(), cwd, &self.user_home)
     }
 
+    /// Whether even a look at the path would reach another machine, or a device.
+    pub fn is_foreign(&self, path: &Path) -> bool {
+        self.workspaces().all(|workspace| platform::is_foreign(path, workspace))
+    }
+
     /// Maps a path in a worktree to the same path in the user's workspace, or the other way round.
     pub fn worktree_counterpart(&self, path: &Path) -> Option<PathBuf> {
         if self.workspace == self.original_workspace {
@@ -150,7 +156,9 @@ impl Places {
 
     fn resolved<'c>(&self, cache: &'c OnceLock<Vec<PathBuf>>, paths: &[String]) -> &'c [PathBuf] {
         let resolve = |path: &String| resolve_from(&self.user_home, path.strip_prefix("~/").unwrap_or(path).as_ref());
-        cache.get_or_init(|| paths.iter().map(resolve).collect())
+        // Each path costs system calls, so those of Windows are left out elsewhere.
+        let applies = |path: &&String| platform::IS_WINDOWS || !path.starts_with("~/AppData/");
+        cache.get_or_init(|| paths.iter().filter(applies).map(resolve).collect())
     }
 
     fn credentials(&self) -> impl Iterator<Item = &PathBuf> {
@@ -217,13 +225,12 @@ impl Places {
 
     /// The critical folder that deleting this path would wipe, if any.
     pub fn wiped_by(&self, path: &Path) -> Option<CriticalFolder> {
-        let depth = path.iter().count();
+        let names: Vec<_> = path.components().filter(|part| matches!(part, Component::Normal(_))).collect();
+        let is_under = |top: &str| names.first().is_some_and(|name| name.as_os_str() == top);
         let git = self.workspace.join(".git");
-        if depth <= 2 && !path.starts_with("/tmp") && (depth == 1 || path.is_dir()) {
+        if names.len() <= 1 && !is_under("tmp") && (names.is_empty() || path.is_dir()) {
             Some(CriticalFolder::System)
-        } else if self.user_home.starts_with(path)
-            || (depth == 3 && (path.starts_with("/home") || path.starts_with("/Users")))
-        {
+        } else if self.user_home.starts_with(path) || (names.len() == 2 && (is_under("home") || is_under("Users"))) {
             Some(CriticalFolder::Home)
         } else if self.workspaces().any(|workspace| workspace.starts_with(path)) {
             Some(CriticalFolder::Workspace)
@@ -260,7 +267,9 @@ impl Places {
 /// ignore it.
 fn is_within(path: &Path, folder: &Path) -> bool {
     let (path, folder) = (path.as_os_str().as_encoded_bytes(), folder.as_os_str().as_encoded_bytes());
-    let folder = folder.strip_suffix(b"/").unwrap_or(folder);
+    let is_separator = |byte: &u8| std::path::is_separator(char::from(*byte));
+    let folder = folder.split_last().filter(|(last, _)| is_separator(last)).map_or(folder, |(_, rest)| rest);
     let Some((start, rest)) = path.split_at_checked(folder.len()) else { return false };
-    rest.first().is_none_or(|next| *next == b'/') && start.eq_ignore_ascii_case(folder)
+    let is_same = |(a, b): (&u8, &u8)| a.eq_ignore_ascii_case(b) || (is_separator(a) && is_separator(b));
+    rest.first().is_none_or(is_separator) && start.iter().zip(folder).rev().all(is_same)
 }

@@ -9,6 +9,7 @@ use super::guard::{FileAccess, subcommands};
 use super::places::Places;
 use super::shell::SimpleCommand;
 use crate::config::{Rule, Subject};
+use crate::system::platform;
 
 pub fn names_tool(rule: &Rule, tool: &str) -> bool {
     let Subject::Tool { name, is_prefix } = &rule.subject else { return false };
@@ -69,7 +70,8 @@ pub fn denies_path(rule: &Rule, path: &Path, file_access: FileAccess, places: &P
 /// A relative glob starts at the workspace, and one with no slash matches at any depth. A match of a folder covers
 /// everything under it.
 pub fn names_path(rule: &Rule, path: &Path, file_access: FileAccess, places: &Places) -> bool {
-    matches_glob(rule, path, file_access, places, &str::to_owned)
+    let fold = if platform::IS_WINDOWS { str::to_lowercase } else { str::to_owned };
+    matches_glob(rule, path, file_access, places, &fold)
 }
 
 /// `fold` normalises the letter case of both the glob and the path.
@@ -120,8 +122,7 @@ pub fn denies_command(rule: &Rule, command: &SimpleCommand) -> bool {
         (arguments.len() == wanted.len() || (is_prefix && arguments.len() > wanted.len()))
             && wanted.iter().zip(arguments).all(|(pattern, argument)| danger::matches_pattern(pattern, argument))
     };
-    let is_same_program =
-        program.rsplit('/').next().is_some_and(|name| danger::matches_pattern(name, &command.program()));
+    let is_same_program = danger::matches_pattern(platform::program_name(program), &command.program());
     let spans_words = || {
         let pattern = regex::escape(&words.join(" ")).replace(r"\*", ".*");
         let by_name =
@@ -183,7 +184,7 @@ fn quote(text: &str) -> String {
 /// written.
 pub fn suggest_for_path(path: &Path, file_access: FileAccess, places: &Places) -> String {
     let folder = if path.is_dir() { Some(path) } else { path.parent() };
-    let escaped = |path: &Path| Pattern::escape(&path.to_string_lossy());
+    let escaped = |path: &Path| Pattern::escape(&crate::system::fs::with_slashes(path));
     let glob = if path.starts_with(&places.workspace) && !places.user_home.starts_with(&places.workspace) {
         "./**".to_owned()
     } else if let Some(folder) = folder

@@ -1,13 +1,13 @@
 //! Tests the gate's decisions on whole tables of commands. The commands are judged, and never run.
 
-use std::os::unix::fs::symlink;
-
 use super::decision::{Decision, ExaminedCall, Policy};
 use super::permissions::Grant;
 use super::places::Places;
 use super::shell;
 use crate::config::{ApprovalMode, NetworkAccess, Rule, SandboxMode};
 use crate::kernel::{Access, Confinement, Ruling, Verdict};
+use crate::system::fs::RealPath;
+use crate::system::platform;
 use crate::system::process::{Network, Sandbox};
 
 struct Fixture {
@@ -20,15 +20,15 @@ struct Fixture {
 impl Fixture {
     fn new() -> Self {
         let root = tempfile::tempdir().unwrap();
-        let home = root.path().canonicalize().unwrap().join("user");
+        let home = root.path().real_path().unwrap().join("user");
         let work = home.join("work");
         for file in [".git/objects/x", ".env", "server.pem", "src/main.rs", "src/build/x", "target/x", "../.ssh/id_rsa"]
         {
             std::fs::create_dir_all(work.join(file).parent().unwrap()).unwrap();
             std::fs::write(work.join(file), "").unwrap();
         }
-        symlink(&home, work.join("to-home")).unwrap();
-        symlink(home.join(".ssh/id_rsa"), work.join("to-key")).unwrap();
+        platform::symlink(&home, work.join("to-home")).unwrap();
+        platform::symlink(home.join(".ssh/id_rsa"), work.join("to-key")).unwrap();
         Self {
             places: Places::at(&home, &work),
             sandbox: Sandbox::new(vec![work], home, Vec::new(), Network::On),

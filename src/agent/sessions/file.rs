@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
@@ -14,6 +13,7 @@ use super::log::Log;
 use super::storage::{Outputs, Storage, Stored, lock, storage_error};
 use crate::kernel::{Entry, Session, SessionError, SessionId};
 use crate::system::fs::{PidLock, append_private, open_regular, replace_private};
+use crate::system::platform;
 
 /// The file in which the Python kongming-agent records a session's working directory.
 const MANIFEST: &str = "manifest.json";
@@ -127,13 +127,18 @@ impl Storage for FileStore {
 
         write(&path, &stored.lines)?;
         let updated = UNIX_EPOCH + Duration::from_millis(stored.updated_ms);
-        File::open(&path).and_then(|file| file.set_modified(updated)).map_err(|error| storage_error(&path, error))
+        platform::set_modified(&path, updated).map_err(|error| storage_error(&path, error))
     }
 
     fn remove(&self, id: &SessionId) -> Result<(), SessionError> {
         let folder = self.folder(id);
-        let _lock = lock(&folder, "lock", id)?;
-        std::fs::remove_dir_all(&folder).map_err(|error| storage_error(&folder, error))
+        let lock = lock(&folder, "lock", id)?;
+        let removed = std::fs::remove_dir_all(&folder);
+        // Some disks on Windows keep a folder for as long as a deleted file in it is open.
+        drop(lock);
+        removed
+            .or_else(|error| std::fs::remove_dir(&folder).map_err(|_| error))
+            .map_err(|it| storage_error(&folder, it))
     }
 
     fn ids(&self) -> Result<Vec<SessionId>, SessionError> {
@@ -142,7 +147,10 @@ impl Storage for FileStore {
 
     fn generation(&self) -> Result<Option<String>, SessionError> {
         let folder = none_if_missing(&self.root, self.root.join(".").metadata())?;
-        Ok(folder.map(|folder| format!("{}.{} {}", folder.mtime(), folder.mtime_nsec(), folder.nlink())))
+        Ok(folder.map(|folder| {
+            let [seconds, nanoseconds] = crate::system::fs::modified_time(&folder);
+            format!("{seconds}.{nanoseconds} {}", platform::status(&self.root, &folder).links)
+        }))
     }
 }
 
@@ -169,14 +177,15 @@ impl Session for FileSession {
     async fn append(&mut self, entry: &Entry) -> Result<(), SessionError> {
         let failed = |error| storage_error(&self.path, error);
         let on_disk = self.file.metadata().map_err(failed)?;
-        if entry.seq != self.next_seq || on_disk.len() != self.length || on_disk.nlink() == 0 {
+        let is_deleted = platform::status_of_open(&self.file, &on_disk).links == 0;
+        if entry.seq != self.next_seq || on_disk.len() != self.length || is_deleted {
             return Err(SessionError::Stale(self.id.clone()));
         }
 
         let line = format!("{}{}\n", if self.has_partial_line { "\n" } else { "" }, encode(entry));
         if let Err(error) = (&*self.file).write_all(line.as_bytes()) {
             // A full disk leaves half a line. Take it back, so that the session can go on later.
-            let _ = self.file.set_len(self.length);
+            let _ = crate::system::fs::truncate(&self.path, self.length);
             return Err(failed(error));
         }
 
@@ -201,10 +210,10 @@ impl Session for FileSession {
         let folders: Vec<PathBuf> = self.path.ancestors().skip(1).take(changed_folders).map(Path::to_owned).collect();
         let file = self.file.clone();
         let synced = tokio::task::spawn_blocking(move || {
-            file.sync_data()?;
+            platform::sync(&file)?;
             // Some file systems cannot sync a folder, and do not need to.
             for folder in &folders {
-                let _ = File::open(folder).and_then(|folder| folder.sync_all());
+                let _ = File::open(folder).and_then(|folder| platform::sync(&folder));
             }
             Ok(())
         });

@@ -5,7 +5,6 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,6 +15,7 @@ use super::log::Listing;
 use super::storage::{Storage, Stored, storage_error};
 use crate::kernel::{SessionError, SessionId};
 use crate::system::fs::{append_private, sqlite};
+use crate::system::platform::{self, Lock};
 
 const FILE: &str = "v1.db";
 const MARKERS: &str = "changed";
@@ -43,9 +43,9 @@ pub enum IndexError {
 pub fn mark(folder: &Path, id: &SessionId) -> Option<File> {
     loop {
         let file = append_private(&folder.join(MARKERS).join(id.as_str())).ok()?;
-        file.lock_shared().ok()?;
+        platform::lock(&file, Lock::Shared).ok()?;
         // A reader removes any marker that it can lock, and may have done so just before we locked this one.
-        let is_removed = file.metadata().is_ok_and(|marker| marker.nlink() == 0);
+        let is_removed = file.metadata().is_ok_and(|marker| platform::status_of_open(&file, &marker).links == 0);
         if !is_removed {
             return Some(file);
         }
@@ -225,7 +225,7 @@ fn collect_markers(folder: &Path, stale: &mut HashSet<SessionId>) {
 
         let path = marker.path();
         if let Ok(file) = File::open(&path)
-            && file.try_lock().is_ok()
+            && platform::try_lock(&file, Lock::Exclusive).is_ok()
         {
             let _ = std::fs::rename(&path, path.with_file_name(format!("+{id}")));
         }

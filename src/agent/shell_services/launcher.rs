@@ -8,14 +8,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use super::ShellService;
 use crate::agent::safety::ModeSwitch;
 use crate::config::Config;
 use crate::kernel::{Confinement, SessionId, ToolContext};
 use crate::system::fs::read_file;
-use crate::system::process::{in_own_session, limited};
+use crate::system::platform;
+use crate::system::process::limited;
 
 /// What the supervisor prints once the command has started. Anything else is the reason why it has not.
 pub(super) const STARTED: &str = "started";
@@ -67,16 +68,17 @@ impl ServiceLauncher {
 
         let mut supervisor = tokio::process::Command::new(program);
         supervisor.args(["services", "supervise"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        in_own_session(&mut supervisor);
-        let mut supervisor = supervisor.spawn()?;
-        let (mut stdin, mut stdout) =
-            supervisor.stdin.take().zip(supervisor.stdout.take()).context("it has no pipes")?;
+        let mut supervisor = platform::tree::spawn_detached(&mut supervisor)?;
+        let (mut stdin, stdout) = supervisor.stdin.take().zip(supervisor.stdout.take()).context("it has no pipes")?;
         stdin.write_all(&serde_json::to_vec(&self.order(&service, command, context))?).await?;
         drop(stdin);
 
-        let mut answer = String::new();
-        stdout.read_to_string(&mut answer).await?;
-        ensure!(answer.trim() == STARTED, "its supervisor has ended. {}", answer.trim());
+        let (mut answer, mut stdout) = (String::new(), BufReader::new(stdout));
+        stdout.read_line(&mut answer).await?;
+        if answer.trim() != STARTED {
+            stdout.read_to_string(&mut answer).await?;
+            anyhow::bail!("its supervisor has ended. {}", answer.trim());
+        }
         Ok(service)
     }
 

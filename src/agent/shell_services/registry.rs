@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
-use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
 use crate::config::Home;
 use crate::system::fs::{PidLock, create_private_dir, read_file, replace_private};
+use crate::system::platform;
 use crate::system::process::now_ms;
 use crate::system::text::versioned;
 
@@ -92,16 +92,12 @@ impl ShellService {
         }
     }
 
-    /// If the supervisor has to be killed, its watchdog ends the command.
+    /// If the supervisor has to be killed, its command still ends with it.
     pub async fn stop(&self) -> anyhow::Result<()> {
-        for signal in [Signal::TERM, Signal::KILL] {
-            let Some(supervisor) =
-                PidLock::holder(&self.lock_file()).and_then(|pid| Pid::from_raw(pid.try_into().ok()?))
-            else {
-                break;
-            };
-            kill_process(supervisor, signal)
-                .with_context(|| format!("cannot stop the process {}", supervisor.as_raw_pid()))?;
+        for is_forced in [false, true] {
+            let Some(supervisor) = PidLock::holder(&self.lock_file()) else { break };
+            platform::tree::stop_process(supervisor, is_forced)
+                .with_context(|| format!("cannot stop the process {supervisor}"))?;
             let _ = tokio::time::timeout(STOP_TIMEOUT, self.ended()).await;
         }
         Ok(())

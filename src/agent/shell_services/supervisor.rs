@@ -36,8 +36,6 @@ struct Running {
 pub async fn supervise() -> anyhow::Result<()> {
     let started = start().await;
     console::line(&started.as_ref().map_or_else(|why| format!("{why:#}"), |_| STARTED.to_owned()))?;
-    // The launcher reads until this pipe is closed.
-    rustix::stdio::dup2_stdout(std::fs::File::create("/dev/null")?)?;
     let Running { config, service, job, mut signals, _lock } = started?;
 
     let log = |text: String| {

@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
+use crate::system::fs::RealPath;
+
 const MAX_FILES: usize = 2000;
 const MAX_BYTES: u64 = 100 << 20;
 
 /// Copies a folder without its hidden files. Links are left out too, since they could lead anywhere.
 pub fn copy(from: &Path, to: &Path) -> anyhow::Result<()> {
-    let from = &from.canonicalize()?;
+    let from = &from.real_path()?;
     let files: Vec<PathBuf> = visible_files(from).filter(|file| !file.is_symlink()).take(MAX_FILES + 1).collect();
     let bytes: u64 = files.iter().flat_map(|file| file.metadata()).map(|file| file.len()).sum();
     if files.len() > MAX_FILES || bytes > MAX_BYTES {

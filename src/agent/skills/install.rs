@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 pub use super::files::{copy, set_aside};
 use super::skill::{FILE, Place, Skill, Source, is_name};
+use crate::system::fs::RealPath;
 use crate::system::process::Git;
 use crate::system::text::Decoder;
 
@@ -47,9 +48,8 @@ impl Download {
         if !Path::new(source).is_dir() && (url.contains("://") || url.contains('@') || url.ends_with(".git")) {
             return Self::clone_git(url, revision);
         }
-        let root = Path::new(source)
-            .canonicalize()
-            .with_context(|| format!("{source} is neither a folder nor a git address"))?;
+        let root =
+            Path::new(source).real_path().with_context(|| format!("{source} is neither a folder nor a git address"))?;
         let origin = Origin { version: FORMAT_VERSION, source: root.display().to_string(), commit: None };
         Ok(Self { root, origin, _clone: None })
     }

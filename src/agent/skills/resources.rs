@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::system::fs::{create_private_dir, read_file};
+use crate::system::platform;
 use crate::system::text::sha256;
 
 const MAX_FILES: usize = 500;
@@ -61,7 +62,7 @@ impl Resources {
         for name in std::fs::read_dir(own)?.flatten().map(|entry| entry.file_name()) {
             let is_unversioned = name.as_encoded_bytes().starts_with(b".") || GENERATED.iter().any(|it| name == *it);
             if is_unversioned && name != ".git" && is_wanted(name.as_ref()) && !copy.join(&name).is_symlink() {
-                std::os::unix::fs::symlink(own.join(&name), copy.join(&name))?;
+                platform::symlink(own.join(&name), copy.join(&name))?;
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use super::built_in::Files;
 use crate::config::foreign::{fill_indexed_arguments, fill_root_of_skill};
 use crate::config::{FrontMatter, Rule};
 use crate::kernel::SecretFilter;
-use crate::system::fs::{find_named, open_regular, read_limited, replace};
+use crate::system::fs::{RealPath, find_named, open_regular, read_limited, replace};
 use crate::system::text::{Decoder, choices, headline, is_binary};
 
 pub const FILE: &str = "SKILL.md";
@@ -221,7 +221,7 @@ pub fn is_name(name: &str) -> bool {
 /// A `SKILL.md` may only link to another `SKILL.md`, because any other link could expose a key or a private file.
 fn check_link(file: &Path) -> Result<(), String> {
     let is_skill = |real: PathBuf| real.file_name().is_some_and(|name| name.eq_ignore_ascii_case(FILE));
-    if file.is_symlink() && !file.canonicalize().is_ok_and(is_skill) {
+    if file.is_symlink() && !file.real_path().is_ok_and(is_skill) {
         return Err(format!("it links to something that is no {FILE}"));
     }
     Ok(())

@@ -9,7 +9,7 @@ use super::files::set_aside;
 use super::ledger::{Author, FORMAT_VERSION, Ledger, State, Verdict, Version};
 use super::resources::Resources;
 use super::skill::{Place, Skill};
-use crate::system::fs::{read_file, replace_private, wait_for_lock};
+use crate::system::fs::{RealPath, read_file, replace_private, wait_for_lock};
 use crate::system::text::{clip, sha256, unified_diff, versioned};
 
 const LEDGER_FILE: &str = "versions.json";
@@ -43,7 +43,7 @@ fn failed(path: &Path, why: impl std::fmt::Display) -> String {
 impl<'a> Versions<'a> {
     /// `None` for a built-in skill.
     pub fn of(skill: &'a Skill, home: &Path) -> Option<Self> {
-        let real = skill.folder()?.canonicalize().ok()?;
+        let real = skill.folder()?.real_path().ok()?;
         let name = real.file_name()?.to_string_lossy();
         let hash = sha256(real.as_os_str().as_encoded_bytes());
         Some(Self { skill, folder: home.join("skill-versions").join(format!("{}-{}", clip(&name, 100), &hash[..12])) })

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::RecentContents;
 use crate::kernel::{Access, Converter, Intent};
+use crate::system::fs::with_slashes;
 use crate::system::process::Sandbox;
 use crate::system::text::{Decoder, Redactor, nearest};
 
@@ -40,8 +41,8 @@ impl ToolEnvironment {
     pub fn show(&self, path: &Path) -> String {
         match path.strip_prefix(&self.cwd) {
             Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
-            Ok(inside) if inside.starts_with("~") => format!("./{}", inside.display()),
-            Ok(inside) => inside.display().to_string(),
+            Ok(inside) if inside.starts_with("~") => format!("./{}", with_slashes(inside)),
+            Ok(inside) => with_slashes(inside),
             Err(_) => crate::system::fs::abbreviate(path, &self.user_home),
         }
     }

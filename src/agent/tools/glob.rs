@@ -34,7 +34,7 @@ impl Arguments {
     fn split(&self, environment: &ToolEnvironment) -> (PathBuf, String) {
         let first_wildcard = self.pattern.find(['*', '?', '[', '{']).unwrap_or(self.pattern.len());
         let base = environment.resolve(&self.path);
-        let Some(slash) = self.pattern[..first_wildcard].rfind('/') else {
+        let Some(slash) = self.pattern[..first_wildcard].rfind(std::path::is_separator) else {
             return (base, self.pattern.clone());
         };
 

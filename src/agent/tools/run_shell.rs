@@ -14,6 +14,7 @@ use crate::kernel::{
     Access, Capabilities, Confinement, Intent, Param, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec, ToolTraits,
     parse_arguments,
 };
+use crate::system::platform;
 use crate::system::process::Input;
 
 /// How long to wait for a new service, so that one that fails at once reports its error.
@@ -45,9 +46,10 @@ struct Arguments {
 #[async_trait]
 impl Tool for RunShell {
     fn spec(&self) -> ToolSpec {
+        let shell = platform::dialect().name();
         ToolSpec::new(
             "run_shell",
-            "Run a bash command, in cwd \".\" by default. Each call is a new shell with no input.",
+            &format!("Run a {shell} command, in cwd \".\" by default. Each call is a new shell with no input."),
             [
                 Param::string("command").required(),
                 Param::number("timeout").about("Seconds until it is killed; rarely needed"),

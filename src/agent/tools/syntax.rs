@@ -9,13 +9,14 @@ use serde::de::IgnoredAny;
 use tokio_util::sync::CancellationToken;
 
 use super::ToolEnvironment;
-use crate::system::process::limited::{self, Limits};
+use crate::system::fs::RealPath;
+use crate::system::process::limited::{self, Failure, Limits};
 use crate::system::text::{built_in, headline};
 
 const MAX_BYTES: usize = 1 << 20;
 const LIMITS: Limits = Limits { time: Duration::from_secs(3), memory_mib: None, output_mib: 4 };
-/// A shell script that prints the checker's errors if it fails, and nothing otherwise.
-const REPORT_FAILURE: &str = r#"said=$("$@" 2>&1 >/dev/null) || printf '%s ' "$said""#;
+/// The exit code of the `python3` with which Windows offers to install Python.
+const NOT_INSTALLED: i32 = 9009;
 
 #[derive(Deserialize)]
 struct Checker {
@@ -69,28 +70,22 @@ fn run_checker(environment: &ToolEnvironment, extension: &str, text: &str, cance
     let (name, arguments) = checker.command.split_first()?;
 
     let is_safe = |folder: &PathBuf| {
-        folder.is_absolute() && folder.canonicalize().is_ok_and(|real| !environment.sandbox.lets_write(&real))
+        folder.is_absolute() && folder.real_path().is_ok_and(|real| !environment.sandbox.lets_write(&real))
     };
     let path = std::env::join_paths(std::env::split_paths(&std::env::var_os("PATH")?).filter(is_safe)).ok()?;
     let program = which::which_in(name, Some(&path), "/").ok().filter(is_safe)?;
 
-    let mut command = Command::new("/bin/sh");
-    command.args(["-c", REPORT_FAILURE, "sh"]).arg(program).args(arguments).current_dir("/");
+    let mut command = Command::new(program);
     // Variables such as NODE_OPTIONS name code to load, and others hold keys.
-    command.env_clear();
-    for variable in ["HOME", "RUSTUP_HOME", "PYENV_ROOT"] {
-        if let Some(value) = std::env::var_os(variable) {
-            command.env(variable, value);
-        }
-    }
-    command.env("PATH", path).env("LC_ALL", "C.UTF-8");
+    limited::keep_only_variables(&mut command, &["RUSTUP_HOME", "PYENV_ROOT"]);
+    command.args(arguments).current_dir("/").env("PATH", path).env("LC_ALL", "C.UTF-8");
 
-    let output = limited::run(command, text.into(), &LIMITS, cancel).ok()?;
-    if output.is_empty() {
-        return Some(Ok(()));
-    }
+    let output = match limited::run(command, text.into(), &LIMITS, cancel) {
+        Ok(_) => return Some(Ok(())),
+        Err(Failure::Failed(status, stderr)) if status.code() != Some(NOT_INSTALLED) => stderr.text,
+        Err(_) => return None,
+    };
     // Node follows its message with a stack trace, which is left out.
-    let output = String::from_utf8_lossy(&output);
     let lines: Vec<&str> = output.lines().take_while(|line| !line.starts_with("    at ")).collect();
     Some(Err(format!("{name}: {}", lines.join(" "))))
 }

@@ -6,6 +6,7 @@ use globset::{Glob, GlobBuilder, GlobSet};
 use tokio_util::sync::CancellationToken;
 
 use crate::kernel::ToolOutput;
+use crate::system::platform;
 
 pub fn files<'a>(root: &Path, cancel: &'a CancellationToken) -> impl Iterator<Item = PathBuf> + use<'a> {
     crate::system::fs::walk(root).take_while(|_| !cancel.is_cancelled())
@@ -14,6 +15,7 @@ pub fn files<'a>(root: &Path, cancel: &'a CancellationToken) -> impl Iterator<It
 /// Matches paths relative to the search's root. A pattern with no slash matches at any depth. Brackets
 /// are a set of characters or, as in `app/[lang]/page.tsx`, part of a name: a file matches either way.
 pub fn matcher(pattern: &str) -> Result<GlobSet, String> {
+    let pattern = &*platform::with_slashes(pattern);
     let anchored =
         if pattern.contains('/') { pattern.trim_start_matches("./").to_owned() } else { format!("**/{pattern}") };
     let (folders, name) = anchored.split_at(anchored.rfind('/').map_or(0, |slash| slash + 1));

@@ -68,7 +68,7 @@ impl Tool for WriteFile {
 impl WriteFile {
     fn write(&self, arguments: &Value, context: &ToolContext) -> Result<Write, String> {
         let arguments: Arguments = parse_arguments(arguments)?;
-        if arguments.path.ends_with('/') {
+        if arguments.path.ends_with(std::path::is_separator) {
             return Err(format!("{} names a folder. Add the file's name.", arguments.path));
         }
         Ok(Write { environment: self.0.clone(), arguments, knowledge: SeenFileGuard::of(context) })

@@ -2,7 +2,6 @@
 
 use std::fs::{File, Metadata};
 use std::io;
-use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -11,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::dependencies::{PackageCopy, copy_file, is_dependency_folder};
 use crate::agent::checkpoints::IgnoreRules;
 use crate::kernel::SecretFilter;
+use crate::system::platform;
 
 const MAX_FILES: u64 = 200_000;
 const MAX_TOTAL_MIB: u64 = 4096;
@@ -134,7 +134,7 @@ impl TreeCopy<'_> {
         let copy = self.counterpart(path);
         totals.files += 1;
         if metadata.is_symlink() {
-            return symlink(self.link_target(path)?, copy);
+            return platform::symlink(self.link_target(path)?, copy);
         }
         if !metadata.is_file() {
             return Ok(());
@@ -142,7 +142,7 @@ impl TreeCopy<'_> {
 
         let is_over_budget = is_ignored && totals.ignored_bytes + metadata.len() > MAX_IGNORED_MIB << 20;
         if is_over_budget || (self.secret_filter)(path) {
-            return symlink(path, copy);
+            return platform::symlink(path, copy);
         }
         totals.bytes += metadata.len();
         if is_ignored {

@@ -5,14 +5,13 @@
 //! installer deletes files through them. The copy therefore gets real folders, in which whatever points into the
 //! workspace points into the copy.
 
-use std::fs::File;
 use std::io;
-use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use tokio_util::sync::CancellationToken;
 
 use crate::system::fs::read_file;
+use crate::system::platform;
 
 /// Node's packages are copied up to this total, and linked beyond it.
 const MAX_COPIED_MIB: u64 = 1024;
@@ -58,14 +57,14 @@ impl PackageCopy<'_> {
                     continue;
                 } else if metadata.is_symlink() {
                     let target = path.read_link()?;
-                    symlink(counterpart(&target), copy)?;
+                    platform::symlink(counterpart(&target), copy)?;
                 } else if metadata.is_dir() {
                     folders.push(path);
                 } else if let Some(text) = relocated(&path, self.from, self.to) {
                     std::fs::write(&copy, text)?;
                     std::fs::set_permissions(&copy, metadata.permissions())?;
                 } else if !needs_real_files || !metadata.is_file() || self.copied_bytes > MAX_COPIED_MIB << 20 {
-                    symlink(&path, copy)?;
+                    platform::symlink(&path, copy)?;
                 } else if !(self.may_hard_link && std::fs::hard_link(&path, &copy).is_ok()) {
                     // A worktree gets no hard links, because an agent could change the workspace's files through them.
                     self.copied_bytes += metadata.len();
@@ -123,5 +122,5 @@ fn relocated(file: &Path, from: &Path, to: &Path) -> Option<String> {
 /// Keeps the time of the last change, by which build tools decide what is out of date.
 pub fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
     std::fs::copy(from, to)?;
-    File::open(to)?.set_modified(from.metadata()?.modified()?)
+    platform::set_modified(to, from.metadata()?.modified()?)
 }

@@ -4,7 +4,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufRead, BufReader};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -15,6 +14,7 @@ use super::copy::is_replaceable;
 use super::dependencies::is_dependency_folder;
 use crate::agent::checkpoints::{AnyPath, IgnoreRules};
 use crate::system::fs::{is_behind_a_link, open_regular};
+use crate::system::platform;
 use crate::system::text::hex;
 
 /// A file of one of these kinds at the top of an ignored `build` folder may be what the user asked for.
@@ -58,7 +58,7 @@ impl Content {
             hasher.update(chunk);
             file.consume(length);
         }
-        Ok(Some(Self::File { digest: hex(&hasher.finalize()), mode: metadata.permissions().mode() & 0o777 }))
+        Ok(Some(Self::File { digest: hex(&hasher.finalize()), mode: platform::mode(&metadata) & 0o777 }))
     }
 
     pub fn digest(&self) -> Option<&str> {

@@ -3,7 +3,6 @@
 
 use std::collections::BTreeSet;
 use std::io;
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
 use serde::Serialize;
@@ -15,6 +14,7 @@ use super::repository::{Repository, split};
 use crate::agent::checkpoints::AnyPath;
 use crate::config::Words;
 use crate::kernel::{Access, Checkpoints, Confinement};
+use crate::system::platform;
 use crate::system::text::headline;
 
 #[derive(Default, Serialize)]
@@ -120,12 +120,12 @@ impl Worktree {
                 std::fs::create_dir_all(folder)?;
                 let mut staged = tempfile::NamedTempFile::new_in(folder)?;
                 io::copy(&mut crate::system::fs::open_regular(source)?, staged.as_file_mut())?;
-                staged.as_file().set_permissions(PermissionsExt::from_mode(*mode))?;
+                platform::set_mode(staged.path(), *mode)?;
                 staged.into_temp_path()
             }
             Replacement::Link(link) => {
                 std::fs::create_dir_all(folder)?;
-                tempfile::Builder::new().make_in(folder, |name| symlink(link, name))?.into_temp_path()
+                tempfile::Builder::new().make_in(folder, |name| platform::symlink(link, name))?.into_temp_path()
             }
         };
         Ok(staged.persist(&target)?)

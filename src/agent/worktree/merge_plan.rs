@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use rustix::fs::Access;
 use tempfile::TempDir;
 
 use super::Worktree;
 use super::manifest::{Content, Manifest};
 use crate::agent::checkpoints::AnyPath;
 use crate::system::fs::private_temp_dir;
+use crate::system::platform;
 use crate::system::process::Git;
 use crate::system::text::headline;
 
@@ -79,7 +79,7 @@ impl MergePlan {
 
         for path in plan.replacements.keys().map(|path| tree.workspace.join(&path.0)) {
             let folder = path.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(&tree.workspace);
-            rustix::fs::access(folder, Access::WRITE_OK)
+            platform::check_access(folder, platform::FileAccess::Write)
                 .with_context(|| format!("cannot write to the folder {}", folder.display()))?;
         }
         Ok(Self { left, ..plan })

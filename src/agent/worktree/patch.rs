@@ -1,6 +1,5 @@
 //! Turns the work in a sub-agent's worktree into a patch, and into a report for its parent.
 
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -10,6 +9,7 @@ use super::manifest::{Content, Manifest};
 use super::repository::Repository;
 use crate::agent::checkpoints::AnyPath;
 use crate::system::fs::private_temp_dir;
+use crate::system::platform;
 use crate::system::process::Git;
 use crate::system::text::headline;
 
@@ -102,10 +102,10 @@ impl Worktree {
 fn place(content: &Content, source: &Path, target: &Path) -> anyhow::Result<()> {
     std::fs::create_dir_all(target.parent().context("a file has no folder")?)?;
     match content {
-        Content::Link(link) => symlink(&link.0, target)?,
+        Content::Link(link) => platform::symlink(&link.0, target)?,
         Content::File { mode, .. } => {
             std::fs::copy(source, target)?;
-            std::fs::set_permissions(target, PermissionsExt::from_mode(*mode))?;
+            platform::set_mode(target, *mode)?;
         }
     }
     Ok(())

@@ -1,6 +1,5 @@
 //! A temporary copy of the workspace, whose files can be set back to what a checkpoint holds.
 
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
@@ -13,7 +12,8 @@ use super::tree::root_in;
 use crate::agent::checkpoints::{State, Store};
 use crate::config::Config;
 use crate::kernel::SecretFilter;
-use crate::system::fs::{is_behind_a_link, private_temp_dir};
+use crate::system::fs::{RealPath, is_behind_a_link, private_temp_dir};
+use crate::system::platform;
 
 /// It is deleted when it is dropped.
 pub struct Scratch {
@@ -28,17 +28,17 @@ impl Scratch {
     /// This call blocks.
     pub fn create(config: &Config, secret_filter: &SecretFilter, cancel: &CancellationToken) -> anyhow::Result<Self> {
         let workspace = &config.workspace;
-        let user_home = config.home.user.canonicalize().unwrap_or_else(|_| config.home.user.clone());
+        let user_home = config.home.user.real_path().unwrap_or_else(|_| config.home.user.clone());
         ensure!(!user_home.starts_with(workspace), "a home folder is too large to copy. Work in the project's folder");
         let folder = private_temp_dir()?;
         let scratch = Self {
-            root: root_in(&folder.path().canonicalize()?, workspace),
+            root: root_in(&folder.path().real_path()?, workspace),
             workspace: workspace.clone(),
             repository: Repository::open(workspace).ok(),
             _folder: folder,
         };
 
-        let home = config.home.root.canonicalize().unwrap_or_else(|_| config.home.root.clone());
+        let home = config.home.root.real_path().unwrap_or_else(|_| config.home.root.clone());
         let copy =
             TreeCopy { from: workspace, to: &scratch.root, home: &home, secret_filter, is_scratch: true, cancel };
         match &scratch.repository {
@@ -70,7 +70,7 @@ impl Scratch {
             let restored = match state {
                 State::File { digest, mode } => self.write(path, &store.content(digest)?, *mode),
                 State::Link(target) => {
-                    self.clear(path).and_then(|copy| copy.map_or(Ok(()), |copy| symlink(&target.0, copy)))
+                    self.clear(path).and_then(|copy| copy.map_or(Ok(()), |copy| platform::symlink(&target.0, copy)))
                 }
                 State::Absent => self.clear(path).map(drop),
                 State::Folder | State::Skipped(_) => Ok(()),
@@ -85,7 +85,7 @@ impl Scratch {
         let Some(copy) = self.clear(path)? else { return Ok(()) };
         std::fs::create_dir_all(copy.parent().unwrap_or(&self.root))?;
         std::fs::write(&copy, content)?;
-        std::fs::set_permissions(&copy, PermissionsExt::from_mode(mode))
+        platform::set_mode(&copy, mode)
     }
 
     /// Removes what the copy has at a path, and returns that place. `None` if it is not in the copy, as when a link

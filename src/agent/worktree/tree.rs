@@ -13,7 +13,8 @@ use super::manifest::Manifest;
 use super::repository::Repository;
 use crate::config::{Config, Home};
 use crate::kernel::{SecretFilter, SessionId};
-use crate::system::fs::{append_private, create_private_dir, read_file, replace_private};
+use crate::system::fs::{RealPath, append_private, create_private_dir, read_file, replace_private};
+use crate::system::platform::{self, Lock};
 use crate::system::process::now_ms;
 use crate::system::text::versioned;
 
@@ -83,10 +84,10 @@ impl Worktree {
             created_ms: now_ms(),
             files: Manifest::default(),
             head: String::new(),
-            root: root_in(&folder.canonicalize()?, workspace),
+            root: root_in(&folder.real_path()?, workspace),
             lock: None,
         };
-        let home = config.home.root.canonicalize()?;
+        let home = config.home.root.real_path()?;
         let root = tree.root.clone();
         let copy = TreeCopy { from: workspace, to: &root, home: &home, secret_filter, is_scratch: false, cancel };
         let mut fill = || {
@@ -122,11 +123,7 @@ impl Worktree {
         let tree: Self = versioned(&bytes, "version", FORMAT_VERSION).map_err(|why| {
             anyhow::anyhow!("{} {why}. The worktree's files are in the folder beside it", file.display())
         })?;
-        Ok(Some(Self {
-            root: root_in(&folder.canonicalize()?, &tree.workspace),
-            session_id: session_id.clone(),
-            ..tree
-        }))
+        Ok(Some(Self { root: root_in(&folder.real_path()?, &tree.workspace), session_id: session_id.clone(), ..tree }))
     }
 
     /// The worktrees of this workspace whose records can be read, oldest first.
@@ -165,7 +162,7 @@ impl Worktree {
     pub(super) fn mark_in_use(&mut self) -> std::io::Result<()> {
         let lock = append_private(&self.root.with_file_name(LOCK_FILE))?;
         // Some network file systems have no locks, and a worktree is still of use there.
-        let _ = lock.lock_shared();
+        let _ = platform::lock(&lock, Lock::Shared);
         self.lock = Some(Arc::new(lock));
         Ok(())
     }
@@ -173,7 +170,7 @@ impl Worktree {
     /// Whether an agent is working in it.
     pub fn is_in_use(&self) -> bool {
         let lock = File::open(self.root.with_file_name(LOCK_FILE));
-        lock.is_ok_and(|lock| matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)))
+        lock.is_ok_and(|lock| crate::system::fs::is_locked(&lock, Lock::Exclusive))
     }
 
     /// Whether its files were copied to the end, and are still there.

@@ -46,7 +46,7 @@ pub struct Commands {
 impl Commands {
     pub fn find(folders: &Folders, plugins: &[Plugin]) -> Self {
         let location =
-            |path, dialect| Location { path, dialect, bounds: "/".into(), is_of_project: false, plugin: None };
+            |path, dialect| Location { path, dialect, bounds: Default::default(), is_of_project: false, plugin: None };
         let of_opencode =
             |folder: &Path| ["commands", "command"].map(|name| location(folder.join(name), Dialect::Opencode));
 

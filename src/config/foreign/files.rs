@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use crate::config::{FrontMatter, yaml};
+use crate::system::fs::RealPath;
 
 const MAX_DEPTH: usize = 5;
 const MAX_ENTRIES: usize = 1000;
@@ -18,7 +19,7 @@ pub fn markdown_files(top: &Path, bounds: &Path) -> Vec<PathBuf> {
     let is_markdown = |file: &Path| {
         file.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("md") || kind.eq_ignore_ascii_case("mdc"))
     };
-    let is_safe = |file: &Path| file.canonicalize().is_ok_and(|real| real.starts_with(bounds) && is_markdown(&real));
+    let is_safe = |file: &Path| file.real_path().is_ok_and(|real| real.starts_with(bounds) && is_markdown(&real));
     let mut walk = ignore::WalkBuilder::new(top);
     walk.standard_filters(false).hidden(true).follow_links(true).max_depth(Some(MAX_DEPTH)).sort_by_file_name(Ord::cmp);
     let paths = walk.build().flatten().take(MAX_ENTRIES).map(ignore::DirEntry::into_path);

@@ -28,7 +28,7 @@ impl Anchor {
     pub fn of_project(folder: &Path, folders: &Folders) -> Self {
         let from_workspace = |folder: &Path| {
             let relative = Path::new(".").join(folder.strip_prefix(&folders.workspace).unwrap_or(folder));
-            glob::Pattern::escape(relative.to_string_lossy().trim_end_matches('/'))
+            glob::Pattern::escape(crate::system::fs::with_slashes(&relative).trim_end_matches('/'))
         };
         Self { root: from_workspace(folder), folder: from_workspace(folder), cwd: from_workspace(&folders.cwd) }
     }

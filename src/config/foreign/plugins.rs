@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::files::{read_object, strings, unused_keys};
 use super::folders::Folders;
+use crate::system::fs::RealPath;
 
 pub const MANIFEST: &str = ".claude-plugin/plugin.json";
 const ROOT_VARIABLE: &str = "${CLAUDE_PLUGIN_ROOT}";
@@ -27,7 +28,7 @@ impl Plugin {
 
     /// `entry` stands in for a manifest that is missing, and gives the name if the manifest has none.
     pub fn open_with(root: &Path, entry: &Value) -> Result<Self, String> {
-        let root = root.canonicalize().map_err(|error| error.to_string())?;
+        let root = root.real_path().map_err(|error| error.to_string())?;
         let manifest = read_object(&root.join(MANIFEST)).map_err(|why| format!("{MANIFEST}: {why}"))?;
         let manifest = manifest.or(entry.as_object().cloned()).unwrap_or_default();
         let name = manifest.get("name").unwrap_or(&entry["name"]).as_str().unwrap_or_default().to_owned();
@@ -62,7 +63,7 @@ impl Plugin {
 
     /// The paths that the manifest gives under a key. One that leads out of the plugin is left out.
     fn named_paths(&self, key: &str) -> Vec<PathBuf> {
-        let paths = strings(self.field(key)).into_iter().filter_map(|path| self.root.join(path).canonicalize().ok());
+        let paths = strings(self.field(key)).into_iter().filter_map(|path| self.root.join(path).real_path().ok());
         paths.filter(|path| path.starts_with(&self.root)).collect()
     }
 

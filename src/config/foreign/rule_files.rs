@@ -40,7 +40,7 @@ enum Owner {
 impl RuleFile {
     /// The user's rules, which go before those of any project.
     pub fn personal(folders: &Folders) -> Vec<Self> {
-        let files = markdown_files(&folders.claude.join("rules"), Path::new("/"));
+        let files = markdown_files(&folders.claude.join("rules"), Path::new(""));
         let read = |file: PathBuf| Self {
             applies: Applies::read(&file, Owner::Claude, &folders.workspace),
             file,

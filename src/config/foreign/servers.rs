@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::files::{read_object, strings, unused_keys};
 use super::folders::Folders;
 use crate::system::fs::read_file;
+use crate::system::platform;
 
 /// Claude Code keeps much else in the file that lists its servers.
 const MAX_STATE_MIB: u64 = 64;
@@ -40,7 +41,11 @@ pub struct Servers {
 
 impl ServerList {
     pub fn personal(folders: &Folders) -> Vec<Self> {
-        let vs_code = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };
+        let vs_code = match (platform::IS_MACOS, platform::IS_WINDOWS) {
+            (true, _) => "Library/Application Support",
+            (_, true) => "AppData/Roaming",
+            _ => ".config",
+        };
         Self::all([
             (folders.user.join(vs_code).join("Code/User/mcp.json"), Format::Usual),
             (folders.user.join(".cursor/mcp.json"), Format::Usual),

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 
-use crate::system::fs::{PidLock, create_private_dir, numbered};
+use crate::system::fs::{PidLock, RealPath, create_private_dir, numbered};
+use crate::system::platform;
 use crate::system::text::sha256;
 
 const MAX_UNUSED_AGE: Duration = Duration::from_secs(7 * 86_400);
@@ -35,8 +36,8 @@ impl WorkspaceCopy {
         // brings its own commits.
         let _ = std::fs::remove_dir_all(folder.join(".git"));
         create_private_dir(&folder.join(".git"))?;
-        std::fs::File::open(&folder)?.set_modified(std::time::SystemTime::now())?;
-        Ok(Self { folder: folder.canonicalize()?, is_kept: name.is_some(), _lock })
+        platform::set_modified(&folder, std::time::SystemTime::now())?;
+        Ok(Self { folder: folder.real_path()?, is_kept: name.is_some(), _lock })
     }
 }
 

@@ -8,7 +8,8 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, pending};
 use serde_json::Value;
 
-use super::history::{self, Commits, History};
+use super::commits::Commits;
+use super::history::History;
 use super::report::{HostCommand, JobChannel, QueuedJob, Report, VERSION, WORKERS_SUBJECT, encode};
 use super::workspace::{Listing, Workspace};
 use crate::kernel::{Checkpoints, Event, EventKind, Outcome, Part, Proxy, Scope, Status};
@@ -84,9 +85,9 @@ impl Dispatch<'_> {
             }
         }
         if let Some(commits) = commits {
-            let notice = history::receive(&self.workspace.root, commits, &bus.runs.blobs).await;
-            let failure = |why| Some(format!("the worker's commits are not here, though its files are: {why:#}"));
-            notice.unwrap_or_else(failure).into_iter().for_each(|text| self.proxy.emit(EventKind::Warning { text }));
+            let notices = commits.receive(&self.workspace.root, &bus.runs.blobs).await;
+            let failure = |why| vec![format!("the worker's commits are not here, though its files are: {why:#}")];
+            notices.unwrap_or_else(failure).into_iter().for_each(|text| self.proxy.emit(EventKind::Warning { text }));
         }
         Ok((outcome, sent_steering(&channel).await?))
     }

@@ -1,66 +1,38 @@
-//! Gives a worker's copy the latest commits of the workspace's repository, and brings the worker's commits back.
+//! Gives a worker's copy of the workspace the latest commits of its repository, and what is staged there.
 
 use std::collections::HashSet;
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
 
-use super::workspace::{Listing, MAX_MIB, Workspace};
-use crate::system::fs::{head, private_temp_dir, read_file, replace};
+use super::commits::{Commits, References};
+use super::packs;
+use super::workspace::{Listing, Workspace};
+use crate::system::fs::{operation_under_way, read_file, replace};
 use crate::system::net::nats::Blobs;
 use crate::system::process::Git;
 
 const MAX_COMMITS: usize = 50;
 /// The settings that a commit on the worker needs in order to be the one that the user would have made.
 const SENT_SETTINGS: [&str; 3] = ["user.name", "user.email", "core.autocrlf"];
+const SHA_256_DIGITS: usize = 64;
 
 /// What a worker needs to rebuild the repository. It is part of a stored format.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct History {
-    head: Commits,
+    pub references: References,
     /// The commits whose parents are left out.
     shallow: Vec<String>,
+    /// The index, as a tree.
+    staged: String,
+    packs: Vec<String>,
     settings: Vec<(String, String)>,
+    /// The text of `.git/info/exclude`.
+    excluded: String,
     /// Tracked files that are not sent, such as links. They must not look deleted.
     unsent: Vec<String>,
-}
-
-/// A commit that is checked out. It is part of a stored format.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Commits {
-    commit: String,
-    /// Its full name, if one is checked out.
-    branch: Option<String>,
-    /// The name of the pack with the objects that the receiver lacks.
-    pack: String,
-}
-
-impl Commits {
-    fn checked_out(git: &Git, kind: &str) -> anyhow::Result<Self> {
-        let commit = git.run(["rev-parse", "--verify", "HEAD"])?;
-        Ok(Self { pack: format!("{kind}-{commit}"), commit, branch: git.run(["symbolic-ref", "-q", "HEAD"]).ok() })
-    }
-
-    /// The other side's names become arguments of git, so they must not look like options.
-    fn check(&self) -> anyhow::Result<()> {
-        let is_branch = self.branch.as_ref().is_none_or(|name| name.starts_with("refs/heads/"));
-        ensure!(is_branch && self.commit.chars().all(|c| c.is_ascii_hexdigit()), "a job names no valid commit");
-        Ok(())
-    }
-}
-
-/// Packs the objects that `revisions` selects, which has one argument of `git rev-list` on each line.
-fn pack(git: &Git, revisions: String) -> anyhow::Result<Vec<u8>> {
-    let folder = private_temp_dir()?;
-    let base = folder.path().join("p");
-    let name = git.run_with_input(["pack-objects".as_ref(), "-q".as_ref(), "--revs".as_ref(), &*base], revisions)?;
-    Ok(read_file(&folder.path().join(format!("p-{name}.pack")), MAX_MIB)?)
-}
-
-fn unpack(git: &Git, pack: Vec<u8>) -> anyhow::Result<()> {
-    Ok(git.run_with_input(["index-pack", "--stdin"], pack).map(drop)?)
 }
 
 fn nul_separated(text: &str) -> impl Iterator<Item = &str> {
@@ -71,29 +43,34 @@ impl History {
     /// An `Err` says why the history stays on this machine.
     pub async fn send(workspace: &Workspace, files: Listing, blobs: &Blobs) -> anyhow::Result<Self> {
         let (git, owned) = (Git::new(&workspace.root), workspace.clone());
-        let history = spawn_blocking(move || Self::read(&owned, &files)).await??;
-        if !blobs.has(&history.head.pack).await {
-            let limits: String = history.shallow.iter().map(|commit| format!("--shallow {commit}\n")).collect();
-            let revisions = format!("{limits}{}\n", history.head.commit);
-            blobs.put(&history.head.pack, &spawn_blocking(move || pack(&git, revisions)).await??).await?;
+        let mut history = spawn_blocking(move || Self::read(&owned, &files)).await??;
+        let commit = history.references.commit();
+        let limits: String = history.shallow.iter().map(|commit| format!("--shallow {commit}\n")).collect();
+        // The index has a pack of its own, so that staging a file does not send all the commits again.
+        for revisions in [format!("{limits}{commit}\n"), format!("{}\n^{commit}^{{tree}}\n", history.staged)] {
+            history.packs.push(packs::send(&git, revisions, blobs).await?);
         }
         Ok(history)
     }
 
     fn read(workspace: &Workspace, files: &Listing) -> anyhow::Result<Self> {
+        if let Some(operation) = operation_under_way(&workspace.root) {
+            bail!("it is in the middle of {operation}");
+        }
         let git = Git::read_only(&workspace.root);
-        let head = Commits::checked_out(&git, "history").context("it has no commit")?;
-        let graph = git.run(["rev-list", "--parents", &format!("--max-count={MAX_COMMITS}"), &head.commit])?;
+        let references = References::checked_out(&git).ok().context("it has no commit")?;
+        let graph = git.run(["rev-list", "--parents", &format!("--max-count={MAX_COMMITS}"), references.commit()])?;
         let sent: HashSet<&str> = graph.lines().filter_map(|line| line.split(' ').next()).collect();
         // A commit without parents counts too, because it may be the last one of a shallow clone.
         let is_last = |line: &&str| !line.contains(' ') || line.split(' ').any(|commit| !sent.contains(commit));
         let shallow: Vec<&str> = graph.lines().filter(is_last).filter_map(|line| line.split(' ').next()).collect();
 
-        // Every file of these commits is in one of the oldest, or has changed since.
+        // Every file that is sent is in one of the oldest commits or the index, or has changed in between.
+        let staged = git.run(["write-tree"])?;
         let changed = ["log", "-z", "-m", "--no-renames", "--name-only", "--format=", "--no-walk"];
         let mut paths = git.run(changed.into_iter().chain(sent.iter().copied()))?;
-        for commit in &shallow {
-            paths += &format!("\0{}", git.run(["ls-tree", "-r", "-z", "--name-only", commit])?);
+        for tree in shallow.iter().chain([&&*staged]) {
+            paths += &format!("\0{}", git.run(["ls-tree", "-r", "-z", "--name-only", tree])?);
         }
         let secret = nul_separated(&paths).find(|path| (workspace.is_secret)(&workspace.root.join(path)));
         ensure!(secret.is_none(), "its commits hold {}, which is secret", secret.unwrap_or_default());
@@ -106,92 +83,46 @@ impl History {
         };
         let tracked = git.run(["ls-files", "-t", "-z"])?;
         let setting = |key: &&str| Some((key.to_string(), git.run(["config", "--get", key]).ok()?));
+        let excluded = read_file(&workspace.root.join(git.run(["rev-parse", "--git-path", "info/exclude"])?), 1);
         Ok(Self {
             unsent: nul_separated(&tracked).filter(is_unsent).map(|entry| entry[2..].to_owned()).collect(),
             settings: SENT_SETTINGS.iter().filter_map(setting).collect(),
+            excluded: String::from_utf8_lossy(&excluded.unwrap_or_default()).into_owned(),
             shallow: shallow.into_iter().map(str::to_owned).collect(),
-            head,
+            packs: Vec::new(),
+            staged,
+            references,
         })
     }
 
     /// Makes a repository of the copy. `made` is what an earlier worker has committed in this job.
     pub async fn restore(&self, root: &Path, made: Option<&Commits>, blobs: &Blobs) -> anyhow::Result<()> {
-        let mut packs = vec![blobs.get(&self.head.pack).await?];
-        if let Some(made) = made {
-            packs.push(blobs.get(&made.pack).await?);
+        let git = Git::new(root);
+        let format = (self.references.commit().len() == SHA_256_DIGITS).then_some("--object-format=sha256");
+        git.run(["init", "-q", "--template="].into_iter().chain(format))?;
+        replace(&root.join(".git/shallow"), (self.shallow.join("\n") + "\n").as_bytes())?;
+        replace(&root.join(".git/info/exclude"), self.excluded.as_bytes())?;
+        for pack in self.packs.iter().chain(made.map(|made| &made.pack)) {
+            packs::fetch(&git, pack, blobs).await?;
         }
-        let (history, root, head) = (self.clone(), root.to_owned(), made.unwrap_or(&self.head).clone());
-        spawn_blocking(move || history.build(&root, &head, packs)).await?
+        let (history, references) = (self.clone(), made.map_or(&self.references, |made| &made.now).clone());
+        spawn_blocking(move || history.check_out(&git, &references)).await?
     }
 
-    fn build(&self, root: &Path, head: &Commits, packs: Vec<Vec<u8>>) -> anyhow::Result<()> {
-        head.check()?;
-        let git = Git::new(root);
-        git.run(["init", "-q", "--template="])?;
-        replace(&root.join(".git/shallow"), (self.shallow.join("\n") + "\n").as_bytes())?;
-        for pack in packs {
-            unpack(&git, pack)?;
-        }
+    fn check_out(&self, git: &Git, references: &References) -> anyhow::Result<()> {
         for (key, value) in self.settings.iter().filter(|(key, _)| SENT_SETTINGS.contains(&key.as_str())) {
             git.run(["config", "--", key, value])?;
         }
-        match &head.branch {
-            Some(branch) => git.run(["symbolic-ref", "HEAD", branch])?,
-            None => git.run(["update-ref", "--no-deref", "HEAD", &head.commit])?,
-        };
-        git.run(["reset", "-q", &head.commit, "--"])?;
+        references.create(git)?;
+        git.run(["read-tree", "--", if *references == self.references { &self.staged } else { references.commit() }])?;
 
         let unsent: HashSet<&str> = self.unsent.iter().map(String::as_str).collect();
         let tracked = git.run(["ls-files", "-z"])?;
         let skipped: String =
             nul_separated(&tracked).filter(|name| unsent.contains(name)).flat_map(|name| [name, "\0"]).collect();
-        Ok(git.run_with_input(["update-index", "--skip-worktree", "-z", "--stdin"], skipped).map(drop)?)
+        git.run_with_input(["update-index", "--skip-worktree", "-z", "--stdin"], skipped)?;
+        // It fails if a file differs from the index, which is no fault.
+        let _ = git.run(["update-index", "-q", "--refresh"]);
+        Ok(())
     }
-
-    /// Sends the commits that are checked out in the worker's copy, unless they are those that it was given.
-    pub async fn send_back(
-        &self,
-        root: &Path,
-        sent: Option<&Commits>,
-        blobs: &Blobs,
-    ) -> anyhow::Result<Option<Commits>> {
-        let last = sent.unwrap_or(&self.head);
-        if head(root).as_ref() == Some(&last.commit) {
-            return Ok(None);
-        }
-        let (git, base) = (Git::new(root), self.head.commit.clone());
-        let (made, bytes) = spawn_blocking(move || {
-            let made = Commits::checked_out(&git, &format!("since-{base}"))?;
-            let bytes = pack(&git, format!("{}\n^{base}\n", made.commit))?;
-            anyhow::Ok((made, bytes))
-        })
-        .await??;
-        blobs.put(&made.pack, &bytes).await?;
-        Ok(Some(made))
-    }
-}
-
-/// Adds a worker's commits to the repository, whose files have been merged already. The branch moves on to them if it
-/// is the worker's too, and has no other new commit. Otherwise they get a branch, which the returned notice names.
-pub async fn receive(root: &Path, made: Commits, blobs: &Blobs) -> anyhow::Result<Option<String>> {
-    made.check()?;
-    let (git, bytes) = (Git::new(root), blobs.get(&made.pack).await?);
-    spawn_blocking(move || {
-        unpack(&git, bytes)?;
-        let here = Commits::checked_out(&git, "")?;
-        let is_ancestor = |old: &str, new: &str| git.run(["merge-base", "--is-ancestor", old, new]).is_ok();
-        if is_ancestor(&made.commit, &here.commit) {
-            return Ok(None);
-        }
-        // This merge of the index keeps what the user has staged, and fails if the commits changed the same file.
-        let may_advance = here.branch == made.branch && is_ancestor(&here.commit, &made.commit);
-        if may_advance && git.run(["read-tree", "-m", "-i", &here.commit, &made.commit]).is_ok() {
-            git.run(["update-ref", "-m", "kongming: commits of a worker", "HEAD", &made.commit, &here.commit])?;
-            return Ok(None);
-        }
-        let branch = format!("kongming/{}", crate::system::text::clip(&made.commit, 8));
-        git.run(["update-ref", &format!("refs/heads/{branch}"), &made.commit])?;
-        Ok(Some(format!("the worker's commits are on the branch {branch}, and their changes are in your files")))
-    })
-    .await?
 }

@@ -2,10 +2,12 @@
 
 mod agent_run;
 mod cli;
+mod commits;
 mod copy;
 mod dispatch;
 mod history;
 mod job;
+mod packs;
 mod progress;
 mod register;
 mod remote;

@@ -6,11 +6,13 @@ use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc};
 
-use super::history::{Commits, History};
+use super::commits::Commits;
+use super::history::History;
 use super::report::{HostCommand, JobChannel, Report, encode};
 use super::workspace::{Listing, Workspace};
 use crate::kernel::{Command, Control, Event, EventKind, EventSink, Reply, Scope};
 use crate::system::net::nats::{Appender, Fault};
+use crate::system::platform;
 
 /// A child's question is given up after this long, because whoever waits for that child may be gone for good.
 const CHILD_QUESTION_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -84,17 +86,23 @@ impl Progress {
         let blobs = &self.channel.reports.bus.runs.blobs;
         self.start_files = Listing::fetch(blobs, self.saved.get_mut()).await?;
         self.workspace.mirror(blobs, &self.start_files).await?;
-        // A worker that lacks git still does the job.
-        let Some(history) = self.history.take().filter(|_| which::which("git").is_ok()) else { return Ok(()) };
-        let restored = history.restore(&self.workspace.root, self.commits.get_mut().as_ref(), blobs).await;
-        self.history = Some(history);
-        restored.map_err(|why| why.context("its git repository cannot be rebuilt on the worker"))
+        let (root, made) = (&self.workspace.root, self.commits.get_mut().as_ref());
+        if let Some(history) = &self.history
+            && let Err(why) = history.restore(root, made, blobs).await
+        {
+            // The job is done without git, for example on a worker that lacks it.
+            self.history = None;
+            std::fs::remove_dir_all(root.join(".git")).and_then(|()| std::fs::create_dir(root.join(".git")))?;
+            let text = format!("the worker gets no git repository: {why:#}");
+            self.send_events(vec![Event::new(EventKind::Warning { text }, "".into(), 0)]).await?;
+        }
+        Ok(())
     }
 
     pub fn keep(&self, path: &Path) {
-        let name = path.strip_prefix(&self.workspace.root).ok().and_then(Path::to_str);
+        let name = path.strip_prefix(&self.workspace.root).ok().and_then(Path::to_str).map(platform::with_slashes);
         let name = name.filter(|name| !name.split('/').any(|part| part.eq_ignore_ascii_case(".git")));
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner).extend(name.map(str::to_owned));
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner).extend(name.map(String::from));
     }
 
     /// Once this returns, whoever goes on with the job starts from the files as they are now.
@@ -108,12 +116,13 @@ impl Progress {
             self.report(&Report::Files { base: self.base_name.clone(), now: now.clone() }).await?;
             *saved = now;
         }
+        let Some(given) = self.history.as_ref().map(|history| &history.references) else { return Ok(warning) };
         let mut commits = self.commits.lock().await;
-        // The run may have left the repository without a commit, which is no reason to lose its files.
-        if let Some(history) = &self.history
-            && let Ok(Some(made)) = history.send_back(&self.workspace.root, commits.as_ref(), blobs).await
-        {
-            self.report(&Report::Commits(commits.insert(made).clone())).await?;
+        match Commits::send(&self.workspace.root, [given, commits.as_ref().map_or(given, |it| &it.now)], blobs).await {
+            Ok(Some(made)) => self.report(&Report::Commits(commits.insert(made).clone())).await?,
+            Ok(None) => {}
+            // The run may have broken the repository, which is no reason to lose its files.
+            Err(why) => return Ok(Some(format!("the worker's commits are not here, though its files are: {why:#}"))),
         }
         Ok(warning)
     }

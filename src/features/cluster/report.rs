@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::history::{Commits, History};
+use super::commits::Commits;
+use super::history::History;
 use crate::kernel::{Event, Outcome, Part, Question, Reply};
 use crate::system::net::nats::{Appender, Bus, Fault, Topic};
 
@@ -49,7 +50,7 @@ pub enum Report {
         base: String,
         now: String,
     },
-    /// What is checked out in the copy, now that the run has committed.
+    /// What the run has made of the copy's repository so far.
     Commits(Commits),
     Ended(Outcome),
 }

@@ -13,8 +13,8 @@ use serde_json::Value;
 use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
+use super::commits::Commits;
 use super::copy::WorkspaceCopy;
-use super::history::Commits;
 use super::progress::{EventForwarder, Progress};
 use super::report::{JobChannel, LANES, QueuedJob, Report, VERSION, WORKERS_SUBJECT};
 use super::workspace::{Listing, Workspace};

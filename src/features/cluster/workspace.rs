@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::Metadata;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
@@ -14,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::kernel::{Access, Checkpoints, SecretFilter};
 use crate::system::fs::{numbered, read_file, replace, resolve, walk};
 use crate::system::net::nats::Blobs;
+use crate::system::platform;
 use crate::system::text::sha256;
 
 const MAX_FILES: usize = 20_000;
@@ -23,7 +23,7 @@ const MAX_PARALLEL_TRANSFERS: usize = 16;
 const MIN_AGE_TO_CACHE: Duration = Duration::from_secs(2);
 
 /// A file's inode, length and change time.
-type Stamp = (u64, u64, i64, i64);
+type Stamp = (u64, u64, i64);
 static HASH_CACHE: LazyLock<Mutex<HashMap<PathBuf, (Stamp, String)>>> = LazyLock::new(Mutex::default);
 /// Without this lock, children that start together would each send the same files.
 static TRANSFER_LOCK: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
@@ -64,14 +64,16 @@ impl Listing {
 
 fn describe_file(path: &Path, metadata: &Metadata) -> anyhow::Result<File> {
     let hashes = || HASH_CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-    let stamp = (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec());
+    let status = platform::status(path, metadata);
+    let stamp = (status.inode, metadata.len(), status.changed_ns);
     let known = hashes().get(path).filter(|(then, _)| *then == stamp).map(|(_, hash)| hash.clone());
     let sha256 = match known {
         Some(hash) => hash,
         None => sha256(read(path)?),
     };
 
-    let age_seconds = (crate::system::process::now_ms() / 1000).saturating_sub(metadata.ctime() as u64);
+    let age_seconds =
+        (crate::system::process::now_ms() / 1000).saturating_sub(status.changed_ns as u64 / 1_000_000_000);
     if age_seconds > MIN_AGE_TO_CACHE.as_secs() {
         let mut hashes = hashes();
         if hashes.len() > 10 * MAX_FILES {
@@ -79,7 +81,7 @@ fn describe_file(path: &Path, metadata: &Metadata) -> anyhow::Result<File> {
         }
         hashes.insert(path.to_owned(), (stamp, sha256.clone()));
     }
-    Ok(File { sha256, is_executable: metadata.mode() & 0o100 != 0 })
+    Ok(File { sha256, is_executable: platform::mode(metadata) & 0o100 != 0 })
 }
 
 fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
@@ -90,9 +92,9 @@ async fn write(path: &Path, file: &File, blobs: &Blobs) -> anyhow::Result<()> {
     let bytes = blobs.get(&file.sha256).await?;
     let write = || {
         replace(path, &bytes)?;
-        let mode = path.metadata()?.mode();
+        let mode = platform::mode(&path.metadata()?);
         let wanted = if file.is_executable { mode | (mode & 0o444) >> 2 } else { mode & !0o111 };
-        std::fs::set_permissions(path, PermissionsExt::from_mode(wanted))
+        platform::set_mode(path, wanted)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }
@@ -141,7 +143,9 @@ impl Workspace {
 
     fn names(&self) -> impl Iterator<Item = String> {
         let seen = walk(&self.root).filter(|path| !(self.is_secret)(path));
-        seen.filter_map(|path| Some(path.strip_prefix(&self.root).ok()?.to_str()?.to_owned()))
+        seen.filter_map(|path| {
+            Some(path.strip_prefix(&self.root).ok()?.to_str().map(platform::with_slashes)?.into_owned())
+        })
     }
 
     /// Sends the whole workspace, or fails if it is too large. Returns the listing and its name.

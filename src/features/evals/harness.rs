@@ -23,6 +23,8 @@ use super::{ModelSource, Task, Trial, programs, score};
 use crate::agent::AttemptPlan;
 use crate::config::{ApprovalMode, Backend, Config, ConfigError, SandboxMode};
 use crate::kernel::{Outcome, Pricing, SessionId, Status};
+use crate::system::fs::RealPath;
+use crate::system::platform;
 use crate::system::process::Sandbox;
 
 /// The run stops once this many trials have failed at their first request, because a wrong key or address fails them
@@ -81,7 +83,7 @@ impl Harness {
 
     /// Keeps the tasks' own files, which hold the answers, from the agent.
     pub fn hide(&mut self, source: &Path) {
-        let holds_scratch = std::env::temp_dir().canonicalize().is_ok_and(|scratch| scratch.starts_with(source));
+        let holds_scratch = std::env::temp_dir().real_path().is_ok_and(|scratch| scratch.starts_with(source));
         let rule = format!("read_file({}/**)", source.display()).parse().ok();
         if let Some(rule) = rule
             && !holds_scratch
@@ -329,7 +331,7 @@ fn solution(scoring: &Scoring, scratch: &Scratch) -> Option<Vec<u8>> {
 fn link_skill(name: &str, folder: &Path, library: &Path) -> Result<String, String> {
     let skills: PathBuf = library.join("skills");
     std::fs::create_dir(&skills)
-        .and_then(|()| std::os::unix::fs::symlink(folder, skills.join(name)))
+        .and_then(|()| platform::symlink(folder, skills.join(name)))
         .map_err(|error| format!("cannot set up the skill: {error}"))?;
     Ok(name.to_owned())
 }

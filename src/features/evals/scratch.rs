@@ -10,6 +10,7 @@ use super::Task;
 use super::lenient::Text;
 use crate::agent::safety;
 use crate::config::{Config, SandboxMode};
+use crate::system::fs::RealPath;
 use crate::system::process::{Ending, Input, OffLimits, Sandbox, SandboxPolicy, Shell};
 
 const OUTPUT_BYTES: usize = 4000;
@@ -49,8 +50,8 @@ impl Scratch {
         let [work, support] = ["work", "aside"].map(|name| root.path().join(name));
         std::fs::create_dir(&work)?;
         std::fs::create_dir(&support)?;
-        let work = work.canonicalize()?;
-        let support = support.canonicalize()?;
+        let work = work.real_path()?;
+        let support = support.real_path()?;
         let settings = &config.settings;
         let own = Config { workspace: work.clone(), added_folders: Vec::new(), ..config.clone() };
         let sandbox = (settings.sandbox.mode != SandboxMode::Off).then(|| {

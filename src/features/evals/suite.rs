@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::Task;
 use crate::config::{ConfigError, read_yaml};
 use crate::kernel::Pricing;
-use crate::system::fs::find_named;
+use crate::system::fs::{RealPath, find_named};
 use crate::system::text::{choices, did_you_mean, nearest};
 
 const MAX_TASKS: usize = 5000;
@@ -53,7 +53,7 @@ impl Suite {
         let unusable = |why: &dyn std::fmt::Display| {
             ConfigError(format!("cannot use {} as a suite: {why}. Name a folder with tasks/*.yaml.", path.display()))
         };
-        let folder = path.canonicalize().map_err(|error| unusable(&error))?;
+        let folder = path.real_path().map_err(|error| unusable(&error))?;
         let mut files = vec![folder.clone()];
         let source = find_named(&folder, &["tasks"]).unwrap_or(folder.clone());
         if folder.is_dir() {

@@ -14,6 +14,7 @@ use crate::kernel::{
     Audience, Capabilities, Control, Event, EventKind, EventSink, History, Limits, NoHooks, Part, Parts, Purpose,
     Runner, Spend, SystemPrompt, Task, Tool, Toolset,
 };
+use crate::system::platform;
 
 /// A review by a local model starts after this delay, because a user who answers at once would only cut it off.
 const LOCAL_MODEL_DELAY: std::time::Duration = std::time::Duration::from_secs(3);
@@ -104,7 +105,7 @@ impl Extension for Reviewer {
         }
         command.args(["--", agent.session_id.as_str()]).current_dir(&config.cwd);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        let _ = crate::system::process::desktop::detach(&mut command);
+        let _ = platform::tree::spawn_detached(&mut command.into());
     }
 }
 

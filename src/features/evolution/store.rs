@@ -32,7 +32,13 @@ fn refuse_newer(record: &Value, path: &Path) -> Result<(), String> {
 
 /// Makes a safe file name from an id, which may come from a file or from the user.
 fn file_name(id: &str) -> String {
-    format!("{}.json", crate::system::text::clip(id, 200).replace(['/', '\0'], "_"))
+    format!(
+        "{}.json",
+        crate::system::text::clip(id, 200).replace(
+            |c| c == '\0' || std::path::is_separator(c) || (c == ':' && crate::system::platform::IS_WINDOWS),
+            "_"
+        )
+    )
 }
 
 impl LessonStore {

@@ -12,6 +12,7 @@ use super::{Result, when};
 use crate::config::Config;
 use crate::kernel::SessionId;
 use crate::system::fs::{LockError, PidLock};
+use crate::system::platform::{self, Lock};
 
 /// A run that is later than this counts as missed.
 const GRACE_SECONDS: i64 = 120;
@@ -50,7 +51,7 @@ impl Store {
             let path = self.marker(task_id, &run_id, "lock");
             // A `PidLock` would remove the file even if the run could not be marked as abandoned.
             let file = std::fs::File::open(&path).map_err(io_error(&path))?;
-            if file.try_lock().is_err() || self.run_on_worker(task_id, &run_id)?.is_some() {
+            if platform::try_lock(&file, Lock::Exclusive).is_err() || self.run_on_worker(task_id, &run_id)?.is_some() {
                 live.push(run_id);
                 continue;
             }

@@ -17,6 +17,7 @@ use crate::agent::proof::receipt_text;
 use crate::config::{Config, ConfigError, Overrides};
 use crate::features::support::background::Notifier;
 use crate::kernel::{OffPeak, Outcome, Receipt, Status};
+use crate::system::platform::{self, Lock};
 use crate::system::process::{Ending, Input, local_time, now_ms};
 use crate::system::text::{clip, expand, headline};
 
@@ -318,7 +319,7 @@ async fn prepare(config: &Config, claim: &Claim) -> Result<String, RunResult> {
 }
 
 fn is_locked(path: &Path) -> bool {
-    std::fs::File::open(path).is_ok_and(|file| file.try_lock().is_err())
+    std::fs::File::open(path).is_ok_and(|file| platform::try_lock(&file, Lock::Exclusive).is_err())
 }
 
 async fn run_check(config: &Config, line: &str) -> Result<String, RunResult> {

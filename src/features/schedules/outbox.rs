@@ -10,6 +10,7 @@ use super::error::io_error;
 use super::runs::Run;
 use super::store::{self, Store, file_stems};
 use crate::config::Home;
+use crate::system::platform::{self, Lock};
 
 #[derive(Serialize, Deserialize)]
 pub struct Message {
@@ -27,7 +28,9 @@ pub struct Pending {
 
 impl Pending {
     fn claim(path: PathBuf) -> Result<Option<Self>> {
-        let Some(lock) = File::open(&path).ok().filter(|file| file.try_lock().is_ok()) else { return Ok(None) };
+        let Some(lock) = File::open(&path).ok().filter(|file| platform::try_lock(file, Lock::Exclusive).is_ok()) else {
+            return Ok(None);
+        };
         Ok(store::read(&path)?.map(|message| Self { message, path, _lock: lock }))
     }
 

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -15,6 +14,7 @@ use super::task::{Lifecycle, Task};
 use super::{Result, when};
 use crate::config::{ConfigError, Home};
 use crate::system::fs::{append_lines, append_private, read_file, replace_private, wait_for_lock};
+use crate::system::platform;
 use crate::system::text::{Decoder, check_version};
 
 pub const VERSION: u64 = 1;
@@ -94,13 +94,13 @@ pub fn append(path: &Path, record: &impl Serialize) -> Result<u64> {
     let size = file.metadata().map_err(io_error(path))?.len();
     let mut tail = vec![0; size.min(64 * 1024) as usize];
     let start = size - tail.len() as u64;
-    file.read_exact_at(&mut tail, start).map_err(io_error(path))?;
+    crate::system::fs::read_at(&file, &mut tail, start).map_err(io_error(path))?;
     if let Some(last) = tail.rsplit(|byte| *byte == b'\n').find_map(|line| serde_json::from_slice(line).ok()) {
         without_version(last, path)?;
     }
 
     let text = encode(record, path)?;
-    append_lines(path, &text).and_then(|file| file.sync_data()).map_err(io_error(path))?;
+    append_lines(path, &text).and_then(|file| platform::sync(&file)).map_err(io_error(path))?;
     Ok(size + text.len() as u64)
 }
 
@@ -160,7 +160,7 @@ impl Store {
         let path = self.root.join("scheduled_tasks.json");
         let marker = self.root.join("imported.json");
         let Ok(file) = path.metadata() else { return Ok(Vec::new()) };
-        let fingerprint = json!({"size": file.len(), "modified": [file.mtime(), file.mtime_nsec()]});
+        let fingerprint = json!({"size": file.len(), "modified": crate::system::fs::modified_time(&file)});
         if read::<Value>(&marker)?.as_ref() == Some(&fingerprint) {
             return Ok(Vec::new());
         }

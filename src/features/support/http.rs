@@ -73,7 +73,7 @@ fn status_of(error: &anyhow::Error) -> StatusCode {
                 | ErrorKind::FileTooLarge,
             ),
         ) => StatusCode::BAD_REQUEST,
-        _ if io_error.and_then(std::io::Error::raw_os_error) == Some(libc::ELOOP) => StatusCode::BAD_REQUEST,
+        _ if io_error.is_some_and(crate::system::platform::is_link_loop) => StatusCode::BAD_REQUEST,
         _ if error.is::<Unavailable>() => StatusCode::SERVICE_UNAVAILABLE,
         _ if error.is::<ConfigError>() => StatusCode::BAD_REQUEST,
         _ => StatusCode::INTERNAL_SERVER_ERROR,

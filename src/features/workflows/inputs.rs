@@ -7,7 +7,7 @@ use globset::{Glob, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
 
 use crate::kernel::SecretFilter;
-use crate::system::fs::{read_file, walk};
+use crate::system::fs::{RealPath, read_file, walk};
 use crate::system::text::{Decoder, is_binary};
 
 const MAX_FILES: usize = 50_000;
@@ -49,7 +49,7 @@ impl Selection {
 
 impl Inputs {
     fn locate(&self, path: &Path) -> Result<PathBuf, String> {
-        let found = self.workspace.join(path).canonicalize().map_err(|error| error.to_string())?;
+        let found = self.workspace.join(path).real_path().map_err(|error| error.to_string())?;
         if found.starts_with(&self.workspace) { Ok(found) } else { Err("it is outside the workspace".to_owned()) }
     }
 

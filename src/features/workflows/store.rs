@@ -1,7 +1,6 @@
 //! The folder of each run: its manifest, its lock and its result. It knows no strategy.
 
 use std::cmp::Reverse;
-use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -68,7 +67,7 @@ impl Manifest {
         check_version(written["version"].as_u64(), VERSION).map_err(|newer| newer.explain(format!("Workflow {id}")))?;
         let mut manifest = Self::deserialize(written)
             .map_err(|error| format!("The {MANIFEST} of {id} is damaged ({error}). Start a new run."))?;
-        let is_held = |file: std::fs::File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let is_held = |file: std::fs::File| crate::system::fs::is_locked(&file, crate::system::platform::Lock::Shared);
         if manifest.status == State::Running && !open_regular(&dir.join(LOCK)).is_ok_and(is_held) {
             manifest.status = State::Interrupted;
         }

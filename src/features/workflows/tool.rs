@@ -17,6 +17,7 @@ use crate::kernel::{
     Access, Capabilities, Intent, Launcher, Param, Parent, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec,
     ToolTraits, parse_arguments,
 };
+use crate::system::fs::RealPath;
 use crate::system::text::{Decoder, choices, clip};
 
 const POLL: Duration = Duration::from_millis(200);
@@ -135,7 +136,7 @@ impl Workflows {
         manifest.mark(State::Running)?;
         let mut run_parent = parent.clone();
         run_parent.cancel = parent.cancel.child_token();
-        let workspace = self.workspace.canonicalize().unwrap_or_else(|_| self.workspace.clone());
+        let workspace = self.workspace.real_path().unwrap_or_else(|_| self.workspace.clone());
         let may_read = parent.parts.tools.has("read_file")
             && !parent.parts.approval.forbids("read_file", &Access::Internal, &parent.session_id);
         let secret_filter = if may_read { parent.secret_filter() } else { Arc::new(|_: &std::path::Path| true) };

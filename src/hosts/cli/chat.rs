@@ -40,7 +40,7 @@ impl Chat {
             && config.settings.guest.name.is_none()
             && let Some(reason) = why_model_is_unusable(&config, self.flags.model_preset.is_some()).await
         {
-            console::line(&format!("{reason}, so let us set one up.\n"))?;
+            console::line(&(config.words().fill("init.reason", &[&reason]) + "\n"))?;
             let named = self.flags.model_preset.take();
             let default = if named.is_some() { DefaultModel::KeepIfSet } else { DefaultModel::Replace };
             self.flags.model_preset = Some(init::set_up(&self.flags.place, named, default).await?);
@@ -64,10 +64,9 @@ impl Chat {
 async fn why_model_is_unusable(config: &Config, is_named: bool) -> Option<String> {
     let preset = config.catalog.preset(&config.settings.model.preset_id).ok()?;
     if let Some(name) = preset.missing_key(&config.env) {
-        return Some(format!("The model {} needs {name}, which is not set", preset.id));
+        return Some(config.words().fill("init.no_key", &[&preset.id, &name]));
     }
     let endpoint = Endpoint::new(config.model().ok().filter(|_| preset.is_loopback() && !is_named)?, config.redactor());
     let error = tokio::time::timeout(PROBE_TIMEOUT, endpoint.probe()).await.ok()?.err()?;
-    (error.fault == Fault::Unreachable)
-        .then(|| format!("The model {} does not answer at {}", preset.id, preset.address()))
+    (error.fault == Fault::Unreachable).then(|| config.words().fill("init.silent", &[&preset.id, &preset.address()]))
 }

@@ -1,6 +1,5 @@
 //! `kongming doctor`: what is wrong, and how to fix each thing. It changes nothing.
 
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -14,6 +13,8 @@ use crate::agent::providers::Endpoint;
 use crate::config::flags::LocationFlags;
 use crate::config::{Config, Preset, Source};
 use crate::system::console;
+use crate::system::net::root_cause;
+use crate::system::platform::{self, Dialect};
 use crate::system::process::Sandbox;
 use crate::system::text::{choices, headline, nearest, sanitize};
 
@@ -59,12 +60,17 @@ fn finding(topic: &'static str, level: Level, message: impl Into<String>) -> Fin
 impl Doctor {
     pub async fn execute(self) -> anyhow::Result<u8> {
         let findings = match Config::load(&self.place.overrides()) {
-            Ok(config) => {
-                [settings(&config), home(&config), models(&config).await, cluster(&config).await, other_agents(&config)]
-                    .into_iter()
-                    .flatten()
-                    .collect()
-            }
+            Ok(config) => [
+                settings(&config),
+                home(&config),
+                machine(&config),
+                models(&config).await,
+                cluster(&config).await,
+                other_agents(&config),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
             Err(error) => vec![finding("settings", Level::Fault, error.0)],
         };
         let is_healthy = findings.iter().all(|finding| finding.level != Level::Fault);
@@ -144,7 +150,7 @@ fn settings(config: &Config) -> Vec<Finding> {
         ));
     }
     if warnings.is_empty() {
-        return vec![finding("settings", Level::Ok, "valid")];
+        return vec![finding("settings", Level::Ok, config.words().get("doctor.valid"))];
     }
     warnings.into_iter().map(|warning| finding("settings", Level::Warning, warning)).collect()
 }
@@ -154,8 +160,10 @@ fn misnamed(config: &Config) -> Vec<String> {
     let home = &config.home;
     // Files are compared by inode and not by name, since a disk may ignore letter case, and one file may link to
     // another.
-    let identity =
-        |path: &Path| path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()));
+    let identity = |path: &Path| {
+        let status = platform::status(path, &path.metadata().ok().filter(|file| file.is_file())?);
+        Some((status.device, status.inode))
+    };
     let catalog = config.env.get("KONGMING_MODEL_PROVIDER_CATALOG").map(|path| home.expand(path.as_ref()));
     let usual = HOME_FILES.iter().map(|(name, _)| home.root.join(name));
     let read = usual.chain(catalog).chain([config.env.file.clone()]).chain(config.layers.files().map(Path::to_owned));
@@ -181,7 +189,7 @@ fn home(config: &Config) -> Vec<Finding> {
     let nearest = root.ancestors().find(|folder| folder.exists()).unwrap_or(root);
     let mut findings =
         vec![match tempfile::tempfile_in(nearest).and_then(|mut file| std::io::Write::write_all(&mut file, b"?")) {
-            Ok(()) => finding("home", Level::Ok, format!("{} can be written", config.home.show(root))),
+            Ok(()) => finding("home", Level::Ok, config.words().fill("doctor.writable", &[&config.home.show(root)])),
             Err(error) => finding(
                 "home",
                 Level::Fault,
@@ -191,8 +199,7 @@ fn home(config: &Config) -> Vec<Finding> {
                 ),
             ),
         }];
-    let is_shared = |path: &Path| path.metadata().is_ok_and(|metadata| metadata.permissions().mode() & 0o044 != 0);
-    if is_shared(&config.env.file) {
+    if platform::is_readable_by_others(&config.env.file) {
         let shown = config.home.show(&config.env.file);
         findings.push(finding(
             "home",
@@ -200,15 +207,35 @@ fn home(config: &Config) -> Vec<Finding> {
             format!("other users can read {shown}, which holds keys. Fix: chmod 600 {shown}"),
         ));
     }
-    findings.push(match (Sandbox::is_available(), Sandbox::can_hide_in_writable_folders()) {
-        (true, true) => finding("sandbox", Level::Ok, format!("available; sandbox.mode is {}", config.settings.sandbox.mode)),
-        (true, false) => finding("sandbox", Level::Ok, "available without user namespaces, so a command needs a person where the workspace holds a secret file"),
-        (false, _) => finding("sandbox", Level::Warning, "this system has none, so every command needs a person. Fix: use Linux 5.13 or later with Landlock on, or on a machine that you can lose, set sandbox.mode to off."),
-    });
     if let Err(error) = crate::agent::sessions::Store::new(&config.settings.session).ids() {
         findings.push(finding("sessions", Level::Fault, error.to_string()));
     }
     findings
+}
+
+/// Finds what this machine lacks.
+fn machine(config: &Config) -> Vec<Finding> {
+    let words = config.words();
+    let warning = |topic, message: &str| finding(topic, Level::Warning, message);
+    let sandbox = match (Sandbox::is_available(), Sandbox::can_hide_in_writable_folders()) {
+        (true, true) => finding("sandbox", Level::Ok, words.fill("doctor.sandbox", &[&config.settings.sandbox.mode])),
+        (true, false) => finding("sandbox", Level::Ok, words.get("doctor.sandbox_partly")),
+        (false, _) if platform::IS_WINDOWS => warning("sandbox", words.get("doctor.no_sandbox_windows")),
+        (false, _) => warning("sandbox", words.get("doctor.no_sandbox")),
+    };
+    let shell = match platform::dialect() {
+        Dialect::Bash if !platform::IS_WINDOWS && which::which("bash").is_err() => {
+            warning("shell", words.get("doctor.no_bash"))
+        }
+        Dialect::Bash => finding("shell", Level::Ok, words.fill("doctor.shell", &[&"bash"])),
+        other => warning("shell", &words.fill("doctor.no_git_bash", &[&other.name()])),
+    };
+    let git = which::which("git").err().map(|_| warning("git", words.get("doctor.no_git")));
+    let certificates = reqwest::Client::builder().no_proxy().build().err();
+    let certificates =
+        certificates.map(|it| warning("https", &words.fill("doctor.no_certificates", &[&root_cause(&it)])));
+    let time_zones = jiff::tz::db().is_definitively_empty().then(|| warning("time", words.get("doctor.no_time_zones")));
+    [Some(sandbox), Some(shell), git, certificates, time_zones].into_iter().flatten().collect()
 }
 
 /// Probes the selected preset, and one preset of every other provider whose key is set.
@@ -224,9 +251,12 @@ async fn models(config: &Config) -> Vec<Finding> {
             Ok(model) => model,
             Err(error) => return finding("model", failure_level, error.0),
         };
-        let key =
-            model.preset.key(&config.env).map(|(name, _)| format!(", with the key in {name}")).unwrap_or_default();
-        let reached = format!("{} is reachable at {}{key}", model.preset.id, model.preset.address());
+        let key = model
+            .preset
+            .key(&config.env)
+            .map(|(name, _)| config.words().fill("doctor.with_key", &[&name]))
+            .unwrap_or_default();
+        let reached = config.words().fill("doctor.reachable", &[&model.preset.id, &model.preset.address(), &key]);
         let test = format!("kongming run --smoke --model-preset {}", model.preset.id);
         let preset = model.preset.clone();
         match Endpoint::new(model, config.redactor()).probe().await {

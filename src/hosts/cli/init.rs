@@ -38,7 +38,7 @@ struct Choice {
 impl Init {
     pub async fn execute(self) -> anyhow::Result<u8> {
         set_up(&self.place, self.model_preset, DefaultModel::Replace).await?;
-        console::line("Start a chat with `kongming cli`, or try: kongming run \"what is in this folder?\"")?;
+        console::line(Config::load(&self.place.overrides())?.words().get("init.next"))?;
         Ok(0)
     }
 }
@@ -70,7 +70,8 @@ pub(super) async fn set_up(
         }
     };
 
-    console::line(&format!("Sending {id} a test request…"))?;
+    let words = config.words();
+    console::line(&words.fill("init.testing", &[&id]))?;
     let mut overrides = place.overrides();
     overrides.flags.push(("model.preset_id", id.as_str().into(), "init"));
     let mut test_config = Config { warnings: Vec::new(), ..Config::load(&overrides)? };
@@ -80,7 +81,7 @@ pub(super) async fn set_up(
     if let Some(own) = &own {
         own.apply_to(&mut test_config)?;
     }
-    smoke::ask(test_config).await.context("the test failed, so nothing was changed")?;
+    smoke::ask(test_config).await.context(words.get("init.failed"))?;
     if let Some((name, key)) = &new_key {
         save_key(name, key, &config)?;
     }
@@ -90,11 +91,11 @@ pub(super) async fn set_up(
 
     let file = config.home.settings_file();
     if default == DefaultModel::KeepIfSet && *config.layers.source("model.preset_id") != Source::BuiltIn {
-        console::line("It answered, and its key is saved.")?;
+        console::line(words.get("init.key_works"))?;
         return Ok(id);
     }
     store_setting(&file, "model.preset_id", &id)?;
-    console::line(&format!("It answered. {id} is now the default model ({}).", config.home.show(&file)))?;
+    console::line(&words.fill("init.done", &[&id, &config.home.show(&file)]))?;
     super::config::warn_if_overridden(place, "model.preset_id", &file);
     Ok(id)
 }
@@ -106,26 +107,16 @@ async fn choose(config: &Config) -> anyhow::Result<String> {
         vec![format!("{number:>3}."), choice.preset_id.clone(), choice.provider.clone(), choice.state.clone()]
     });
     let default = choices.first().filter(|choice| choice.is_ready);
-    console::line(if default.is_some() {
-        "Models:\n"
-    } else {
-        "No model is reachable: no local server is running and no key is set.\n"
-    })?;
-    console::line(&table(&rows.collect::<Vec<_>>()))?;
-    console::line("\nNo key? `kongming local` runs a model on this machine. `kongming models` lists more presets.")?;
-    console::line(
-        "For an OpenAI-compatible server of your own, type its address, such as https://llm.example.com/v1.",
-    )?;
+    let words = config.words();
+    console::line(if default.is_some() { words.get("init.models") } else { words.get("init.none") })?;
+    console::line(&format!("\n{}", table(&rows.collect::<Vec<_>>())))?;
+    console::line(&format!("\n{}\n{}", words.get("init.local"), words.get("init.own")))?;
     loop {
-        console::write(&format!("Number, preset id or address{}: ", if default.is_some() { " [1]" } else { "" }))?;
+        console::write(&words.fill("init.choose", &[&if default.is_some() { " [1]" } else { "" }]))?;
         let picked = match (read_line()?.as_deref(), default) {
             (None | Some(""), Some(default)) => default.preset_id.clone(),
             (None, None) => {
-                return Err(ConfigError(
-                    "no model was chosen. Run `kongming init` on a terminal, or name one with --model-preset."
-                        .to_owned(),
-                )
-                .into());
+                return Err(ConfigError(words.get("init.unchosen").to_owned()).into());
             }
             (Some(""), None) => continue,
             (Some(typed), _) => {
@@ -134,10 +125,10 @@ async fn choose(config: &Config) -> anyhow::Result<String> {
             }
         };
         let checked = match picked.parse::<usize>() {
-            Ok(_) => Err(ConfigError(format!("there is no number {picked}. Choose from 1 to {}.", choices.len()))),
+            Ok(_) => Err(ConfigError(words.fill("init.no_number", &[&picked, &choices.len()]))),
             Err(_) if is_address(&picked) => url::Url::parse(&picked)
                 .map(String::from)
-                .map_err(|why| ConfigError(format!("that is no address: {why}."))),
+                .map_err(|why| ConfigError(words.fill("init.no_address", &[&why]))),
             Err(_) => config.catalog.preset(&picked).map(|preset| preset.id),
         };
         match checked {
@@ -155,9 +146,9 @@ async fn discover(config: &Config) -> Vec<Choice> {
         join_all(local.into_iter().map(|preset| served_by(preset, config))).await.into_iter().flatten().collect();
     for preset in hosted {
         let (state, is_ready) = match (preset.key(&config.env), preset.missing_key(&config.env)) {
-            (Some((name, _)), _) => (format!("{name} is set"), true),
-            (None, None) => (format!("at {}", preset.address()), true),
-            (None, Some(name)) if preset.is_default => (format!("needs {name}"), false),
+            (Some((name, _)), _) => (config.words().fill("init.key_set", &[&name]), true),
+            (None, None) => (config.words().fill("init.at", &[&preset.address()]), true),
+            (None, Some(name)) if preset.is_default => (config.words().fill("init.needs", &[&name]), false),
             (None, Some(_)) => continue,
         };
         choices.push(Choice { preset_id: preset.id.clone(), provider: preset.provider_name.clone(), state, is_ready });
@@ -176,7 +167,7 @@ async fn served_by(preset: &Preset, config: &Config) -> Vec<Choice> {
         names if names.is_empty() => Vec::new(),
         _ => vec![preset.id.clone()],
     };
-    let state = format!("running at {}", preset.address());
+    let state = config.words().fill("init.running", &[&preset.address()]);
     ids.into_iter()
         .map(|preset_id| Choice {
             preset_id,
@@ -191,18 +182,15 @@ async fn served_by(preset: &Preset, config: &Config) -> Vec<Choice> {
 fn ask_for_key(preset: &Preset, config: &Config) -> anyhow::Result<Option<(String, String)>> {
     let current = preset.key(&config.env).map(|(name, _)| name);
     let Some(name) = current.or(preset.missing_key(&config.env)) else { return Ok(None) };
-    let prompt = format!(
-        "Paste {name} (it will not show){}: ",
-        if current.is_some() { ", or press Enter to keep it" } else { "" }
-    );
+    let prompt = config.words().fill(if current.is_some() { "init.paste_or_keep" } else { "init.paste" }, &[&name]);
     Ok(read_secret(&prompt)?.map(|key| (name.to_owned(), key)))
 }
 
 fn save_key(name: &str, key: &str, config: &Config) -> anyhow::Result<()> {
     store_key(&config.env.file, name, key)?;
-    console::line(&format!("Stored the key in {}.", config.home.show(&config.env.file)))?;
+    console::line(&config.words().fill("init.stored", &[&config.home.show(&config.env.file)]))?;
     if std::env::var(name).is_ok_and(|exported| !exported.trim().is_empty() && exported.trim() != key) {
-        console::warn(&format!("{name} is also set in your environment, which wins. Unset it to use the stored key"));
+        console::warn(&config.words().fill("init.shadowed", &[&name]));
     }
     Ok(())
 }

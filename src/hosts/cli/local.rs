@@ -12,6 +12,7 @@ use crate::config::flags::LocationFlags;
 use crate::config::{Config, ConfigError, Preset};
 use crate::kernel::Fault;
 use crate::system::console;
+use crate::system::platform;
 use crate::system::process::{Input, Job, Shell, Signals};
 use crate::system::text::headline;
 
@@ -95,8 +96,8 @@ impl Local {
         let window = preset.window().to_string();
         let server = server.to_string_lossy();
         let ours = [&*server, source, &model, "--host", "127.0.0.1", "--port", &port, "--ctx-size", &window, "--jinja"];
-        shlex::try_join(ours.into_iter().chain(self.extra.iter().map(String::as_str)))
-            .map_err(|error| ConfigError(format!("bad argument: {error}.")))
+        let words = ours.into_iter().chain(self.extra.iter().map(String::as_str));
+        platform::dialect().command_line(words).map_err(|error| ConfigError(format!("bad argument: {error}.")))
     }
 }
 

@@ -48,6 +48,7 @@ use crate::kernel::SessionError;
 use crate::system::console;
 
 pub fn main() -> ExitCode {
+    crate::system::platform::prepare();
     crate::system::process::limited::claim_program();
     crate::system::diagnostics::start();
     ExitCode::from(run().unwrap_or_else(|error| report(&error)))

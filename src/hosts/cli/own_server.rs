@@ -40,13 +40,12 @@ impl OwnServer {
         if file.exists() {
             let file = config.home.show(&file);
             let entry = serde_yaml::to_string(&[provider("THE-MODEL", true)])?;
-            let advice =
-                format!("you have a catalog. Add this to the providers in {file}, and run kongming init again:");
+            let advice = config.words().fill("init.own_catalog", &[&file]);
             anyhow::bail!(ConfigError(format!("{advice}\n{}", entry.trim_end())));
         }
-        console::write("The model's name (for a server on this machine, Enter takes its first): ")?;
+        console::write(config.words().get("init.own_model"))?;
         let model = read_line()?.filter(|name| !name.is_empty()).unwrap_or_else(|| "auto".to_owned());
-        let key = read_secret("Paste its key (it will not show), or press Enter if it needs none: ")?;
+        let key = read_secret(config.words().get("init.own_key"))?;
         let catalog = serde_yaml::to_string(&json!({"version": 2, "providers": [provider(&model, key.is_some())]}))?;
         Ok(Self { file, catalog, key: key.map(|key| (KEY_VARIABLE.to_owned(), key)) })
     }
@@ -65,6 +64,6 @@ impl OwnServer {
         let shown = config.home.show(&self.file);
         crate::system::fs::replace_private(&self.file, self.catalog.as_bytes())
             .with_context(|| format!("cannot write {shown}"))?;
-        Ok(console::line(&format!("Stored the address in {shown}, where you can add its window and prices."))?)
+        Ok(console::line(&config.words().fill("init.own_stored", &[&shown]))?)
     }
 }

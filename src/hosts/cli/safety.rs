@@ -27,14 +27,20 @@ impl Safety {
 
 #[derive(Subcommand)]
 enum Action {
-    /// Explain the verdict on a shell command, without running it
+    /// Explain the verdict on a shell command or a file, without running or touching it
     Check(Check),
 }
 
 #[derive(Args)]
 pub struct Check {
-    /// The whole command, in quotes
+    /// The whole command, in quotes, or a path
     command: String,
+    /// Judge a read of this path by a file tool
+    #[arg(long)]
+    read: bool,
+    /// Judge a write to this path by a file tool
+    #[arg(long, conflicts_with = "read")]
+    write: bool,
     /// Also apply the rules saved for this session
     #[arg(long, value_name = "ID")]
     session_id: Option<SessionId>,
@@ -66,10 +72,18 @@ impl Check {
         );
         let session_id = self.session_id.unwrap_or_else(SessionId::random);
         recorder.hide(gate.secret_filter(&session_id));
-        let access = Access::Command { line: self.command, cwd: config.cwd.clone(), asked: Confinement::Sandboxed };
+        let path = || crate::system::fs::resolve_loosely(self.command.as_ref(), &config.cwd, &config.home.user);
+        let (tool, access) = match (self.read, self.write) {
+            (true, _) => ("read_file", Access::Read(path())),
+            (_, true) => ("write_file", Access::Write(path())),
+            _ => (
+                "run_shell",
+                Access::Command { line: self.command, cwd: config.cwd.clone(), asked: Confinement::Sandboxed },
+            ),
+        };
         let ruling = gate
             .decide(ApprovalRequest {
-                tool: "run_shell",
+                tool,
                 access: &access,
                 arguments: &json!({}),
                 session_id: &session_id,
@@ -88,7 +102,9 @@ impl Check {
             Verdict::Ask if !ruling.rules.is_empty() => {
                 format!(" This would let it pass: {}", ruling.rules.join(" and "))
             }
-            Verdict::Allow => format!(" It would run {} the sandbox.", if sandboxed { "in" } else { "outside" }),
+            Verdict::Allow if tool == "run_shell" => {
+                format!(" It would run {} the sandbox.", if sandboxed { "in" } else { "outside" })
+            }
             _ => String::new(),
         };
         console::line(&format!("{}: {}.{more}", ruling.verdict, ruling.reason))?;

@@ -10,6 +10,7 @@ use crate::agent::skills::Skills;
 use crate::config::foreign::{self, Applies, Foreign, Reading};
 use crate::config::{Config, ConfigError};
 use crate::conversation::is_built_in_command;
+use crate::system::fs::RealPath;
 
 /// What is said of one file.
 #[derive(Default)]
@@ -66,7 +67,7 @@ impl Survey {
             .into_iter()
             .flat_map(|folder| [folder.join("CLAUDE.md"), folder.join(".claude/CLAUDE.md")]);
         for file in personal.into_iter().chain(for_claude) {
-            if file.canonicalize().is_ok_and(|real| !paths.contains(&real)) {
+            if file.real_path().is_ok_and(|real| !paths.contains(&real)) {
                 let fix = format!(
                     "all of it (another file takes its place; to add it, import it there with a line @{})",
                     file.display()

@@ -1,18 +1,19 @@
 //! Reads stdin, either as one prompt or as one message per line.
 
 use std::io::{self, BufRead, IsTerminal, Read};
+use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tokio::sync::mpsc;
 
 use crate::config::ConfigError;
 use crate::kernel::Part;
 use crate::system::console;
 use crate::system::fs::read_limited;
+use crate::system::platform;
 use crate::system::text::{Decoder, is_binary};
 
 const MAX_MIB: u64 = 16;
-const STDIN_HINT_DELAY: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
+const STDIN_HINT_DELAY: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stdin {
@@ -25,8 +26,7 @@ pub fn prompt(argument: &str, stdin: Stdin, decoder: Decoder) -> Result<Part, Co
     let argument = Some(argument).filter(|text| !text.trim().is_empty());
     let mut piped = String::new();
     if stdin == Stdin::Read && !io::stdin().is_terminal() {
-        if argument.is_some() && poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], Some(&STDIN_HINT_DELAY)) == Ok(0)
-        {
+        if argument.is_some() && platform::is_stdin_silent_for(STDIN_HINT_DELAY) {
             console::note("kongming: waiting for input on stdin. If there is none, pass --no-stdin.");
         }
         let unusable = |why: String| {

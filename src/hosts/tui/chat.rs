@@ -16,6 +16,7 @@ use crate::config::{Backend, Config};
 use crate::conversation::{self, Conversation, Event, HostTraits, Listener};
 use crate::kernel::{self, Audience, EventKind};
 use crate::system::console;
+use crate::system::platform;
 use crate::system::process::{Signal, Signals};
 
 const TRAITS: HostTraits =
@@ -37,7 +38,7 @@ pub async fn chat(
     let setup = Setup {
         preferences: Preferences { words, show_reasoning: settings.show_reasoning, verbose: options.verbose },
         has_bell: settings.bell,
-        editor: config.env.get("VISUAL").or(config.env.get("EDITOR")).unwrap_or("vi").to_owned(),
+        editor: config.env.get("VISUAL").or(config.env.get("EDITOR")).unwrap_or(platform::DEFAULT_EDITOR).to_owned(),
         key_variables: config.key_variables(),
         decoder: config.settings.text.decoder,
     };

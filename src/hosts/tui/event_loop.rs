@@ -15,10 +15,12 @@ use super::app::{App, FileIndex, TerminalAction};
 use super::composer::Files;
 use super::overlay::{Overlay, Pager};
 use super::painter::LiveArea;
+use super::presses::Presses;
 use super::screen::Screen;
 use super::theme::Row;
 use super::transcript::{self, Preferences, Rendered, Tone, Update};
 use crate::conversation;
+use crate::system::platform;
 use crate::system::process::{Signal, Signals, desktop};
 use crate::system::text::Decoder;
 
@@ -42,6 +44,7 @@ pub struct EventLoop {
     setup: Setup,
     /// This is `None` while another program has the terminal.
     keys: Option<ReadyChunks<EventStream>>,
+    presses: Presses,
     signals: Signals,
     conversation_events: mpsc::UnboundedReceiver<conversation::Event>,
     updates: std::sync::mpsc::Sender<Update>,
@@ -72,6 +75,7 @@ impl EventLoop {
             app,
             setup,
             keys: None,
+            presses: Presses::default(),
             signals,
             conversation_events,
             updates,
@@ -105,7 +109,7 @@ impl EventLoop {
                 signal = self.signals.next() => break signal.exit_code(),
                 events = keys.next() => {
                     let events = events.ok_or(io::ErrorKind::UnexpectedEof)?.into_iter().collect::<io::Result<Vec<Event>>>()?;
-                    self.app.input(&events, self.screen.height);
+                    self.app.input(&self.presses.of(events), self.screen.height);
                     Instant::now()
                 }
                 () = tokio::time::sleep_until(paint_at.unwrap_or(next_frame).into()), if paint_at.is_some() => continue,
@@ -208,7 +212,7 @@ impl EventLoop {
                 }
                 TerminalAction::Suspend => {
                     self.screen.release()?;
-                    desktop::suspend();
+                    platform::suspend();
                     self.screen.resume()?;
                 }
                 TerminalAction::Edit => {

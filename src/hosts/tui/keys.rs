@@ -61,7 +61,7 @@ impl App {
                 Event::Paste(text) => self.composer.paste(text),
                 Event::Key(key) if key.code == KeyCode::Enter && is_pasted => self.composer.insert("\n"),
                 Event::Key(key) if key.code == KeyCode::Tab && is_pasted => self.composer.insert("\t"),
-                Event::Key(key) if key.kind != KeyEventKind::Release => self.key(*key, is_pasted),
+                Event::Key(key) => self.key(*key, is_pasted),
                 _ => {}
             }
             if self.composer.before_caret() != before {

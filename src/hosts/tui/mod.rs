@@ -14,6 +14,7 @@ mod overlay;
 mod painter;
 mod playback;
 mod presenter;
+mod presses;
 mod question;
 mod screen;
 mod theme;

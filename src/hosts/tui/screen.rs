@@ -58,8 +58,10 @@ impl Screen {
 
     /// Reads the terminal's size. A serial line or a bare pty reports none, so there is a default.
     pub fn measure(&mut self) {
-        let size = terminal::window_size().ok().filter(|size| size.columns > 0 && size.rows > 0);
-        (self.width, self.height) = size.map_or((80, 24), |size| (usize::from(size.columns), usize::from(size.rows)));
+        // Windows has only the second call, which on Unix may start a program.
+        let size = terminal::window_size().map(|size| (size.columns, size.rows)).or_else(|_| terminal::size());
+        let (columns, rows) = size.ok().filter(|(columns, rows)| *columns > 0 && *rows > 0).unwrap_or((80, 24));
+        (self.width, self.height) = (columns.into(), rows.into());
     }
 
     pub fn paint(&mut self, finished: &[Row], live: LiveArea) -> io::Result<()> {

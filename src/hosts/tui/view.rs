@@ -167,7 +167,11 @@ impl App {
         let agent = &self.agent;
         let words = self.words;
         let usage = self.agent.spent.usage;
-        let folder = if detail >= 2 { &agent.folder } else { agent.folder.rsplit('/').next().unwrap_or_default() };
+        let folder = if detail >= 2 {
+            &agent.folder
+        } else {
+            agent.folder.rsplit(std::path::is_separator).next().unwrap_or_default()
+        };
         let location = agent.branch.as_ref().map_or_else(|| folder.to_owned(), |branch| format!("{folder} ({branch})"));
         let mut items = vec![agent.preset_id.clone(), agent.approval.get().to_string(), location];
         if let Some(goal) = &agent.goal {

@@ -2,14 +2,20 @@
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+
+use crate::system::platform::{self, Lock};
 
 /// Blocks until it has the lock, which lasts as long as the file is open.
 pub fn wait_for_lock(path: &Path) -> io::Result<File> {
     let file = super::append_private(path)?;
-    file.lock()?;
+    platform::lock(&file, Lock::Exclusive)?;
     Ok(file)
+}
+
+/// Whether another holder keeps us from taking this kind of lock. If none does, we hold it until the file is closed.
+pub fn is_locked(file: &File, kind: Lock) -> bool {
+    matches!(platform::try_lock(file, kind), Err(TryLockError::WouldBlock))
 }
 
 pub enum LockError {
@@ -32,8 +38,8 @@ pub struct PidLock {
 impl PidLock {
     pub fn acquire(path: &Path) -> Result<Self, LockError> {
         loop {
-            let mut file = OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(path)?;
-            match file.try_lock() {
+            let mut file = platform::open_private(OpenOptions::new().write(true).create(true).truncate(false), path)?;
+            match platform::try_lock(&file, Lock::Exclusive) {
                 Ok(()) => {}
                 Err(TryLockError::Error(error)) => return Err(error.into()),
                 Err(TryLockError::WouldBlock) => {
@@ -43,7 +49,7 @@ impl PidLock {
             }
             // The last holder removes the file as it leaves; a lock on a removed file excludes nobody.
             let metadata = file.metadata()?;
-            if metadata.nlink() > 0 {
+            if platform::status_of_open(&file, &metadata).links > 0 {
                 if metadata.len() > 0 {
                     file.set_len(0)?;
                 }
@@ -56,7 +62,7 @@ impl PidLock {
     /// The process that holds the lock, if one does.
     pub fn holder(path: &Path) -> Option<u32> {
         let file = File::open(path).ok()?;
-        let is_held = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let is_held = is_locked(&file, Lock::Shared);
         io::read_to_string(file).ok()?.trim().parse().ok().filter(|_| is_held)
     }
 }

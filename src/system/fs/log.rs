@@ -2,11 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, Write};
-use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::append_private;
+use super::write::write_at;
+use super::{append_private, read_at};
+use crate::system::platform;
 
 /// Past this the log becomes `<name>.1`, in place of the one before.
 const ROTATE_AT_BYTES: u64 = 16 << 20;
@@ -16,7 +17,7 @@ pub fn append_lines(path: &Path, lines: &str) -> io::Result<File> {
     let mut file = append_private(path)?;
     let mut last = [b'\n'];
     if let Some(end) = file.metadata()?.len().checked_sub(1) {
-        file.read_exact_at(&mut last, end)?;
+        read_at(&file, &mut last, end)?;
     }
     let separator = if last == [b'\n'] { "" } else { "\n" };
     file.write_all(format!("{separator}{lines}").as_bytes())?;
@@ -38,12 +39,12 @@ impl RotatingLog {
     /// `is_erased` gets each line in turn, oldest first.
     pub fn erase(path: &Path, mut is_erased: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
         for path in [path.with_added_extension("1"), path.to_owned()].iter().filter(|path| path.is_file()) {
-            let file = File::options().read(true).write(true).open(path)?;
+            let file = File::options().write(true).open(path)?;
             let mut offset = 0;
-            for line in io::BufReader::new(&file).split(b'\n') {
+            for line in io::BufReader::new(File::open(path)?).split(b'\n') {
                 let line = line?;
                 if line.len() >= 2 && is_erased(&line) {
-                    file.write_all_at(&[b"{}", &vec![b' '; line.len() - 2][..]].concat(), offset)?;
+                    write_at(&file, &[b"{}", &vec![b' '; line.len() - 2][..]].concat(), offset)?;
                 }
                 offset += line.len() as u64 + 1;
             }
@@ -56,7 +57,9 @@ impl RotatingLog {
         let ours = file.metadata()?;
         if ours.len() > ROTATE_AT_BYTES {
             // Another process may have rotated it already.
-            if self.path.metadata().is_ok_and(|current| current.ino() == ours.ino()) {
+            if self.path.metadata().is_ok_and(|current| {
+                platform::status(&self.path, &current).inode == platform::status_of_open(&file, &ours).inode
+            }) {
                 std::fs::rename(&self.path, self.path.with_added_extension("1"))?;
             }
             *file = append_private(&self.path)?;

@@ -1,16 +1,33 @@
 //! Paths as people write them, and as the system follows them.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use unicode_normalization::UnicodeNormalization;
 use unicode_width::UnicodeWidthChar;
 
+use crate::system::platform;
+
 /// Linux gives up on a chain of links at the same length.
 const MAX_LINKS: usize = 40;
 const MAX_COMPARED_NAMES: usize = 100_000;
+
+pub trait RealPath {
+    /// The absolute path of a file that exists, without links, in the form in which people write it.
+    fn real_path(&self) -> std::io::Result<PathBuf>;
+}
+
+impl RealPath for Path {
+    fn real_path(&self) -> std::io::Result<PathBuf> {
+        platform::canonicalize(self)
+    }
+}
+
+/// The text of a path with `/` between its names, which globs, git, bash and other machines all read alike.
+pub fn with_slashes(path: &Path) -> String {
+    platform::with_slashes(&path.to_string_lossy()).into_owned()
+}
 
 /// The absolute path that opening `path` from `cwd` reaches, with `~`, `..` and symlinks
 /// resolved. The file need not exist: a dangling link resolves to what it would create.
@@ -21,7 +38,7 @@ pub fn resolve(path: &Path, cwd: &Path, user_home: &Path) -> PathBuf {
 /// As [`resolve`], from a folder that is already resolved. It saves a system call for each name in that folder's path.
 pub fn resolve_from(folder: &Path, path: &Path) -> PathBuf {
     let (mut resolved, mut links_left) = (folder.to_owned(), MAX_LINKS);
-    follow(&mut resolved, path, &mut links_left, |_, _| None);
+    follow(&mut resolved, path, folder, &mut links_left, |_, _| None);
     resolved
 }
 
@@ -36,16 +53,16 @@ type NameResolver = fn(&Path, &OsStr) -> Option<OsString>;
 
 fn resolve_with(path: &Path, cwd: &Path, user_home: &Path, resolve_name: NameResolver) -> PathBuf {
     let absolute = match path.strip_prefix("~") {
-        Ok(rest) => user_home.join(rest),
-        Err(_) => cwd.join(path),
+        Ok(rest) => platform::absolute(rest, user_home),
+        Err(_) => platform::absolute(path, cwd),
     };
     let mut resolved = PathBuf::new();
     let mut links_left = MAX_LINKS;
-    follow(&mut resolved, &absolute, &mut links_left, resolve_name);
-    resolved
+    follow(&mut resolved, &absolute, cwd, &mut links_left, resolve_name);
+    if platform::is_foreign(&resolved, cwd) { resolved } else { platform::true_spelling(resolved) }
 }
 
-fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut usize, resolve_name: NameResolver) {
+fn follow(resolved: &mut PathBuf, path: &Path, cwd: &Path, links_left: &mut usize, resolve_name: NameResolver) {
     for component in path.components() {
         match component {
             Component::CurDir => {}
@@ -53,6 +70,7 @@ fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut usize, resolve_n
                 resolved.pop();
             }
             Component::RootDir | Component::Prefix(_) => resolved.push(component),
+            Component::Normal(name) if platform::is_foreign(resolved, cwd) => resolved.push(name),
             Component::Normal(name) => {
                 resolved.push(resolve_name(resolved, name).as_deref().unwrap_or(name));
                 if *links_left > 0
@@ -60,7 +78,7 @@ fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut usize, resolve_n
                 {
                     *links_left -= 1;
                     resolved.pop();
-                    follow(resolved, &target, links_left, |_, _| None);
+                    follow(resolved, &platform::link_target(target), cwd, links_left, |_, _| None);
                 }
             }
         }
@@ -91,7 +109,7 @@ fn normalize_name(name: &str) -> String {
 pub fn abbreviate(path: &Path, user_home: &Path) -> String {
     match path.strip_prefix(user_home) {
         Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
-        Ok(rest) if user_home.parent().is_some() => format!("~/{}", rest.display()),
+        Ok(rest) if user_home.parent().is_some() => format!("~/{}", with_slashes(rest)),
         _ => path.display().to_string(),
     }
 }
@@ -132,6 +150,15 @@ pub fn is_behind_a_link(path: &Path) -> bool {
 pub fn settled_change_time(path: &Path) -> Option<SystemTime> {
     const CLOCK_RESOLUTION: Duration = Duration::from_millis(20);
     let file = path.metadata().ok()?;
-    let changed = UNIX_EPOCH + Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
+    let changed = UNIX_EPOCH + Duration::from_nanos(platform::status(path, &file).changed_ns.try_into().ok()?);
     changed.elapsed().is_ok_and(|age| age > CLOCK_RESOLUTION).then_some(changed)
+}
+
+/// When a file's content was last set, in seconds since 1970 and nanoseconds.
+pub fn modified_time(file: &std::fs::Metadata) -> [i64; 2] {
+    let nanoseconds = match file.modified().unwrap_or(UNIX_EPOCH).duration_since(UNIX_EPOCH) {
+        Ok(after) => after.as_nanos() as i128,
+        Err(before) => -(before.duration().as_nanos() as i128),
+    };
+    [nanoseconds.div_euclid(1_000_000_000) as i64, nanoseconds.rem_euclid(1_000_000_000) as i64]
 }

@@ -1,13 +1,14 @@
 //! Reading that cannot hang or run out of memory.
 
-use std::fs::{File, OpenOptions};
-use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
+
+use crate::system::platform;
 
 /// Opens a regular file. A pipe or a device could block for ever, so it is refused.
 pub fn open_regular(path: &Path) -> io::Result<File> {
-    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
+    let file = platform::open_without_blocking(path)?;
     let kind = file.metadata()?.file_type();
     if kind.is_dir() {
         Err(io::Error::new(io::ErrorKind::IsADirectory, "it is a folder"))
@@ -30,6 +31,12 @@ pub fn read_limited(source: impl Read, limit_mib: u64) -> io::Result<Vec<u8>> {
         ));
     }
     Ok(bytes)
+}
+
+/// Fills the buffer from this place in the file.
+pub fn read_at(mut file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_exact(buffer)
 }
 
 /// All of a regular file, or an error if it is larger than `limit_mib`.

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::paths::RealPath;
+
 /// The files and folders at the top of a project that can make this agent, or another, run a program.
 pub const AGENT_SETTINGS: [&str; 14] = [
     ".kongming",
@@ -70,8 +72,8 @@ pub fn git_folder(workspace: &Path) -> PathBuf {
 /// Where a commit in a linked worktree or a submodule writes, outside the workspace. That repository has to point
 /// back: anything in the workspace can write the pointer that leads there.
 pub fn outer_git_folder(workspace: &Path) -> Option<PathBuf> {
-    let own = pointed_git_folder(workspace)?.canonicalize().ok().filter(|own| !own.starts_with(workspace))?;
-    let leads_to = |path: &str, place: &Path| own.join(path).canonicalize().is_ok_and(|real| real == place);
+    let own = pointed_git_folder(workspace)?.real_path().ok().filter(|own| !own.starts_with(workspace))?;
+    let leads_to = |path: &str, place: &Path| own.join(path).real_path().is_ok_and(|real| real == place);
     if first_line(&own.join("gitdir")).is_some_and(|back| leads_to(&back, &workspace.join(".git"))) {
         let shared = own.ancestors().nth(2)?;
         let is_worktree = own.parent() == Some(&shared.join("worktrees")) && shared.join("HEAD").exists();

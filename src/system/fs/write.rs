@@ -1,22 +1,19 @@
 //! Atomic replacement of a file, and files that only their owner can read.
 
-use std::fs::{DirBuilder, File, Metadata, OpenOptions, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+use std::fs::{File, Metadata, OpenOptions};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
 
-pub fn create_private_dir(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
-}
+use crate::system::platform;
 
 /// Opens a private log for reading and appending, creating it and its folders.
 pub fn append_private(path: &Path) -> io::Result<File> {
-    let open = || OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path);
+    let open = || platform::open_private(OpenOptions::new().read(true).append(true).create(true), path);
     match (open(), path.parent()) {
         (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
-            create_private_dir(folder).and_then(|()| open())
+            platform::create_private_dir(folder).and_then(|()| open())
         }
         (opened, _) => opened,
     }
@@ -25,7 +22,7 @@ pub fn append_private(path: &Path) -> io::Result<File> {
 /// Replaces a user's file, all or nothing. Its mode, its owner and the links to it stay.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     create_parent(path)?;
-    replace_atomically(path, bytes, 0o666, &|| true).map(drop)
+    replace_atomically(path, bytes, false, &|| true).map(drop)
 }
 
 /// Like [`replace`], but only if the file still holds `expected` at the last moment, or for `None` still does not
@@ -33,12 +30,12 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 pub fn replace_if_unchanged(path: &Path, expected: Option<&[u8]>, bytes: &[u8]) -> io::Result<bool> {
     create_parent(path)?;
     if let Some(expected) = expected {
-        return replace_atomically(path, bytes, 0o666, &|| {
+        return replace_atomically(path, bytes, false, &|| {
             std::fs::read(path).is_ok_and(|present| present == expected)
         });
     }
 
-    let Err(failure) = write_temporary(path, bytes, 0o666)?.persist_noclobber(path) else { return Ok(true) };
+    let Err(failure) = write_temporary(path, bytes, false)?.persist_noclobber(path) else { return Ok(true) };
     if failure.error.kind() == io::ErrorKind::AlreadyExists || path.exists() {
         return Ok(false);
     }
@@ -54,21 +51,17 @@ fn create_parent(path: &Path) -> io::Result<()> {
     }
 }
 
-pub fn private_temp_dir() -> io::Result<tempfile::TempDir> {
-    tempfile::Builder::new().prefix("kongming-").permissions(Permissions::from_mode(0o700)).tempdir()
-}
-
 /// Like [`replace`], but whatever it creates is private.
 pub fn replace_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if let Some(folder) = path.parent() {
-        create_private_dir(folder)?;
+        platform::create_private_dir(folder)?;
     }
-    replace_atomically(path, bytes, 0o600, &|| true).map(drop)
+    replace_atomically(path, bytes, true, &|| true).map(drop)
 }
 
 /// Calls `may_commit` just before the last step, and changes nothing if it says no. Returns its answer.
-fn replace_atomically(path: &Path, bytes: &[u8], new_mode: u32, may_commit: &dyn Fn() -> bool) -> io::Result<bool> {
-    let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
+fn replace_atomically(path: &Path, bytes: &[u8], is_private: bool, may_commit: &dyn Fn() -> bool) -> io::Result<bool> {
+    let path = &platform::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let old = match path.metadata() {
         Ok(old) => Some(old),
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
@@ -79,23 +72,20 @@ fn replace_atomically(path: &Path, bytes: &[u8], new_mode: u32, may_commit: &dyn
         // A rename needs only the folder's permission, so opening the file checks that we may write to it.
         let file = OpenOptions::new().write(true).open(path)?;
         // A rename would leave the other hard links with the old content.
-        if old.nlink() > 1 {
+        if platform::status(path, old).links > 1 {
             return overwrite(path, &file, bytes, may_commit);
         }
     }
 
-    let temporary = write_temporary(path, bytes, if old.is_some() { 0o600 } else { new_mode })?;
+    let temporary = write_temporary(path, bytes, is_private || old.is_some())?;
     if let Some(old) = old {
-        // Only root may give a file away; anyone else keeps what they can.
-        let _ = fchown(temporary.as_file(), Some(old.uid()), Some(old.gid()))
-            .or_else(|_| fchown(temporary.as_file(), None, Some(old.gid())));
-        temporary.as_file().set_permissions(old.permissions())?;
+        platform::copy_access(path, &old, &temporary)?;
     }
 
     if !may_commit() {
         return Ok(false);
     }
-    temporary.persist(path)?;
+    platform::persist(temporary, path)?;
     Ok(true)
 }
 
@@ -110,31 +100,40 @@ pub(super) fn ensure_writable(file: &Metadata) -> io::Result<()> {
 }
 
 /// A temporary file beside `path`, with these bytes on the disk.
-fn write_temporary(path: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
+fn write_temporary(path: &Path, bytes: &[u8], is_private: bool) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(Path::new("."));
-    let mode = Permissions::from_mode(mode);
-    let temporary = tempfile::Builder::new().prefix(".kongming-").permissions(mode).tempfile_in(folder)?;
+    let temporary = platform::temporary_file_in(folder, is_private)?;
     temporary.as_file().write_all(bytes)?;
-    temporary.as_file().sync_data()?;
+    platform::sync(temporary.as_file())?;
     Ok(temporary)
+}
+
+pub(super) fn write_at(mut file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    file.seek(SeekFrom::Start(offset))?;
+    file.write_all(bytes)
+}
+
+/// Shortens a file. On Windows, a handle that only appends cannot.
+pub fn truncate(path: &Path, length: u64) -> io::Result<()> {
+    OpenOptions::new().write(true).open(path)?.set_len(length)
 }
 
 /// Writes in place. The file grows first, so a full disk shows before an old byte is touched, and a copy of
 /// the old content lies beside it until the end.
 fn overwrite(path: &Path, file: &File, bytes: &[u8], may_commit: &dyn Fn() -> bool) -> io::Result<bool> {
     let old = std::fs::read(path)?;
-    let backup = write_temporary(path, &old, 0o600)?;
+    let backup = write_temporary(path, &old, true)?;
     if !may_commit() {
         return Ok(false);
     }
 
     let write = |bytes: &[u8]| {
         let (start, growth) = bytes.split_at(bytes.len().min(old.len()));
-        file.write_all_at(growth, old.len() as u64)?;
-        file.sync_data()?;
-        file.write_all_at(start, 0)?;
+        write_at(file, growth, old.len() as u64)?;
+        platform::sync(file)?;
+        write_at(file, start, 0)?;
         file.set_len(bytes.len() as u64)?;
-        file.sync_data()
+        platform::sync(file)
     };
     let Err(error) = write(bytes) else { return Ok(true) };
 

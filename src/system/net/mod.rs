@@ -37,7 +37,7 @@ pub fn client(url: &Url) -> ClientBuilder {
 /// A client that reaches only this Unix socket. It keeps no connection, since the other end may be replaced.
 pub fn over_socket(path: std::path::PathBuf) -> reqwest::Result<Client> {
     let builder = Client::builder().redirect(reqwest::redirect::Policy::none()).no_proxy().tls_certs_only([]);
-    builder.unix_socket(path).pool_max_idle_per_host(0).build()
+    super::platform::over_socket(builder, path).pool_max_idle_per_host(0).build()
 }
 
 pub fn parse(address: &str) -> Result<Url, String> {

@@ -256,8 +256,7 @@ impl Drop for DecrementOnDrop<'_> {
 
 /// The ports of DNS, and of each proxy on this machine that the person's variables name.
 fn closed_ports() -> Vec<u16> {
-    let system = rustix::system::uname();
-    let is_here = |host: &str| is_loopback(host) || host.as_bytes().eq_ignore_ascii_case(system.nodename().to_bytes());
+    let is_here = |host: &str| is_loopback(host) || host.eq_ignore_ascii_case(&crate::system::platform::host_name());
     let port = |address: String| {
         let address = if address.contains("://") { address } else { format!("http://{address}") };
         let url = Url::parse(&address).ok()?;

@@ -4,14 +4,13 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
-use std::os::fd::OwnedFd;
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
 
-use tokio::io::AsyncReadExt;
-use tokio::net::UnixStream;
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, Command};
+
+use crate::system::platform::{self, tree};
 
 /// A program to start in a session of its own. Such a session has no terminal, so a password prompt fails at once.
 pub struct Invocation {
@@ -20,35 +19,36 @@ pub struct Invocation {
     pub cwd: PathBuf,
     /// The whole environment. Nothing else is inherited.
     pub environment: BTreeMap<OsString, OsString>,
-    pub input: OwnedFd,
+    pub input: platform::ChildEnd,
     /// Takes both stdout and stderr, because one pipe keeps their order.
-    pub output: OwnedFd,
+    pub output: platform::ChildEnd,
     /// Whether `input` is a pseudo-terminal, which then becomes the session's controlling terminal.
     pub has_terminal: bool,
 }
 
 impl Invocation {
     pub fn set<V: Into<OsString>>(&mut self, variables: impl IntoIterator<Item = (impl Into<OsString>, V)>) {
-        self.environment.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
+        for (name, value) in variables {
+            self.environment.insert(platform::variable_name(&name.into()).into_owned(), value.into());
+        }
     }
 
     pub fn unset(&mut self, names: &[impl AsRef<std::ffi::OsStr>]) {
         for name in names {
-            self.environment.remove(name.as_ref());
+            self.environment.remove(&*platform::variable_name(name.as_ref()));
         }
     }
 
     pub fn spawn(self) -> io::Result<Process> {
         let (program, arguments) = self.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-        let mut command = Command::new(program);
-        command.args(arguments).current_dir(self.cwd).env_clear().envs(self.environment);
+        let mut command = platform::shell_command(program, arguments);
+        command.current_dir(self.cwd).env_clear().envs(self.environment);
         command.stdin(self.input).stdout(self.output.try_clone()?).stderr(self.output);
-        super::watchdog::in_own_session(&mut command);
+        tree::isolate(&mut command);
         if self.has_terminal {
-            // SAFETY: this is one system call, which is safe between fork and exec.
-            unsafe { command.pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)) };
+            tree::give_terminal(&mut command);
         }
-        let child = command.spawn()?;
+        let child = Command::from(command).spawn()?;
         Ok(Process { id: child.id().unwrap_or_default(), source: Source::Child(child) })
     }
 }
@@ -62,15 +62,12 @@ pub struct Process {
 enum Source {
     Child(Child),
     /// The subreaper sends the shell's status, and closes the stream when it ends.
-    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
-    Reports(UnixStream),
+    Reports(Box<dyn AsyncRead + Unpin + Send + Sync>),
 }
 
 impl Process {
-    #[cfg(target_os = "linux")]
-    pub fn reported(id: u32, reports: std::os::unix::net::UnixStream) -> io::Result<Self> {
-        reports.set_nonblocking(true)?;
-        Ok(Self { id, source: Source::Reports(UnixStream::from_std(reports)?) })
+    pub fn reported(id: u32, reports: impl AsyncRead + Unpin + Send + Sync + 'static) -> Self {
+        Self { id, source: Source::Reports(Box::new(reports)) }
     }
 
     /// Waits for the shell. It can be cancelled without loss, since the status is written in one piece.
@@ -80,7 +77,7 @@ impl Process {
             Source::Reports(reports) => {
                 let mut status = [0; 4];
                 reports.read_exact(&mut status).await?;
-                Ok(ExitStatus::from_raw(i32::from_ne_bytes(status)))
+                Ok(platform::status_from_raw(i32::from_ne_bytes(status)))
             }
         }
     }

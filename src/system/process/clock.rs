@@ -20,17 +20,7 @@ impl std::fmt::Display for LocalTime {
     }
 }
 
-/// Uses the C library, which reads one time zone file. A time zone crate would index them all.
 pub fn local_time(ms: u64) -> LocalTime {
-    let seconds = (ms / 1000) as libc::time_t;
-    // SAFETY: `tm` is plain data, and both pointers are valid for the call.
-    let tm = unsafe {
-        let mut tm: libc::tm = std::mem::zeroed();
-        libc::localtime_r(&seconds, &mut tm);
-        tm
-    };
-    LocalTime {
-        date: format!("{:04}-{:02}-{:02}", tm.tm_year + 1900, tm.tm_mon + 1, tm.tm_mday),
-        time: format!("{:02}:{:02}", tm.tm_hour, tm.tm_min),
-    }
+    let [year, month, day, hour, minute] = crate::system::platform::wall_clock((ms / 1000) as i64);
+    LocalTime { date: format!("{year:04}-{month:02}-{day:02}"), time: format!("{hour:02}:{minute:02}") }
 }

@@ -116,8 +116,7 @@ impl Git {
         command.current_dir(&self.folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut inherited_settings: usize = 0;
         if self.is_read_only {
-            let kept = ["PATH", "HOME", "XDG_CONFIG_HOME"];
-            command.env_clear().envs(kept.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+            super::limited::keep_only_variables(&mut command, &["PATH", "XDG_CONFIG_HOME"]);
         } else {
             // When a git hook starts kongming, these point to that hook's repository.
             command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");

@@ -1,20 +1,18 @@
 //! A command that is running: it collects the output, waits for the end, and ends the process tree on request.
 
 use std::io;
-use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncWriteExt;
-use tokio::net::unix::pipe;
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::Capture;
 use super::child::Process;
 use super::sandbox::SandboxGuard;
-use super::{Capture, servers, watchdog};
+use crate::system::platform::{self, tree};
 
 /// How long a command may take to clean up, such as to remove git's index lock, before it is killed.
 const GRACE_PERIOD: Duration = Duration::from_millis(200);
@@ -37,7 +35,7 @@ impl std::fmt::Display for Ending {
     }
 }
 
-type Stdin = Arc<tokio::sync::Mutex<Option<pipe::Sender>>>;
+type Stdin = Arc<tokio::sync::Mutex<Option<platform::InputPipe>>>;
 
 type SharedNotes = Arc<Mutex<SandboxNotes>>;
 
@@ -67,11 +65,11 @@ impl Job {
         process: Process,
         sandbox: SandboxGuard,
         number: u32,
-        stdin: Option<pipe::Sender>,
-        pipe: pipe::Receiver,
+        stdin: Option<platform::InputPipe>,
+        pipe: platform::OutputPipe,
         capture: Capture,
     ) -> Self {
-        watchdog::watch(process.id);
+        tree::watch(number, process.id);
         let sandbox = Arc::new(sandbox);
         let (ended, ending) = watch::channel(None);
         let stop = CancellationToken::new();
@@ -149,7 +147,7 @@ impl Job {
 
     /// Whether the command, or anything that it has left behind, is still running.
     pub fn has_processes(&self) -> bool {
-        self.ending().is_none() || self.ending.has_changed().is_ok() || servers::has_processes(self.number)
+        self.ending().is_none() || self.ending.has_changed().is_ok() || tree::has_processes(self.number)
     }
 
     /// Reverts its changes to protected files so far, and says what was done.
@@ -160,7 +158,7 @@ impl Job {
     /// Ends the command and all that it started, also what it left running after it exited.
     pub async fn stop(&self) -> Ending {
         if self.ending().is_some() {
-            watchdog::end(self.number);
+            tree::end(self.number);
         }
         self.stop.cancel();
         self.wait().await
@@ -184,7 +182,7 @@ struct Supervisor {
     sandbox: Arc<SandboxGuard>,
     notes: SharedNotes,
     number: u32,
-    pipe: pipe::Receiver,
+    pipe: platform::OutputPipe,
     output: Arc<Mutex<Capture>>,
     stdin: Stdin,
 }
@@ -203,7 +201,7 @@ impl Supervisor {
             }
         };
 
-        watchdog::forget(self.process.id);
+        tree::forget(self.process.id);
         let notes = SandboxNotes { refusals: self.sandbox.take_refusals(), restorations: self.sandbox.restore() };
         *self.notes.lock().unwrap_or_else(PoisonError::into_inner) = notes;
         // A job is remembered long after it has ended, and should hold no file handle then.
@@ -212,7 +210,7 @@ impl Supervisor {
         }
 
         // The shell's exit ends the command: `server &` keeps the pipe open but must not be waited for.
-        self.drain();
+        self.drain().await;
         ended.send_replace(Some(ending));
 
         // Processes that were left running would die at their next line of output if the pipe were closed.
@@ -238,10 +236,10 @@ impl Supervisor {
 
     /// Takes what is waiting now, whether or not the runtime has noticed it yet. The number of reads is limited, because
     /// a process that was left running may never stop writing.
-    fn drain(&self) {
-        let mut chunk = [0; 32 * 1024];
+    async fn drain(&self) {
+        let mut chunk = vec![0; 32 * 1024];
         for _ in 0..MAX_FINAL_READS {
-            let Ok(count @ 1..) = rustix::io::read(&self.pipe, &mut chunk) else { break };
+            let count @ 1.. = platform::read_written(&self.pipe, &mut chunk).await else { break };
             self.capture(&chunk[..count]);
         }
     }
@@ -249,24 +247,21 @@ impl Supervisor {
     fn capture(&self, bytes: &[u8]) {
         let replies = self.output.lock().unwrap_or_else(PoisonError::into_inner).push(bytes);
         if !replies.is_empty() {
-            // Both directions of a pseudo-terminal are one file.
-            let _ = rustix::io::write(&self.pipe, replies.as_bytes());
+            platform::reply_as_terminal(&self.pipe, replies.as_bytes());
         }
     }
 
     async fn kill(&mut self) -> Ending {
-        if let Some(group) = Pid::from_raw(self.process.id as i32) {
-            let _ = kill_process_group(group, Signal::TERM);
-            let _ = tokio::time::timeout(GRACE_PERIOD, self.process.wait()).await;
-            let _ = kill_process_group(group, Signal::KILL);
-        }
-        watchdog::end(self.number);
+        tree::stop_group(self.process.id, false);
+        let _ = tokio::time::timeout(GRACE_PERIOD, self.process.wait()).await;
+        tree::stop_group(self.process.id, true);
+        tree::end(self.number);
         Ending::Stopped
     }
 }
 
 fn ending_of(status: ExitStatus) -> Ending {
-    match (status.code(), status.signal()) {
+    match (status.code(), platform::signal_of(status)) {
         (Some(code), _) => Ending::Exited(code),
         (None, Some(signal)) => Ending::Signalled(signal),
         (None, None) => Ending::Stopped,

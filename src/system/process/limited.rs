@@ -1,22 +1,19 @@
 //! Runs a program to its end under limits of time, memory and output, and finds kongming itself to run.
 
 use std::io::{self, Read, Write};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process_group, setrlimit};
 use tokio_util::sync::CancellationToken;
 
-use super::{Capture, watchdog};
+use super::Capture;
 use crate::system::fs::read_limited;
+use crate::system::platform::{self, tree};
 use crate::system::text::{Decoder, headline};
 
-/// Parsers recurse once for each level of their input.
-const STACK_BYTES: u64 = 48 << 20;
 /// How long its pipes may stay open once the program is gone.
 const PIPE_CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -31,14 +28,12 @@ pub fn own_program() -> Option<PathBuf> {
     if !IS_KONGMING.load(Ordering::Relaxed) {
         return which::which("kongming").ok();
     }
-    // This link leads to the code that is running, also after an upgrade has replaced the file.
-    let link = PathBuf::from("/proc/self/exe");
-    if link.exists() { Some(link) } else { std::env::current_exe().ok() }
+    platform::running_program()
 }
 
 pub struct Limits {
     pub time: Duration,
-    /// Only Linux enforces it.
+    /// macOS does not enforce it.
     pub memory_mib: Option<u32>,
     pub output_mib: u64,
 }
@@ -48,8 +43,16 @@ pub enum Failure {
     Cancelled,
     TimedOut,
     TooMuchOutput,
-    /// Holds the program's status and the end of its stderr.
-    Failed(ExitStatus, String),
+    /// Holds the program's status and what it printed on stderr.
+    Failed(ExitStatus, Stderr),
+}
+
+#[derive(Default)]
+pub struct Stderr {
+    /// Its start and its end.
+    pub text: String,
+    /// Its last lines, as one.
+    pub summary: String,
 }
 
 impl From<io::Error> for Failure {
@@ -58,32 +61,41 @@ impl From<io::Error> for Failure {
     }
 }
 
+/// Leaves a command only the variables that any program needs, and these.
+pub fn keep_only_variables(command: &mut Command, names: &[&str]) {
+    let names = names.iter().chain(&platform::ESSENTIAL_VARIABLES);
+    command.env_clear().envs(names.filter_map(|name| Some((name, std::env::var_os(name)?))));
+}
+
 /// Gives the program `input`, and returns its stdout. It blocks, and leaves nothing running.
-pub fn run(command: Command, input: Vec<u8>, limits: &Limits, cancel: &CancellationToken) -> Result<Vec<u8>, Failure> {
-    let mut command = tokio::process::Command::from(command);
-    let number = watchdog::adopt(&mut command)?;
-    let command = command.as_std_mut().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+pub fn run(
+    mut command: Command,
+    input: Vec<u8>,
+    limits: &Limits,
+    cancel: &CancellationToken,
+) -> Result<Vec<u8>, Failure> {
+    let number = tree::adopt(&mut command)?;
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     if let Some(mib) = limits.memory_mib {
-        // SAFETY: it makes only system calls, which are safe between fork and exec.
-        unsafe { command.pre_exec(move || limit_memory(mib)) };
+        tree::limit_memory(&mut command, number, mib);
     }
     let mut child = command.spawn()?;
-    watchdog::watch(child.id());
+    tree::watch(number, child.id());
 
     // Each pipe has a thread, because the program may block on any one of them while we wait on another.
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let output_mib = limits.output_mib;
     in_thread(move || stdin.map(|mut stdin| stdin.write_all(&input)));
     let output = in_thread(move || stdout.map(|stdout| read_limited(stdout, output_mib)));
-    let stderr_tail = in_thread(move || stderr.map(read_stderr_tail));
+    let stderr = in_thread(move || stderr.map(read_stderr));
 
     let ended = wait(&mut child, limits.time, cancel);
-    let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+    tree::stop_group(child.id(), true);
     let _ = child.wait();
-    watchdog::forget(child.id());
+    tree::forget(child.id());
     // Searching for leftover processes reads all of /proc. Only our own parser has a memory limit, and it starts none.
     if limits.memory_mib.is_none() {
-        watchdog::end(number);
+        tree::end(number);
     }
 
     let status = ended?;
@@ -92,25 +104,8 @@ pub fn run(command: Command, input: Vec<u8>, limits: &Limits, cancel: &Cancellat
     match output {
         Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Err(Failure::TooMuchOutput),
         output if status.success() => Ok(output?),
-        _ => Err(Failure::Failed(
-            status,
-            stderr_tail.recv_timeout(PIPE_CLOSE_TIMEOUT).ok().flatten().unwrap_or_default(),
-        )),
+        _ => Err(Failure::Failed(status, stderr.recv_timeout(PIPE_CLOSE_TIMEOUT).ok().flatten().unwrap_or_default())),
     }
-}
-
-/// Limits the data segment, because a limit on the address space would count the program's own code.
-/// It runs between fork and exec, so it must not allocate.
-fn limit_memory(memory_mib: u32) -> io::Result<()> {
-    let limits = [(Resource::Data, u64::from(memory_mib) << 20), (Resource::Stack, STACK_BYTES), (Resource::Core, 0)];
-    for (resource, bytes) in limits {
-        let bytes = Some(getrlimit(resource).maximum.map_or(bytes, |maximum| maximum.min(bytes)));
-        let set = setrlimit(resource, Rlimit { current: bytes, maximum: bytes });
-        if cfg!(target_os = "linux") {
-            set?;
-        }
-    }
-    Ok(())
 }
 
 fn wait(child: &mut Child, time: Duration, cancel: &CancellationToken) -> Result<ExitStatus, Failure> {
@@ -137,11 +132,11 @@ fn in_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Re
     receiver
 }
 
-fn read_stderr_tail(mut stderr: impl Read) -> String {
+fn read_stderr(mut stderr: impl Read) -> Stderr {
     let mut capture = Capture::new(4000, Decoder::default());
     let mut chunk = [0; 8192];
     while let Ok(count @ 1..) = stderr.read(&mut chunk) {
         capture.push(&chunk[..count]);
     }
-    headline(&capture.last_lines(4), 400)
+    Stderr { summary: headline(&capture.last_lines(4), 400), text: capture.take() }
 }

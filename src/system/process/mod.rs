@@ -1,4 +1,4 @@
-//! Child processes, signals, the clock and the controlling terminal. Unix only.
+//! Child processes, signals, the clock and the controlling terminal.
 
 mod capture;
 mod child;
@@ -15,9 +15,6 @@ mod secret;
 mod servers;
 mod service;
 mod shell;
-mod signals;
-mod terminal;
-mod watchdog;
 
 pub use crate::system::net::proxy::HostGate;
 pub use capture::Capture;
@@ -32,20 +29,5 @@ pub use secret::secret;
 pub use servers::{SERVICE_VARIABLE, served_ports};
 pub use service::Service;
 pub use shell::{Input, Shell};
-pub use signals::{Signal, Signals};
-pub use terminal::Terminal;
-pub use watchdog::in_own_session;
 
-/// Raises the limit on open files. Each running agent holds a few files and sockets, and the usual limit is 1,024.
-pub fn allow_many_files() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = Some(maximum.unwrap_or(u64::MAX).min(10_240));
-    if current.is_some() && current < wanted {
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: wanted, maximum });
-    }
-}
-
-pub fn host_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
-}
+pub use super::platform::{Signal, Signals, Terminal, allow_many_files, host_name};

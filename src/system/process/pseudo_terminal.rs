@@ -1,30 +1,11 @@
-//! A pseudo-terminal for a command that wants one, and the text that its screen shows.
+//! The text that the screen of a command's pseudo-terminal shows.
 
-use std::io;
 use std::num::NonZeroU16;
-use std::os::fd::OwnedFd;
 
-use rustix::fs::{Mode, OFlags};
-use rustix::io::FdFlags;
-use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
-use rustix::termios::{Winsize, tcsetwinsize};
-
-const ROWS: NonZeroU16 = NonZeroU16::new(30).unwrap();
-const COLUMNS: NonZeroU16 = NonZeroU16::new(120).unwrap();
+pub const ROWS: NonZeroU16 = NonZeroU16::new(30).unwrap();
+pub const COLUMNS: NonZeroU16 = NonZeroU16::new(120).unwrap();
 /// How many of the rows that have scrolled off the screen are kept between two reports.
 const SCROLLBACK_ROWS: usize = 1000;
-
-/// Returns our end, which does not block, and the command's.
-pub fn open() -> io::Result<(OwnedFd, OwnedFd)> {
-    let ours = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
-    rustix::io::fcntl_setfd(&ours, FdFlags::CLOEXEC)?;
-    rustix::io::ioctl_fionbio(&ours, true)?;
-    grantpt(&ours).and_then(|()| unlockpt(&ours))?;
-    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-    let theirs = rustix::fs::open(ptsname(&ours, Vec::new())?, flags, Mode::empty())?;
-    tcsetwinsize(&theirs, Winsize { ws_row: ROWS.get(), ws_col: COLUMNS.get(), ws_xpixel: 0, ws_ypixel: 0 })?;
-    Ok((ours, theirs))
-}
 
 pub struct TerminalScreen(vt100::Parser<Replies>);
 

@@ -1,9 +1,9 @@
-//! Finds out whether one of our commands has processes, or listens on a TCP port. It reads `/proc`, so without that the answer is no.
+//! Finds out whether one of our commands listens on a TCP port. It reads `/proc`, so without that the answer is no.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::watchdog;
+use crate::system::platform::tree;
 
 /// The variable that holds the id of the service to which a process belongs.
 pub const SERVICE_VARIABLE: &str = "KONGMING_SERVICE";
@@ -18,7 +18,7 @@ pub fn is_served_by(port: u16, commands: &HashSet<u32>, services: &HashSet<Strin
 
     let marks: Vec<String> = services.iter().map(|id| format!("{SERVICE_VARIABLE}={id}")).collect();
     let is_ours = |environment: &[u8]| {
-        watchdog::command_number(environment).is_some_and(|number| commands.contains(&number))
+        tree::command_number(environment).is_some_and(|number| commands.contains(&number))
             || environment.split(|&byte| byte == 0).any(|variable| marks.iter().any(|mark| mark.as_bytes() == variable))
     };
     for file in open_files(is_ours) {
@@ -31,7 +31,7 @@ pub fn is_served_by(port: u16, commands: &HashSet<u32>, services: &HashSet<Strin
 pub fn served_ports() -> Vec<u16> {
     let sockets = listening();
     let is_ours = |environment: &[u8]| {
-        watchdog::command_number(environment).is_some()
+        tree::command_number(environment).is_some()
             || environment.split(|&byte| byte == 0).any(|variable| variable.starts_with(SERVICE_VARIABLE.as_bytes()))
     };
     let ports: BTreeSet<u16> = open_files(is_ours).filter_map(|file| sockets.get(&file).copied()).collect();
@@ -42,10 +42,6 @@ pub fn served_ports() -> Vec<u16> {
 fn open_files(matches: impl Fn(&[u8]) -> bool) -> impl Iterator<Item = PathBuf> {
     let processes = entries("/proc".into()).filter(move |process| matches(&environment_of(process)));
     processes.flat_map(|process| entries(process.join("fd"))).flat_map(|descriptor| descriptor.read_link())
-}
-
-pub fn has_processes(command: u32) -> bool {
-    entries("/proc".into()).any(|process| watchdog::command_number(&environment_of(&process)) == Some(command))
 }
 
 fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {

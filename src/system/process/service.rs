@@ -5,12 +5,12 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Capture, watchdog};
+use super::Capture;
+use crate::system::platform::tree;
 use crate::system::text::Decoder;
 
 const GRACE_PERIOD: Duration = Duration::from_millis(500);
@@ -25,14 +25,14 @@ pub struct Service {
 
 impl Service {
     pub fn start(mut command: Command) -> io::Result<(Self, ChildStdout, ChildStdin)> {
-        let number = watchdog::adopt(&mut command)?;
+        let number = tree::adopt(command.as_std_mut())?;
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let (Some(stdout), Some(stdin), Some(stderr), Some(group)) =
             (child.stdout.take(), child.stdin.take(), child.stderr.take(), child.id())
         else {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
-        watchdog::watch(group);
+        tree::watch(number, group);
 
         let capture = Arc::new(Mutex::new(Capture::new(4000, Decoder::default())));
         let reading = tokio::spawn(read_stderr(stderr, capture.clone()));
@@ -44,8 +44,8 @@ impl Service {
             if is_stopped {
                 terminate(&mut child, group).await;
             }
-            watchdog::forget(group);
-            watchdog::end(number);
+            tree::forget(group);
+            tree::end(number);
             let _ = tokio::time::timeout(GRACE_PERIOD, reading).await;
             ended.cancel();
         });
@@ -68,8 +68,7 @@ async fn read_stderr(mut stderr: ChildStderr, capture: Arc<Mutex<Capture>>) {
 }
 
 async fn terminate(child: &mut Child, group: u32) {
-    let Some(group) = Pid::from_raw(group as i32) else { return };
-    let _ = kill_process_group(group, Signal::TERM);
+    tree::stop_group(group, false);
     let _ = tokio::time::timeout(GRACE_PERIOD, child.wait()).await;
-    let _ = kill_process_group(group, Signal::KILL);
+    tree::stop_group(group, true);
 }

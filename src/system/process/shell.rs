@@ -1,15 +1,13 @@
 //! Starts a shell line in an environment where nothing waits for a user.
 
 use std::io;
-use std::os::fd::OwnedFd;
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
-
-use tokio::net::unix::pipe;
+use std::path::Path;
 
 use super::child::Invocation;
+use super::pseudo_terminal::{COLUMNS, ROWS};
 use super::sandbox::SandboxGuard;
-use super::{Capture, Job, SandboxPolicy, pseudo_terminal, watchdog};
+use super::{Capture, Job, SandboxPolicy};
+use crate::system::platform::{self, tree};
 use crate::system::text::Decoder;
 
 /// With these variables, pagers just print, editors fail, and nothing waits for a password.
@@ -42,12 +40,11 @@ pub struct Shell {
     variables: Vec<(String, String)>,
     output_limit: usize,
     decoder: Decoder,
-    program: OnceLock<PathBuf>,
 }
 
 impl Shell {
     pub fn new(hidden_variables: Vec<String>, output_limit: usize, decoder: Decoder) -> Self {
-        Self { hidden_variables, variables: Vec::new(), output_limit, decoder, program: OnceLock::new() }
+        Self { hidden_variables, variables: Vec::new(), output_limit, decoder }
     }
 
     pub fn with_variables(self, variables: Vec<(String, String)>) -> Self {
@@ -68,27 +65,27 @@ impl Shell {
         variables: &[(String, String)],
     ) -> io::Result<Job> {
         tracing::debug!(?cwd, is_sandboxed = terms.is_some(), "starting a command");
-        // Models write bash, whatever the user's own shell is.
-        let program = self.program.get_or_init(|| which::which("bash").unwrap_or_else(|_| "/bin/sh".into()));
+        let call = platform::shell_call(line)?;
         let Streams { stdin, output, child_input, child_output } = Streams::open(input)?;
         let mut invocation = Invocation {
-            argv: vec![program.into(), "-c".into(), line.into()],
+            argv: call.argv,
             cwd: cwd.to_owned(),
-            environment: std::env::vars_os().collect(),
+            environment: Default::default(),
             input: child_input,
             output: child_output,
             has_terminal: input == Input::Terminal,
         };
 
-        let (number, mark) = watchdog::new_mark()?;
+        let (number, mark) = tree::new_mark()?;
+        invocation.set(std::env::vars_os());
         invocation.set(NON_INTERACTIVE_VARIABLES);
         invocation.set(invocation.has_terminal.then_some(("TERM", "xterm")));
         invocation.unset(&self.hidden_variables);
         invocation.set(self.variables.iter().chain(variables).cloned());
-        invocation.set([mark]);
+        invocation.set(call.variables.into_iter().chain([mark]));
 
         let (process, sandbox) = match terms {
-            Some(terms) => terms.spawn(invocation, line).inspect_err(|_| watchdog::end(number))?,
+            Some(terms) => terms.spawn(invocation, line).inspect_err(|_| tree::end(number))?,
             None => (invocation.spawn()?, SandboxGuard::default()),
         };
         let capture = Capture::new(self.output_limit, self.decoder);
@@ -99,31 +96,23 @@ impl Shell {
 
 /// Both ends of a command's input and output.
 struct Streams {
-    stdin: Option<pipe::Sender>,
-    output: pipe::Receiver,
-    child_input: OwnedFd,
-    child_output: OwnedFd,
+    stdin: Option<platform::InputPipe>,
+    output: platform::OutputPipe,
+    child_input: platform::ChildEnd,
+    child_output: platform::ChildEnd,
 }
 
 impl Streams {
     fn open(input: Input) -> io::Result<Self> {
         if input == Input::Terminal {
-            let (ours, theirs) = pseudo_terminal::open()?;
-            return Ok(Self {
-                stdin: Some(pipe::Sender::from_owned_fd_unchecked(ours.try_clone()?)?),
-                output: pipe::Receiver::from_owned_fd_unchecked(ours)?,
-                child_input: theirs.try_clone()?,
-                child_output: theirs,
-            });
+            let (stdin, output, theirs) = platform::pseudo_terminal(ROWS.get(), COLUMNS.get())?;
+            return Ok(Self { stdin: Some(stdin), output, child_input: theirs.try_clone()?, child_output: theirs });
         }
-        let (output, child_output) = io::pipe()?;
-        let (child_input, stdin) = if input == Input::Open {
-            let (reader, writer) = io::pipe()?;
-            (reader.into(), Some(pipe::Sender::from_owned_fd(writer.into())?))
-        } else {
-            (std::fs::File::open("/dev/null")?.into(), None)
+        let (output, child_output) = platform::output_pipe()?;
+        let (stdin, child_input) = match input {
+            Input::Open => platform::input_pipe().map(|(ours, theirs)| (Some(ours), theirs))?,
+            _ => (None, platform::empty_input()?),
         };
-        let output = pipe::Receiver::from_owned_fd(output.into())?;
-        Ok(Self { stdin, output, child_input, child_output: child_output.into() })
+        Ok(Self { stdin, output, child_input, child_output })
     }
 }

@@ -16,17 +16,21 @@ const STACK_BYTES: usize = 128 << 20;
 
 /// Rewrites `\(…\)` and `\[…\]`, which many models write and Markdown would read as escaped brackets, with dollar signs.
 fn with_dollar_signs(markdown: &str) -> Cow<'_, str> {
-    static FORMULA: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?s)\\\((.+?)\\\)|\\\[(.+?)\\\]").ok());
-    let has_brackets = markdown.contains(r"\(") || markdown.contains(r"\[");
-    let Some(formula) = has_brackets.then(|| FORMULA.as_ref()).flatten() else { return markdown.into() };
+    static FORMULA: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"(?s)\\\((.+?)\\\)|\\\[(.+?)\\\]|\$\$(.+?)\$\$").ok());
+    let may_have_one = [r"\(", r"\[", "$$"].iter().any(|start| markdown.contains(start));
+    let Some(formula) = may_have_one.then(|| FORMULA.as_ref()).flatten() else { return markdown.into() };
 
-    let rewrite = |found: &Captures<'_>| match (found.get(1), found.get(2)) {
+    let rewrite = |found: &Captures<'_>| match (found.get(1), found.get(2).or(found.get(3)).map(|it| it.as_str())) {
         (Some(inline), _) if !inline.as_str().contains('\n') => format!("${}$", inline.as_str().trim()),
         // A citation such as `\[1\]` is no formula. On one line, a formula cannot be taken for a list or a heading.
-        (_, Some(block))
-            if block.as_str().contains(['\\', '=', '^', '_', '\n']) && !block.as_str().contains("\n\n") =>
-        {
-            format!("$${}$$", block.as_str().trim().replace('\n', " "))
+        (_, Some(block)) if block.contains(['\\', '=', '^', '_', '\n']) && !block.contains("\n\n") => {
+            let is_quoted = block.lines().skip(1).all(|line| line.trim_start().starts_with('>'));
+            let marks: &[char] = if is_quoted && block.contains('\n') { &['>', ' '] } else { &[' '] };
+            format!(
+                "$${}$$",
+                block.lines().map(|line| line.trim_start_matches(marks)).collect::<Vec<_>>().join(" ").trim()
+            )
         }
         _ => found[0].to_owned(),
     };
@@ -53,7 +57,11 @@ impl Formulas {
             // In `$5-$10` and `$HOME/$USER`, a word follows the second sign. In `5$，原价8$`, the text is a sentence.
             let is_before_word = markdown[range.end..].starts_with(|c: char| c.is_ascii_alphanumeric() || c == '{');
             let typeset = match &event {
-                Event::InlineMath(latex) if is_before_word || (!latex.is_ascii() && !latex.contains('\\')) => None,
+                Event::InlineMath(latex)
+                    if is_before_word || (!latex.is_ascii() && !latex.contains(['\\', '{', '_', '^'])) =>
+                {
+                    None
+                }
                 Event::InlineMath(latex) => mathml(latex, MathDisplay::Inline),
                 Event::DisplayMath(latex) => mathml(latex, MathDisplay::Block),
                 _ => None,
@@ -81,8 +89,12 @@ fn mathml(latex: &str, display: MathDisplay) -> Option<String> {
     if latex.len() > MAX_FORMULA_BYTES {
         return None;
     }
+    // Models write these two often. The converter draws no box, and takes a tag only inside an environment.
+    let latex = &latex.replace(r"\tag{", r"\equationtag{");
     let convert = || {
-        let converter = LatexToMathML::new(MathCoreConfig::default()).ok()?;
+        let macros = [("boxed", r"\underline{#1}"), ("equationtag", r"\qquad(\mathrm{#1})")];
+        let macros = macros.map(|(name, meaning)| (name.to_owned(), meaning.to_owned())).into();
+        let converter = LatexToMathML::new(MathCoreConfig { macros, ..MathCoreConfig::default() }).ok()?;
         Some(converter.convert_with_local_state(latex, display).ok()?.mathml)
     };
     std::thread::scope(|scope| {

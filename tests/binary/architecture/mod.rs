@@ -72,3 +72,19 @@ fn the_kernel_and_the_conversation_know_no_http_or_terminal() {
         }
     }
 }
+
+#[test]
+fn only_the_platform_module_knows_the_platform() {
+    // The Linux sandbox and a team exist on one system only, so they have no second side.
+    const ALLOWED: [&str; 4] = ["system/platform", "system/process/sandbox", "hosts/web/team", "lib.rs"];
+    let names_platform = regex::Regex::new(
+        r#"os::(unix|windows|fd)|::unix::|Unix(Stream|Listener)|rustix|libc::|windows_sys|target_os|cfg!?\((not\()?(unix|windows)"#,
+    )
+    .unwrap();
+    let files = ignore::Walk::new(SOURCE).flatten().map(ignore::DirEntry::into_path);
+    let wrong: Vec<_> = files
+        .filter(|file| !ALLOWED.iter().any(|allowed| file.strip_prefix(SOURCE).unwrap().starts_with(allowed)))
+        .filter(|file| std::fs::read_to_string(file).is_ok_and(|source| names_platform.is_match(&source)))
+        .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}

@@ -116,6 +116,10 @@ fn only_formulas_become_mathml_and_their_text_stays_text() {
     {
         assert_has!(html(formula), "<math");
     }
+    for formula in ["$\\boxed{x}$", "$$x \\tag{1}$$", "$$\na\n+ b\n$$", "> \\[\n> p = q\n> \\]", "$v_{初}=3$"] {
+        assert_has!(html(formula), "<math");
+        assert_lacks!(html(formula), "<li>", "&gt;");
+    }
     let too_long = format!("${}$", "x+".repeat(2000));
     for text in
         ["$5 and $10", "$5-$10", "$HOME/$USER", "售价5$，原价8$", "`\\(x\\)`", "see \\[1\\]", "$\\nosuch$", &too_long]

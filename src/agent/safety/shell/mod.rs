@@ -1,6 +1,7 @@
 //! Parses a shell line into the simple commands that it may run, each with the folders that it may run in.
 //! It makes no decision about them.
 
+mod dialects;
 mod expansion;
 mod flow;
 mod reader;

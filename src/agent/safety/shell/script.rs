@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::word::Word;
+use crate::system::platform;
 
 /// The working folders that the shell may be in. `None` is a folder that cannot be known without running the line.
 pub type Folders = Vec<Option<PathBuf>>;
@@ -46,7 +47,7 @@ pub struct Redirect {
 impl SimpleCommand {
     /// The program's name without its folder, in lower case.
     pub fn program(&self) -> String {
-        self.words.first().and_then(|word| word.text.rsplit('/').next()).unwrap_or_default().to_lowercase()
+        self.words.first().map_or("", |word| platform::program_name(&word.text)).to_lowercase()
     }
 
     pub fn arguments(&self) -> &[Word] {

@@ -10,10 +10,13 @@ use super::script::{Folders, Redirect, Script, SimpleCommand};
 use super::syntax::{children, parse_tree, text};
 use super::word::Word;
 use crate::agent::safety::places::Places;
+use crate::system::platform;
 
 pub fn parse(line: &str, cwd: &Path, places: &Places) -> Script {
     let mut reader = Reader::new(places);
-    reader.line(line, vec![Some(cwd.to_owned())]);
+    let (line, is_understood) = super::dialects::as_bash(line, platform::dialect());
+    reader.line(&line, vec![Some(cwd.to_owned())]);
+    reader.script.is_broken |= !is_understood;
     reader.script
 }
 

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use crate::agent::safety::places::Places;
+use crate::system::platform;
 
 const MAX_ALTERNATIVES: usize = 64;
 const MAX_MATCHES: usize = 2000;
@@ -72,7 +73,7 @@ impl Word {
     /// Each path that a wildcard visits uses up one of `steps_left`, and the search ends when none is left.
     pub fn paths(&self, folder: &Path, places: &Places, steps_left: &Cell<usize>) -> Vec<PathBuf> {
         let mut paths = vec![places.resolve(&self.text, folder)];
-        if self.is_pattern && self.text.contains(['*', '?', '[']) {
+        if self.is_pattern && self.text.contains(['*', '?', '[']) && !places.is_foreign(&paths[0]) {
             // As in the shell, only a pattern that starts with a dot matches a name that does.
             let wants_hidden = self.text.rsplit('/').next().is_some_and(|name| name.starts_with('.'));
             let visible = expand_glob(&self.text.replace("**", "*"), folder, steps_left).into_iter().filter(|path| {
@@ -92,8 +93,11 @@ fn expand_glob(pattern: &str, folder: &Path, steps_left: &Cell<usize>) -> Vec<Pa
         steps_left.set(0);
         return Vec::new();
     }
-    let mut found = vec![if pattern.starts_with('/') { Path::new("/") } else { folder }.to_owned()];
-    let mut levels = pattern.trim_start_matches('/').split_inclusive('/').filter(|level| *level != "/").peekable();
+    // On Windows, the first name may be a drive, and so has to be read together with the folders that follow it.
+    let first_wildcard = pattern.find(['*', '?', '[']).unwrap_or(0);
+    let (fixed, wild) = pattern.split_at(pattern[..first_wildcard].rfind('/').map_or(0, |slash| slash + 1));
+    let mut found = vec![if fixed.is_empty() { folder.to_owned() } else { platform::absolute(fixed.as_ref(), folder) }];
+    let mut levels = wild.split_inclusive('/').filter(|level| *level != "/").peekable();
     while let Some(level) = levels.next() {
         let within = |folder: &PathBuf| Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(level);
         let next = found.iter().filter_map(|folder| glob::glob(&within(folder).to_string_lossy()).ok()).flatten();

@@ -10,6 +10,7 @@ use super::transcript::Transcript;
 use super::{claude, codex, pi};
 use crate::config::ConfigError;
 use crate::config::foreign::Folders;
+use crate::system::fs::RealPath;
 use crate::system::text::{choices, headline};
 
 /// The first message of a session is usually within this much of its log.
@@ -58,7 +59,7 @@ impl OtherAgent {
 
         logs.into_iter().filter_map(move |(updated_ms, file)| {
             let folder = records(&file, usize::MAX).ok()?.find_map(|record| folder_of(&record))?;
-            if !places.contains(&folder.canonicalize().unwrap_or(folder).as_path()) {
+            if !places.contains(&folder.real_path().unwrap_or(folder).as_path()) {
                 return None;
             }
             let mut reads =

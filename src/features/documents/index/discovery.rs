@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::Metadata;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -65,7 +64,7 @@ pub fn discover(roots: &[Root], is_secret: &SecretFilter, cancel: &CancellationT
 
 /// `None` for a folder that was searched, and for git's own folder.
 fn reason_to_leave_out(path: &Path, was_walked: bool, is_secret: &SecretFilter) -> Option<&'static str> {
-    let name = path.file_name()?.as_bytes();
+    let name = path.file_name()?.as_encoded_bytes();
     match was_walked {
         _ if name == b".git" => None,
         _ if path.is_symlink() => Some("a link"),
@@ -94,7 +93,7 @@ fn walker(root: &Path, root_paths: Arc<HashSet<PathBuf>>) -> WalkBuilder {
     walker.hidden(true).filter_entry(move |entry| {
         let name = entry.file_name();
         // Office keeps a lock file named `~$…` beside each open document.
-        !(name == "node_modules" || name.as_bytes().starts_with(b"~$") || root_paths.contains(entry.path()))
+        !(name == "node_modules" || name.as_encoded_bytes().starts_with(b"~$") || root_paths.contains(entry.path()))
     });
     walker
 }

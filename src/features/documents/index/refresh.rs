@@ -8,6 +8,7 @@ use super::update::{ProgressReporter, Update, UpdateCounts};
 use super::writer::Writer;
 use crate::config::Config;
 use crate::kernel::SecretFilter;
+use crate::system::fs::RealPath;
 
 /// The user is waiting. The files that are left after this time are marked as changed, and the next search goes on.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -25,7 +26,7 @@ pub async fn changed_files(config: &Config, is_secret: &SecretFilter) -> anyhow:
     let index = Index::new(config);
     let mut changed = index.read(super::store::files)?;
     // A link could lead to a file that the user never added.
-    let is_plain = |path: &Path| path.is_file() && path.canonicalize().is_ok_and(|real| real == path);
+    let is_plain = |path: &Path| path.is_file() && path.real_path().is_ok_and(|real| real == path);
     changed.retain(|file| {
         State::of(&file.path, &file.stamp) == State::Changed && is_plain(&file.path) && !is_secret(&file.path)
     });

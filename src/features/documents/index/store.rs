@@ -1,9 +1,6 @@
 //! The index's file: its tables, its version, and what it says about the files that it holds.
 
-use std::ffi::OsStr;
 use std::fs::Metadata;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, ErrorCode, Row};
@@ -11,6 +8,7 @@ use serde::{Serialize, Serializer};
 
 use crate::config::{Config, ConfigError};
 use crate::system::fs::sqlite;
+use crate::system::platform;
 use crate::system::text::{check_version, choices};
 
 pub const VERSION: u32 = 1;
@@ -46,15 +44,16 @@ impl State {
 
 /// Returns a file's size and time of modification, which together tell whether it has changed.
 pub fn stamp(file: &Metadata) -> String {
-    format!("{} {}.{:09}", file.len(), file.mtime(), file.mtime_nsec())
+    let [seconds, nanoseconds] = crate::system::fs::modified_time(file);
+    format!("{} {seconds}.{nanoseconds:09}", file.len())
 }
 
 pub fn bytes(path: &Path) -> &[u8] {
-    path.as_os_str().as_bytes()
+    path.as_os_str().as_encoded_bytes()
 }
 
 pub fn path_at(row: &Row<'_>, column: usize) -> rusqlite::Result<PathBuf> {
-    Ok(OsStr::from_bytes(row.get_ref(column)?.as_bytes()?).into())
+    Ok(platform::path_from_bytes(row.get_ref(column)?.as_bytes()?))
 }
 
 pub fn serialize_lossy<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {

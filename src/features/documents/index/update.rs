@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,6 +17,7 @@ use super::{chunks, running_headers, vectors};
 use crate::agent::readers::{Reader, Wanted};
 use crate::config::Config;
 use crate::kernel::{SecretFilter, Service};
+use crate::system::platform;
 use crate::system::text::{sanitize, sha256};
 
 /// The most files that are read, and requests that are sent, at once.
@@ -134,7 +134,7 @@ impl<Reporter: ProgressReporter + ?Sized> Update<'_, Reporter> {
     }
 
     fn is_up_to_date(&self, file: &File, metadata: &Metadata) -> bool {
-        let recipe = if file.failure.is_some() { self.failure_recipe(metadata) } else { self.recipe() };
+        let recipe = if file.failure.is_some() { self.failure_recipe(&file.path, metadata) } else { self.recipe() };
         !self.is_forced && file.stamp == store::stamp(metadata) && file.recipe == recipe
     }
 
@@ -148,7 +148,7 @@ impl<Reporter: ProgressReporter + ?Sized> Update<'_, Reporter> {
 
     /// Hashes all that could have caused a failure. Failing can be slow, so a file is retried only when this changes.
     /// It includes the ctime, because `chmod` changes that.
-    fn failure_recipe(&self, file: &Metadata) -> String {
+    fn failure_recipe(&self, path: &Path, file: &Metadata) -> String {
         let settings = &self.config.settings.documents;
         let limits = (
             settings.timeout_seconds,
@@ -158,7 +158,13 @@ impl<Reporter: ProgressReporter + ?Sized> Update<'_, Reporter> {
         );
         sha256(format!(
             "{:?}",
-            (file.ctime(), file.ctime_nsec(), limits, &settings.converter, env!("CARGO_PKG_VERSION"), Reader::REVISION)
+            (
+                platform::status(path, file).changed_ns,
+                limits,
+                &settings.converter,
+                env!("CARGO_PKG_VERSION"),
+                Reader::REVISION
+            )
         ))
     }
 
@@ -208,7 +214,7 @@ impl<Reporter: ProgressReporter + ?Sized> Update<'_, Reporter> {
                 Ok(_) => self.counts.added += 1,
             }
             self.counts.passages += chunks.as_ref().map_or(0, Vec::len);
-            let recipe = if chunks.is_ok() { self.recipe() } else { self.failure_recipe(&before) };
+            let recipe = if chunks.is_ok() { self.recipe() } else { self.failure_recipe(&path, &before) };
             self.writer.store(&ParsedFile { path, stamp: store::stamp(&before), recipe, chunks })?;
             self.reporter.advance(1);
             // If files are always ready, this loop would otherwise never let a signal be handled.

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::fs::TryLockError;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,6 +13,7 @@ use super::store::{self, Index, SCHEMA, VERSION, bytes, path_at, rows};
 use super::terms;
 use crate::config::ConfigError;
 use crate::system::fs::{append_private, sqlite};
+use crate::system::platform::{self, Lock};
 
 /// A path that the user added, or excluded from inside a folder that they added.
 #[derive(Clone)]
@@ -25,7 +25,9 @@ pub struct Root {
 
 /// Returns the device that holds a path, or that would hold it if it existed.
 pub fn device(path: &Path) -> i64 {
-    path.ancestors().find_map(|path| path.metadata().ok()).map_or(0, |found| found.dev().cast_signed())
+    path.ancestors()
+        .find_map(|path| Some(platform::status(path, &path.metadata().ok()?).device.cast_signed()))
+        .unwrap_or(0)
 }
 
 /// One file as it was read.
@@ -51,7 +53,7 @@ impl Writer {
     /// `None` if another process is changing the index, or if it cannot be written.
     pub(super) fn open_if_free(index: &Index) -> Option<Self> {
         let lock = append_private(&index.path.with_extension("lock")).ok()?;
-        lock.try_lock().ok().filter(|()| index.exists())?;
+        platform::try_lock(&lock, Lock::Exclusive).ok().filter(|()| index.exists())?;
         Self::with_lock(index, lock).ok()
     }
 
@@ -170,7 +172,7 @@ async fn lock_index(index: &Index, on_wait: impl FnOnce()) -> anyhow::Result<std
     let failed = || format!("cannot lock {}", path.display());
     let lock = append_private(&path).with_context(failed)?;
     loop {
-        match lock.try_lock() {
+        match platform::try_lock(&lock, Lock::Exclusive) {
             Ok(()) => return Ok(lock),
             Err(TryLockError::Error(error)) => return Err(error).with_context(failed),
             Err(TryLockError::WouldBlock) => {

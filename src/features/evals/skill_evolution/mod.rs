@@ -12,6 +12,7 @@ use crate::agent::skills::{Candidate, Ledger, Skill, Source, State, Verdict};
 use crate::config::{Config, ConfigError};
 use crate::features::evals::{Batch, Harness, ModelSource, Split, Suite, Task, Trial};
 use crate::features::support::services::ACCEPTED_LESSONS;
+use crate::system::fs::RealPath;
 use crate::system::text::{clip, headline};
 use gates::PairedTrials;
 use patch::{MAX_PATCHES, Proposal};
@@ -44,7 +45,7 @@ impl Cases {
             )));
         }
         let Suite { tasks, source, warnings, .. } = Suite::load(folder.unwrap_or(&own))?;
-        let inside = skill.folder().and_then(|folder| source.strip_prefix(folder.canonicalize().ok()?).ok());
+        let inside = skill.folder().and_then(|folder| source.strip_prefix(folder.real_path().ok()?).ok());
         if inside.is_some_and(|path| path.iter().all(|part| !part.as_encoded_bytes().starts_with(b"."))) {
             return Err(ConfigError(format!(
                 "the agent would get the cases as files of the skill. Move them to {}.",

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -29,6 +28,7 @@ use crate::features::support::http::{ApiError, ApiResult, JsonResult, percent_en
 use crate::hosts::web::view::Threads;
 use crate::kernel::{Part, SecretFilter};
 use crate::system::fs::{numbered, open_regular, read_file, resolve, walker};
+use crate::system::platform;
 use crate::system::text::{clip, estimate_tokens, is_binary};
 
 const MAX_LISTED: usize = 2000;
@@ -84,6 +84,9 @@ impl RequestedPath {
     /// Resolves a path against the thread's folder, and refuses one that may not be served.
     fn resolve_allowed(&self, path: &Path) -> ApiResult<PathBuf> {
         let Config { cwd, home, .. } = &self.config;
+        if platform::is_foreign(&platform::absolute(path, cwd), cwd) || platform::why_no_file(path).is_some() {
+            return Err(ApiError::forbidden("that lies outside the thread's folder."));
+        }
         let joined = path.iter().fold(cwd.clone(), |folder, name| self.join_listed(&folder, name));
         let real = resolve(&joined, cwd, &home.user);
         let Ok(inner) = real.strip_prefix(cwd) else {
@@ -153,7 +156,7 @@ pub async fn list(requested: RequestedPath) -> JsonResult<FolderListing> {
                 name: requested.decode_name(&entry.file_name()),
                 is_folder: metadata.is_dir(),
                 bytes: metadata.len(),
-                modified_ms: metadata.mtime().saturating_mul(1000),
+                modified_ms: crate::system::fs::modified_time(&metadata)[0].saturating_mul(1000),
             });
         }
         entries.sort_by_cached_key(|entry| (!entry.is_folder, entry.name.to_ascii_lowercase()));
@@ -228,7 +231,7 @@ fn pack(files: &BTreeMap<String, PathBuf>, writer: impl Write) -> io::Result<()>
     let mut archive = ZipWriter::new_stream(writer);
     for (name, path) in files {
         let mut file = open_regular(path)?;
-        let options = SimpleFileOptions::default().unix_permissions(file.metadata()?.permissions().mode());
+        let options = SimpleFileOptions::default().unix_permissions(platform::mode(&file.metadata()?));
         archive.start_file(name, options)?;
         io::copy(&mut file, &mut archive)?;
     }
@@ -254,7 +257,8 @@ pub struct Upload {
 /// The file appears only once it is complete, and never replaces another.
 pub async fn upload(requested: RequestedPath, Query(query): Query<UploadQuery>, body: Body) -> JsonResult<Upload> {
     let name = query.name.rsplit(['/', '\\']).next().unwrap_or_default();
-    let name = name.replace(|c: char| c.is_control() || c == '"', "_");
+    let name =
+        name.replace(|c: char| c.is_control() || c == '"' || (platform::IS_WINDOWS && ":*?<>|".contains(c)), "_");
     let name = name.trim();
     let (stem, extension) = name.split_at(name.rfind('.').filter(|dot| *dot > 0).unwrap_or(name.len()));
     if stem.trim_matches('.').is_empty() {
@@ -271,7 +275,8 @@ pub async fn upload(requested: RequestedPath, Query(query): Query<UploadQuery>, 
         file.write_all(&chunk).await.with_context(cannot_write)?;
     }
     file.flush().await.with_context(cannot_write)?;
-    file.sync_data().await.with_context(cannot_write)?;
+    let file = file.into_std().await;
+    spawn_blocking(move || platform::sync(&file)).await?.with_context(cannot_write)?;
     for name in numbered(clip(stem, 200)).map(|stem| stem + clip(extension, 30)) {
         let real = folder.join(&name);
         match temporary.persist_noclobber(&real) {

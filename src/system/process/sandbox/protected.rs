@@ -3,10 +3,10 @@
 //! yet, a change to it is reverted when the command ends.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use crate::system::fs::{AGENT_SETTINGS, git_folder, is_behind_a_link, outer_git_folder, read_file};
+use crate::system::fs::{AGENT_SETTINGS, RealPath, git_folder, is_behind_a_link, outer_git_folder, read_file};
+use crate::system::platform;
 
 const GIT_FILES: [&str; 4] = ["config", "config.worktree", "commondir", "hooks"];
 const MAX_ENTRIES: usize = 2000;
@@ -40,7 +40,7 @@ impl Protected {
 
         // The target of a protected link is protected too.
         let targets: Vec<PathBuf> =
-            found.read_only.iter().filter(|path| path.exists()).flat_map(|path| path.canonicalize()).collect();
+            found.read_only.iter().filter(|path| path.exists()).flat_map(|path| path.real_path()).collect();
         found.read_only.extend(targets);
         found.read_only.retain(|path| is_writable(path));
         found.pinned.retain(|path| is_writable(path));
@@ -58,7 +58,7 @@ impl Protected {
         self.add(workspace, dot_git);
         if let Some(outer) = outer_git_folder(workspace) {
             self.add_git_folder(&outer, &outer, 0);
-            if let Ok(own) = git_folder(workspace).canonicalize() {
+            if let Ok(own) = git_folder(workspace).real_path() {
                 self.add_git_folder(&outer, &own, 0);
             }
         }
@@ -196,7 +196,7 @@ fn read_entry(path: &Path) -> Option<Entry> {
     Some(match path.read_link() {
         Ok(target) => Entry::Link(target),
         Err(_) if metadata.is_dir() => Entry::Folder,
-        Err(_) => Entry::File { content: read_file(path, 1).ok(), mode: metadata.permissions().mode() },
+        Err(_) => Entry::File { content: read_file(path, 1).ok(), mode: platform::mode(&metadata) },
     })
 }
 
@@ -209,12 +209,12 @@ fn set_aside(path: &Path) -> std::io::Result<String> {
 fn create_entry(path: &Path, entry: &Entry) -> std::io::Result<()> {
     match entry {
         Entry::Folder => std::fs::create_dir(path),
-        Entry::Link(target) => symlink(target, path),
+        Entry::Link(target) => platform::symlink(target, path),
         Entry::File { content, mode } => {
             let content = content.as_ref().ok_or(std::io::ErrorKind::FileTooLarge)?;
             let mut file = std::fs::File::create_new(path)?;
             std::io::Write::write_all(&mut file, content)?;
-            file.set_permissions(PermissionsExt::from_mode(*mode))
+            platform::set_mode(path, *mode)
         }
     }
 }

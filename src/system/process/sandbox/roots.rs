@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::system::fs::{outer_git_folder, read_file, resolve};
+use crate::system::fs::{RealPath, outer_git_folder, read_file, resolve};
+use crate::system::platform::IS_MACOS;
 use crate::system::text::Decoder;
 
 #[derive(Deserialize)]
@@ -14,6 +15,8 @@ struct Cache {
     paths: Vec<String>,
     /// A variable, and the start of the paths that it replaces.
     moved_by: Option<(String, String)>,
+    #[serde(default)]
+    only_macos: bool,
 }
 
 pub struct Root {
@@ -35,6 +38,9 @@ pub fn find(workspaces: &[PathBuf], user_home: &Path, extra_writable: &[PathBuf]
 
     let mut paths = workspaces.to_vec();
     paths.extend([std::env::temp_dir(), "/tmp".into()]);
+    // On macOS the user's temporary folder is named T, and clang and Swift keep their modules beside it, in C.
+    paths
+        .extend(Some(std::env::temp_dir()).filter(|it| IS_MACOS && it.ends_with("T")).map(|it| it.with_file_name("C")));
     paths.extend(workspaces.iter().filter_map(|workspace| outer_git_folder(workspace)));
     let mut paths: Vec<PathBuf> = paths.iter().map(|path| real(path)).filter(|path| !is_too_wide(path)).collect();
     paths.extend(extra_writable.iter().map(|path| real(path)));
@@ -60,7 +66,7 @@ pub fn existing(roots: &[Root], line: &str) -> Vec<PathBuf> {
         let _ = std::fs::create_dir_all(&root.path);
     }
     let paths = roots.iter().map(|root| root.path.clone());
-    paths.filter(|path| path.exists() && path.canonicalize().is_ok_and(|real| real == *path)).collect()
+    paths.filter(|path| path.exists() && path.real_path().is_ok_and(|real| real == *path)).collect()
 }
 
 /// Returns the registry that `~/.npmrc` names. The sandbox hides that file if it holds a token, so npm has to be told.
@@ -77,7 +83,7 @@ pub fn npm_registry(user_home: &Path) -> Option<String> {
 fn caches() -> Vec<Root> {
     let caches: Vec<Cache> = crate::system::text::built_in!("sandbox");
     let mut roots = Vec::new();
-    for Cache { programs, paths, moved_by } in caches {
+    for Cache { programs, paths, moved_by, .. } in caches.into_iter().filter(|cache| IS_MACOS || !cache.only_macos) {
         let moved = moved_by.and_then(|(variable, default_prefix)| {
             let actual_prefix = std::env::var(variable).ok().filter(|path| !path.is_empty())?;
             Some((default_prefix, actual_prefix))

@@ -84,7 +84,8 @@ pub fn spawn(invocation: Invocation, mut profile: Profile, started: &Arc<Started
     let Spawned { reaper, id, listener, reports } = reaper::spawn(&prepare, &exec_error)?;
     let context = Context { listener, profile, started: started.clone(), reaper: reaper.id };
     supervisor::start(context, reaper)?;
-    Process::reported(id, reports)
+    reports.set_nonblocking(true)?;
+    Ok(Process::reported(id, tokio::net::UnixStream::from_std(reports)?))
 }
 
 /// A list of strings as `execve` takes it.

@@ -5,18 +5,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use tokio::signal::unix::{self, SignalKind};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Signal {
-    Hangup = 1,
-    Interrupt = 2,
-    Terminate = 15,
-}
-
-impl Signal {
-    pub fn exit_code(self) -> u8 {
-        128 + self as u8
-    }
-}
+use crate::system::platform::types::Signal;
 
 pub struct Signals {
     /// This is `None` under `nohup`, so that the signal stays ignored.

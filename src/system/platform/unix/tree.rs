@@ -9,17 +9,21 @@ use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
+use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, kill_process_group, setrlimit};
+
+/// Parsers recurse once for each level of their input.
+const PARSER_STACK_BYTES: u64 = 48 << 20;
+
 /// The variable that marks our commands. Its name is random, so that a nested kongming keeps its parent's mark too.
 static MARK: LazyLock<String> = LazyLock::new(|| format!("KONGMING_OWNER_{:016X}", fastrand::u64(..)));
 
 static WATCHDOG: Mutex<Option<Child>> = Mutex::new(None);
 
-/// Marks a command as ours, and gives it a number and a session of its own. Such a session has no terminal,
-/// so a password prompt fails at once.
-pub fn adopt(command: &mut tokio::process::Command) -> io::Result<u32> {
+/// Marks a command as ours, isolates it, and returns its number.
+pub fn adopt(command: &mut Command) -> io::Result<u32> {
     let (number, mark) = new_mark()?;
     command.envs([mark]);
-    in_own_session(command);
+    isolate(command);
     Ok(number)
 }
 
@@ -31,9 +35,66 @@ pub fn new_mark() -> io::Result<(u32, (&'static str, String))> {
     Ok((number, (&MARK, format!("{number}."))))
 }
 
-pub fn in_own_session(command: &mut tokio::process::Command) {
+/// Gives a command a session of its own. That has no terminal, so a password prompt fails at once. The caller has to
+/// pass the process to [`watch`].
+pub fn isolate(command: &mut Command) {
     // SAFETY: `setsid` is one system call, which is safe between fork and exec.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+}
+
+/// Makes an isolated command's input, which is a pseudo-terminal, its controlling terminal.
+pub fn give_terminal(command: &mut Command) {
+    // SAFETY: this is one system call, which is safe between fork and exec.
+    unsafe { command.pre_exec(|| Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)) };
+}
+
+/// Starts a program that goes on after we have ended, and that a closing terminal does not reach.
+pub fn spawn_detached(command: &mut tokio::process::Command) -> io::Result<tokio::process::Child> {
+    isolate(command.as_std_mut());
+    command.spawn()
+}
+
+/// Limits the data segment, because a limit on the address space would count the program's own code. Only Linux
+/// enforces it.
+pub fn limit_memory(command: &mut Command, _number: u32, mib: u32) {
+    let limit = move || {
+        let limits =
+            [(Resource::Data, u64::from(mib) << 20), (Resource::Stack, PARSER_STACK_BYTES), (Resource::Core, 0)];
+        for (resource, bytes) in limits {
+            let bytes = Some(getrlimit(resource).maximum.map_or(bytes, |maximum| maximum.min(bytes)));
+            let set = setrlimit(resource, Rlimit { current: bytes, maximum: bytes });
+            if cfg!(target_os = "linux") {
+                set?;
+            }
+        }
+        Ok(())
+    };
+    // SAFETY: it makes only system calls and does not allocate, which is safe between fork and exec.
+    unsafe { command.pre_exec(limit) };
+}
+
+fn signal_for(is_forced: bool) -> Signal {
+    if is_forced { Signal::KILL } else { Signal::TERM }
+}
+
+/// Asks the processes of a command to end, or kills them. `leader` is the process that was started.
+pub fn stop_group(leader: u32, is_forced: bool) {
+    if let Some(group) = Pid::from_raw(leader as i32) {
+        let _ = kill_process_group(group, signal_for(is_forced));
+    }
+}
+
+/// Asks any one process to end, or kills it.
+pub fn stop_process(id: u32, is_forced: bool) -> io::Result<()> {
+    let process = id.try_into().ok().and_then(Pid::from_raw).ok_or(io::ErrorKind::InvalidInput)?;
+    Ok(kill_process(process, signal_for(is_forced))?)
+}
+
+/// Whether a process of this command is still running. It reads `/proc`, so without that the answer is no.
+pub fn has_processes(number: u32) -> bool {
+    let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let mut environments = processes.flat_map(|process| std::fs::read(process.path().join("environ")));
+    environments.any(|environment| command_number(&environment) == Some(number))
 }
 
 /// The command to which a process with this environment belongs, if it is one of ours.
@@ -58,7 +119,7 @@ fn ensure_running() -> io::Result<()> {
 }
 
 /// Has the watchdog kill this process group when we end.
-pub fn watch(group: u32) {
+pub fn watch(_number: u32, group: u32) {
     send_request("watch", group);
 }
 
