@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help install install-hooks cli smoke fmt lint typecheck precommit prepush-test test-unit test-e2e nightly-local test harbor crashes soak fuzz bench dist api setup clean
+.PHONY: help install install-hooks cli smoke fmt lint typecheck precommit prepush-test test-unit test-e2e nightly-local test harbor packaging macos windows crashes soak fuzz bench dist api setup clean
 
 # Debian installs nats-server here.
 export PATH := $(PATH):/usr/sbin
@@ -16,7 +16,7 @@ install: ## Build kongming with every feature, and put it in ~/.cargo/bin
 install-hooks: ## Run precommit and prepush-test from git
 	git config core.hooksPath scripts/hooks
 
-cli: ## Build, set up a model if need be, and chat
+cli: ## Build unless a binary is there, set up a model if need be, and chat
 	@./start.sh cli
 
 smoke: ## Drive the binary through tool calls with a scripted model, then ask a real one if it is reachable
@@ -62,6 +62,16 @@ harbor: ## Lint and test the Harbor adapter (needs Python 3.12 or later, or micr
 	cargo test --locked --test binary --no-run
 	evals/harbor/check "$${CARGO_TARGET_DIR:-target}/debug/kongming" "$${CARGO_TARGET_DIR:-target}/harbor"
 
+packaging: ## Lint and test the packages, the installers and start.sh (needs Python 3.10 or later, and npm)
+	cargo test --locked --test binary --no-run
+	packaging/check "$${CARGO_TARGET_DIR:-target}/debug/kongming" "$${CARGO_TARGET_DIR:-target}/packaging/check"
+
+macos: ## Type-check the source for macOS
+	scripts/cross macos
+
+windows: ## Lint and build for Windows, and test the main job under Wine
+	scripts/cross windows
+
 nightly-local: ## Test real models with your own keys, at a cost in tokens: make nightly-local PRESETS=deepseek,kimi
 	PRESETS="$(PRESETS)" cargo test --locked --test binary live:: -- --ignored --nocapture
 
@@ -79,9 +89,9 @@ bench: ## Measure the figures of docs/reference/performance.md, or one section: 
 	BENCH_BINARY="$$(realpath "$${CARGO_TARGET_DIR:-target}/dist/kongming")" \
 		cargo bench --locked --profile dev --bench speed -- $(ONLY)
 
-dist: ## Build the fastest binary, and pack it with completions and man pages into target/dist
+dist: ## Build the fastest binary, and pack archives, wheels, npm packages and installers into target/dist
 	scripts/build-dist
-	@scripts/dist "$${CARGO_TARGET_DIR:-target}/dist/kongming" "$${CARGO_TARGET_DIR:-target}/dist"
+	@packaging/pack --out "$${CARGO_TARGET_DIR:-target}/dist" "$${CARGO_TARGET_DIR:-target}/dist/kongming"
 
 api: ## Generate web/openapi.yaml and web/types.d.ts from the Rust types
 	UPDATE_API=1 cargo test --locked --lib the_generated_api_files_are_up_to_date

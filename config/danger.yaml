@@ -163,4 +163,4 @@ saved_rules:
     poetry run, docker, docker compose, kubectl, gh, gh pr, gh issue, brew, apt, apt-get, systemctl, dotnet, mvn,
     python -m]
   exact: [python*, node, perl, ruby, php, sh, bash, zsh, source, ., eval, sudo, env, xargs, find, awk, sed, rm, mv,
-    ssh, scp, curl, wget, kill, chmod, export]
+    ssh, scp, curl, wget, kill, chmod, export, py, del, erase, rd, remove-item, ri]

@@ -1,5 +1,5 @@
 //! A step of `scripts/build-dist`: runs a typical task, and writes a linker script that lists the functions it used.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stdout)]
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stdout, clippy::disallowed_methods)]
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod list;

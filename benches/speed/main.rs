@@ -1,5 +1,5 @@
 //! `make bench`: the figures of `docs/reference/performance.md`, against a scripted model on loopback.
-#![allow(clippy::unwrap_used, clippy::print_stdout)]
+#![allow(clippy::unwrap_used, clippy::print_stdout, clippy::disallowed_methods)]
 
 #[path = "../../tests/support/mod.rs"]
 mod support;

@@ -1,6 +1,8 @@
 // A small program for the tests of the main job. It is in C, because Wine has no Python.
 //   helper mcp         answers as an MCP server with one tool
 //   helper beat FILE   starts a copy of itself that appends to FILE for a minute, and waits
+//   helper rename A B  renames a file
+//   helper refuse      refuses as a hook does
 //   helper gbk         prints two Chinese characters in code page 936
 
 #include <stdio.h>
@@ -53,6 +55,11 @@ int main(int count, char **words) {
         serve();
     } else if (!strcmp(verb, "gbk")) {
         fputs("\xc4\xe3\xba\xc3", stdout);
+    } else if (!strcmp(verb, "rename")) {
+        return rename(words[2], "between") || rename("between", words[3]);
+    } else if (!strcmp(verb, "refuse")) {
+        fputs("not today", stderr);
+        return 2;
     } else if (!strcmp(verb, "child")) {
         beat(words[2]);
     } else if (!strcmp(verb, "beat")) {

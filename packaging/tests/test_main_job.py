@@ -84,6 +84,24 @@ def test_a_command_s_changes_can_be_undone(agent: Agent) -> None:
     assert not (agent.work / "made/beats").exists()
 
 
+def test_a_rename_that_changes_only_the_letter_case_can_be_undone(agent: Agent) -> None:
+    (agent.work / "button.txt").write_text("kept")
+    agent.results(shell("helper rename button.txt Button.txt"))
+    assert [file.name for file in agent.work.glob("*.txt")] == ["Button.txt"]
+    agent.run("undo")
+    assert [(file.name, file.read_text()) for file in agent.work.glob("*.txt")] == [("button.txt", "kept")]
+
+
+def test_a_hook_for_claude_code_can_block_a_call(agent: Agent) -> None:
+    hooks = {"PreToolUse": [{"matcher": "Write", "hooks": [{"type": "command", "command": "helper refuse"}]}]}
+    (agent.work / ".claude").mkdir()
+    (agent.work / ".claude/settings.json").write_text(json.dumps({"hooks": hooks}))
+    agent.run("trust", "--yes")
+    agent.steps[:] = [("write_file", {"path": "a.txt", "content": "x"})]
+    agent.start("run", "go", *UNCONFINED).communicate(timeout=300)
+    assert "not today" in json.dumps(agent.requests[-1]) and not (agent.work / "a.txt").exists()
+
+
 def test_a_command_sees_no_key(agent: Agent) -> None:
     agent.results()
     listing = {"bash": "env", "PowerShell": "Get-ChildItem env:", "cmd": "set"}[agent.shell_name()]
@@ -219,6 +237,7 @@ def test_the_guard_asks_about_a_line_that_it_does_not_understand(agent: Agent) -
     for line in ("echo %PATH%", "d^el plain.txt", "echo $env:PATH > a.txt", "type ..\\.kongming\\setting.yaml & dir"):
         assert agent.verdict("run_shell", line) == "ask", line
     assert agent.verdict("run_shell", "type ..\\.kongming\\.env") == "deny"
+    assert agent.verdict("run_shell", "type .env") == "ask"
 
 
 @only_windows

@@ -5,12 +5,31 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::system::fs::RealPath;
+use crate::system::platform;
 use crate::system::text::sha256;
 
 /// The first operand of these is a script.
-const INTERPRETERS: [&str; 17] = [
-    "sh", "bash", "zsh", "dash", "source", ".", "python", "node", "deno", "bun", "tsx", "ts-node", "ruby", "perl",
-    "php", "uv", "pwsh",
+const INTERPRETERS: [&str; 20] = [
+    "sh",
+    "bash",
+    "zsh",
+    "dash",
+    "source",
+    ".",
+    "python",
+    "node",
+    "deno",
+    "bun",
+    "tsx",
+    "ts-node",
+    "ruby",
+    "perl",
+    "php",
+    "uv",
+    "pwsh",
+    "powershell",
+    "py",
+    "cmd",
 ];
 const MAX_SCRIPT_MIB: u64 = 64;
 
@@ -60,6 +79,7 @@ pub fn run_by(line: &str, folder: &Path, workspace: &Path) -> Vec<PathBuf> {
 
 /// The line was split without regard to quotes, so a command may have an open one. Its quotes are then dropped.
 fn split_words(command: &str) -> Vec<String> {
+    let command = &*platform::with_slashes(command);
     shlex::split(command)
         .unwrap_or_else(|| command.split_whitespace().map(|word| word.replace(['"', '\''], "")).collect())
 }
@@ -67,7 +87,10 @@ fn split_words(command: &str) -> Vec<String> {
 /// The command's program, if it is given as a path.
 fn program_path(words: &[String]) -> Option<&String> {
     let is_prefix = |word: &str| word.contains('=') || ["exec", "env", "if", "then", "do", "!"].contains(&word);
-    words.iter().find(|word| !is_prefix(word)).filter(|word| word.contains('/'))
+    words
+        .iter()
+        .find(|word| !is_prefix(word))
+        .filter(|word| word.contains('/') || platform::program_name(word) != *word)
 }
 
 /// The script that the command gives to an interpreter, which is its first operand.
@@ -80,7 +103,7 @@ fn interpreted_script(words: &[String], folder: &Path, workspace: &Path) -> Opti
         if previous == "-m" {
             return None;
         }
-        if word.starts_with('-') || word == "run" || is_interpreter(word) {
+        if word.starts_with('-') || ["run", "/c", "/d"].contains(&word.as_str()) || is_interpreter(word) {
             continue;
         }
 
@@ -96,7 +119,7 @@ fn interpreted_script(words: &[String], folder: &Path, workspace: &Path) -> Opti
 fn is_interpreter(word: &str) -> bool {
     // In `${PYTHON:-python3}`, the default says what kind of program it is.
     let default = word.strip_suffix('}').and_then(|inside| inside.split_once(":-"));
-    let name = default.map_or(word, |(_, default)| default).rsplit('/').next().unwrap_or_default();
+    let name = platform::program_name(default.map_or(word, |(_, default)| default));
     name == "." || INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
 }
 

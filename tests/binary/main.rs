@@ -1,5 +1,5 @@
 //! Tests of the real binary. Only the model is scripted. One test program keeps linking quick.
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::disallowed_methods)]
 
 #[path = "../support/mod.rs"]
 mod support;

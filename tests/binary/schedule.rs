@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::assert_has;
 use crate::support::*;
 
 const FAR: &str = "2999-01-01";
@@ -287,13 +288,17 @@ fn the_first_format_opens_and_a_newer_one_is_left_alone() {
 fn install_writes_a_unit_in_which_paths_stay_text() {
     let mut rig = Rig::new();
     rig.set("KONGMING_HOME", &format!("{}/a \"b\" 100% <c>", rig.user.display()));
-    rig.run(&["daemon", "install"]).exits(0);
+    rig.set("https_proxy", "http://me:secret@proxy.invalid:3128");
+    let installed = rig.run(&["daemon", "install"]).exits(0);
+    assert_eq!(installed.out.contains("loginctl enable-linger"), !cfg!(target_os = "macos"));
     let (file, escaped) = if cfg!(target_os = "macos") {
         ("Library/LaunchAgents/kongming.plist", "a \"b\" 100% &lt;c&gt;")
     } else {
         (".config/systemd/user/kongming.service", "a \\\"b\\\" 100%% <c>\"")
     };
-    assert!(rig.read(rig.user.join(file)).contains(escaped));
+    assert_has!(rig.read(rig.user.join(file)), escaped, "https_proxy", "http://me:secret@proxy.invalid:3128");
+    let mode = std::os::unix::fs::MetadataExt::mode(&rig.user.join(file).metadata().unwrap());
+    assert_eq!(mode & 0o077, 0);
 }
 
 #[test]

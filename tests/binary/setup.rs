@@ -158,3 +158,24 @@ fn the_command_line_takes_a_bare_prompt_and_the_words_of_other_agents() {
     rig.run(&["sesions"]).exits(2).says("sessions");
     assert_has!(rig.run(&["--help"]).exits(0).out, "Examples:");
 }
+
+#[test]
+fn set_up_and_the_doctor_speak_chinese_and_the_doctor_names_what_the_machine_lacks() {
+    let mut rig = unset();
+    rig.set("LANG", "zh_CN.UTF-8");
+    rig.model.script([say("ok")]);
+    assert_has!(
+        rig.pipe(&["init"], "1\n").exits(0).out,
+        "编号、预设名或地址",
+        "需要 DEEPSEEK_API_KEY",
+        "现在是默认模型"
+    );
+    assert_lacks!(rig.run(&["doctor"]).out, "没有安装 git", "没有 bash");
+    let empty = rig.put("empty/certificates.pem", "");
+    for (name, path) in [("PATH", empty.parent().unwrap()), ("SSL_CERT_FILE", &empty)] {
+        rig.set(name, path.to_str().unwrap());
+    }
+    let found = rig.run(&["doctor"]).out;
+    assert_has!(found, "没有安装 git", "没有 bash");
+    assert_eq!(found.contains("ca-certificates"), cfg!(target_os = "linux"));
+}

@@ -31,7 +31,8 @@ pub fn surroundings(config: &Config) -> String {
             ", with Git Bash as the shell: write paths with /".to_owned()
         }
         platform::Dialect::Bash => String::new(),
-        other => format!(", with {} as the shell, not bash", other.name()),
+        platform::Dialect::PowerShell => ", with PowerShell as the shell, not bash: join commands with ;".to_owned(),
+        platform::Dialect::Cmd => ", with cmd as the shell, not bash: write one line".to_owned(),
     };
     format!(
         "Working folder: {}{added}\nSystem: {os} {arch}{shell}\nDate: {}{branch}",

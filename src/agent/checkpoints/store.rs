@@ -129,8 +129,7 @@ impl Store {
         let mut temporary = tempfile::NamedTempFile::new_in(&folder)
             .or_else(|_| create_private_dir(&folder).and_then(|()| tempfile::NamedTempFile::new_in(&folder)))?;
         temporary.write_all(bytes)?;
-        temporary.persist(object)?;
-        Ok(())
+        platform::persist(temporary.into_temp_path(), &object)
     }
 
     /// The objects that make up a content, in order.

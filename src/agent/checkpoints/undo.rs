@@ -200,10 +200,13 @@ impl Undo {
     ) -> Result<Vec<PendingChange>, UndoError> {
         let mut pending = Vec::new();
         let mut conflicting = Vec::new();
+        let paths: std::collections::HashSet<_> = changes.keys().map(|path| path.0.clone()).collect();
+        // After a rename that changed only the letter case, the old name may open the new file, which is to be removed.
+        let was_renamed = |path: &Path| crate::system::fs::other_spelling(path).is_some_and(|it| paths.contains(&it));
         for (path, Change { before, after, is_mixed }) in changes {
             let (wanted, expected) = if is_redo { (after, before) } else { (before, after) };
             let failed = |error| UndoError::Failed(self.display_path(&path), error);
-            let now = if is_behind_a_link(&path) {
+            let now = if is_behind_a_link(&path) || (expected == State::Absent && was_renamed(&path)) {
                 State::Absent
             } else {
                 self.snapshotter.capture(&path).map_err(failed)?

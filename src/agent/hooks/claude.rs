@@ -51,7 +51,7 @@ async fn execute(context: &HookContext, hook: &ClaudeHook, input: &HookInput) ->
 
     let mut variables = hook.variables.clone();
     variables.push(("KONGMING_HOOK_FOLDER".to_owned(), folder.path().display().to_string()));
-    let line = format!("exec >\"$KONGMING_HOOK_FOLDER/stdout\" 2>\"$KONGMING_HOOK_FOLDER/stderr\"; {}", hook.command);
+    let line = crate::system::platform::dialect().writing_files(&hook.command, "KONGMING_HOOK_FOLDER");
     let job = context.shell.start_with(&line, &context.cwd, crate::system::process::Input::Open, None, &variables)?;
     let ending = super::command::feed_and_wait(&job, &json, hook.timeout).await.map_err(io::Error::other)?;
 

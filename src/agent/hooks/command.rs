@@ -36,12 +36,7 @@ pub async fn run(
         ));
     }
 
-    let line = match platform::dialect() {
-        _ if action.feedback => action.command.clone(),
-        platform::Dialect::Bash => format!("exec >/dev/null; {}", action.command),
-        platform::Dialect::Cmd => format!("({}) >nul", action.command),
-        platform::Dialect::PowerShell => format!("{} >$null", action.command.trim_end()),
-    };
+    let line = if action.feedback { action.command.clone() } else { platform::dialect().silenced(&action.command) };
     let terms = if action.sandbox { Some(sandbox_terms(context, data).await?) } else { None };
     let job = context.shell.start_with(&line, &cwd, Input::Open, terms, &variables);
     let job = job.map_err(|error| format!("cannot start it in {}: {error}", cwd.display()))?;

@@ -46,8 +46,9 @@ impl ProofEnvironment {
         }
 
         // A script that names the workspace by its full path has tested the new code.
-        let elsewhere = output.text.replace(&*scratch.root.to_string_lossy(), "");
-        if elsewhere.contains(&format!("{}/", self.config.workspace.display())) {
+        let [copy, workspace] = [&scratch.root, &self.config.workspace].map(|it| crate::system::fs::with_slashes(it));
+        let elsewhere = crate::system::platform::with_slashes(&output.text).replace(&copy, "");
+        if elsewhere.contains(&format!("{workspace}/")) {
             return Ok(None);
         }
         if before.is_part_of(failed.result) {

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use crate::config::Config;
 use crate::system::fs::{RealPath, read_file};
+use crate::system::platform;
 use crate::system::text::{Decoder, Pattern, built_in};
 
 static PROJECTS: LazyLock<Vec<ProjectKind>> = LazyLock::new(|| {
@@ -192,8 +193,12 @@ fn up_to<'a>(workspace: &'a Path, folder: &'a Path) -> impl Iterator<Item = &'a 
 /// `python -m pytest` is preferred, because it lets the tests import the modules of the working folder.
 fn pytest(folder: &Path, workspace: &Path) -> Option<String> {
     for (depth, above) in up_to(workspace, folder).enumerate() {
-        if let Some(name) = [".venv", "venv"].into_iter().find(|name| above.join(name).join("bin/pytest").exists()) {
-            return Some(format!("{}{name}/bin/python -m pytest", "../".repeat(depth)));
+        let (programs, pytest) = if platform::IS_WINDOWS { ("Scripts", "pytest.exe") } else { ("bin", "pytest") };
+        if let Some(name) = [".venv", "venv"].into_iter().find(|it| above.join(it).join(programs).join(pytest).exists())
+        {
+            let python = format!("{}{name}/{programs}/python", "../".repeat(depth));
+            let is_bash = platform::dialect() == platform::Dialect::Bash;
+            return Some(format!("{} -m pytest", if is_bash { python } else { python.replace('/', "\\") }));
         }
     }
     let pytest = which::which("pytest").ok()?;

@@ -163,9 +163,11 @@ impl<'a> Guard<'a> {
         if platform::IS_WINDOWS && DANGER.windows.deleters.has(program) {
             // A switch such as `/s` is no path.
             let is_switch = |word: &&Word| word.text.starts_with('/') && word.text.split(':').all(|it| it.len() <= 2);
-            for target in command.operands().filter(|word| !is_switch(word)) {
-                self.check_delete(target, command, None);
+            let mut targets = command.operands().filter(|word| !is_switch(word)).peekable();
+            if targets.peek().is_none() {
+                self.findings.require_approval(RECURSIVE_DELETE);
             }
+            targets.for_each(|target| self.check_delete(target, command, None));
         }
         match program {
             "rm" if is_recursive(command) => {
@@ -287,7 +289,7 @@ impl<'a> Guard<'a> {
         for folder in &command.folders {
             let folder = match folder {
                 Some(folder) => folder.as_path(),
-                None if word.text.starts_with('/') => Path::new("/"),
+                None if word.is_absolute() => &self.places.workspace,
                 None => continue,
             };
             paths.extend(word.paths(folder, self.places, &self.steps_left));
@@ -330,8 +332,7 @@ impl<'a> Guard<'a> {
             return;
         }
 
-        let is_absolute = target.text.starts_with('/');
-        let knows_all_paths = target.is_known && (is_absolute || command.folders.iter().all(Option::is_some));
+        let knows_all_paths = target.is_known && (target.is_absolute() || command.folders.iter().all(Option::is_some));
         let is_within = |path: &PathBuf| {
             self.places.is_below_workspace_root(path) || (filter.is_some() && self.places.is_in_workspace(path))
         };
@@ -412,7 +413,10 @@ impl<'a> Guard<'a> {
         let programs = &DANGER.programs;
         let text = &word.text;
         for path in self.paths(word, command) {
-            if programs.metadata_only.has(program) {
+            // Outside bash, `type` prints a file.
+            if programs.metadata_only.has(program)
+                && (program != "type" || platform::dialect() == platform::Dialect::Bash)
+            {
                 if !word.is_pattern && !matches!(program, "echo" | "printf") && self.places.is_credential(&path) {
                     self.check_file(&path, FileAccess::Read);
                 }

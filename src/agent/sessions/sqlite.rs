@@ -54,7 +54,7 @@ impl SqliteStore {
     fn create_tables(&self, db: &Connection) -> Result<(), SessionError> {
         let lock_error = |error| storage_error(&self.lock_folder(), error);
         let lock_file = crate::system::fs::append_private(&self.lock_folder().join(".schema")).map_err(lock_error)?;
-        lock_file.lock().map_err(lock_error)?;
+        crate::system::platform::lock(&lock_file, crate::system::platform::Lock::Exclusive).map_err(lock_error)?;
 
         let batch = format!(
             "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {SCHEMA} INSERT OR IGNORE INTO log_schema VALUES ({SCHEMA_VERSION}); COMMIT;"

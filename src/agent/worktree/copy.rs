@@ -142,7 +142,9 @@ impl TreeCopy<'_> {
 
         let is_over_budget = is_ignored && totals.ignored_bytes + metadata.len() > MAX_IGNORED_MIB << 20;
         if is_over_budget || (self.secret_filter)(path) {
-            return platform::symlink(path, copy);
+            // Windows lets few users link to a file, and the copy then does without it.
+            return platform::symlink(path, copy)
+                .or_else(|error| if platform::IS_WINDOWS { Ok(()) } else { Err(error) });
         }
         totals.bytes += metadata.len();
         if is_ignored {

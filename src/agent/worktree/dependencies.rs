@@ -64,7 +64,8 @@ impl PackageCopy<'_> {
                     std::fs::write(&copy, text)?;
                     std::fs::set_permissions(&copy, metadata.permissions())?;
                 } else if !needs_real_files || !metadata.is_file() || self.copied_bytes > MAX_COPIED_MIB << 20 {
-                    platform::symlink(&path, copy)?;
+                    // Windows lets few users link to a file.
+                    platform::symlink(&path, &copy).or_else(|_| copy_file(&path, &copy))?;
                 } else if !(self.may_hard_link && std::fs::hard_link(&path, &copy).is_ok()) {
                     // A worktree gets no hard links, because an agent could change the workspace's files through them.
                     self.copied_bytes += metadata.len();

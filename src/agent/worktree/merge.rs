@@ -118,7 +118,7 @@ impl Worktree {
             }
             Replacement::File { source, mode } => {
                 std::fs::create_dir_all(folder)?;
-                let mut staged = tempfile::NamedTempFile::new_in(folder)?;
+                let mut staged = platform::temporary_file_in(folder, false)?;
                 io::copy(&mut crate::system::fs::open_regular(source)?, staged.as_file_mut())?;
                 platform::set_mode(staged.path(), *mode)?;
                 staged.into_temp_path()
@@ -128,6 +128,6 @@ impl Worktree {
                 tempfile::Builder::new().make_in(folder, |name| platform::symlink(link, name))?.into_temp_path()
             }
         };
-        Ok(staged.persist(&target)?)
+        platform::persist(staged, &target)
     }
 }

@@ -94,7 +94,13 @@ impl MergePlan {
     ) -> anyhow::Result<Outcome> {
         let target = tree.workspace.join(&path.0);
         let source = tree.root.join(&path.0);
-        let ours = match crate::system::fs::is_behind_a_link(&target) {
+        // After a rename that changed only the letter case, the new name may open the old file, which is to be removed.
+        let was_renamed = || {
+            let old = crate::system::fs::other_spelling(&target)?;
+            tree.files.content(&AnyPath(old.strip_prefix(&tree.workspace).ok()?.into()))
+        };
+        let is_gone = tree.files.content(path).is_none() && was_renamed().is_some();
+        let ours = match is_gone || crate::system::fs::is_behind_a_link(&target) {
             true => None,
             false => Content::at(&target).with_context(|| format!("cannot read {}", target.display()))?,
         };

@@ -58,6 +58,9 @@ fn editable_sources(workspace: &Path) -> Vec<PathBuf> {
     let pythons =
         pythons.filter(|folder| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("python")));
     let sites = pythons.flat_map(|folder| ["site-packages", "dist-packages"].map(|name| folder.join(name)));
+    // On Windows, the folder is named for no version, and a Python outside a venv has its programs at its top.
+    let of_windows = prefixes.iter().cloned().chain(paths_in("PATH")).map(|prefix| prefix.join("Lib/site-packages"));
+    let sites = sites.chain(of_windows.filter(|_| crate::system::platform::IS_WINDOWS));
     let mut sources = Vec::new();
     for file in sites.flat_map(|site| entries(&site)).filter(|file| is_editable_install(file)) {
         let Ok(bytes) = read_file(&file, 1) else { continue };

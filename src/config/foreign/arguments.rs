@@ -2,6 +2,7 @@
 
 use regex::Captures;
 
+use crate::system::platform;
 use crate::system::text::Pattern;
 
 const PLACEHOLDER: &str = r"\\\$[0-9A-Z]|\$\$|\$ARGUMENTS\[([0-9]{1,3})\]|\$([0-9]{1,3}|[A-Za-z_][A-Za-z0-9_]*)";
@@ -108,9 +109,14 @@ impl Filling {
     /// The user's words stay words, inside whatever quotes are open at the end of `before`.
     fn for_shell(self, before: &str) -> String {
         let in_single_quotes = |text: &str| text.replace('\'', r"'\''");
-        let quoted = |word: &String| shlex::try_quote(word).map(String::from).unwrap_or_default();
+        let dialect = platform::dialect();
+        let quoted = |word: &String| dialect.quote(word).unwrap_or_default();
         match (open_quote(before), self) {
             (_, Self::Literal(text)) => text,
+            // The other shells do not join quoted parts into one word, so their special characters are left out.
+            (Some(_), filling) if dialect != platform::Dialect::Bash => {
+                filling.text().replace(|c| "'\"`$%‘’‚‛“”„".contains(c), "")
+            }
             (Some('\''), filling) => in_single_quotes(&filling.text()),
             (Some(_), filling) => format!("\"'{}'\"", in_single_quotes(&filling.text())),
             (None, Self::Word(word)) => quoted(&word),

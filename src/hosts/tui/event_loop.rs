@@ -26,6 +26,9 @@ use crate::system::text::Decoder;
 
 /// Streamed text is painted at most this often. A key is painted at once.
 const FRAME_INTERVAL: Duration = Duration::from_millis(16);
+/// A Windows console delivers a paste as keys, in several batches. Keys that come this close together are taken as one
+/// batch, or a line break at the end of one would send the message.
+const PASTE_GAP: Duration = Duration::from_millis(15);
 /// Rows beyond this number wait for the next frame, so that keys are read in between.
 const ROWS_PER_FRAME: usize = 400;
 
@@ -108,7 +111,11 @@ impl EventLoop {
                 biased;
                 signal = self.signals.next() => break signal.exit_code(),
                 events = keys.next() => {
-                    let events = events.ok_or(io::ErrorKind::UnexpectedEof)?.into_iter().collect::<io::Result<Vec<Event>>>()?;
+                    let mut events = events.ok_or(io::ErrorKind::UnexpectedEof)?;
+                    while platform::IS_WINDOWS && let Ok(Some(more)) = tokio::time::timeout(PASTE_GAP, keys.next()).await {
+                        events.extend(more);
+                    }
+                    let events = events.into_iter().collect::<io::Result<Vec<Event>>>()?;
                     self.app.input(&self.presses.of(events), self.screen.height);
                     Instant::now()
                 }

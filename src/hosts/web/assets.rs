@@ -1,4 +1,5 @@
 //! Serves the pages. A release build embeds them, and a debug build reads `web/` at each request.
+#![allow(clippy::disallowed_methods, reason = "the macro that embeds the pages calls one in a debug build")]
 
 use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode, header};

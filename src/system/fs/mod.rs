@@ -17,7 +17,7 @@ pub use database::Database;
 pub use lock::{LockError, PidLock, is_locked, wait_for_lock};
 pub use log::{RotatingLog, append_lines};
 pub use paths::{
-    RealPath, abbreviate, find_named, is_behind_a_link, modified_time, numbered, resolve, resolve_from,
+    RealPath, abbreviate, find_named, is_behind_a_link, modified_time, numbered, other_spelling, resolve, resolve_from,
     resolve_loosely, settled_change_time, with_slashes,
 };
 pub use read::{open_regular, read_at, read_file, read_limited};

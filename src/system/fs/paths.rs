@@ -162,3 +162,15 @@ pub fn modified_time(file: &std::fs::Metadata) -> [i64; 2] {
     };
     [nanoseconds.div_euclid(1_000_000_000) as i64, nanoseconds.rem_euclid(1_000_000_000) as i64]
 }
+
+/// The path under which a file is stored, if a disk that ignores letter case opens it by this other one.
+pub fn other_spelling(path: &Path) -> Option<PathBuf> {
+    path.symlink_metadata().ok()?;
+    let stored = path.iter().fold(PathBuf::new(), |folder, name| {
+        let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let lower_case = name.to_string_lossy().to_lowercase();
+        let alike = entries.filter(|entry| entry.to_string_lossy().to_lowercase() == lower_case);
+        folder.join(alike.max_by_key(|entry| entry == name).as_deref().unwrap_or(name))
+    });
+    (stored != path).then_some(stored)
+}

@@ -40,7 +40,7 @@ pub fn replace_if_unchanged(path: &Path, expected: Option<&[u8]>, bytes: &[u8]) 
         return Ok(false);
     }
     // Some disks have neither hard links nor a rename that refuses to replace.
-    failure.file.persist(path)?;
+    platform::persist(failure.file.into_temp_path(), path)?;
     Ok(true)
 }
 
@@ -85,7 +85,7 @@ fn replace_atomically(path: &Path, bytes: &[u8], is_private: bool, may_commit: &
     if !may_commit() {
         return Ok(false);
     }
-    platform::persist(temporary, path)?;
+    platform::persist(temporary.into_temp_path(), path)?;
     Ok(true)
 }
 

@@ -44,16 +44,52 @@ impl Dialect {
         }
     }
 
-    /// The line that runs a program with exactly these words.
-    pub fn command_line<'a>(self, words: impl Iterator<Item = &'a str>) -> Result<String, String> {
-        let quote = |word: &str| match self {
+    /// The word, written so that the shell takes none of it for syntax.
+    pub fn quote(self, word: &str) -> Result<String, String> {
+        match self {
             Self::Bash => shlex::try_quote(word).map(String::from).map_err(|error| error.to_string()),
-            Self::PowerShell => Ok(format!("'{}'", word.replace('\'', "''"))),
+            // PowerShell takes typographic quotes for plain ones.
+            Self::PowerShell => {
+                let doubled = |c: char| std::iter::repeat_n(c, if "'‘’‚‛".contains(c) { 2 } else { 1 });
+                Ok(format!("'{}'", word.chars().flat_map(doubled).collect::<String>()))
+            }
             Self::Cmd if word.contains(['"', '%']) => Err("cmd cannot pass on a quote or a percent sign".to_owned()),
             Self::Cmd => Ok(format!("\"{word}\"")),
-        };
-        let line = words.map(quote).collect::<Result<Vec<_>, _>>()?.join(" ");
+        }
+    }
+
+    /// The line that runs a program with exactly these words.
+    pub fn command_line<'a>(self, words: impl Iterator<Item = &'a str>) -> Result<String, String> {
+        let line = words.map(|word| self.quote(word)).collect::<Result<Vec<_>, _>>()?.join(" ");
         Ok(if self == Self::PowerShell { format!("& {line}") } else { line })
+    }
+
+    /// The line, with its stdout thrown away.
+    pub fn silenced(self, line: &str) -> String {
+        let redirect = match self {
+            Self::Bash => ">/dev/null",
+            Self::PowerShell => ">$null",
+            Self::Cmd => ">nul",
+        };
+        self.redirected(line, redirect)
+    }
+
+    /// The line, with its output in the files `stdout` and `stderr` of the folder that a variable names.
+    pub fn writing_files(self, line: &str, variable: &str) -> String {
+        let folder = match self {
+            Self::Bash => format!("${variable}"),
+            Self::PowerShell => format!("$env:{variable}"),
+            Self::Cmd => format!("%{variable}%"),
+        };
+        self.redirected(line, &format!(">\"{folder}/stdout\" 2>\"{folder}/stderr\""))
+    }
+
+    fn redirected(self, line: &str, redirects: &str) -> String {
+        match self {
+            Self::Bash => format!("exec {redirects}; {line}"),
+            Self::PowerShell => format!("& {{ {line}\n}} {redirects}; exit [int]$LASTEXITCODE"),
+            Self::Cmd => format!("({line}) {redirects}"),
+        }
     }
 }
 

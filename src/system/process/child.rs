@@ -49,7 +49,7 @@ impl Invocation {
             tree::give_terminal(&mut command);
         }
         let child = Command::from(command).spawn()?;
-        Ok(Process { id: child.id().unwrap_or_default(), source: Source::Child(child) })
+        Ok(Process { id: child.id().unwrap_or_default(), source: Source::Child(Box::new(child)) })
     }
 }
 
@@ -60,7 +60,7 @@ pub struct Process {
 }
 
 enum Source {
-    Child(Child),
+    Child(Box<Child>),
     /// The subreaper sends the shell's status, and closes the stream when it ends.
     Reports(Box<dyn AsyncRead + Unpin + Send + Sync>),
 }

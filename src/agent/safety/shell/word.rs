@@ -36,6 +36,11 @@ impl Word {
         Self { text: text.to_owned(), ..*self }
     }
 
+    /// Whether it names the same path from every folder.
+    pub fn is_absolute(&self) -> bool {
+        self.text.starts_with('/') || Path::new(&self.text).is_absolute()
+    }
+
     /// Whether it names a device such as `/dev/null`, which a redirect can write without changing a file.
     pub fn is_standard_device(&self) -> bool {
         ["/dev/null", "/dev/stdout", "/dev/stderr"].contains(&&*self.text)

@@ -76,7 +76,7 @@ impl Reader<'_> {
         let passed = command.folders.iter().map(|from| match target {
             None => Some(self.places.user_home.clone()),
             Some(target) if !target.is_known || target.is_pattern || target.text == "-" => None,
-            Some(target) if target.text.starts_with('/') => Some(self.places.resolve(&target.text, "/".as_ref())),
+            Some(target) if target.is_absolute() => Some(self.places.resolve(&target.text, &self.places.workspace)),
             Some(target) => Some(self.places.resolve(&target.text, from.as_ref()?)),
         });
         let passed: Folders = union(Vec::new(), passed.collect());

@@ -6,7 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt,
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::system::platform::types::{FileAccess, FileStatus};
 
@@ -92,8 +92,8 @@ pub fn check_access(path: &Path, access: FileAccess) -> io::Result<()> {
 }
 
 /// Puts a temporary file in the place of `path`, in one step.
-pub fn persist(temporary: NamedTempFile, path: &Path) -> io::Result<()> {
-    Ok(temporary.persist(path).map(drop)?)
+pub fn persist(temporary: TempPath, path: &Path) -> io::Result<()> {
+    Ok(temporary.persist(path)?)
 }
 
 /// Returns when the file's content is on the disk. On macOS, the standard library asks for a full flush of the drive,

@@ -67,7 +67,11 @@ fn try_to_make_private(path: &Path) {
 
 pub fn open_private(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
     let is_new = !path.exists();
-    options.open(path).inspect(|_| is_new.then(|| try_to_make_private(path)).unwrap_or_default())
+    let file = options.open(path)?;
+    if is_new {
+        try_to_make_private(path);
+    }
+    Ok(file)
 }
 
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
@@ -81,7 +85,9 @@ pub fn private_temp_dir() -> io::Result<tempfile::TempDir> {
     tempfile::Builder::new().prefix("kongming-").tempdir().inspect(|folder| try_to_make_private(folder.path()))
 }
 
+#[allow(clippy::disallowed_methods, reason = "`tempfile` takes a long path only in this form")]
 pub fn temporary_file_in(folder: &Path, is_private: bool) -> io::Result<NamedTempFile> {
+    let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     let file = tempfile::Builder::new().prefix(".kongming-").tempfile_in(folder)?;
     if is_private {
         try_to_make_private(file.path());

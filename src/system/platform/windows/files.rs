@@ -7,7 +7,7 @@ use std::os::windows::io::AsRawHandle;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 use windows_sys::Win32::Foundation::{ERROR_CANT_RESOLVE_FILENAME, ERROR_SHARING_VIOLATION};
 use windows_sys::Win32::Storage::FileSystem::{
     BY_HANDLE_FILE_INFORMATION, FILE_BASIC_INFO, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT,
@@ -105,8 +105,8 @@ pub fn open_without_blocking(path: &Path) -> io::Result<File> {
 }
 
 /// The standard library's rename can replace a file that others have open, which that of `tempfile` cannot.
-pub fn persist(temporary: NamedTempFile, path: &Path) -> io::Result<()> {
-    let (_, kept) = temporary.keep()?;
+pub fn persist(temporary: TempPath, path: &Path) -> io::Result<()> {
+    let kept = temporary.keep()?;
     let is_busy = |error: &io::Error| {
         error.kind() == io::ErrorKind::PermissionDenied || error.raw_os_error() == Some(ERROR_SHARING_VIOLATION as i32)
     };

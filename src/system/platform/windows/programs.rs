@@ -22,10 +22,14 @@ pub const CLIPBOARD_PICTURE_READERS: [(&str, &[&str]); 1] =
 /// A line travels in this variable, because neither Git Bash nor PowerShell reads quotes in its arguments as Windows
 /// programs usually do.
 const LINE_VARIABLE: &str = "KONGMING_COMMAND_LINE";
-/// PowerShell itself exits with 0 or 1, whatever the exit code of the last program was.
-const POWERSHELL_EXIT: &str = "if (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }";
-const POWERSHELL_START: &str = "try { $OutputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new() } catch {}; \
-    $ProgressPreference = 'SilentlyContinue'; Invoke-Expression $env:KONGMING_COMMAND_LINE";
+/// This follows the line. PowerShell itself would exit with 0 or 1, whatever the last program's exit code was, and
+/// version 5.1 counts a redirected stderr as a failure.
+const POWERSHELL_END: &str = "$global:kongmingExit = if ($?) { 0 } elseif ($LASTEXITCODE) { $LASTEXITCODE } \
+    elseif ($Error[0].FullyQualifiedErrorId -like 'NativeCommandError*') { 0 } else { 1 }";
+/// An `exit` before `Out-Default` has ended would drop a table that is still being laid out.
+const POWERSHELL_START: &str = "try { $OutputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new() } \
+    catch {}; $ProgressPreference = 'SilentlyContinue'; $global:kongmingExit = 1; \
+    Invoke-Expression $env:KONGMING_COMMAND_LINE | Out-Default; exit $global:kongmingExit";
 
 static SHELL: LazyLock<(Dialect, PathBuf)> = LazyLock::new(|| {
     let power_shell = || ["pwsh", "powershell"].iter().find_map(|name| which::which(name).ok());
@@ -60,7 +64,7 @@ pub fn shell_call(line: &str) -> io::Result<ShellCall> {
         Dialect::PowerShell => {
             // The usual policy refuses every script, and `npm` is one.
             let options = ["-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-Command", POWERSHELL_START];
-            (options.into(), (LINE_VARIABLE, format!("{line}\n{POWERSHELL_EXIT}")))
+            (options.into(), (LINE_VARIABLE, format!("{line}\n{POWERSHELL_END}")))
         }
         Dialect::Cmd if line.trim().contains('\n') => {
             let why = "cmd would run only the first line. Join the lines with &&, or write them to a .cmd file";
