@@ -88,6 +88,8 @@ impl Dialect {
         match self {
             Self::Bash => format!("exec {redirects}; {line}"),
             Self::PowerShell => format!("& {{ {line}\n}} {redirects}; exit [int]$LASTEXITCODE"),
+            // A closing bracket in the line would end a group early, so a simple command gets none.
+            Self::Cmd if !line.contains(['&', '|', '>']) => format!("{line} {redirects}"),
             Self::Cmd => format!("({line}) {redirects}"),
         }
     }

@@ -16,6 +16,8 @@ use crate::system::platform::{self, tree};
 
 /// How long a command may take to clean up, such as to remove git's index lock, before it is killed.
 const GRACE_PERIOD: Duration = Duration::from_millis(200);
+/// How long to wait for the processes of a killed command to be gone.
+const KILL_TIMEOUT: Duration = Duration::from_secs(1);
 const MAX_FINAL_READS: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -256,6 +258,13 @@ impl Supervisor {
         let _ = tokio::time::timeout(GRACE_PERIOD, self.process.wait()).await;
         tree::stop_group(self.process.id, true);
         tree::end(self.number);
+        // The checkpoint that follows a command must see its last write.
+        let all_ended = async {
+            while tree::has_processes(self.number) {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        };
+        let _ = tokio::time::timeout(KILL_TIMEOUT, all_ended).await;
         Ending::Stopped
     }
 }

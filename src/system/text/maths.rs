@@ -95,9 +95,18 @@ fn mathml(latex: &str, display: MathDisplay) -> Option<String> {
         let macros = [("boxed", r"\underline{#1}"), ("equationtag", r"\qquad(\mathrm{#1})")];
         let macros = macros.map(|(name, meaning)| (name.to_owned(), meaning.to_owned())).into();
         let converter = LatexToMathML::new(MathCoreConfig { macros, ..MathCoreConfig::default() }).ok()?;
-        Some(converter.convert_with_local_state(latex, display).ok()?.mathml)
+        Some(converter.convert_with_local_state(latex, display).ok()?.mathml).filter(|mathml| is_only_mathml(mathml))
     };
     std::thread::scope(|scope| {
         std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, convert).ok()?.join().ok()?
     })
+}
+
+/// The converter does not escape the text of every command, so `\operatorname{<img>}` would put a tag into the page.
+fn is_only_mathml(markup: &str) -> bool {
+    const ELEMENTS: &str = "math|menclose|mfrac|mi|mmultiscripts|mn|mo|mover|mpadded|mphantom|mprescripts|mroot|mrow|\
+        mspace|msqrt|msub|msubsup|msup|mtable|mtd|mtext|mtr|munder|munderover|span";
+    static TAG: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(&format!(r#"</?(?:{ELEMENTS})(?: [a-z]+="[^"<>]*")*/?>"#)).ok());
+    TAG.as_ref().is_some_and(|tag| !tag.replace_all(markup, "").contains('<'))
 }

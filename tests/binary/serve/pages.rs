@@ -120,6 +120,14 @@ fn only_formulas_become_mathml_and_their_text_stays_text() {
         assert_has!(html(formula), "<math");
         assert_lacks!(html(formula), "<li>", "&gt;");
     }
+    for formula in
+        [r"a < b", r"\operatorname{sgn} x", r"\begin{pmatrix}1&2\\3&4\end{pmatrix}", r"\color{red}\hat x \, \cancel{y}"]
+    {
+        assert_has!(html(&format!("$${formula}$$")), "<math");
+    }
+    for tag in ["<b>", "<img/src=x>", "<mi/onclick=x>", r"\lt b>"] {
+        assert_lacks!(html(&format!(r"$$\operatorname{{{tag}}}$$")), "<b>", "<img", "<mi/");
+    }
     let too_long = format!("${}$", "x+".repeat(2000));
     for text in
         ["$5 and $10", "$5-$10", "$HOME/$USER", "售价5$，原价8$", "`\\(x\\)`", "see \\[1\\]", "$\\nosuch$", &too_long]
