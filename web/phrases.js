@@ -112,19 +112,6 @@ export const CHINESE = {
   "Why not (optional)": "拒绝的原因（可不填）",
   "Your own answer": "自己输入回答",
 
-  // The gate's reasons
-  "it runs a command": "它要运行命令",
-  "it changes a file": "它要改动文件",
-  "it reads outside the workspace": "它要读取工作区以外的内容",
-  "it reaches the web": "它要访问网络",
-  "a command connects to it": "有命令要连接这个主机",
-  "it uses an MCP server's tool": "它要使用 MCP 服务器的工具",
-  "it sets up work that runs unattended": "它要安排无人值守的任务",
-  "it deletes recursively": "它要递归删除",
-  "it writes where only a person may allow it: outside the workspace, or in a home folder":
-    "它要写入工作区以外或主目录，只能由你批准",
-  "it asks to run outside the sandbox": "它要求在沙箱之外运行",
-
   // Files
   Download: "下载",
   "Download as a zip": "打包下载",

@@ -10,8 +10,8 @@ use serde_json::{Map, Value};
 
 use crate::config::{Home, Rule, Subject};
 use crate::kernel::{Scope, SessionId, Verdict};
-use crate::system::fs::{append_private, read_file, replace_private};
-use crate::system::platform::{self, Lock};
+use crate::system::fs::{read_file, replace_private, wait_for_lock};
+use crate::system::platform;
 use crate::system::text::{Decoder, check_version, sha256};
 
 const SCHEMA_VERSION: u32 = 2;
@@ -136,8 +136,7 @@ impl Permissions {
     pub(super) fn change(&self, change: impl FnOnce(&mut SavedPermissions)) -> Result<(), String> {
         let failed = |error: io::Error| format!("cannot save {}: {error}", self.path.display());
         // Two sessions may save a rule at the same moment.
-        let lock_file = append_private(&self.path.with_file_name(".lock")).map_err(failed)?;
-        platform::lock(&lock_file, Lock::Exclusive).map_err(failed)?;
+        let _lock = wait_for_lock(&self.path.with_file_name(".lock")).map_err(failed)?;
 
         let mut saved = self.load()?;
         if self.scope == Scope::Project && Path::new(&self.owner).exists() {

@@ -11,7 +11,7 @@ use super::codec::{decode, encode, lines};
 use super::log::Log;
 use super::storage::{Outputs, Storage, Stored, lock, storage_error};
 use crate::kernel::{Entry, Session, SessionError, SessionId};
-use crate::system::fs::{PidLock, sqlite};
+use crate::system::fs::{PidLock, sqlite, wait_for_lock};
 use crate::system::text::check_version;
 
 /// The version of the tables. It is in a table of ours, since `user_version` belongs to the file that we share. Each
@@ -53,8 +53,7 @@ impl SqliteStore {
     /// Two processes that turn WAL on at once make one fail without waiting, so they take turns.
     fn create_tables(&self, db: &Connection) -> Result<(), SessionError> {
         let lock_error = |error| storage_error(&self.lock_folder(), error);
-        let lock_file = crate::system::fs::append_private(&self.lock_folder().join(".schema")).map_err(lock_error)?;
-        crate::system::platform::lock(&lock_file, crate::system::platform::Lock::Exclusive).map_err(lock_error)?;
+        let _lock = wait_for_lock(&self.lock_folder().join(".schema")).map_err(lock_error)?;
 
         let batch = format!(
             "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {SCHEMA} INSERT OR IGNORE INTO log_schema VALUES ({SCHEMA_VERSION}); COMMIT;"
