@@ -3,19 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::{Command, Stdio};
 
+use object::{Object, ObjectSymbol, SymbolKind};
 use serde_json::json;
 
+use crate::sections::{self, Sections};
 use crate::support::*;
 
-pub fn write_script(binary: &str, script_path: &str) {
+pub fn write_script(binary: &str, object_path: &str, script_path: &str) {
     let binary = std::fs::canonicalize(binary).unwrap();
-    let symbols = String::from_utf8(Command::new("nm").arg(&binary).output().unwrap().stdout).unwrap();
+    let content = std::fs::read(&binary).unwrap();
+    let file = object::File::parse(&*content).unwrap();
     // Functions with the same code share an address.
     let mut functions: BTreeMap<u64, Vec<&str>> = BTreeMap::new();
-    for line in symbols.lines() {
-        if let [address, "t" | "T", name] = line.split(' ').collect::<Vec<_>>()[..] {
-            functions.entry(u64::from_str_radix(address, 16).unwrap()).or_default().push(name);
-        }
+    for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition()) {
+        functions.entry(symbol.address()).or_default().push(symbol.name().unwrap());
     }
 
     let mut rig = Rig::new();
@@ -34,17 +35,14 @@ pub fn write_script(binary: &str, script_path: &str) {
         entered.extend(crate::trace::entered(run, functions.keys().copied()));
     }
 
-    // The compiler puts each function in a section that is named for it. The hash at the end of a name is enough to pick
-    // it out, and what follows a dot differs from one link to the next.
-    let mut patterns = BTreeSet::new();
-    for symbol in entered.iter().flat_map(|address| &functions[address]) {
-        patterns.insert(match symbol.rsplit_once("17h").filter(|_| symbol.starts_with("_ZN")) {
-            Some((_, hash)) => format!(".text*17h{}*\n", hash.split('.').next().unwrap()),
-            None => format!(".text*.{symbol}\n"),
-        });
-    }
-    let patterns: String = patterns.into_iter().collect();
-    let script = format!("SECTIONS {{ .text.hot : {{\n*(\n{patterns})\n}} }} INSERT BEFORE .text;\n");
-    std::fs::write(script_path, script).unwrap();
-    println!("Listed {} functions.", entered.len());
+    let names = entered.iter().flat_map(|address| &functions[address]).copied().collect();
+    let Sections { code, constants } = sections::find(names, &std::fs::read(object_path).unwrap());
+    println!("Listed {} functions and {} constants.", entered.len(), constants.len());
+    std::fs::write(script_path, group(".text", code) + &group(".rodata", constants)).unwrap();
+}
+
+/// The command that puts these input sections side by side, ahead of the other ones of their kind.
+fn group(kind: &str, sections: BTreeSet<String>) -> String {
+    let sections = Vec::from_iter(sections).join("\n");
+    format!("SECTIONS {{ {kind}.hot : {{\n*(\n{sections}\n)\n}} }} INSERT BEFORE {kind};\n")
 }

@@ -9,7 +9,7 @@ use std::process::Command;
 
 const BREAKPOINT: u8 = 0xcc;
 
-/// `functions` and the result are the values of symbols, as `nm` gives them.
+/// `functions` and the result are the values of symbols.
 pub fn entered(mut command: Command, functions: impl Iterator<Item = u64>) -> BTreeSet<u64> {
     // SAFETY: one system call, which is safe between fork and exec.
     unsafe { command.pre_exec(|| Ok(_ = libc::ptrace(libc::PTRACE_TRACEME, 0, 0, 0))) };

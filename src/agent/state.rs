@@ -131,10 +131,10 @@ impl ContextUsage {
             *total += message.tokens();
         }
 
-        let epoch = history.epoch();
+        let (prompt, tools) = history.epoch_tokens();
         let parts = [
-            ("fill.prompt", epoch.prompt_tokens()),
-            ("fill.tools", epoch.tool_tokens()),
+            ("fill.prompt", prompt),
+            ("fill.tools", tools),
             ("fill.summary", summary),
             ("fill.user", user),
             ("fill.assistant", assistant),

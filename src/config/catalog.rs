@@ -1,6 +1,6 @@
 //! The model catalog: `model-providers.yaml`, built in and overlaid by the home's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -85,6 +85,8 @@ struct RequestDefaults {
 #[derive(Clone)]
 pub struct Catalog {
     presets: Arc<Vec<Preset>>,
+    /// The variables that hold the presets' keys, each named once.
+    pub(super) secret_variables: Arc<[String]>,
     /// The windows that local servers have reported, by preset.
     pub windows: std::collections::HashMap<String, u64>,
 }
@@ -117,7 +119,9 @@ impl Catalog {
             presets.retain(|old| !own.iter().any(|new| replaces(new, old)));
             presets.splice(0..0, own);
         }
-        Ok(Self { presets: presets.into(), windows: Default::default() })
+        let names: BTreeSet<&str> = presets.iter().flat_map(Preset::secret_variables).collect();
+        let secret_variables = names.into_iter().map(str::to_owned).collect();
+        Ok(Self { presets: presets.into(), secret_variables, windows: Default::default() })
     }
 
     pub(super) fn switch_to_yuan(&mut self) {

@@ -294,11 +294,9 @@ impl Config {
 
     /// The variables that hold our keys, which no command may inherit.
     pub fn key_variables(&self) -> Vec<String> {
-        let mut of_presets: Vec<&str> = self.catalog.presets().iter().flat_map(|it| it.secret_variables()).collect();
-        // The presets of one provider stand together, and have the same key.
-        of_presets.dedup();
+        let of_presets = self.catalog.secret_variables.iter().map(String::as_str);
         let of_servers = self.servers.iter().flat_map(|server| server.secret_env_keys.iter().map(String::as_str));
-        let known = of_presets.into_iter().chain(of_servers).chain([TAVILY_KEY]).chain(serving::SECRETS);
+        let known = of_presets.chain(of_servers).chain([TAVILY_KEY]).chain(serving::SECRETS);
         let mut names: Vec<String> = known.map(str::to_owned).chain(self.env.secret_names()).collect();
         names.sort_unstable();
         names.dedup();

@@ -18,8 +18,11 @@ pub struct Converted {
     pub has_formulas: bool,
 }
 
-/// Every method blocks. An error gives the cause and the remedy, and leaves naming the file to the caller.
+/// An error gives the cause and the remedy, and leaves naming the file to the caller.
 pub trait Converter: Send + Sync {
+    /// Whether a file with this content is neither a document nor an image. It is the only method that does not block.
+    fn is_plain(&self, path: &Path, content: &[u8]) -> bool;
+
     /// Markdown, or why the file cannot be read. `None` for a file that is best read as it is.
     fn markdown(&self, path: &Path, cancel: &CancellationToken) -> Option<Result<Arc<Converted>, String>>;
 

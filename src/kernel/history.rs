@@ -60,7 +60,8 @@ pub struct History {
     compacted: Vec<(u64, Arc<Message>)>,
     /// The estimated size of `messages`.
     estimate: u64,
-    epoch_estimate: u64,
+    prompt_estimate: u64,
+    tools_estimate: u64,
     measured: Option<Measurement>,
     /// The provider's count of the last request alone.
     measured_input: u64,
@@ -195,7 +196,12 @@ impl History {
     }
 
     pub fn estimated_tokens(&self) -> u64 {
-        self.epoch_estimate + self.estimate
+        self.prompt_estimate + self.tools_estimate + self.estimate
+    }
+
+    /// The estimated tokens of the system prompt, and of the list of tools.
+    pub fn epoch_tokens(&self) -> (u64, u64) {
+        (self.prompt_estimate, self.tools_estimate)
     }
 
     /// The size of the next request: the provider's last count, and an estimate of what came since.
@@ -284,7 +290,8 @@ impl History {
                 self.surroundings.clone_from(&epoch.surroundings);
                 self.notes.clone_from(&epoch.notes);
                 self.messages.iter_mut().for_each(unseal);
-                self.epoch_estimate = epoch.prompt_tokens() + epoch.tool_tokens();
+                self.prompt_estimate = epoch.prompt_tokens();
+                self.tools_estimate = epoch.tool_tokens();
                 self.measured = None;
             }
             Record::Message(message) => self.apply_message(message, entry.seq),

@@ -76,11 +76,12 @@ impl ToolSpec {
         Self { name: name.to_owned(), description: description.to_owned(), parameters }
     }
 
-    pub(super) fn with_params(mut self, params: Vec<Param>) -> Self {
-        for param in params {
-            self.parameters["properties"][param.name] = param.schema;
-        }
-        self
+    pub(super) fn has_param(&self, param: &Param) -> bool {
+        self.parameters["properties"].get(&param.name).is_some()
+    }
+
+    pub(super) fn add_param(&mut self, param: Param) {
+        self.parameters["properties"][param.name] = param.schema;
     }
 
     pub fn tokens(&self) -> u64 {

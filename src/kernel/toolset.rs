@@ -1,6 +1,7 @@
 //! Looks up an agent's tools. A listed tool costs tokens in every request, and a change to the list loses the
 //! provider's cache. So rare tools, and those that appear later, are reached through `find_tools` and `call_tool`.
 
+use std::borrow::Cow;
 use std::iter::Chain;
 use std::slice::Iter;
 use std::sync::Arc;
@@ -77,14 +78,22 @@ impl Toolset {
     }
 
     /// An `Err` is text for the model.
-    pub(super) fn get(&self, name: &str) -> Result<(ToolSpec, Arc<dyn Tool>), String> {
-        if let Some((spec, tool)) = self.with_all(|all| all.find(|(spec, _)| spec.name == name).cloned()) {
-            return Ok((spec.with_params(tool.unlisted_params()), tool));
+    pub(super) fn get(&self, name: &str) -> Result<(Cow<'_, ToolSpec>, Arc<dyn Tool>), String> {
+        let is_named = |(spec, _): &&(ToolSpec, Arc<dyn Tool>)| spec.name == name;
+        let fixed = self.fixed.iter().find(is_named).map(|(spec, tool)| (Cow::Borrowed(spec), tool.clone()));
+        let dynamic = || self.with_all(|all| all.find(is_named).cloned()).map(|(spec, tool)| (Cow::Owned(spec), tool));
+        if let Some((mut spec, tool)) = fixed.or_else(dynamic) {
+            for param in tool.unlisted_params() {
+                if !spec.has_param(&param) {
+                    spec.to_mut().add_param(param);
+                }
+            }
+            return Ok((spec, tool));
         }
         match name {
             FIND if self.lists(FIND) => {
                 let find = FindTools(self.clone());
-                Ok((find.spec(), Arc::new(find)))
+                Ok((Cow::Owned(find.spec()), Arc::new(find)))
             }
             CALL if self.lists(CALL) => Err(arguments::usage(&Self::lookup_specs()[1])),
             _ if self.lists(name) => Err(format!("{name} is not available to you now.")),

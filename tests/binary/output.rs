@@ -96,6 +96,19 @@ fn jsonl_and_the_trace_hold_the_same_events() {
 }
 
 #[test]
+fn the_trace_holds_no_key_and_no_long_text() {
+    for key in ["sk-plain-0123456789", r#"sk-"quoted\0123456789"#] {
+        let mut rig = Rig::new();
+        rig.set("DEEPSEEK_API_KEY", key);
+        let call = call("grep", serde_json::json!({"pattern": key}));
+        rig.task([call, say(&"long ".repeat(1000))], &[]).exits(0);
+        let trace = rig.read(rig.home.join("trace.jsonl"));
+        assert_has!(trace, r#""pattern":"[redacted key]""#, "bytes)");
+        assert_lacks!(trace, "sk-plain-0123456789", r#""pattern":"sk-"#, &"long ".repeat(500));
+    }
+}
+
+#[test]
 fn a_full_trace_is_rotated() {
     let rig = Rig::new();
     std::fs::File::create(rig.home.join("trace.jsonl")).unwrap().set_len(17 << 20).unwrap();

@@ -90,6 +90,39 @@ fn a_timeout_ends_the_whole_tree_and_keeps_the_output() {
 }
 
 #[test]
+fn a_child_that_clears_its_environment_ends_with_a_killed_kongming() {
+    let rig = Rig::new();
+    let hide = "env -i sh -c 'echo $$ > new; mv new pid; exec sleep 300' & wait";
+    // The commands before it come and go on the watcher's list of groups.
+    rig.model.script([
+        call("run_shell", json!({"command": "sleep 0.3", "background": true})),
+        call("run_shell", json!({"command": "sleep 0.5"})),
+        call("run_shell", json!({"command": hide})),
+    ]);
+    let child = rig.start(&["run", "go", "--approval", "auto_allow"]);
+    wait_for("the command", || rig.has("pid").then_some(()));
+    let pid = rig.read("pid");
+    assert!(is_alive(pid.trim()));
+    signal(&child, rustix::process::Signal::KILL);
+    Ran::of(child);
+    wait_for("the child's end", || (!is_alive(pid.trim())).then_some(()));
+}
+
+#[test]
+fn the_shell_is_named_to_commands_and_to_the_model() {
+    let mut rig = Rig::new();
+    rig.set("SHELL", "/bin/my-own");
+    assert_eq!(shell(&rig, "printenv SHELL"), "/bin/my-own");
+    rig.env.remove("SHELL");
+    assert!(shell(&rig, "printenv SHELL").ends_with("/bash"));
+    assert_lacks!(rig.model.last().raw, "not bash");
+
+    rig.set("PATH", "/nowhere");
+    assert_eq!(shell(&rig, "echo $0"), "/bin/sh");
+    assert_has!(rig.model.last().raw, "with sh as the shell, not bash");
+}
+
+#[test]
 fn commands_end_however_kongming_does() {
     use rustix::process::Signal;
     for sent in [Signal::KILL, Signal::TERM] {

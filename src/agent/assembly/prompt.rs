@@ -30,6 +30,7 @@ pub fn surroundings(config: &Config) -> String {
         platform::Dialect::Bash if platform::IS_WINDOWS => {
             ", with Git Bash as the shell: write paths with /".to_owned()
         }
+        platform::Dialect::Bash if platform::lacks_bash() => ", with sh as the shell, not bash".to_owned(),
         platform::Dialect::Bash => String::new(),
         platform::Dialect::PowerShell => ", with PowerShell as the shell, not bash: join commands with ;".to_owned(),
         platform::Dialect::Cmd => ", with cmd as the shell, not bash: write one line".to_owned(),

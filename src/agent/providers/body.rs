@@ -72,11 +72,13 @@ impl Body {
 
     fn start(wire: &dyn Wire, model: &Model, name: &str, request: Request<'_>) -> Self {
         let mut fields = json!({"model": name, "stream": model.stream});
-        merge(&mut fields, &wire.fields(model, request));
+        if let (Value::Object(fields), Value::Object(more)) = (&mut fields, wire.fields(model, request)) {
+            fields.extend(more);
+        }
         merge(&mut fields, &model.body_patch);
 
         // The closing brace is removed, so that the conversation can follow as one more field.
-        let mut bytes = fields.to_string().into_bytes();
+        let mut bytes = serde_json::to_vec(&fields).unwrap_or_default();
         bytes.pop();
         bytes.extend(format!(",\"{}\":[", wire.items_field()).bytes());
 

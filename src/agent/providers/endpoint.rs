@@ -12,7 +12,6 @@ use url::Url;
 use super::dump::Exchange;
 use super::failure::Failure;
 use super::frames::{Frames, timeout_error};
-use super::json::{list, text};
 use crate::config::{KeyHeader, Model, Protocol};
 use crate::kernel::{Fault, ProviderError};
 use crate::system::net::root_cause;
@@ -63,7 +62,7 @@ impl Endpoint {
         }
 
         let listing: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let names = list(&listing["data"]).iter().map(|model| text(&model["id"]));
+        let names = listed(&listing, "data").filter_map(|model| model["id"].as_str());
         let chat_models = names.filter(|name| !name.is_empty() && !name.to_lowercase().contains("embed"));
         Ok(Ok(chat_models.map(str::to_owned).collect()))
     }
@@ -187,10 +186,14 @@ impl Endpoint {
     }
 }
 
+fn listed<'a>(listing: &'a Value, field: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
+    listing[field].as_array().into_iter().flatten()
+}
+
 /// Returns the name and the window of each chat model in a server's list.
 fn listed_windows(listing: &Value) -> Vec<(&str, u64)> {
     let mut windows = Vec::new();
-    for model in list(&listing["data"]).iter().chain(list(&listing["models"])) {
+    for model in listed(listing, "data").chain(listed(listing, "models")) {
         let Some(window) = WINDOW_FIELDS.iter().find_map(|field| model.pointer(field)?.as_u64()) else { continue };
         let Some(name) = model["id"].as_str().or(model["name"].as_str()) else { continue };
         if !name.contains("embed") && window >= 256 {

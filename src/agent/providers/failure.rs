@@ -3,9 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
-use serde_json::Value;
 
-use super::json::{list, text};
+use super::json::{Json, list, text};
 use crate::config::Preset;
 use crate::kernel::{Fault, ProviderError};
 use crate::system::text::{Decoder, Redactor, built_in, headline};
@@ -44,7 +43,7 @@ impl Failure {
     pub fn of_response(response: &reqwest::Response, body: &[u8]) -> Self {
         let header = |name: &str| response.headers().get(name)?.to_str().ok();
         let body = Decoder::default().decode(body);
-        let from_body = Self::of_body(&serde_json::from_str(&body).unwrap_or(Value::String(body)));
+        let from_body = Self::of_body(&serde_json::from_str(&body).unwrap_or(Json::from(body.as_str())));
 
         let message = match header("location") {
             Some(location) => format!("moved to {location}"),
@@ -65,18 +64,19 @@ impl Failure {
     }
 
     /// The error in a body or an event of a response whose status was 200, if it holds one.
-    pub fn inside(value: &Value) -> Option<Self> {
+    pub fn inside(value: &Json<'_>) -> Option<Self> {
         let value = list(value).first().unwrap_or(value);
-        let is_error = |error: &Value| {
+        let is_error = |error: &Json<'_>| {
             error.as_object().is_some_and(|fields| !fields.is_empty())
                 || error.as_str().is_some_and(|text| !text.is_empty())
         };
-        let holder =
-            [value, &value["response"], &value["choices"][0]].into_iter().find(|holder| is_error(&holder["error"]));
-        let is_bare_error = matches!(value["type"].as_str(), Some("error" | "response.failed"))
-            || value["object"] == "error"
-            || value["success"] == false
-            || value["base_resp"]["status_code"].as_i64().is_some_and(|code| code != 0);
+        let holder = [value, value.get("response"), value.get("choices").get(0)]
+            .into_iter()
+            .find(|holder| is_error(holder.get("error")));
+        let is_bare_error = matches!(value.get("type").as_str(), Some("error" | "response.failed"))
+            || text(value.get("object")) == "error"
+            || value.get("success").as_bool() == Some(false)
+            || value.get("base_resp").get("status_code").as_i64().is_some_and(|code| code != 0);
         match holder {
             Some(holder) => Some(Self::of_body(holder)),
             None if is_bare_error => Some(Self::of_body(value)),
@@ -84,23 +84,23 @@ impl Failure {
         }
     }
 
-    fn of_body(body: &Value) -> Self {
+    fn of_body(body: &Json<'_>) -> Self {
         let body = list(body).first().unwrap_or(body);
-        let error = &body["error"];
-        let base = &body["base_resp"];
+        let error = body.get("error");
+        let base = body.get("base_resp");
 
         // OpenRouter's own message says only that its upstream provider failed. That provider's message is in `raw`.
-        let raw = &error["metadata"]["raw"];
-        let upstream: Value = serde_json::from_str(text(raw)).unwrap_or_default();
+        let raw = error.get("metadata").get("raw");
+        let upstream: Json<'_> = serde_json::from_str(text(raw)).unwrap_or_default();
         let messages = [
-            &upstream["error"]["message"],
+            upstream.get("error").get("message"),
             raw,
-            &error["message"],
+            error.get("message"),
             error,
-            &base["status_msg"],
-            &body["message"],
-            &body["msg"],
-            &body["detail"],
+            base.get("status_msg"),
+            body.get("message"),
+            body.get("msg"),
+            body.get("detail"),
             body,
         ];
         let message = match messages.iter().find_map(|message| message.as_str()) {
@@ -109,12 +109,12 @@ impl Failure {
         };
 
         let codes = [
-            &error["code"],
-            &error["type"],
-            &error["status"],
-            &error["details"]["error_code"],
-            &base["status_code"],
-            &body["code"],
+            error.get("code"),
+            error.get("type"),
+            error.get("status"),
+            error.get("details").get("error_code"),
+            base.get("status_code"),
+            body.get("code"),
         ];
         let codes: Vec<String> = codes
             .iter()
@@ -123,9 +123,9 @@ impl Failure {
             .collect();
         let status = codes.iter().filter_map(|code| code.parse().ok()).find(|code| (400..600).contains(code));
 
-        let retry_after = list(&error["details"])
+        let retry_after = list(error.get("details"))
             .iter()
-            .find_map(|detail| seconds(detail["retryDelay"].as_str()?.trim_end_matches('s')));
+            .find_map(|detail| seconds(detail.get("retryDelay").as_str()?.trim_end_matches('s')));
         Self {
             status,
             message,

@@ -13,6 +13,7 @@ use sse_stream::SseByteStream;
 use tokio::time::timeout;
 
 use super::dump::Recorder;
+use super::json::Json;
 use crate::kernel::{Fault, ProviderError};
 use crate::system::net::root_cause;
 use crate::system::text::headline;
@@ -66,7 +67,8 @@ impl Chunks {
 }
 
 pub enum Frame {
-    Event(Value),
+    /// The text of an event, for [`parse_event`].
+    Event(String),
     Whole(Value),
     Done,
 }
@@ -145,7 +147,7 @@ impl Frames {
             let data = event.data.unwrap_or_default();
             match data.trim() {
                 "[DONE]" => return Ok(Some(Frame::Done)),
-                json if json.starts_with(['{', '[']) => return Ok(Some(Frame::Event(parse_event(json)?))),
+                json if json.starts_with(['{', '[']) => return Ok(Some(Frame::Event(data))),
                 // Gateways keep a connection alive with events of plain words.
                 _ => {}
             }
@@ -164,8 +166,8 @@ impl Frames {
     }
 }
 
-fn parse_event(json: &str) -> Result<Value, ProviderError> {
-    serde_json::from_str(json).map_err(|error| {
+pub fn parse_event(json: &str) -> Result<Json<'_>, ProviderError> {
+    serde_json::from_str(json.trim()).map_err(|error| {
         ProviderError::transient(format!("the server sent an event that is not JSON ({error}): {}", headline(json, 80)))
     })
 }

@@ -10,7 +10,7 @@ use futures_util::{FutureExt, StreamExt};
 use super::anthropic::Anthropic;
 use super::chat::Chat;
 use super::failure::Failure;
-use super::frames::{Frame, Frames};
+use super::frames::{Frame, Frames, parse_event};
 use super::provider::HttpProvider;
 use super::responses::Responses;
 use super::wire::Wire;
@@ -31,7 +31,8 @@ fn read(wire: &dyn Wire, bytes: &[u8], size: usize) -> Option<String> {
     let mut shown = String::new();
     let mut on_delta = |delta: Delta<'_>| shown.push_str(&format!("{delta:?}"));
 
-    while let Ok(Some(Frame::Event(event))) = frames.next().now_or_never().unwrap() {
+    while let Ok(Some(Frame::Event(text))) = frames.next().now_or_never().unwrap() {
+        let Ok(event) = parse_event(&text) else { break };
         if Failure::inside(&event).is_some() || reader.read_event(&event, &mut on_delta) {
             break;
         }

@@ -1,28 +1,30 @@
 //! Reads the fields of a server's JSON leniently, because servers leave fields out and vary their types.
 
-use serde_json::Value;
+/// JSON that borrows from its text. A stream has an event for every few letters, and this reads one several times
+/// faster than `serde_json::Value` does. `get` returns null for a field that is absent.
+pub type Json<'a> = serde_json_borrow::Value<'a>;
 
 /// Returns the string, or an empty one if the field is null, absent or of another type.
-pub fn text(value: &Value) -> &str {
+pub fn text<'a>(value: &'a Json<'_>) -> &'a str {
     value.as_str().unwrap_or_default()
 }
 
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
+pub fn list<'a>(value: &'a Json<'_>) -> &'a [Json<'a>] {
+    value.as_array().unwrap_or_default()
 }
 
 /// Keeps the last count that is above zero. Servers repeat their usage, zero it mid-stream and leave fields out.
-pub fn update_count(count: &mut u64, reported: &Value) {
+pub fn update_count(count: &mut u64, reported: &Json<'_>) {
     if let Some(reported) = reported.as_u64().filter(|&reported| reported > 0) {
         *count = reported;
     }
 }
 
 /// Tool arguments as JSON text, whether they came as text or as an object.
-pub fn arguments_text(arguments: &Value) -> String {
+pub fn arguments_text(arguments: &Json<'_>) -> String {
     match arguments {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
+        Json::Null => String::new(),
+        Json::Str(text) => text.clone().into_owned(),
         other => other.to_string(),
     }
 }

@@ -10,7 +10,7 @@ use super::body::Body;
 use super::dump::RawDump;
 use super::endpoint::Endpoint;
 use super::failure::Failure;
-use super::frames::{Frame, Frames};
+use super::frames::{Frame, Frames, parse_event};
 use super::repetition::{self, RepetitionDetector};
 use super::wire::{OnDelta, Wire};
 use super::{anthropic, chat, relay, responses, throttle};
@@ -70,9 +70,13 @@ impl HttpProvider {
             } else {
                 frames.next().await?
             };
-            if let Some(Frame::Event(value) | Frame::Whole(value)) = &frame
-                && let Some(failure) = Failure::inside(value)
-            {
+            let json = match &frame {
+                Some(Frame::Event(text)) if reader.has_ended() => parse_event(text).ok(),
+                Some(Frame::Event(text)) => Some(parse_event(text)?),
+                Some(Frame::Whole(body)) => Some(body.into()),
+                Some(Frame::Done) | None => None,
+            };
+            if let Some(failure) = json.as_ref().and_then(Failure::inside) {
                 return Err(self.endpoint.explain(&failure));
             }
 
@@ -82,17 +86,17 @@ impl HttpProvider {
                 }
                 on_delta(delta);
             };
-            match frame {
-                Some(Frame::Event(event)) => {
-                    arguments.push(reader.arguments_in(&event));
-                    is_over = reader.read_event(&event, on_checked_delta);
+            match (&frame, &json) {
+                (Some(Frame::Event(_)), Some(event)) => {
+                    arguments.push(reader.arguments_in(event));
+                    is_over = reader.read_event(event, on_checked_delta);
                 }
-                Some(Frame::Whole(body)) => reader.read_whole(&body, on_checked_delta),
-                Some(Frame::Done) => {
+                (Some(Frame::Whole(_)), Some(body)) => reader.read_whole(body, on_checked_delta),
+                (Some(Frame::Done), _) => {
                     reader.mark_done();
                     is_over = true;
                 }
-                None => is_over = true,
+                _ => is_over = true,
             }
         }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::json::Json;
 use crate::config::Model;
 use crate::kernel::{Answer, Delta, Epoch, Message, ProviderError, Request};
 
@@ -45,16 +46,16 @@ pub trait Wire: Send + Sync {
 /// Builds one answer from what a server sends.
 pub trait Reader: Send {
     /// Takes one event of a stream, and says whether it was the last.
-    fn read_event(&mut self, event: &Value, on_delta: OnDelta<'_>) -> bool;
+    fn read_event(&mut self, event: &Json<'_>, on_delta: OnDelta<'_>) -> bool;
 
     /// Takes an answer that came in one piece.
-    fn read_whole(&mut self, body: &Value, on_delta: OnDelta<'_>);
+    fn read_whole(&mut self, body: &Json<'_>, on_delta: OnDelta<'_>);
 
     /// Whether the stop reason has arrived. After it, only the usage can still follow.
     fn has_ended(&self) -> bool;
 
     /// Returns the text that this event adds to the arguments of a tool call.
-    fn arguments_in<'e>(&self, event: &'e Value) -> &'e str;
+    fn arguments_in<'e>(&self, event: &'e Json<'_>) -> &'e str;
 
     /// Whether the model has begun a tool call. The server may hold its arguments back until they are complete.
     fn is_inside_call(&self) -> bool {

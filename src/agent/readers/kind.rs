@@ -1,5 +1,6 @@
 //! Decides which parser a file needs. Its name is not enough: exports called `.xls` are often HTML, or text with tabs.
 
+use std::cell::LazyCell;
 use std::io::Read;
 use std::path::Path;
 
@@ -10,6 +11,7 @@ use crate::kernel::Part;
 use crate::system::fs::open_regular;
 use crate::system::text::is_binary;
 
+const HEAD_BYTES: usize = 1024;
 const PACKAGES: &str = "docx docm dotx xlsx xlsm xltx pptx pptm ppsx potx odt ods odp xlsb epub";
 /// These often hold something other than their name says.
 const OLD: &str = "doc dot xls xlt ppt pps wps et dps rtf msg";
@@ -36,23 +38,30 @@ pub enum Kind {
 
 impl Kind {
     pub fn of(path: &Path) -> Result<Self, Fault> {
+        let mut head = Vec::with_capacity(HEAD_BYTES);
+        open_regular(path)?.take(HEAD_BYTES as u64).read_to_end(&mut head)?;
+        Self::of_content(path, &head)
+    }
+
+    /// As [`Self::of`], for a file whose content, or the start of it, has been read.
+    pub fn of_content(path: &Path, content: &[u8]) -> Result<Self, Fault> {
         let extension = extension(path);
-        let mut head = Vec::new();
-        open_regular(path)?.take(1024).read_to_end(&mut head)?;
+        let head = &content[..content.len().min(HEAD_BYTES)];
 
         let extension_in = |list| is_among(&extension, list);
         let is_document = ["pdf", PACKAGES, OLD, MAIL, HTML, DELIMITED].into_iter().any(extension_in);
-        let letters: Vec<u8> = head.iter().filter(|byte| byte.is_ascii_graphic()).map(u8::to_ascii_lowercase).collect();
+        let letters: LazyCell<Vec<u8>, _> =
+            LazyCell::new(|| head.iter().filter(|byte| byte.is_ascii_graphic()).map(u8::to_ascii_lowercase).collect());
         let head_contains = |mark: &[u8]| memchr::memmem::find(&letters, mark).is_some();
 
-        Ok(match &head[..] {
+        Ok(match head {
             [b'%', b'P', b'D', b'F', b'-', ..] => Self::Pdf,
             [b'P', b'K', 3, 4, ..] if is_document => Self::Package,
             [0xd0, 0xcf, 0x11, 0xe0, ..] if is_document => Self::Compound,
-            _ if is_image(&head) => Self::Image,
+            _ if is_image(head) => Self::Image,
             _ if extension_in("pdf") && head_contains(b"%pdf-") => Self::Pdf,
             _ if extension_in(HTML) || extension_in(DELIMITED) => {
-                if is_binary(&head) && head.iter().any(|byte| (1..8).contains(byte)) {
+                if is_binary(head) && head.iter().any(|byte| (1..8).contains(byte)) {
                     return Err(Fault::broken("it holds binary data, not text"));
                 }
                 if extension_in(HTML) { Self::Html } else { Self::Delimited }
@@ -65,8 +74,8 @@ impl Kind {
             _ if extension_in(MAIL) || (extension_in(OLD) && head_contains(b"mime-version:")) => Self::Mail,
             _ if extension_in(OLD) && head_contains(b"<workbook") => return Err(Fault::Old),
             _ if extension_in(OLD) && (head_contains(b"<html") || head_contains(b"<table")) => Self::Html,
-            _ if extension_in("xls") && !is_binary(&head) => Self::Delimited,
-            _ if extension_in(OLD) && !is_binary(&head) => Self::Text,
+            _ if extension_in("xls") && !is_binary(head) => Self::Delimited,
+            _ if extension_in(OLD) && !is_binary(head) => Self::Text,
             _ if head_contains(b"<html") => {
                 return Err(Fault::broken("it holds a web page, as a failed download leaves"));
             }
@@ -105,5 +114,5 @@ pub fn is_workbook(path: &Path) -> bool {
 }
 
 fn is_among(extension: &str, list: &str) -> bool {
-    list.split(' ').any(|known| known == extension)
+    list.as_bytes().split(|&byte| byte == b' ').any(|known| known == extension.as_bytes())
 }

@@ -128,6 +128,10 @@ impl Reader {
 }
 
 impl Converter for Reader {
+    fn is_plain(&self, path: &Path, content: &[u8]) -> bool {
+        matches!(Kind::of_content(path, content), Ok(Kind::Text))
+    }
+
     fn markdown(&self, path: &Path, cancel: &CancellationToken) -> Option<Result<Arc<Converted>, String>> {
         match Kind::of(path) {
             Ok(Kind::Text | Kind::Image) | Err(Fault::Io(_)) => None,

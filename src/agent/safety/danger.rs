@@ -92,9 +92,10 @@ impl Patterns {
 
 /// Letter case counts only in options, because some file systems ignore it in names while `-D` is not `-d`.
 pub fn matches_pattern(pattern: &str, word: &str) -> bool {
-    let (prefix, suffix) = pattern.split_once('*').unwrap_or((pattern, ""));
+    let star = pattern.bytes().position(|byte| byte == b'*');
+    let (prefix, suffix) = star.map_or((pattern, ""), |star| (&pattern[..star], &pattern[star + 1..]));
     let length_fits =
-        if pattern.contains('*') { word.len() >= prefix.len() + suffix.len() } else { word.len() == prefix.len() };
+        if star.is_some() { word.len() >= prefix.len() + suffix.len() } else { word.len() == prefix.len() };
     if !length_fits {
         return false;
     }

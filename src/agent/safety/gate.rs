@@ -221,6 +221,9 @@ impl Approval for Gate {
         let Policy { allow, ask, mut deny, .. } = self.policy(session_id)?;
         deny.extend_from_slice(ask);
         let allow: Vec<Rule> = allow.into_iter().map(|grant| grant.rule).collect();
+        if hidden_paths.is_quick(&deny) {
+            return hidden_paths.off_limits(&deny, &allow);
+        }
         crate::system::fs::blocking(move || hidden_paths.off_limits(&deny, &allow)).await
     }
 }

@@ -18,6 +18,7 @@ use crate::system::text::Decoder;
 /// Commands need these folders of kongming's home: the scripts of skills and plugins, and the folders in which agents work.
 const OPEN_IN_HOME: [&str; 5] = ["skills", "skill-files", "plugins", "worktrees", "workspaces"];
 const MAX_FOLDERS: usize = 100_000;
+const MAX_QUICK_FOLDERS: usize = 50;
 const MAX_HIDDEN_FILES: usize = 2000;
 
 static DISKS: LazyLock<Vec<PathBuf>> = LazyLock::new(platform::readable_disks);
@@ -51,9 +52,26 @@ fn entries(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
     folder.read_dir().into_iter().flatten().flatten()
 }
 
+fn is_unchanged(path: &Path, then: &Option<SystemTime>) -> bool {
+    then.is_some() && settled_change_time(path) == *then
+}
+
 impl HiddenPaths {
     pub fn new(places: Arc<Places>) -> Self {
         Self { places, cache: Mutex::default() }
+    }
+
+    /// Whether [`Self::off_limits`] has only a few change times to read, which is quicker than waking another thread.
+    pub fn is_quick(&self, deny: &[Rule]) -> bool {
+        let Ok(cache) = self.cache.try_lock() else { return false };
+        let has_asked_git = |file: &PathBuf| cache.in_git.get(file).is_some_and(|(then, _)| is_unchanged(file, then));
+        let is_current = |(folder, listing): (&PathBuf, &Listing)| {
+            is_unchanged(folder, &listing.changed) && listing.files.iter().all(has_asked_git)
+        };
+        cache.rules.is_empty()
+            && !deny.iter().any(|rule| matches!(rule.subject, Subject::Read(_)))
+            && (1..=MAX_QUICK_FOLDERS).contains(&cache.listings.len())
+            && cache.listings.iter().all(is_current)
     }
 
     /// This call blocks. An `Err` says why the project's secret files cannot be hidden.
@@ -110,10 +128,8 @@ pub fn outside_projects(places: &Places) -> OffLimits {
 
 impl Cache {
     fn outside_projects(&mut self, places: &Places) -> OffLimits {
-        let is_unchanged =
-            |(path, then): (&PathBuf, &Option<SystemTime>)| then.is_some() && settled_change_time(path) == *then;
         if let Some((off_limits, change_times)) = &self.outside
-            && change_times.iter().all(is_unchanged)
+            && change_times.iter().all(|(path, then)| is_unchanged(path, then))
         {
             return off_limits.clone();
         }

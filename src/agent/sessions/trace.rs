@@ -51,6 +51,17 @@ impl Trace {
         })
     }
 
+    fn line(&self, event: &Event) -> serde_json::Result<String> {
+        let line = serde_json::to_string(event)?;
+        // Most events have nothing to trim.
+        if self.detail == Detail::WithText && line.len() <= MAX_TEXT_BYTES && !self.redactor.may_be_in_json(&line) {
+            return Ok(line);
+        }
+        let mut record = serde_json::to_value(event)?;
+        self.trim(&mut record["payload"]);
+        serde_json::to_string(&record)
+    }
+
     fn trim(&self, value: &mut Value) {
         match value {
             Value::String(_) if self.detail == Detail::NumbersOnly => *value = Value::Null,
@@ -90,9 +101,7 @@ impl EventSink for Trace {
         ) {
             return;
         }
-        let mut record = serde_json::to_value(event).unwrap_or_default();
-        self.trim(&mut record["payload"]);
         // The session's log is the real record, so a failure to write the trace is ignored.
-        let _ = self.log.write(&record);
+        let _ = self.line(event).map(|line| self.log.write_line(line));
     }
 }

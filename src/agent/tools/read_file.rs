@@ -18,7 +18,7 @@ use crate::kernel::{
     Access, Capabilities, Converted, FileView, Intent, Param, Part, Tool, ToolContext, ToolKind, ToolOutput, ToolSpec,
     ToolTraits, ViewSource, parse_arguments,
 };
-use crate::system::fs::{blocking, open_regular, read_file};
+use crate::system::fs::{blocking, open_regular, read_file, read_small_file};
 use crate::system::text::{Decoder, estimate_tokens, is_binary};
 
 const MAX_LINES: usize = 2000;
@@ -69,7 +69,11 @@ impl Tool for ReadFile {
         let cancel = context.cancel.clone();
         let first = positive(offset).unwrap_or(1);
         let count = positive(limit).unwrap_or(MAX_LINES).min(MAX_LINES);
-        blocking(move || {
+        let path = environment.resolve(&path);
+        let small_text = read_small_file(&path).filter(|content| environment.converter.is_plain(&path, content));
+        let is_quick = small_text.is_some();
+
+        let read = move || {
             let request = PageRequest {
                 environment: &environment,
                 first,
@@ -77,30 +81,32 @@ impl Tool for ReadFile {
                 is_numbered: environment.numbers_lines && !raw,
                 cancel: &cancel,
             };
-            read(&environment.resolve(&path), raw, &request)
-        })
-        .await
+            // This read comes first, so that the recorded digest is never of newer bytes than the model is shown. A
+            // digest of older bytes is safe, since it only makes a later write be refused.
+            let content = small_text.or_else(|| read_file(&path, MAX_SEEN_MIB).ok());
+            read(&path, content, raw, &request)
+        };
+        // Waking another thread takes longer than reading a small text does.
+        if is_quick { read() } else { blocking(read).await }
     }
 }
 
-fn read(path: &Path, raw: bool, request: &PageRequest<'_>) -> Result<ToolOutput, String> {
+fn read(path: &Path, mut content: Option<Vec<u8>>, raw: bool, request: &PageRequest<'_>) -> Result<ToolOutput, String> {
     let PageRequest { environment, cancel, .. } = *request;
     let cannot = |error: io::Error| environment.explain_io_error("read", path, &error);
     let unreadable = |why: String| cannot(io::Error::other(why));
 
-    // This read comes first, so that the recorded digest is never of newer bytes than the model is shown. A digest of
-    // older bytes is safe, since it only makes a later write be refused.
-    let mut content = read_file(path, MAX_SEEN_MIB).ok();
+    let is_plain = content.as_ref().is_some_and(|content| environment.converter.is_plain(path, content));
+    let converter = (!is_plain).then_some(&environment.converter);
 
-    if let Some(image) = environment.converter.image(path, cancel) {
+    if let Some(image) = converter.and_then(|converter| converter.image(path, cancel)) {
         let (image, about) = image.map_err(unreadable)?;
         let text = format!("[{} is an image ({about}). It follows the results.]", environment.show(path));
         let file = content.map(|content| FileView::new(path, &content, WHOLE));
         return Ok(ToolOutput { text, images: vec![image], file, ..ToolOutput::default() });
     }
 
-    let converter = &environment.converter;
-    let converted = if raw { converter.formulas(path, cancel) } else { converter.markdown(path, cancel) };
+    let converted = converter.and_then(|it| if raw { it.formulas(path, cancel) } else { it.markdown(path, cancel) });
     let page = if let Some(converted) = converted {
         request.document_page(path, &*converted.map_err(unreadable)?)
     } else if !raw && let Some(page) = request.notebook_page(path) {

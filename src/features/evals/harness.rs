@@ -114,7 +114,7 @@ impl Harness {
             on_trial(&trial);
             Some((position, trial))
         });
-        let mut done: Vec<_> = trials.buffer_unordered(self.jobs.max(1)).filter_map(async |done| done).collect().await;
+        let mut done: Vec<_> = trials.buffer_unordered(self.jobs.max(1)).filter_map(std::future::ready).collect().await;
         done.sort_by_key(|(position, trial)| (*position, trial.number));
         done.into_iter().map(|(_, trial)| trial).collect()
     }

@@ -224,9 +224,7 @@ fn machine(config: &Config) -> Vec<Finding> {
         (false, _) => warning("sandbox", words.get("doctor.no_sandbox")),
     };
     let shell = match platform::dialect() {
-        Dialect::Bash if !platform::IS_WINDOWS && which::which("bash").is_err() => {
-            warning("shell", words.get("doctor.no_bash"))
-        }
+        Dialect::Bash if platform::lacks_bash() => warning("shell", words.get("doctor.no_bash")),
         Dialect::Bash => finding("shell", Level::Ok, words.fill("doctor.shell", &[&"bash"])),
         other => warning("shell", &words.fill("doctor.no_git_bash", &[&other.name()])),
     };

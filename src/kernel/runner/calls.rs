@@ -62,14 +62,17 @@ impl Run<'_> {
         let mut reads: Vec<OpenCall> = Vec::new();
         for call in calls {
             (&call.name, &call.arguments).hash(&mut fingerprint);
-            let is_read = self.validate(&call).is_ok_and(|valid| valid.intent.access.only_reads());
+            let mut valid = self.validate(&call);
+            let is_read = valid.as_ref().is_ok_and(|valid| valid.intent.access.only_reads());
             // Sub-agents have a limit of their own.
             let is_full = reads.iter().filter(|open| !open.delegates()).count() == MAX_READS_AT_ONCE;
-            if !is_read || is_full {
+            if !reads.is_empty() && (!is_read || is_full) {
                 self.run_batch(std::mem::take(&mut reads), &mut fingerprint).await?;
+                // Meanwhile a sub-agent may have changed where a path leads.
+                valid = self.validate(&call);
             }
 
-            let open = self.start_call(call, Caller::Agent).await?;
+            let open = self.start_call(call, valid, Caller::Agent).await?;
             if is_read {
                 reads.push(open);
             } else {
@@ -91,7 +94,8 @@ impl Run<'_> {
     pub(super) async fn run_alone(&mut self, name: &str, arguments: Value, caller: Caller) -> Result<ToolOutput, Halt> {
         let arguments = repair::json::arguments(&arguments.to_string());
         let call = Call { id: ToolCall::random_id(), name: name.to_owned(), arguments, slips: Vec::new() };
-        let open = self.start_call(call, caller).await?;
+        let valid = self.validate(&call);
+        let open = self.start_call(call, valid, caller).await?;
         let output = self.execute(&open).await;
         self.emit_end(open, output.clone());
         Ok(output)
@@ -106,10 +110,17 @@ impl Run<'_> {
     }
 
     /// Emits the call's start event, and takes the call through the gate.
-    async fn start_call(&mut self, call: Call, caller: Caller) -> Result<OpenCall, Halt> {
-        let valid = self.validate(&call);
+    async fn start_call(
+        &mut self,
+        call: Call,
+        valid: Result<ValidCall, String>,
+        caller: Caller,
+    ) -> Result<OpenCall, Halt> {
         let Call { id, name, arguments, slips } = call;
-        let traits = self.parts.tools.get(&name).ok().map(|(_, tool)| tool.traits());
+        let traits = match &valid {
+            Ok(valid) => Some(valid.tool.traits()),
+            Err(_) => self.parts.tools.get(&name).ok().map(|(_, tool)| tool.traits()),
+        };
         let mut details = Details { kind: traits.map(|traits| traits.kind).unwrap_or_default(), ..Details::default() };
         if let Ok(valid) = &valid {
             describe(valid, &mut details);

@@ -11,6 +11,7 @@ use crate::system::platform;
 
 /// Past this the log becomes `<name>.1`, in place of the one before.
 const ROTATE_AT_BYTES: u64 = 16 << 20;
+const BYTES_BETWEEN_CHECKS: usize = 16 << 10;
 
 /// Appends whole lines. If a crash has left the last line unfinished, it is ended first, so the next stays readable.
 pub fn append_lines(path: &Path, lines: &str) -> io::Result<File> {
@@ -27,12 +28,18 @@ pub fn append_lines(path: &Path, lines: &str) -> io::Result<File> {
 /// A log that stays open, and cannot fill the disk.
 pub struct RotatingLog {
     path: PathBuf,
-    file: Mutex<File>,
+    file: Mutex<OpenLog>,
+}
+
+struct OpenLog {
+    file: File,
+    /// How much may be written before the file's size is looked at again.
+    bytes_until_check: usize,
 }
 
 impl RotatingLog {
     pub fn open(path: PathBuf) -> io::Result<Self> {
-        Ok(Self { file: Mutex::new(append_private(&path)?), path })
+        Ok(Self { file: Mutex::new(OpenLog { file: append_private(&path)?, bytes_until_check: 0 }), path })
     }
 
     /// Overwrites the chosen lines with an empty record. It does so in place, since other processes may be appending.
@@ -53,18 +60,33 @@ impl RotatingLog {
     }
 
     pub fn write(&self, record: &serde_json::Value) -> io::Result<()> {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        let ours = file.metadata()?;
-        if ours.len() > ROTATE_AT_BYTES {
-            // Another process may have rotated it already.
-            if self.path.metadata().is_ok_and(|current| {
-                platform::status(&self.path, &current).inode == platform::status_of_open(&file, &ours).inode
-            }) {
-                std::fs::rename(&self.path, self.path.with_added_extension("1"))?;
-            }
-            *file = append_private(&self.path)?;
+        self.write_line(serde_json::to_string(record)?)
+    }
+
+    /// Appends one JSON value, which must be on one line.
+    pub fn write_line(&self, mut line: String) -> io::Result<()> {
+        line.push('\n');
+        let mut log = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        log.bytes_until_check = log.bytes_until_check.saturating_sub(line.len());
+        if log.bytes_until_check == 0 {
+            self.rotate_if_full(&mut log.file)?;
+            log.bytes_until_check = BYTES_BETWEEN_CHECKS;
         }
-        file.write_all(format!("{record}\n").as_bytes())
+        log.file.write_all(line.as_bytes())
+    }
+
+    fn rotate_if_full(&self, file: &mut File) -> io::Result<()> {
+        let ours = file.metadata()?;
+        if ours.len() <= ROTATE_AT_BYTES {
+            return Ok(());
+        }
+        // Another process may have rotated it already.
+        let inode = platform::status_of_open(file, &ours).inode;
+        if self.path.metadata().is_ok_and(|current| platform::status(&self.path, &current).inode == inode) {
+            std::fs::rename(&self.path, self.path.with_added_extension("1"))?;
+        }
+        *file = append_private(&self.path)?;
+        Ok(())
     }
 }
 

@@ -18,9 +18,9 @@ pub use lock::{LockError, PidLock, is_locked, wait_for_lock};
 pub use log::{RotatingLog, append_lines};
 pub use paths::{
     RealPath, abbreviate, find_named, is_behind_a_link, modified_time, numbered, other_spelling, resolve, resolve_from,
-    resolve_loosely, settled_change_time, with_slashes,
+    resolve_loosely, settled_change_time, settled_change_time_of, with_slashes,
 };
-pub use read::{open_regular, read_at, read_file, read_limited};
+pub use read::{open_regular, read_at, read_file, read_limited, read_small_file};
 pub use repository::{
     AGENT_SETTINGS, branch, git_folder, head, main_worktree, operation_under_way, outer_git_folder, workspace,
 };

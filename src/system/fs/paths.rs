@@ -57,7 +57,7 @@ fn resolve_with(path: &Path, cwd: &Path, user_home: &Path, resolve_name: NameRes
         Err(_) => platform::absolute(path, cwd),
     };
     let mut resolved = PathBuf::new();
-    let mut links_left = MAX_LINKS;
+    let mut links_left = if platform::is_known_to_be_direct(&absolute) { 0 } else { MAX_LINKS };
     follow(&mut resolved, &absolute, cwd, &mut links_left, resolve_name);
     if platform::is_foreign(&resolved, cwd) { resolved } else { platform::true_spelling(resolved) }
 }
@@ -148,9 +148,13 @@ pub fn is_behind_a_link(path: &Path) -> bool {
 /// When a file, or a folder's list of entries, was last changed. File times are coarse, so this is `None` for a
 /// change so recent that the next one could have the same time.
 pub fn settled_change_time(path: &Path) -> Option<SystemTime> {
+    settled_change_time_of(path, &path.metadata().ok()?)
+}
+
+/// As [`settled_change_time`], for a caller that has the file's metadata.
+pub fn settled_change_time_of(path: &Path, file: &std::fs::Metadata) -> Option<SystemTime> {
     const CLOCK_RESOLUTION: Duration = Duration::from_millis(20);
-    let file = path.metadata().ok()?;
-    let changed = UNIX_EPOCH + Duration::from_nanos(platform::status(path, &file).changed_ns.try_into().ok()?);
+    let changed = UNIX_EPOCH + Duration::from_nanos(platform::status(path, file).changed_ns.try_into().ok()?);
     changed.elapsed().is_ok_and(|age| age > CLOCK_RESOLUTION).then_some(changed)
 }
 

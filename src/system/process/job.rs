@@ -18,7 +18,8 @@ use crate::system::platform::{self, tree};
 const GRACE_PERIOD: Duration = Duration::from_millis(200);
 /// How long to wait for the processes of a killed command to be gone.
 const KILL_TIMEOUT: Duration = Duration::from_secs(1);
-const MAX_FINAL_READS: usize = 64;
+const CHUNK_BYTES: usize = 16 << 10;
+const MAX_FINAL_READS: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -226,7 +227,7 @@ impl Supervisor {
 
     /// Takes one chunk of output, and says whether more may come.
     fn read(&self) -> bool {
-        let mut chunk = [0; 32 * 1024];
+        let mut chunk = [0; CHUNK_BYTES];
         match self.pipe.try_read(&mut chunk) {
             Ok(count) => {
                 self.capture(&chunk[..count]);
@@ -239,7 +240,7 @@ impl Supervisor {
     /// Takes what is waiting now, whether or not the runtime has noticed it yet. The number of reads is limited, because
     /// a process that was left running may never stop writing.
     async fn drain(&self) {
-        let mut chunk = vec![0; 32 * 1024];
+        let mut chunk = vec![0; CHUNK_BYTES];
         for _ in 0..MAX_FINAL_READS {
             let count @ 1.. = platform::read_written(&self.pipe, &mut chunk).await else { break };
             self.capture(&chunk[..count]);

@@ -24,6 +24,12 @@ impl Redactor {
         self.secrets.iter().any(|secret| memchr::memmem::find(text.as_ref(), secret.as_bytes()).is_some())
     }
 
+    /// Whether a string of this JSON text may hold a key. One that JSON would escape is taken to be there.
+    pub fn may_be_in_json(&self, json: &str) -> bool {
+        let is_escaped = |byte: u8| byte < b' ' || matches!(byte, b'"' | b'\\');
+        self.secrets.iter().any(|secret| secret.bytes().any(is_escaped) || json.contains(secret))
+    }
+
     pub fn redact(&self, mut text: String) -> String {
         for secret in self.secrets.iter() {
             if text.contains(secret) {

@@ -26,9 +26,11 @@ impl Wire for Chat {
         }
         if !request.epoch.tools.is_empty() {
             let tools = request.epoch.tools.iter().map(|spec| {
-                let function =
-                    json!({"name": spec.name, "description": spec.description, "parameters": schema::parameters(spec)});
-                json!({"type": "function", "function": function})
+                // `json!` would copy the schema.
+                let mut tool =
+                    json!({"type": "function", "function": {"name": spec.name, "description": spec.description}});
+                tool["function"]["parameters"] = schema::parameters(spec);
+                tool
             });
             fields["tools"] = tools.collect();
             if model.stream && model.preset.quirks.tool_stream {

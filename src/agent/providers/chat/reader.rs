@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::agent::providers::ending::{ended_early, window_exceeded};
-use crate::agent::providers::json::{arguments_text, list, text, update_count};
+use crate::agent::providers::json::{Json, arguments_text, list, text, update_count};
 use crate::agent::providers::think::ThinkSplitter;
 use crate::agent::providers::wire::{OnDelta, Reader};
 use crate::kernel::{Answer, Block, Delta, ProviderError, Stop, ToolCall, Usage};
@@ -24,33 +24,33 @@ pub struct ChatReader {
 }
 
 impl Reader for ChatReader {
-    fn read_event(&mut self, event: &Value, on_delta: OnDelta<'_>) -> bool {
-        let choice = &event["choices"][0];
-        self.read_usage(&event["usage"]);
-        self.read_usage(&choice["usage"]);
-        self.read_delta(&choice["delta"], on_delta);
-        for part in list(&choice["delta"]["tool_calls"]) {
-            self.read_call_part(part["index"].as_u64(), part);
+    fn read_event(&mut self, event: &Json<'_>, on_delta: OnDelta<'_>) -> bool {
+        let choice = event.get("choices").get(0);
+        self.read_usage(event.get("usage"));
+        self.read_usage(choice.get("usage"));
+        self.read_delta(choice.get("delta"), on_delta);
+        for part in list(choice.get("delta").get("tool_calls")) {
+            self.read_call_part(part.get("index").as_u64(), part);
         }
-        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !matches!(*reason, "" | "null")) {
+        if let Some(reason) = choice.get("finish_reason").as_str().filter(|reason| !matches!(*reason, "" | "null")) {
             self.finish_reason = Some(reason.to_owned());
         }
         // Usage may still follow the finish reason.
         false
     }
 
-    fn read_whole(&mut self, body: &Value, on_delta: OnDelta<'_>) {
-        let choice = &body["choices"][0];
-        self.read_usage(&body["usage"]);
-        self.read_delta(&choice["message"], on_delta);
-        for (index, call) in (0..).zip(list(&choice["message"]["tool_calls"])) {
+    fn read_whole(&mut self, body: &Json<'_>, on_delta: OnDelta<'_>) {
+        let choice = body.get("choices").get(0);
+        self.read_usage(body.get("usage"));
+        self.read_delta(choice.get("message"), on_delta);
+        for (index, call) in (0..).zip(list(choice.get("message").get("tool_calls"))) {
             self.read_call_part(Some(index), call);
         }
-        self.finish_reason = choice.is_object().then(|| text(&choice["finish_reason"]).to_owned());
+        self.finish_reason = choice.is_object().then(|| text(choice.get("finish_reason")).to_owned());
     }
 
-    fn arguments_in<'e>(&self, event: &'e Value) -> &'e str {
-        text(&event["choices"][0]["delta"]["tool_calls"][0]["function"]["arguments"])
+    fn arguments_in<'e>(&self, event: &'e Json<'_>) -> &'e str {
+        text(event.get("choices").get(0).get("delta").get("tool_calls").get(0).get("function").get("arguments"))
     }
 
     fn mark_done(&mut self) {
@@ -89,19 +89,22 @@ impl Reader for ChatReader {
 }
 
 impl ChatReader {
-    fn read_usage(&mut self, usage: &Value) {
-        let details = &usage["prompt_tokens_details"];
-        update_count(&mut self.usage.input_tokens, &usage["prompt_tokens"]);
-        update_count(&mut self.usage.output_tokens, &usage["completion_tokens"]);
-        for cached in [&usage["cached_tokens"], &usage["prompt_cache_hit_tokens"], &details["cached_tokens"]] {
+    fn read_usage(&mut self, usage: &Json<'_>) {
+        if usage.is_null() {
+            return;
+        }
+        let details = usage.get("prompt_tokens_details");
+        update_count(&mut self.usage.input_tokens, usage.get("prompt_tokens"));
+        update_count(&mut self.usage.output_tokens, usage.get("completion_tokens"));
+        for cached in [usage.get("cached_tokens"), usage.get("prompt_cache_hit_tokens"), details.get("cached_tokens")] {
             update_count(&mut self.usage.cached_tokens, cached);
         }
-        update_count(&mut self.usage.cache_write_tokens, &details["cache_write_tokens"]);
-        update_count(&mut self.usage.reasoning_tokens, &usage["completion_tokens_details"]["reasoning_tokens"]);
+        update_count(&mut self.usage.cache_write_tokens, details.get("cache_write_tokens"));
+        update_count(&mut self.usage.reasoning_tokens, usage.get("completion_tokens_details").get("reasoning_tokens"));
 
         // Gemini bills for thinking, but counts it only in the total.
         if let [Some(total), Some(input), Some(output)] =
-            ["total_tokens", "prompt_tokens", "completion_tokens"].map(|field| usage[field].as_u64())
+            ["total_tokens", "prompt_tokens", "completion_tokens"].map(|field| usage.get(field).as_u64())
             && input > 0
             && total.saturating_sub(input) > output
         {
@@ -110,23 +113,23 @@ impl ChatReader {
         }
     }
 
-    fn read_delta(&mut self, delta: &Value, on_delta: OnDelta<'_>) {
+    fn read_delta(&mut self, delta: &Json<'_>, on_delta: OnDelta<'_>) {
         self.read_reasoning(delta, on_delta);
         self.read_content(delta, on_delta);
     }
 
-    fn read_reasoning(&mut self, delta: &Value, on_delta: OnDelta<'_>) {
+    fn read_reasoning(&mut self, delta: &Json<'_>, on_delta: OnDelta<'_>) {
         // OpenRouter sends the same words in a field and in the details, and never repeats them.
-        let may_repeat = text(&delta["reasoning"]).is_empty();
+        let may_repeat = text(delta.get("reasoning")).is_empty();
         let mut from_details = String::new();
-        for detail in list(&delta["reasoning_details"]) {
-            from_details.push_str(&self.read_detail(detail, may_repeat));
+        for detail in list(delta.get("reasoning_details")) {
+            from_details.push_str(&self.read_detail(&detail.into(), may_repeat));
         }
 
-        let field = ["reasoning_content", "reasoning"].into_iter().find(|field| !text(&delta[field]).is_empty());
+        let field = ["reasoning_content", "reasoning"].into_iter().find(|&field| !text(delta.get(field)).is_empty());
         self.reasoning_field = self.reasoning_field.or(field);
         let reasoning = match field {
-            Some(field) if from_details.is_empty() => text(&delta[field]),
+            Some(field) if from_details.is_empty() => text(delta.get(field)),
             _ => &from_details,
         };
         if !reasoning.is_empty() {
@@ -135,9 +138,9 @@ impl ChatReader {
         }
     }
 
-    fn read_content(&mut self, delta: &Value, on_delta: OnDelta<'_>) {
-        let parts: String = list(&delta["content"]).iter().map(|part| text(&part["text"])).collect();
-        let mut piece = [text(&delta["content"]), &parts, text(&delta["refusal"])]
+    fn read_content(&mut self, delta: &Json<'_>, on_delta: OnDelta<'_>) {
+        let parts: String = list(delta.get("content")).iter().map(|part| text(part.get("text"))).collect();
+        let mut piece = [text(delta.get("content")), &parts, text(delta.get("refusal"))]
             .into_iter()
             .find(|piece| !piece.is_empty())
             .unwrap_or_default();
@@ -151,7 +154,7 @@ impl ChatReader {
     /// Joins the pieces of one detail, and returns the words that are new.
     fn read_detail(&mut self, detail: &Value, may_repeat: bool) -> String {
         let field = if detail["summary"].is_string() { "summary" } else { "text" };
-        let piece = text(&detail[field]);
+        let piece = detail[field].as_str().unwrap_or_default();
         let continues = |last: &&mut Value| {
             last["type"] == detail["type"] && last["index"] == detail["index"] && last[field].is_string()
         };
@@ -176,10 +179,10 @@ impl ChatReader {
         new.to_owned()
     }
 
-    fn read_call_part(&mut self, index: Option<u64>, part: &Value) {
-        let id = text(&part["id"]);
-        let name = text(&part["function"]["name"]);
-        let arguments = arguments_text(&part["function"]["arguments"]);
+    fn read_call_part(&mut self, index: Option<u64>, part: &Json<'_>) {
+        let id = text(part.get("id"));
+        let name = text(part.get("function").get("name"));
+        let arguments = arguments_text(part.get("function").get("arguments"));
         let position = match self.continued_call(index, id, name, &arguments) {
             Some(position) => position,
             None => {
@@ -196,8 +199,8 @@ impl ChatReader {
             call.name.push_str(name);
         }
         call.arguments.push_str(&arguments);
-        if part["extra_content"].is_object() {
-            call.sealed = json!({"extra_content": part["extra_content"]});
+        if part.get("extra_content").is_object() {
+            call.sealed = json!({"extra_content": part.get("extra_content")});
         }
     }
 

@@ -12,6 +12,18 @@ pub fn canonicalize(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize()
 }
 
+/// Whether one system call shows that the file exists and that no link leads to it. A no says nothing.
+#[cfg(target_os = "linux")]
+pub fn is_known_to_be_direct(path: &Path) -> bool {
+    use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
+    openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn is_known_to_be_direct(_: &Path) -> bool {
+    false
+}
+
 /// Makes `path` absolute, and applies whatever the system changes in a path before it looks at the disk.
 pub fn absolute(path: &Path, cwd: &Path) -> PathBuf {
     cwd.join(path)

@@ -11,6 +11,9 @@ use crate::system::platform::types::{Dialect, ShellCall};
 
 const IS_MACOS: bool = cfg!(target_os = "macos");
 
+/// Models write bash, whatever the user's own shell is.
+static BASH: LazyLock<Option<PathBuf>> = LazyLock::new(|| which::which("bash").ok());
+
 pub const DEFAULT_EDITOR: &str = "vi";
 pub const DEFAULT_BROWSER: &str = if IS_MACOS { "open" } else { "xdg-open" };
 /// Programs that put their input on the clipboard. Each is tried only if the variable beside it is set.
@@ -38,10 +41,16 @@ pub fn dialect() -> Dialect {
     Dialect::Bash
 }
 
+/// Whether commands run in `sh` for lack of bash, as on Alpine.
+pub fn lacks_bash() -> bool {
+    BASH.is_none()
+}
+
 pub fn shell_call(line: &str) -> io::Result<ShellCall> {
-    // Models write bash, whatever the user's own shell is.
-    static BASH: LazyLock<PathBuf> = LazyLock::new(|| which::which("bash").unwrap_or_else(|_| "/bin/sh".into()));
-    Ok(ShellCall { argv: vec![BASH.clone().into(), "-c".into(), line.into()], variables: Vec::new() })
+    let program = BASH.as_deref().unwrap_or(Path::new("/bin/sh"));
+    // Cron and containers set no `SHELL`. Bash would then look the user up at every start, perhaps over the network.
+    let shell = std::env::var_os("SHELL").is_none().then(|| ("SHELL", program.to_string_lossy().into_owned()));
+    Ok(ShellCall { argv: vec![program.into(), "-c".into(), line.into()], variables: Vec::from_iter(shell) })
 }
 
 /// The command for the words of a [`ShellCall`].

@@ -3,7 +3,9 @@
 //! A small shell process holds the other end of a pipe and acts when the pipe closes. It finds
 //! descendants by process group, and those that left their group by a mark in their environment.
 
+use std::fs::File;
 use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -17,7 +19,14 @@ const PARSER_STACK_BYTES: u64 = 48 << 20;
 /// The variable that marks our commands. Its name is random, so that a nested kongming keeps its parent's mark too.
 static MARK: LazyLock<String> = LazyLock::new(|| format!("KONGMING_OWNER_{:016X}", fastrand::u64(..)));
 
-static WATCHDOG: Mutex<Option<Child>> = Mutex::new(None);
+static WATCHDOG: Mutex<Option<Watchdog>> = Mutex::new(None);
+
+struct Watchdog {
+    process: Child,
+    groups: Vec<u32>,
+    /// A nameless file whose first line lists `groups`. The watchdog reads it only at the end, so commands do not wake it.
+    group_list: File,
+}
 
 /// Marks a command as ours, isolates it, and returns its number.
 pub fn adopt(command: &mut Command) -> io::Result<u32> {
@@ -106,7 +115,7 @@ pub fn command_number(environment: &[u8]) -> Option<u32> {
 /// Starts the watchdog if it is not running.
 fn ensure_running() -> io::Result<()> {
     let mut watchdog = WATCHDOG.lock().unwrap_or_else(PoisonError::into_inner);
-    let is_running = watchdog.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None)));
+    let is_running = watchdog.as_mut().is_some_and(|it| matches!(it.process.try_wait(), Ok(None)));
     if is_running {
         return Ok(());
     }
@@ -114,29 +123,49 @@ fn ensure_running() -> io::Result<()> {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", include_str!("watchdog.sh"), "watchdog", &MARK]).current_dir("/").process_group(0);
     command.env_clear().env("PATH", format!("/usr/bin:/bin:{}", std::env::var("PATH").unwrap_or_default()));
-    *watchdog = Some(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+    let group_list = match &*watchdog {
+        Some(killed) => killed.group_list.try_clone()?,
+        None => nameless_file()?,
+    };
+    let process = command.stdin(Stdio::piped()).stdout(group_list.try_clone()?).stderr(Stdio::null()).spawn()?;
+    let groups = watchdog.take().map(|killed| killed.groups).unwrap_or_default();
+    *watchdog = Some(Watchdog { process, groups, group_list });
     Ok(())
+}
+
+/// On Linux it is kept in memory, so that commands start even when the disk is full or read-only.
+fn nameless_file() -> io::Result<File> {
+    #[cfg(target_os = "linux")]
+    if let Ok(file) = rustix::fs::memfd_create("groups", rustix::fs::MemfdFlags::CLOEXEC) {
+        return Ok(file.into());
+    }
+    tempfile::tempfile()
 }
 
 /// Has the watchdog kill this process group when we end.
 pub fn watch(_number: u32, group: u32) {
-    send_request("watch", group);
+    change_groups(|groups| groups.push(group));
 }
 
 /// Stops watching a group whose leader is gone, because an unrelated process may soon get its id.
 pub fn forget(group: u32) {
-    send_request("forget", group);
+    change_groups(|groups| groups.retain(|watched| *watched != group));
+}
+
+fn change_groups(change: impl FnOnce(&mut Vec<u32>)) {
+    if let Some(Watchdog { groups, group_list, .. }) = &mut *WATCHDOG.lock().unwrap_or_else(PoisonError::into_inner) {
+        change(groups);
+        let line: String = groups.iter().map(|group| format!("{group} ")).chain(["\n".to_owned()]).collect();
+        // If this fails, the watchdog still finds the processes by their mark.
+        let _ = group_list.write_all_at(line.as_bytes(), 0);
+    }
 }
 
 /// Ends every process that carries this command's mark.
 pub fn end(command: u32) {
-    send_request("end", command);
-}
-
-fn send_request(request: &str, value: u32) {
     let mut watchdog = WATCHDOG.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(pipe) = watchdog.as_mut().and_then(|child| child.stdin.as_mut()) {
+    if let Some(pipe) = watchdog.as_mut().and_then(|it| it.process.stdin.as_mut()) {
         // If someone killed the watchdog, `ensure_running` replaces it before the next command.
-        let _ = pipe.write_all(format!("{request} {value}\n").as_bytes());
+        let _ = pipe.write_all(format!("{command}\n").as_bytes());
     }
 }

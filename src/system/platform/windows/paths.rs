@@ -52,6 +52,10 @@ pub fn true_spelling(path: PathBuf) -> PathBuf {
     path.ancestors().find_map(spell).unwrap_or(path)
 }
 
+pub fn is_known_to_be_direct(_: &Path) -> bool {
+    false
+}
+
 /// Windows logs in to the host of a share as soon as a path names it, which hands that host a hash of the password.
 pub fn is_foreign(path: &Path, cwd: &Path) -> bool {
     let top = |path: &Path| path.components().next().map(|top| top.as_os_str().to_ascii_lowercase());

@@ -56,6 +56,11 @@ pub fn dialect() -> Dialect {
     SHELL.0
 }
 
+/// Without bash the dialect is another one, so `sh` never stands in for it.
+pub fn lacks_bash() -> bool {
+    false
+}
+
 pub fn shell_call(line: &str) -> io::Result<ShellCall> {
     let (dialect, program) = &*SHELL;
     let quoted = format!("\"{}\"", line.trim());

@@ -1,5 +1,6 @@
 //! The seccomp filter. It is assembled here because the crates that do so in Rust cannot notify a supervisor.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::RawFd;
 
@@ -79,38 +80,53 @@ fn on_open(flags: u32, if_it_writes: sock_filter) -> [sock_filter; 7] {
     ]
 }
 
-impl Filter {
-    /// A signal can interrupt a supervised call, so no more are supervised than the command needs.
-    /// `has_earlier_processes` is whether an earlier command has left any running.
-    pub fn new(is_in_background: bool, has_earlier_processes: bool) -> Self {
-        let mut filter = Self(vec![
-            load(ARCHITECTURE_OFFSET),
-            jump(libc::BPF_JEQ, ARCHITECTURE, 1, 0),
-            fail(libc::ENOSYS),
-            load(NUMBER_OFFSET),
-            jump(libc::BPF_JGE, FIRST_X32_CALL, 0, 1),
-            fail(libc::ENOSYS),
-        ]);
+/// Returns the instructions that find the loaded call among these, which are sorted, and allow any other call.
+/// The kernel runs a new filter once for every call that exists, so a linear search would slow each command's start.
+fn binary_search(calls: &[(c_long, Vec<sock_filter>)]) -> Vec<sock_filter> {
+    const MAX_COMPARED_IN_TURN: usize = 4;
+    let mut program = Vec::new();
+    if calls.len() <= MAX_COMPARED_IN_TURN {
+        for (call, instructions) in calls {
+            program.push(jump(libc::BPF_JEQ, *call as u32, 0, instructions.len()));
+            program.extend(instructions);
+        }
+        program.push(ALLOW);
+    } else {
+        let (lower, upper) = calls.split_at(calls.len() / 2);
+        let lower = binary_search(lower);
+        program.push(jump(libc::BPF_JGE, upper[0].0 as u32, lower.len(), 0));
+        program.extend(lower);
+        program.extend(binary_search(upper));
+    }
+    program
+}
+
+/// The instructions for each call that is not simply allowed. Every way through them ends in an action.
+#[derive(Default)]
+struct Rules(BTreeMap<c_long, Vec<sock_filter>>);
+
+impl Rules {
+    fn new(is_in_background: bool, has_earlier_processes: bool) -> Self {
+        let mut rules = Self::default();
         for &call in DISABLED_CALLS.iter().chain(OUTDATED_CALLS) {
-            filter.on(call, &[fail(libc::ENOSYS)]);
+            rules.on(call, &[fail(libc::ENOSYS)]);
         }
         for call in XATTR_CALLS {
-            filter.on(call, &[fail(libc::EOPNOTSUPP)]);
+            rules.on(call, &[fail(libc::EOPNOTSUPP)]);
         }
 
         let supervised = [libc::SYS_connect, libc::SYS_bind, libc::SYS_sendmsg, libc::SYS_sendmmsg];
         for call in supervised.into_iter().chain(attributes::calls()) {
-            filter.on(call, &[NOTIFY]);
+            rules.on(call, &[NOTIFY]);
         }
-        filter.notify_unless(libc::SYS_socket, 0, &[libc::AF_UNIX, libc::AF_NETLINK]);
-        filter.notify_unless(libc::SYS_sendto, 5, &[0]);
-        filter.notify_unless(libc::SYS_prlimit64, 0, &[0]);
+        rules.notify_unless(libc::SYS_socket, 0, &[libc::AF_UNIX, libc::AF_NETLINK]);
+        rules.notify_unless(libc::SYS_sendto, 5, &[0]);
+        rules.notify_unless(libc::SYS_prlimit64, 0, &[0]);
 
-        filter.keep_dumpable();
-        filter.supervise_signals(has_earlier_processes);
-        filter.supervise_file_names(is_in_background);
-        filter.0.push(ALLOW);
-        filter
+        rules.keep_dumpable();
+        rules.supervise_signals(has_earlier_processes);
+        rules.supervise_file_names(is_in_background);
+        rules
     }
 
     /// Makes the `prctl` calls about dumping succeed without effect. The supervisor could not read the memory of a
@@ -159,8 +175,7 @@ impl Filter {
     }
 
     fn on(&mut self, call: c_long, instructions: &[sock_filter]) {
-        self.0.push(jump(libc::BPF_JEQ, call as u32, 0, instructions.len()));
-        self.0.extend(instructions);
+        self.0.entry(call).or_insert_with(|| instructions.to_vec());
     }
 
     /// Hands the call to the supervisor, unless this argument, which is an `int`, has one of these values.
@@ -172,6 +187,23 @@ impl Filter {
         }
         instructions.extend([NOTIFY, ALLOW]);
         self.on(call, &instructions);
+    }
+}
+
+impl Filter {
+    /// A signal can interrupt a supervised call, so no more are supervised than the command needs.
+    /// `has_earlier_processes` is whether an earlier command has left any running.
+    pub fn new(is_in_background: bool, has_earlier_processes: bool) -> Self {
+        let mut program = vec![
+            load(ARCHITECTURE_OFFSET),
+            jump(libc::BPF_JEQ, ARCHITECTURE, 1, 0),
+            fail(libc::ENOSYS),
+            load(NUMBER_OFFSET),
+            jump(libc::BPF_JGE, FIRST_X32_CALL, 0, 1),
+            fail(libc::ENOSYS),
+        ];
+        program.extend(binary_search(&Vec::from_iter(Rules::new(is_in_background, has_earlier_processes).0)));
+        Self(program)
     }
 
     /// Applies the filter to the calling process, and returns the descriptor on which its calls arrive.
@@ -190,5 +222,40 @@ impl Filter {
         let listener =
             install_with(flags | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV).or_else(|_| install_with(flags))?;
         Ok(listener as RawFd)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Follows the search, and returns the position at which it arrives.
+    fn search(program: &[sock_filter], call: u32) -> usize {
+        let mut at = 0;
+        loop {
+            let sock_filter { code, jt, jf, k } = program[at];
+            let holds = match u32::from(code) ^ libc::BPF_JMP {
+                libc::BPF_JEQ => call == k,
+                libc::BPF_JGE => call >= k,
+                _ => return at,
+            };
+            at += 1 + usize::from(if holds { jt } else { jf });
+        }
+    }
+
+    #[test]
+    fn every_call_reaches_its_own_rule_and_the_others_are_allowed() {
+        let plain = |instructions: &[sock_filter]| Vec::from_iter(instructions.iter().map(|it| (it.code, it.k)));
+        for is_in_background in [false, true] {
+            let Rules(rules) = Rules::new(is_in_background, true);
+            let program = binary_search(&Vec::from_iter(rules.clone()));
+            for call in 0..600 {
+                let expected = rules.get(&call).map_or(&[ALLOW][..], Vec::as_slice);
+                let found = &program[search(&program, call as u32)..][..expected.len()];
+                assert_eq!(plain(found), plain(expected), "call {call}");
+            }
+            // A jump has eight bits, and an old kernel needs a few more rules than this one may.
+            assert!(program[0].jt < 200 && program.len() < 400);
+        }
     }
 }

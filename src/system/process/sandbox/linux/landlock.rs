@@ -1,16 +1,16 @@
 //! The Landlock rules of a command. Landlock can only grant, so a path is hidden by granting all that lies beside it.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::sync::{Arc, LazyLock};
+use std::time::SystemTime;
 
 use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules};
 
-use crate::system::fs::settled_change_time;
+use crate::system::fs::settled_change_time_of;
 use crate::system::process::sandbox::profile::Profile;
 
 /// One is for read-only commands, and one for the others.
@@ -20,8 +20,11 @@ const DEVICES: [&str; 6] = ["/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "
 /// It is 0 or less if the kernel has no Landlock.
 pub fn version() -> libc::c_long {
     const ASK_FOR_VERSION: u32 = 1;
-    // SAFETY: with this flag the call reads no memory.
-    unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_FOR_VERSION) }
+    static VERSION: LazyLock<libc::c_long> = LazyLock::new(|| {
+        // SAFETY: with this flag the call reads no memory.
+        unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_FOR_VERSION) }
+    });
+    *VERSION
 }
 
 /// Whether the kernel itself keeps a command's signals inside its sandbox.
@@ -32,32 +35,38 @@ pub fn has_scopes() -> bool {
 /// A ruleset, with all that it was made from. Making one opens hundreds of files, so the last few are kept.
 pub struct CachedRuleset {
     hidden: Vec<PathBuf>,
-    writable: Vec<PathBuf>,
-    stamps: Vec<Option<(u64, SystemTime)>>,
+    /// The folders that were listed. A rule holds for an inode, so it is stale once one of them has changed.
+    listed: Vec<(PathBuf, Option<(u64, SystemTime)>)>,
+    /// The writable folders with their inodes.
+    writable: Vec<(PathBuf, Option<u64>)>,
     ruleset: Arc<OwnedFd>,
 }
 
 pub fn ruleset(profile: &Profile, cache: &mut Vec<CachedRuleset>) -> io::Result<Arc<OwnedFd>> {
     let hidden: Vec<PathBuf> = profile.hidden.iter().filter(|path| !profile.is_writable(path)).cloned().collect();
-    // A rule holds for an inode, so it is stale once a folder that was listed has changed.
-    let listed: BTreeSet<&Path> = hidden.iter().flat_map(|path| path.ancestors().skip(1)).collect();
-    let inode = |path: &Path| Some(path.metadata().ok()?.ino());
-    let folder_stamps = listed.iter().map(|folder| inode(folder).zip(settled_change_time(folder)));
-    let root_stamps = profile.writable.iter().map(|root| inode(root).zip(Some(UNIX_EPOCH)));
-    let stamps: Vec<_> = folder_stamps.chain(root_stamps).collect();
+    let inode = |root: &Path| Some(root.metadata().ok()?.ino());
+    let writable: Vec<_> = profile.writable.iter().map(|root| (root.clone(), inode(root))).collect();
 
-    let fits =
-        |rules: &&CachedRuleset| rules.hidden == hidden && rules.writable == profile.writable && rules.stamps == stamps;
-    if !stamps.contains(&None)
-        && let Some(rules) = cache.iter().find(fits)
-    {
+    let fits = |rules: &&CachedRuleset| {
+        rules.hidden == hidden
+            && rules.writable == writable
+            && rules.listed.iter().all(|(folder, then)| then.is_some() && inode_and_change_time(folder) == *then)
+    };
+    if let Some(rules) = cache.iter().find(fits) {
         return Ok(rules.ruleset.clone());
     }
 
+    let listed: HashSet<&Path> = hidden.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+    let listed = listed.into_iter().map(|folder| (folder.to_owned(), inode_and_change_time(folder))).collect();
     let ruleset = Arc::new(build_ruleset(profile, &hidden)?);
     cache.truncate(MAX_CACHED_RULESETS - 1);
-    cache.insert(0, CachedRuleset { hidden, writable: profile.writable.clone(), stamps, ruleset: ruleset.clone() });
+    cache.insert(0, CachedRuleset { hidden, listed, writable, ruleset: ruleset.clone() });
     Ok(ruleset)
+}
+
+fn inode_and_change_time(folder: &Path) -> Option<(u64, SystemTime)> {
+    let metadata = folder.metadata().ok()?;
+    Some((metadata.ino(), settled_change_time_of(folder, &metadata)?))
 }
 
 fn build_ruleset(profile: &Profile, hidden: &[PathBuf]) -> io::Result<OwnedFd> {

@@ -10,14 +10,19 @@ use std::ffi::{c_int, c_void};
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use rustix::process::{Pid, WaitOptions};
 
+use super::started::lock;
 use super::syscall::checked;
 
 /// The stack size of the subreaper, and of the command until `exec`.
 const STACK_BYTES: usize = 48 << 10;
+
+/// The stacks of the last subreaper that ended. New ones would have to be mapped and faulted in.
+static SPARE_STACKS: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
 /// Confines the calling process, stores its listener's descriptor, and calls `exec`. It returns only an error.
 pub type Exec<'a> = &'a dyn Fn(&AtomicI32) -> io::Error;
@@ -51,7 +56,8 @@ struct Startup<'a> {
 /// The subreaper calls `prepare`, so the namespaces that it enters are torn down after the command's end is reported.
 pub fn spawn(prepare: &dyn Fn() -> io::Result<()>, exec: Exec<'_>) -> io::Result<Spawned> {
     let (reports, reaper_end) = UnixStream::pair()?;
-    let mut stacks = Vec::<u8>::with_capacity(2 * STACK_BYTES);
+    let mut stacks = std::mem::take(&mut *lock(&SPARE_STACKS));
+    stacks.reserve_exact(2 * STACK_BYTES);
     let top = |number: usize| stacks.as_mut_ptr().wrapping_add(number * STACK_BYTES).map_addr(|at| at & !15).cast();
     let [command_stack, own_stack] = [1, 2].map(top);
     let start =
@@ -90,7 +96,7 @@ impl Reaper {
     /// It blocks until the subreaper has ended.
     pub fn wait(&mut self) {
         let _ = rustix::io::retry_on_intr(|| rustix::process::waitpid(self.pid(), WaitOptions::empty()));
-        self.stacks = Vec::new();
+        *lock(&SPARE_STACKS) = std::mem::take(&mut self.stacks);
     }
 }
 

@@ -1,7 +1,8 @@
 //! The thread that answers the system calls which a command's seccomp filter hands over.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, Mutex};
 
 use super::caller::Caller;
 use super::context::{Answer, Context};
@@ -9,15 +10,33 @@ use super::reaper::Reaper;
 use super::started::lock;
 use super::{attributes, names, signals, sockets};
 
-/// Starts the thread. It ends when the command and all its descendants have.
-pub fn start(context: Context, mut reaper: Reaper) -> io::Result<()> {
+/// A thread that has finished with its command and waits for another. Starting one for each command is slower.
+static IDLE_THREAD: Mutex<Option<Sender<(Context, Reaper)>>> = Mutex::new(None);
+
+/// Gives the command a thread, until it and all its descendants have ended.
+pub fn start(context: Context, reaper: Reaper) -> io::Result<()> {
     context.wake_on_the_same_cpu();
     lock(&context.started.reapers).insert(context.reaper);
+    if let Some(thread) = lock(&IDLE_THREAD).take() {
+        return thread.send((context, reaper)).map_err(|_| io::ErrorKind::BrokenPipe.into());
+    }
+
     std::thread::Builder::new().name("sandbox".to_owned()).spawn(move || {
-        serve(Arc::new(context));
-        reaper.wait();
+        let mut command = Some((context, reaper));
+        while let Some((context, mut reaper)) = command {
+            serve(Arc::new(context));
+            reaper.wait();
+            command = wait_for_command();
+        }
     })?;
     Ok(())
+}
+
+/// Returns `None` once another thread waits in this one's place.
+fn wait_for_command() -> Option<(Context, Reaper)> {
+    let (sender, commands) = channel();
+    *lock(&IDLE_THREAD) = Some(sender);
+    commands.recv().ok()
 }
 
 fn serve(context: Arc<Context>) {
