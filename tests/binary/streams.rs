@@ -269,3 +269,11 @@ fn nothing_that_a_server_sends_causes_a_panic() {
         }
     }
 }
+
+#[test]
+fn a_field_that_a_gateway_adds_again_replaces_the_first() {
+    let choice = r#"{"delta":{"content":null,"content":"hi"},"finish_reason":null,"finish_reason":"stop"}"#;
+    let usage = r#""usage":null,"usage":{"prompt_tokens":12,"completion_tokens":3}"#;
+    let result = answer(stream([format!("data: {{\"choices\":[{choice}],{usage}}}\n\n")]));
+    assert_eq!((&result["text"], &result["usage"]["input_tokens"]), (&json!("hi"), &json!(12)));
+}

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 
-use super::json::{Json, list, text};
+use super::json::{Fields, Json, list, text};
 use crate::config::Preset;
 use crate::kernel::{Fault, ProviderError};
 use crate::system::text::{Decoder, Redactor, built_in, headline};
@@ -70,13 +70,13 @@ impl Failure {
             error.as_object().is_some_and(|fields| !fields.is_empty())
                 || error.as_str().is_some_and(|text| !text.is_empty())
         };
-        let holder = [value, value.get("response"), value.get("choices").get(0)]
+        let holder = [value, value.field("response"), value.field("choices").get(0)]
             .into_iter()
-            .find(|holder| is_error(holder.get("error")));
-        let is_bare_error = matches!(value.get("type").as_str(), Some("error" | "response.failed"))
-            || text(value.get("object")) == "error"
-            || value.get("success").as_bool() == Some(false)
-            || value.get("base_resp").get("status_code").as_i64().is_some_and(|code| code != 0);
+            .find(|holder| is_error(holder.field("error")));
+        let is_bare_error = matches!(value.field("type").as_str(), Some("error" | "response.failed"))
+            || text(value.field("object")) == "error"
+            || value.field("success").as_bool() == Some(false)
+            || value.field("base_resp").field("status_code").as_i64().is_some_and(|code| code != 0);
         match holder {
             Some(holder) => Some(Self::of_body(holder)),
             None if is_bare_error => Some(Self::of_body(value)),
@@ -86,21 +86,21 @@ impl Failure {
 
     fn of_body(body: &Json<'_>) -> Self {
         let body = list(body).first().unwrap_or(body);
-        let error = body.get("error");
-        let base = body.get("base_resp");
+        let error = body.field("error");
+        let base = body.field("base_resp");
 
         // OpenRouter's own message says only that its upstream provider failed. That provider's message is in `raw`.
-        let raw = error.get("metadata").get("raw");
+        let raw = error.field("metadata").field("raw");
         let upstream: Json<'_> = serde_json::from_str(text(raw)).unwrap_or_default();
         let messages = [
-            upstream.get("error").get("message"),
+            upstream.field("error").field("message"),
             raw,
-            error.get("message"),
+            error.field("message"),
             error,
-            base.get("status_msg"),
-            body.get("message"),
-            body.get("msg"),
-            body.get("detail"),
+            base.field("status_msg"),
+            body.field("message"),
+            body.field("msg"),
+            body.field("detail"),
             body,
         ];
         let message = match messages.iter().find_map(|message| message.as_str()) {
@@ -109,12 +109,12 @@ impl Failure {
         };
 
         let codes = [
-            error.get("code"),
-            error.get("type"),
-            error.get("status"),
-            error.get("details").get("error_code"),
-            base.get("status_code"),
-            body.get("code"),
+            error.field("code"),
+            error.field("type"),
+            error.field("status"),
+            error.field("details").field("error_code"),
+            base.field("status_code"),
+            body.field("code"),
         ];
         let codes: Vec<String> = codes
             .iter()
@@ -123,9 +123,9 @@ impl Failure {
             .collect();
         let status = codes.iter().filter_map(|code| code.parse().ok()).find(|code| (400..600).contains(code));
 
-        let retry_after = list(error.get("details"))
+        let retry_after = list(error.field("details"))
             .iter()
-            .find_map(|detail| seconds(detail.get("retryDelay").as_str()?.trim_end_matches('s')));
+            .find_map(|detail| seconds(detail.field("retryDelay").as_str()?.trim_end_matches('s')));
         Self {
             status,
             message,

@@ -13,7 +13,7 @@ use super::failure::Failure;
 use super::frames::{Frame, Frames, parse_event};
 use super::repetition::{self, RepetitionDetector};
 use super::wire::{OnDelta, Wire};
-use super::{anthropic, chat, relay, responses, throttle};
+use super::{anthropic, chat, json, relay, responses, throttle};
 use crate::config::{Model, Protocol};
 use crate::kernel::{Answer, Delta, Pricing, Provider, ProviderError, Request, Stop, Usage};
 use crate::system::text::Redactor;
@@ -73,7 +73,7 @@ impl HttpProvider {
             let json = match &frame {
                 Some(Frame::Event(text)) if reader.has_ended() => parse_event(text).ok(),
                 Some(Frame::Event(text)) => Some(parse_event(text)?),
-                Some(Frame::Whole(body)) => Some(body.into()),
+                Some(Frame::Whole(body)) => Some(json::borrow(body)),
                 Some(Frame::Done) | None => None,
             };
             if let Some(failure) = json.as_ref().and_then(Failure::inside) {

@@ -93,7 +93,7 @@ pub(super) async fn post_json(endpoint: &Endpoint, path: &str, body: &Value) -> 
     let Some(Frame::Whole(answer)) = frames.next().await? else {
         return Err(ProviderError::new(Fault::Fatal, format!("the server's answer at /{path} is not JSON.")));
     };
-    match Failure::inside(&(&answer).into()) {
+    match Failure::inside(&super::json::borrow(&answer)) {
         Some(failure) => Err(endpoint.explain(&failure)),
         None => Ok(answer),
     }

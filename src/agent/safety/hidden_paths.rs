@@ -61,7 +61,7 @@ impl HiddenPaths {
         Self { places, cache: Mutex::default() }
     }
 
-    /// Whether [`Self::off_limits`] has only a few change times to read, which is quicker than waking another thread.
+    /// Whether [`Self::off_limits`] need not search the workspace or ask git. It is then quicker than waking another thread.
     pub fn is_quick(&self, deny: &[Rule]) -> bool {
         let Ok(cache) = self.cache.try_lock() else { return false };
         let has_asked_git = |file: &PathBuf| cache.in_git.get(file).is_some_and(|(then, _)| is_unchanged(file, then));

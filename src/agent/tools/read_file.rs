@@ -81,12 +81,13 @@ impl Tool for ReadFile {
                 is_numbered: environment.numbers_lines && !raw,
                 cancel: &cancel,
             };
-            // This read comes first, so that the recorded digest is never of newer bytes than the model is shown. A
-            // digest of older bytes is safe, since it only makes a later write be refused.
+            // The content is read before any conversion, so that the recorded digest is never of newer bytes than the
+            // model is shown. A digest of older bytes is safe, since it only makes a later write be refused.
             let content = small_text.or_else(|| read_file(&path, MAX_SEEN_MIB).ok());
             read(&path, content, raw, &request)
         };
-        // Waking another thread takes longer than reading a small text does.
+        // Waking another thread takes longer than reading a small text does. A stalled network disk would hold up the
+        // event loop in any case, since the gate resolves every path there.
         if is_quick { read() } else { blocking(read).await }
     }
 }

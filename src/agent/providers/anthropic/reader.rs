@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::agent::providers::ending::{drop_trailing_reasoning, ended_early, window_exceeded};
-use crate::agent::providers::json::{Json, arguments_text, list, text, update_count};
+use crate::agent::providers::json::{Fields, Json, arguments_text, list, text, update_count};
 use crate::agent::providers::think::ThinkSplitter;
 use crate::agent::providers::wire::{OnDelta, Reader};
 use crate::kernel::{Answer, Block, Delta, ProviderError, Stop, ToolCall, Usage};
@@ -27,15 +27,15 @@ enum PartialBlock {
 
 impl Reader for MessageReader {
     fn read_event(&mut self, event: &Json<'_>, on_delta: OnDelta<'_>) -> bool {
-        match text(event.get("type")) {
-            "message_start" => self.read_usage(event.get("message").get("usage")),
+        match text(event.field("type")) {
+            "message_start" => self.read_usage(event.field("message").field("usage")),
             "content_block_start" => {
-                self.start_block(event.get("index").as_u64(), event.get("content_block"), on_delta)
+                self.start_block(event.field("index").as_u64(), event.field("content_block"), on_delta)
             }
-            "content_block_delta" => self.extend_block(event.get("index").as_u64(), event.get("delta"), on_delta),
+            "content_block_delta" => self.extend_block(event.field("index").as_u64(), event.field("delta"), on_delta),
             "message_delta" => {
-                self.read_usage(event.get("usage"));
-                if let Some(reason) = event.get("delta").get("stop_reason").as_str() {
+                self.read_usage(event.field("usage"));
+                if let Some(reason) = event.field("delta").field("stop_reason").as_str() {
                     self.stop_reason = Some(reason.to_owned());
                 }
             }
@@ -49,16 +49,16 @@ impl Reader for MessageReader {
     }
 
     fn read_whole(&mut self, body: &Json<'_>, on_delta: OnDelta<'_>) {
-        self.read_usage(body.get("usage"));
-        for (index, block) in (0..).zip(list(body.get("content"))) {
+        self.read_usage(body.field("usage"));
+        for (index, block) in (0..).zip(list(body.field("content"))) {
             self.start_block(Some(index), block, on_delta);
         }
         let has_content = body.as_object().is_some_and(|fields| fields.contains_key("content"));
-        self.stop_reason = has_content.then(|| text(body.get("stop_reason")).to_owned());
+        self.stop_reason = has_content.then(|| text(body.field("stop_reason")).to_owned());
     }
 
     fn arguments_in<'e>(&self, event: &'e Json<'_>) -> &'e str {
-        text(event.get("delta").get("partial_json"))
+        text(event.field("delta").field("partial_json"))
     }
 
     fn is_inside_call(&self) -> bool {
@@ -112,25 +112,25 @@ impl Reader for MessageReader {
 
 impl MessageReader {
     fn read_usage(&mut self, usage: &Json<'_>) {
-        update_count(&mut self.usage.input_tokens, usage.get("input_tokens"));
-        update_count(&mut self.usage.cached_tokens, usage.get("cache_read_input_tokens"));
-        update_count(&mut self.usage.cache_write_tokens, usage.get("cache_creation_input_tokens"));
-        update_count(&mut self.usage.output_tokens, usage.get("output_tokens"));
-        update_count(&mut self.usage.reasoning_tokens, usage.get("output_tokens_details").get("thinking_tokens"));
+        update_count(&mut self.usage.input_tokens, usage.field("input_tokens"));
+        update_count(&mut self.usage.cached_tokens, usage.field("cache_read_input_tokens"));
+        update_count(&mut self.usage.cache_write_tokens, usage.field("cache_creation_input_tokens"));
+        update_count(&mut self.usage.output_tokens, usage.field("output_tokens"));
+        update_count(&mut self.usage.reasoning_tokens, usage.field("output_tokens_details").field("thinking_tokens"));
     }
 
     fn start_block(&mut self, index: Option<u64>, block: &Json<'_>, on_delta: OnDelta<'_>) {
-        let partial = match text(block.get("type")) {
+        let partial = match text(block.field("type")) {
             "text" => PartialBlock::Text(ThinkSplitter::default()),
             "thinking" => PartialBlock::Thinking { text: String::new(), signature: String::new() },
-            "redacted_thinking" => PartialBlock::Redacted(block.get("data").into()),
+            "redacted_thinking" => PartialBlock::Redacted(block.field("data").into()),
             "tool_use" => {
                 let call = ToolCall {
-                    id: text(block.get("id")).to_owned(),
-                    name: text(block.get("name")).to_owned(),
+                    id: text(block.field("id")).to_owned(),
+                    name: text(block.field("name")).to_owned(),
                     ..ToolCall::default()
                 };
-                PartialBlock::Call { call, whole_input: arguments_text(block.get("input")) }
+                PartialBlock::Call { call, whole_input: arguments_text(block.field("input")) }
             }
             _ => PartialBlock::Other,
         };
@@ -142,16 +142,16 @@ impl MessageReader {
     fn extend_block(&mut self, index: Option<u64>, delta: &Json<'_>, on_delta: OnDelta<'_>) {
         let found = self.blocks.iter_mut().rev().find(|(known, _)| index.is_none() || *known == index);
         match found.map(|(_, partial)| partial) {
-            Some(PartialBlock::Text(splitter)) => splitter.push(text(delta.get("text")), on_delta),
+            Some(PartialBlock::Text(splitter)) => splitter.push(text(delta.field("text")), on_delta),
             Some(PartialBlock::Thinking { text: thinking, signature }) => {
-                signature.push_str(text(delta.get("signature")));
-                if let Some(piece) = delta.get("thinking").as_str().filter(|piece| !piece.is_empty()) {
+                signature.push_str(text(delta.field("signature")));
+                if let Some(piece) = delta.field("thinking").as_str().filter(|piece| !piece.is_empty()) {
                     thinking.push_str(piece);
                     on_delta(Delta::Reasoning(piece));
                 }
             }
-            Some(PartialBlock::Call { call, .. }) => call.arguments.push_str(text(delta.get("partial_json"))),
-            None if text(delta.get("type")) == "text_delta" => {
+            Some(PartialBlock::Call { call, .. }) => call.arguments.push_str(text(delta.field("partial_json"))),
+            None if text(delta.field("type")) == "text_delta" => {
                 self.blocks.push((index, PartialBlock::Text(ThinkSplitter::default())));
                 self.extend_block(index, delta, on_delta);
             }

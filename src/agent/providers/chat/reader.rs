@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::agent::providers::ending::{ended_early, window_exceeded};
-use crate::agent::providers::json::{Json, arguments_text, list, text, update_count};
+use crate::agent::providers::json::{Fields, Json, arguments_text, list, text, update_count};
 use crate::agent::providers::think::ThinkSplitter;
 use crate::agent::providers::wire::{OnDelta, Reader};
 use crate::kernel::{Answer, Block, Delta, ProviderError, Stop, ToolCall, Usage};
@@ -25,14 +25,14 @@ pub struct ChatReader {
 
 impl Reader for ChatReader {
     fn read_event(&mut self, event: &Json<'_>, on_delta: OnDelta<'_>) -> bool {
-        let choice = event.get("choices").get(0);
-        self.read_usage(event.get("usage"));
-        self.read_usage(choice.get("usage"));
-        self.read_delta(choice.get("delta"), on_delta);
-        for part in list(choice.get("delta").get("tool_calls")) {
-            self.read_call_part(part.get("index").as_u64(), part);
+        let choice = event.field("choices").get(0);
+        self.read_usage(event.field("usage"));
+        self.read_usage(choice.field("usage"));
+        self.read_delta(choice.field("delta"), on_delta);
+        for part in list(choice.field("delta").field("tool_calls")) {
+            self.read_call_part(part.field("index").as_u64(), part);
         }
-        if let Some(reason) = choice.get("finish_reason").as_str().filter(|reason| !matches!(*reason, "" | "null")) {
+        if let Some(reason) = choice.field("finish_reason").as_str().filter(|reason| !matches!(*reason, "" | "null")) {
             self.finish_reason = Some(reason.to_owned());
         }
         // Usage may still follow the finish reason.
@@ -40,17 +40,26 @@ impl Reader for ChatReader {
     }
 
     fn read_whole(&mut self, body: &Json<'_>, on_delta: OnDelta<'_>) {
-        let choice = body.get("choices").get(0);
-        self.read_usage(body.get("usage"));
-        self.read_delta(choice.get("message"), on_delta);
-        for (index, call) in (0..).zip(list(choice.get("message").get("tool_calls"))) {
+        let choice = body.field("choices").get(0);
+        self.read_usage(body.field("usage"));
+        self.read_delta(choice.field("message"), on_delta);
+        for (index, call) in (0..).zip(list(choice.field("message").field("tool_calls"))) {
             self.read_call_part(Some(index), call);
         }
-        self.finish_reason = choice.is_object().then(|| text(choice.get("finish_reason")).to_owned());
+        self.finish_reason = choice.is_object().then(|| text(choice.field("finish_reason")).to_owned());
     }
 
     fn arguments_in<'e>(&self, event: &'e Json<'_>) -> &'e str {
-        text(event.get("choices").get(0).get("delta").get("tool_calls").get(0).get("function").get("arguments"))
+        text(
+            event
+                .field("choices")
+                .get(0)
+                .field("delta")
+                .field("tool_calls")
+                .get(0)
+                .field("function")
+                .field("arguments"),
+        )
     }
 
     fn mark_done(&mut self) {
@@ -93,18 +102,23 @@ impl ChatReader {
         if usage.is_null() {
             return;
         }
-        let details = usage.get("prompt_tokens_details");
-        update_count(&mut self.usage.input_tokens, usage.get("prompt_tokens"));
-        update_count(&mut self.usage.output_tokens, usage.get("completion_tokens"));
-        for cached in [usage.get("cached_tokens"), usage.get("prompt_cache_hit_tokens"), details.get("cached_tokens")] {
+        let details = usage.field("prompt_tokens_details");
+        update_count(&mut self.usage.input_tokens, usage.field("prompt_tokens"));
+        update_count(&mut self.usage.output_tokens, usage.field("completion_tokens"));
+        for cached in
+            [usage.field("cached_tokens"), usage.field("prompt_cache_hit_tokens"), details.field("cached_tokens")]
+        {
             update_count(&mut self.usage.cached_tokens, cached);
         }
-        update_count(&mut self.usage.cache_write_tokens, details.get("cache_write_tokens"));
-        update_count(&mut self.usage.reasoning_tokens, usage.get("completion_tokens_details").get("reasoning_tokens"));
+        update_count(&mut self.usage.cache_write_tokens, details.field("cache_write_tokens"));
+        update_count(
+            &mut self.usage.reasoning_tokens,
+            usage.field("completion_tokens_details").field("reasoning_tokens"),
+        );
 
         // Gemini bills for thinking, but counts it only in the total.
         if let [Some(total), Some(input), Some(output)] =
-            ["total_tokens", "prompt_tokens", "completion_tokens"].map(|field| usage.get(field).as_u64())
+            ["total_tokens", "prompt_tokens", "completion_tokens"].map(|field| usage.field(field).as_u64())
             && input > 0
             && total.saturating_sub(input) > output
         {
@@ -120,16 +134,16 @@ impl ChatReader {
 
     fn read_reasoning(&mut self, delta: &Json<'_>, on_delta: OnDelta<'_>) {
         // OpenRouter sends the same words in a field and in the details, and never repeats them.
-        let may_repeat = text(delta.get("reasoning")).is_empty();
+        let may_repeat = text(delta.field("reasoning")).is_empty();
         let mut from_details = String::new();
-        for detail in list(delta.get("reasoning_details")) {
+        for detail in list(delta.field("reasoning_details")) {
             from_details.push_str(&self.read_detail(&detail.into(), may_repeat));
         }
 
-        let field = ["reasoning_content", "reasoning"].into_iter().find(|&field| !text(delta.get(field)).is_empty());
+        let field = ["reasoning_content", "reasoning"].into_iter().find(|&field| !text(delta.field(field)).is_empty());
         self.reasoning_field = self.reasoning_field.or(field);
         let reasoning = match field {
-            Some(field) if from_details.is_empty() => text(delta.get(field)),
+            Some(field) if from_details.is_empty() => text(delta.field(field)),
             _ => &from_details,
         };
         if !reasoning.is_empty() {
@@ -139,8 +153,8 @@ impl ChatReader {
     }
 
     fn read_content(&mut self, delta: &Json<'_>, on_delta: OnDelta<'_>) {
-        let parts: String = list(delta.get("content")).iter().map(|part| text(part.get("text"))).collect();
-        let mut piece = [text(delta.get("content")), &parts, text(delta.get("refusal"))]
+        let parts: String = list(delta.field("content")).iter().map(|part| text(part.field("text"))).collect();
+        let mut piece = [text(delta.field("content")), &parts, text(delta.field("refusal"))]
             .into_iter()
             .find(|piece| !piece.is_empty())
             .unwrap_or_default();
@@ -180,9 +194,9 @@ impl ChatReader {
     }
 
     fn read_call_part(&mut self, index: Option<u64>, part: &Json<'_>) {
-        let id = text(part.get("id"));
-        let name = text(part.get("function").get("name"));
-        let arguments = arguments_text(part.get("function").get("arguments"));
+        let id = text(part.field("id"));
+        let name = text(part.field("function").field("name"));
+        let arguments = arguments_text(part.field("function").field("arguments"));
         let position = match self.continued_call(index, id, name, &arguments) {
             Some(position) => position,
             None => {
@@ -199,8 +213,8 @@ impl ChatReader {
             call.name.push_str(name);
         }
         call.arguments.push_str(&arguments);
-        if part.get("extra_content").is_object() {
-            call.sealed = json!({"extra_content": part.get("extra_content")});
+        if part.field("extra_content").is_object() {
+            call.sealed = json!({"extra_content": part.field("extra_content")});
         }
     }
 

@@ -133,13 +133,14 @@ fn ensure_running() -> io::Result<()> {
     Ok(())
 }
 
-/// On Linux it is kept in memory, so that commands start even when the disk is full or read-only.
+/// On Linux it is kept in memory, so that commands start even when the disk is full or read-only. With no place for it
+/// at all, the watchdog finds processes only by their mark.
 fn nameless_file() -> io::Result<File> {
     #[cfg(target_os = "linux")]
     if let Ok(file) = rustix::fs::memfd_create("groups", rustix::fs::MemfdFlags::CLOEXEC) {
         return Ok(file.into());
     }
-    tempfile::tempfile()
+    tempfile::tempfile().or_else(|_| File::options().read(true).write(true).open("/dev/null"))
 }
 
 /// Has the watchdog kill this process group when we end.
