@@ -123,6 +123,13 @@ fn hidden_binary_huge_and_outside_files_are_never_loaded() {
 }
 
 #[test]
+fn a_name_that_is_no_skill_gets_a_way_out() {
+    let rig = Rig::new();
+    assert_has!(rig.tool("skill", json!({"skill": "notes.txt"})), "No skill has that name.", "call read_file");
+    assert_has!(rig.tool("skill", json!({"skill": "xylophone"})), "Answer the user now");
+}
+
+#[test]
 fn a_slash_or_a_dollar_invokes_a_skill() {
     let rig = Rig::new();
     skill(&rig, ".agents/skills", "brew", "description: d", "STEEP[$ARGUMENTS]");

@@ -94,5 +94,13 @@ fn alternatives(skills: &Skills, words: &str) -> String {
     let found = search(words, all, |skill| (&skill.name, &skill.description));
     let lines =
         found.iter().take(MAX_FOUND).map(|skill| format!("\n- {}: {}", skill.name, headline(&skill.description, 200)));
-    format!("No skill has that name.{hint}{}", lines.collect::<String>())
+    // A small model takes this tool for the one that reads files, or for the way to answer.
+    let advice = if words.contains(['.', '/']) {
+        " To read a file, call read_file."
+    } else if hint.is_empty() && found.is_empty() {
+        " This task needs none. Answer the user now, or use another tool."
+    } else {
+        ""
+    };
+    format!("No skill has that name.{hint}{advice}{}", lines.collect::<String>())
 }
