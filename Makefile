@@ -40,6 +40,7 @@ lint: ## Check formatting, and run clippy and Biome on all code
 typecheck: ## Type-check the source
 	cargo check --locked
 	cargo check --locked --no-default-features
+	cargo rustc --locked --no-default-features --lib --profile check -- --cfg fuzzing
 	npx --yes -p typescript@7.1.2 tsc -p tsconfig.json
 
 precommit: lint typecheck ## What a commit must pass

@@ -26,6 +26,7 @@ pub fn verdict(line: &str, rule: &str, config: &Config) {
             has_sandbox: true,
             places,
             allow: allow.iter().cloned().map(Grant::from).collect(),
+            ask: &[],
             deny: deny.to_vec(),
         };
         let (Decision::Made(ruling) | Decision::ForJudge(ruling)) = policy.decide(&call);
