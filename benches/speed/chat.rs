@@ -102,7 +102,9 @@ pub fn key_while_streaming() -> [f64; 1] {
 pub fn long_answer(bytes: usize) -> f64 {
     let rig = Rig::new();
     let section = "## Notes\n\n天下大势，**分久必合**，合久必分。 The `wind` turns east, and the boats come back full of arrows.\n\n- one\n- two\n\n";
-    let text: Vec<char> = format!("{}THE-END\n", section.repeat(bytes / section.len())).chars().collect();
+    // The sections are numbered, because an answer that only repeats itself is stopped.
+    let sections = (0..bytes / section.len()).map(|number| section.replace("Notes", &number.to_string()));
+    let text: Vec<char> = format!("{}THE-END\n", String::from_iter(sections)).chars().collect();
     let deltas: String =
         text.chunks(16).map(|piece| chunk(json!({"content": String::from_iter(piece)}), None)).collect();
     rig.model.script([stream([deltas + &chunk(json!({}), Some("stop"))])]);

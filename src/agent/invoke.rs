@@ -59,6 +59,10 @@ impl Invoker {
     pub fn add_mentioned(&self, text: &str, request: &mut Request) -> Result<(), ConfigError> {
         let after_signs: Vec<&str> =
             text.split('$').skip(1).filter(|rest| rest.starts_with(char::is_alphabetic)).collect();
+        // Looking for a name reads every skill.
+        if after_signs.is_empty() {
+            return Ok(());
+        }
         let skills = self.resources.skills();
         let mentioned = skills.all().filter(|skill| after_signs.iter().any(|rest| starts_with_name(rest, &skill.name)));
         for skill in mentioned.take(MAX_MENTIONS) {

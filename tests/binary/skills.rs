@@ -95,6 +95,11 @@ fn five_hundred_skills_fit_the_list_and_the_rest_can_be_searched() {
     let first = rig.model.requests().remove(0).raw.replace(r"\n", "\n");
     let list = &first[first.find("# Skills").unwrap()..first.find("to search them.").unwrap()];
     assert!((4000..8000).contains(&list.chars().count()), "{list}");
+
+    // A skill that does not fit the list is not read at the start, so its fault shows only when a name is looked for.
+    rig.put(rig.home.join("skills/zz-open/SKILL.md"), "---\ndescription: its front matter never ends");
+    assert_lacks!(rig.task([say("ok")], &[]).exits(0).err, "zz-open");
+    assert_has!(rig.run(&["skills", "list"]).err, "zz-open");
 }
 
 #[test]
